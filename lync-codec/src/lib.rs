@@ -1,0 +1,1 @@
+//! Lync's bit-packed codecs.

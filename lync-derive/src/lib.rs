@@ -1,0 +1,1 @@
+//! Lync's macros: replicate, schema and Codec.

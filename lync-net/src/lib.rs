@@ -1,0 +1,1 @@
+//! Lync's encrypted connections, over QUIC.

@@ -1,0 +1,134 @@
+//! What `#[schema]` implements, and the trait that makes a type an entry.
+
+use crate::{Client, ClientParts, Config, Server, ServerParts};
+use lync_codec::{Describer, Description};
+use std::ops::DerefMut;
+
+/// Everything that a game's server and clients share. Implement it with `#[schema]`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a schema", note = "put `#[schema]` on the struct")]
+pub trait Schema: 'static {
+    /// The server, with a public field for each entry.
+    type Server: SchemaServer<Schema = Self>;
+    /// The client, with a public field for each entry.
+    type Client: SchemaClient<Schema = Self>;
+
+    /// Describes each entry, in order, under its name.
+    fn describe(describer: &mut Describer);
+
+    /// All that the two sides must agree on, which the handshake compares.
+    fn description() -> Description {
+        Describer::run(Self::describe)
+    }
+}
+
+/// A type that can be a field of a `#[schema]`.
+///
+/// An entry has a half for each side, and both are built from the same two kinds of part: sets, which carry state, and
+/// pipes, which carry bytes. An entry can also contain other entries and hand each call on to them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an entry of a schema",
+    note = "write `Set<{Self}>` for many records or `Value<{Self}>` for one"
+)]
+pub trait Entry: 'static {
+    /// The server's half.
+    type Server: ServerEntry;
+    /// The client's half.
+    type Client: ClientEntry;
+
+    /// Describes all that the halves must agree on.
+    fn describe(describer: &mut Describer);
+
+    /// Makes the server's half.
+    fn server(config: &Config) -> Self::Server;
+
+    /// Makes the client's half.
+    fn client() -> Self::Client;
+}
+
+/// The server's half of an [`Entry`].
+pub trait ServerEntry: Send + 'static {
+    /// Lists the entry's sets and pipes: the same ones every time, in the order of [`ClientEntry::parts`].
+    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>);
+
+    /// Runs at the end of each `receive`, when the pipes hold what arrived.
+    fn received(&mut self, _server: &mut Server) {}
+
+    /// Runs at the start of each `flush`, in time to write and send.
+    fn flushing(&mut self, _server: &mut Server) {}
+
+    /// Runs at the end of each `flush`, before the tick advances, when the sets can tell what they published.
+    fn flushed(&mut self, _server: &mut Server) {}
+}
+
+/// The client's half of an [`Entry`].
+pub trait ClientEntry: Send + 'static {
+    /// Lists the entry's sets and pipes: the same ones every time, in the order of [`ServerEntry::parts`].
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>);
+
+    /// Runs at the end of each `receive`, when the sets are up to date and the pipes hold what arrived.
+    fn received(&mut self, _client: &mut Client) {}
+
+    /// Runs at the start of each `flush`, in time to send.
+    fn flushing(&mut self, _client: &mut Client) {}
+}
+
+/// The server that `#[schema]` generates. It dereferences to [`Server`], which has the calls that no entry owns.
+pub trait SchemaServer: DerefMut<Target = Server> + Send + Sized + 'static {
+    /// The schema that it serves.
+    type Schema: Schema<Server = Self>;
+
+    /// Makes each entry from `core.config()`, and keeps `core`.
+    #[doc(hidden)]
+    fn assemble(core: Server) -> Self;
+
+    /// Calls `run` with the core and the entries, in order.
+    #[doc(hidden)]
+    fn split<R>(&mut self, run: impl FnOnce(&mut Server, &mut [&mut dyn ServerEntry]) -> R) -> R;
+
+    /// A server with no transport yet.
+    ///
+    /// # Panics
+    /// If a setting is outside its limits; [`Config::check`] tells without panicking.
+    fn new(config: Config) -> Self {
+        Self::assemble(Server::new(config, Self::Schema::description()))
+    }
+
+    /// Takes in what has arrived. Call it at the start of each tick.
+    fn receive(&mut self) {
+        self.split(Server::receive_into);
+    }
+
+    /// Sends what has changed, and advances the tick. Call it at the end of each tick.
+    fn flush(&mut self) {
+        self.split(Server::flush_from);
+    }
+}
+
+/// The client that `#[schema]` generates. It dereferences to [`Client`], which has the calls that no entry owns.
+pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
+    /// The schema that it speaks.
+    type Schema: Schema<Client = Self>;
+
+    /// Makes each entry, and keeps `core`.
+    #[doc(hidden)]
+    fn assemble(core: Client) -> Self;
+
+    /// Calls `run` with the core and the entries, in order.
+    #[doc(hidden)]
+    fn split<R>(&mut self, run: impl FnOnce(&mut Client, &mut [&mut dyn ClientEntry]) -> R) -> R;
+
+    /// A client that is not connected yet.
+    fn new() -> Self {
+        Self::assemble(Client::new(Self::Schema::description()))
+    }
+
+    /// Takes in what has arrived. Call it at the start of each tick or frame.
+    fn receive(&mut self) {
+        self.split(Client::receive_into);
+    }
+
+    /// Sends acknowledgements and messages. Call it at the end of each tick or frame.
+    fn flush(&mut self) {
+        self.split(Client::flush_from);
+    }
+}

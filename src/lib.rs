@@ -1,0 +1,4 @@
+//! State replication for multiplayer games.
+
+pub use lync_codec as codec;
+pub use lync_runtime::*;
