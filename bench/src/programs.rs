@@ -1,0 +1,119 @@
+//! Builds and runs each library's program.
+
+use std::env::consts::EXE_SUFFIX;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use bench_driver::{Figures, Job, Metric, Scenario};
+
+use crate::flags::Flags;
+use crate::plan::{Library, PEERS, Run};
+
+/// Enough ticks for a server's buffers to reach their working size.
+const WEIGHED_TICKS: u32 = 30;
+
+pub struct Programs {
+    toolchain: Option<String>,
+    /// The version of the one compiler that builds them all.
+    pub compiler: String,
+}
+
+impl Programs {
+    pub fn new(flags: &Flags, runs: &[Run]) -> Result<Self> {
+        // Bevy needs a newer compiler than Lync does, and a comparison needs the same one on both sides.
+        let with_peers = runs.iter().any(|run| PEERS.contains(&run.library));
+        let toolchain = flags.toolchain.clone().or(with_peers.then(|| "nightly".to_owned()));
+        let mut programs = Self { toolchain, compiler: String::new() };
+        programs.compiler = output(programs.tool("rustc").arg("--version"))?.trim().to_owned();
+        Ok(programs)
+    }
+
+    pub fn build<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Result<()> {
+        let mut libraries: Vec<_> = runs.filter(|run| run.job.is_some()).map(|run| run.library).collect();
+        libraries.sort();
+        libraries.dedup_by_key(|library| package(*library));
+        for library in libraries {
+            // Naming both peers' packages keeps their shared dependencies on one set of features.
+            let siblings = if PEERS.contains(&library) { PEERS } else { &[library] };
+            let packages = siblings.iter().flat_map(|&library| ["--package", package(library)]);
+            output(self.cargo_build(library, &self.target(library)).args(packages))?;
+        }
+        Ok(())
+    }
+
+    pub fn measure(&self, run: &Run) -> Result<Figures> {
+        let Some(job) = &run.job else { return self.time_clean_build(run.library) };
+        let mut figures = self.run(run.library, "", job)?;
+        if let Job::InMemory(scenario) = job
+            && run.is_weighed()
+        {
+            let job = Job::InMemory(Scenario { ticks: WEIGHED_TICKS, ..scenario.clone() });
+            figures.extend(self.run(run.library, "-heap", &job)?.remove_entry(&Metric::Heap));
+        }
+        Ok(figures)
+    }
+
+    fn run(&self, library: Library, suffix: &str, job: &Job) -> Result<Figures> {
+        let program = self.target(library).join(format!("release/{}{suffix}{EXE_SUFFIX}", package(library)));
+        let output = Command::new(program).arg(serde_json::to_string(job)?).output()?;
+        ensure!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr).trim());
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    fn time_clean_build(&self, library: Library) -> Result<Figures> {
+        let target = root().join("target/clean");
+        if target.exists() {
+            fs::remove_dir_all(&target)?;
+        }
+        output(self.tool("cargo").current_dir(workspace(library)).args(["fetch", "--quiet"]))?;
+        let clock = Instant::now();
+        output(self.cargo_build(library, &target).args(["--quiet", "--package", "small-game"]))?;
+        let figures = Figures::from([(Metric::BuildTime, clock.elapsed().as_secs_f64())]);
+        fs::remove_dir_all(&target)?;
+        Ok(figures)
+    }
+
+    fn cargo_build(&self, library: Library, target: &Path) -> Command {
+        let mut cargo = self.tool("cargo");
+        cargo.current_dir(workspace(library)).args(["build", "--release", "--ignore-rust-version", "--target-dir"]);
+        cargo.arg(target);
+        cargo
+    }
+
+    fn tool(&self, name: &str) -> Command {
+        let mut tool = Command::new(name);
+        tool.args(self.toolchain.as_ref().map(|toolchain| format!("+{toolchain}")));
+        tool
+    }
+
+    fn target(&self, library: Library) -> PathBuf {
+        let folder = if PEERS.contains(&library) { "peers" } else { self.toolchain.as_deref().unwrap_or("") };
+        root().join("target").join(folder)
+    }
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn workspace(library: Library) -> PathBuf {
+    root().join(if PEERS.contains(&library) { "peers" } else { "" })
+}
+
+fn package(library: Library) -> &'static str {
+    match library {
+        Library::Lync => "bench-lync",
+        Library::Replicon => "bench-replicon",
+        Library::Naia => "bench-naia",
+        Library::BareUdp | Library::Postcard => "bench-baselines",
+    }
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(output.status.success(), "{command:?} failed");
+    Ok(String::from_utf8(output.stdout)?)
+}
