@@ -17,6 +17,12 @@ pub trait Sink {
     fn put_bool(&mut self, value: bool) {
         self.put(value.into(), 1);
     }
+
+    /// Whether only the widths matter, so that a codec which has checked its value may put zeros for it.
+    #[inline]
+    fn only_counts(&self) -> bool {
+        false
+    }
 }
 
 /// Hands a codec the numbers that it put into a [`Sink`].
@@ -32,6 +38,17 @@ pub trait Source {
         bytes.iter_mut().try_for_each(|byte| self.take(8).map(|value| *byte = value as u8))
     }
 
+    /// Gives `len` bytes. Nothing is allocated unless they are there.
+    #[inline]
+    fn take_vec(&mut self, len: usize) -> Result<Vec<u8>, DecodeError> {
+        if len > self.remaining() / 8 {
+            return Err(DecodeError::cut_short());
+        }
+        let mut bytes = vec![0; len];
+        self.take_bytes(&mut bytes)?;
+        Ok(bytes)
+    }
+
     /// Gives one bit.
     #[inline]
     fn take_bool(&mut self) -> Result<bool, DecodeError> {
@@ -43,6 +60,12 @@ pub trait Source {
 #[inline]
 pub const fn low_bits(bits: u32) -> u64 {
     ((1u128 << bits) - 1) as u64
+}
+
+/// The fewest bits that hold every number up to `highest`.
+#[inline]
+pub const fn bits_for(highest: u64) -> u32 {
+    u64::BITS - highest.leading_zeros()
 }
 
 /// A [`Sink`] that only counts bits. Encoding into it checks a value against its codec.
@@ -58,6 +81,11 @@ impl Sink for BitCounter {
     #[inline]
     fn put_bytes(&mut self, bytes: &[u8]) {
         self.0 += bytes.len() * 8;
+    }
+
+    #[inline]
+    fn only_counts(&self) -> bool {
+        true
     }
 }
 

@@ -1,1 +1,49 @@
 //! Lync's bit-packed codecs.
+//!
+//! A [`Codec`] turns a value into numbers of known widths, which it puts into a [`Sink`], and back from a [`Source`].
+//! Most come from `#[derive(Codec)]` and `#[replicate]`. For a field of someone else's type, implement [`Custom`].
+
+mod bits;
+mod client_id;
+mod codec;
+#[macro_use]
+#[allow(missing_docs)]
+mod coding;
+#[allow(missing_docs)]
+mod codings;
+mod description;
+mod difference;
+mod error;
+#[allow(missing_docs)]
+mod facts;
+#[allow(missing_docs)]
+mod field;
+mod record;
+
+pub use bits::*;
+pub use client_id::ClientId;
+pub use codec::{Codec, decode, encode};
+pub use codings::custom::Custom;
+pub use description::{Cost, Describer, Description, Line};
+pub use difference::Difference;
+pub use error::{DecodeError, ValueError};
+pub use record::*;
+
+/// What the macros' output is made of. Not a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::coding::{Broken, Coding, Plain, Setting};
+    pub use crate::codings::{
+        composite::{Axes, Each},
+        custom::With,
+        float::{Angle, Half},
+        integer::{Int, IntRange, Varint, whole},
+        length::{Len, Length},
+        quant::{Quant, QuantRange},
+        rotation::{Quat, Unit},
+        serde::Serde,
+        text::{Alphabet, Letters},
+    };
+    pub use crate::facts::{Facts, Marks};
+    pub use crate::field::*;
+}

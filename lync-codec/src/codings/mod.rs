@@ -1,0 +1,14 @@
+//! A coding for each attribute, and the codecs of the types that need none.
+
+pub mod composite;
+pub mod custom;
+pub mod float;
+pub mod integer;
+pub mod length;
+mod map;
+pub mod quant;
+pub mod rotation;
+pub mod serde;
+pub mod text;
+#[cfg(any(feature = "glam", feature = "mint"))]
+mod vectors;

@@ -1,0 +1,63 @@
+//! Where two descriptions part.
+
+use crate::error::Shown;
+use crate::{Description, Line};
+use std::fmt::{self, Display};
+
+/// The first place at which a server's and a client's schemas differ.
+///
+/// Either side's text may be a peer's, so [`Display`] escapes both and cuts them short.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    server: Option<Line>,
+    client: Option<Line>,
+}
+
+impl Difference {
+    /// The server's line, unless its description ended before.
+    pub fn server(&self) -> Option<&Line> {
+        self.server.as_ref()
+    }
+
+    /// The client's line, unless its description ended before.
+    pub fn client(&self) -> Option<&Line> {
+        self.client.as_ref()
+    }
+}
+
+impl Description {
+    /// The first difference between this, a server's description, and a client's.
+    pub fn difference(&self, client: &Description) -> Option<Difference> {
+        fn words(line: Option<&Line>) -> Option<(&str, &str)> {
+            line.map(|line| (&*line.path, &*line.codec))
+        }
+        let (ours, theirs) = (self.lines(), client.lines());
+        let mut pairs = (0..ours.len().max(theirs.len())).map(|index| (ours.get(index), theirs.get(index)));
+        // A field's size is part of its parent's, so sizes come last, and children before their parents.
+        let in_words = pairs.clone().find(|&(server, client)| words(server) != words(client));
+        let (server, client) = in_words.or_else(|| pairs.rfind(|(server, client)| server != client))?;
+        Some(Difference { server: server.cloned(), client: client.cloned() })
+    }
+}
+
+impl Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |text| Shown(text, 200);
+        match (&self.server, &self.client) {
+            (Some(server), Some(client)) if server.path == client.path => {
+                let [ours, theirs] = [server, client].map(|line| match line.bits {
+                    Some(bits) if server.codec == client.codec => format!("`{}` in {bits} bits", shown(&line.codec)),
+                    _ => format!("`{}`", shown(&line.codec)),
+                });
+                write!(f, "`{}` is {ours} on the server but {theirs} on the client", shown(&server.path))
+            }
+            (server, client) => {
+                let [ours, theirs] = [server, client].map(|line| match line {
+                    Some(line) => format!("`{}` ({})", shown(&line.path), shown(&line.codec)),
+                    None => "nothing more".to_owned(),
+                });
+                write!(f, "the server has {ours} where the client has {theirs}")
+            }
+        }
+    }
+}
