@@ -19,6 +19,8 @@ mod facts;
 #[allow(missing_docs)]
 mod field;
 mod record;
+#[allow(missing_docs)]
+mod support;
 
 pub use bits::*;
 pub use client_id::ClientId;
@@ -46,4 +48,6 @@ pub mod __private {
     };
     pub use crate::facts::{Facts, Marks};
     pub use crate::field::*;
+    pub use crate::support::*;
+    pub use lync_derive::{ReplicatedRecord, SchemaEntries};
 }

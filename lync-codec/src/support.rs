@@ -1,0 +1,131 @@
+//! The bodies behind generated code, written once so that the macros emit little.
+
+use crate::facts::{Facts, unless};
+use crate::{Codec, DecodeError, Delivery, Describer, FieldInfo, Fields, Source, ValueError};
+use std::fmt::{self, Debug, Display};
+use std::hash::Hash;
+
+/// The most bytes that a record's newest fields can take, so that they fit one datagram.
+const MAX_NEWEST_BYTES: usize = 1000;
+
+pub type Outcome = Result<(), ValueError>;
+pub type Decoded<T> = Result<T, DecodeError>;
+
+/// What a `validate` function said, as an error that can take a path.
+#[inline]
+pub fn verdict(result: Result<(), impl Display>) -> Result<(), ValueError> {
+    result.map_err(ValueError::invalid)
+}
+
+/// Takes the index of one of `count` variants.
+#[inline]
+pub fn take_variant(source: &mut impl Source, count: u64) -> Result<u64, DecodeError> {
+    crate::coding::take_up_to(source, count - 1)
+}
+
+/// Describes the derived type `T`, whose own line and fields come from `describe`.
+pub fn describe_type<T: Codec>(describer: &mut Describer, describe: fn(&mut Describer)) {
+    describer.once(std::any::type_name::<T>(), T::FACTS, describe);
+}
+
+/// The line of a struct, an enum or a variant.
+pub fn describe_shape(describer: &mut Describer, name: &str, shape: &str, facts: Facts) {
+    describer.field(name, |describer| describer.facts(shape, facts));
+}
+
+/// Says, ahead of its codec, that a field is newest or else the key.
+pub fn describe_role(describer: &mut Describer, name: &str, delivery: Delivery) {
+    describer.field(name, |describer| match delivery {
+        Delivery::Reliable => describer.note("key"),
+        Delivery::Newest { hz: None } => describer.note("newest"),
+        Delivery::Newest { hz: Some(hz) } => describer.note(format_args!("newest(hz = {hz})")),
+    });
+}
+
+/// Runs a field's `widths`.
+pub fn collect_widths(widths: fn(&mut Vec<u32>) -> bool) -> Option<Vec<u32>> {
+    let mut found = Vec::new();
+    widths(&mut found).then_some(found)
+}
+
+#[cold]
+#[track_caller]
+pub fn no_such_field(index: usize) -> ! {
+    panic!("the record has no field with the index {index}")
+}
+
+pub const fn hz_mistake(hz: i128) -> Option<&'static str> {
+    unless(1 <= hz && hz <= u32::MAX as i128, "`hz` must be a whole number from 1 up; plain `newest` sends every tick")
+}
+
+pub const fn newest_at(hz: i128) -> Delivery {
+    Delivery::Newest { hz: Some(hz as u32) }
+}
+
+/// Whether the last of these newest fields is the one that takes them over the limit.
+pub const fn newest_mistake(newest: &[Facts]) -> Option<&'static str> {
+    let [earlier @ .., _] = newest else { return None };
+    unless(
+        Facts::sequence(newest).max_bits <= MAX_NEWEST_BYTES * 8
+            || Facts::sequence(earlier).max_bits > MAX_NEWEST_BYTES * 8,
+        "this record's `newest` fields can take more than 1,000 bytes, which is all that a datagram holds: tighten \
+         their bounds, or drop `newest` from the large ones",
+    )
+}
+
+pub const fn key_mistake<K: KeyType>(facts: Facts) -> Option<&'static str> {
+    unless(
+        facts.keyable,
+        "a key must be exact and always there: a `bool`, an integer, an enum without data, a string, a `ClientId`, \
+         or a struct with one such field",
+    )
+}
+
+/// The bounds of [`Record::Key`](crate::Record::Key) as one trait, so that a type which lacks them is one error.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    note = "a key is a `bool`, an integer, an enum without data, a string, a `ClientId`, or a struct with one such field",
+    note = "your own type needs `#[derive(Clone, Debug, PartialEq, Eq, Hash)]`"
+)]
+pub trait KeyType {
+    type Key: Clone + Eq + Hash + Debug + Send + 'static;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + Eq + Hash + Debug + Send + 'static> KeyType for T {
+    type Key = T;
+}
+
+/// A bit for each field, and any of their values.
+pub const fn patch_facts(mut fields: &[FieldInfo]) -> Facts {
+    let mut facts = Facts::fixed(fields.len() as u32);
+    while let [first, rest @ ..] = fields {
+        (facts, fields) = (facts.then(Facts::between(0, first.max_bits)), rest);
+    }
+    facts
+}
+
+#[inline]
+pub fn bit_if_some<T>(value: &Option<T>, field: usize) -> u64 {
+    u64::from(value.is_some()) << field
+}
+
+#[inline]
+pub fn clone_if<T: Clone>(fields: Fields, field: usize, value: &T) -> Option<T> {
+    fields.contains(field).then(|| value.clone())
+}
+
+pub fn printable<T: Debug>(value: &Option<T>) -> Option<&dyn Debug> {
+    value.as_ref().map(|value| value as &dyn Debug)
+}
+
+/// Prints the fields that a patch names.
+pub fn print_patch(f: &mut fmt::Formatter<'_>, name: &str, fields: &[(&str, Option<&dyn Debug>)]) -> fmt::Result {
+    let mut printer = f.debug_struct(name);
+    for (name, value) in fields {
+        if let Some(value) = value {
+            printer.field(name, value);
+        }
+    }
+    printer.finish()
+}

@@ -1,0 +1,96 @@
+//! What `#[schema]` generates: the server, the client, and `impl Schema`.
+
+use super::{located, name_with};
+use crate::parse::{Field, Item};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+pub fn emit(item: &Item) -> TokenStream {
+    let (Item { lync, name, .. }, (parameters, arguments, bounds)) = (item, item.generics.split_for_impl());
+    let (server, client) = (name_with(item, "Server"), name_with(item, "Client"));
+    let sides = [side(item, "Server", quote!(server(__core.config()))), side(item, "Client", quote!(client()))];
+    let (names, entries) = (item.fields().map(|field| &field.name), item.fields().map(|field| entry(item, field)));
+    quote! {
+        #(#sides)*
+
+        #[automatically_derived]
+        impl #parameters ::core::default::Default for #client #arguments #bounds {
+            fn default() -> Self { <Self as #lync::SchemaClient>::new() }
+        }
+
+        #[automatically_derived]
+        impl #parameters #lync::Schema for #name #arguments #bounds {
+            type Server = #server #arguments;
+            type Client = #client #arguments;
+
+            fn describe(__describer: &mut #lync::codec::Describer) {
+                #(__describer.field(#names, #entries::describe);)*
+            }
+        }
+    }
+}
+
+/// `<Type as Entry>`
+fn entry(item: &Item, Field { ty, .. }: &Field) -> TokenStream {
+    let lync = &item.lync;
+    let entry = located(quote!(#lync::Entry), ty.span());
+    quote_spanned!(ty.span()=> <#ty as #entry>)
+}
+
+/// The server or the client. `make` is the call that makes an entry's half.
+fn side(item: &Item, side: &str, make: TokenStream) -> TokenStream {
+    let (Item { lync, vis, name: schema, .. }, (parameters, arguments, bounds)) =
+        (item, item.generics.split_for_impl());
+    let (name, core) = (name_with(item, side), format_ident!("{side}"));
+    let (side_trait, half_trait) = (format_ident!("Schema{side}"), format_ident!("{side}Entry"));
+    let doc = format!("The {} of [`{schema}`], with a field for each entry.", side.to_lowercase());
+    let mut hidden = format_ident!("__core");
+    while item.fields().any(|field| hidden == field.name) {
+        hidden = format_ident!("{hidden}_");
+    }
+    let member: Vec<_> = item.fields().map(|field| &field.member).collect();
+    let entries: Vec<_> = item.fields().map(|field| entry(item, field)).collect();
+    let docs = item.fields().map(|Field { docs, name, .. }| match format!("The `{name}` entry.") {
+        doc if docs.is_empty() => quote!(#[doc = #doc]),
+        _ => quote!(#(#docs)*),
+    });
+    quote! {
+        #[doc = #doc]
+        #[allow(dead_code, non_snake_case, private_interfaces, missing_debug_implementations, clippy::all, clippy::pedantic)]
+        #vis struct #name #parameters #bounds {
+            #(#docs pub #member: #entries::#core,)*
+            #hidden: #lync::#core,
+        }
+
+        #[automatically_derived]
+        impl #parameters ::core::ops::Deref for #name #arguments #bounds {
+            type Target = #lync::#core;
+            #[inline]
+            fn deref(&self) -> &#lync::#core { &self.#hidden }
+        }
+
+        #[automatically_derived]
+        impl #parameters ::core::ops::DerefMut for #name #arguments #bounds {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut #lync::#core { &mut self.#hidden }
+        }
+
+        #[automatically_derived]
+        impl #parameters #lync::#side_trait for #name #arguments #bounds {
+            type Schema = #schema #arguments;
+
+            fn assemble(__core: #lync::#core) -> Self {
+                Self { #(#member: #entries::#make,)* #hidden: __core }
+            }
+
+            #[inline]
+            fn split<__R>(
+                &mut self,
+                __run: impl ::core::ops::FnOnce(&mut #lync::#core, &mut [&mut dyn #lync::#half_trait]) -> __R,
+            ) -> __R {
+                __run(&mut self.#hidden, &mut [#(&mut self.#member),*])
+            }
+        }
+    }
+}
