@@ -1,5 +1,50 @@
-//! Lync's sets, audiences, flush and simulator, free of I/O.
+//! Lync's sets, audiences, flush and simulator. It has no sockets, clock or threads: bytes and time come in through
+//! a [`Transport`].
+//!
+//! Depend on `lync`, which re-exports all of this.
 
+mod attached;
+mod audience;
+mod client;
+mod config;
+mod error;
+mod ids;
+mod parts;
+mod pipe;
+mod reason;
+mod schema;
+mod server;
+mod set;
+pub mod sim;
+mod slab;
 mod transport;
+mod wire;
 
+pub use audience::{Party, To};
+pub use client::{Client, ClientEvent, Progress};
+pub use config::{Config, Limits};
+pub use error::Error;
+pub use ids::{GroupId, PlayerId, Priority, Tick};
+pub use lync_codec::ClientId;
+pub use parts::{ClientParts, ServerParts};
+pub use pipe::{ClientPipe, Fate, MAX_LOSSY, Pipe, Receipt, Received, ServerPipe, Way};
+pub use reason::{Printable, Reason};
+pub use schema::{ClientEntry, Entry, Schema, SchemaClient, SchemaServer, ServerEntry};
+pub use server::{Server, ServerEvent};
+pub use set::{
+    Cause, Change, Published, Routed, RoutedSet, Sample, SampleKind, ServerSet, ServerValue, Set, Value, ValueView,
+    View,
+};
 pub use transport::{Closure, ConnectionId, Incoming, Room, Transport};
+
+/// The bytes of any [`Codec`](lync_codec::Codec) or record, with no connection.
+#[inline]
+pub fn encode<T: lync_codec::Codec>(value: &T) -> Result<Vec<u8>, Error> {
+    Ok(lync_codec::encode(value)?)
+}
+
+/// The value that [`encode`] made these bytes from. Bytes that are left over are an error.
+#[inline]
+pub fn decode<T: lync_codec::Codec>(bytes: &[u8]) -> Result<T, Error> {
+    Ok(lync_codec::decode(bytes)?)
+}

@@ -102,6 +102,12 @@ pub trait SchemaServer: DerefMut<Target = Server> + Send + Sized + 'static {
     fn flush(&mut self) {
         self.split(Server::flush_from);
     }
+
+    /// Flushes one last time, with no budget and nothing left to loss, then says goodbye to every client and turns
+    /// new ones away.
+    fn shut_down(&mut self) {
+        self.split(Server::shut_down_with);
+    }
 }
 
 /// The client that `#[schema]` generates. It dereferences to [`Client`], which has the calls that no entry owns.

@@ -1,0 +1,75 @@
+//! Sending a client's acknowledgements and messages.
+
+use super::{Client, Connection};
+use crate::parts::Section;
+use crate::wire::{Message, Packer};
+use crate::{ClientEntry, ClientParts, Fate, Reason, Tick, Way};
+use std::time::Duration;
+
+impl Client {
+    pub(crate) fn flush_from(&mut self, entries: &mut [&mut dyn ClientEntry]) {
+        entries.iter_mut().for_each(|entry| entry.flushing(self));
+        let mut parts = ClientParts::of(entries);
+        if let Err(reason) = self.post(&mut parts) {
+            self.disconnect_with(reason);
+        }
+        let period = Duration::from_secs(1) / self.tick_hz;
+        let Some(Connection { attached, peer, open, welcome, .. }) = &mut self.connection else { return };
+        if !attached.has_clock() {
+            self.now += period;
+        }
+        let (transport, connection) = (&mut *attached.transport, peer.connection);
+        if welcome.is_some() {
+            peer.flight.settle(
+                self.now,
+                period,
+                || transport.round_trip(connection),
+                |token, _, delivered| {
+                    if let Section::Pipe(pipe) = token.section {
+                        parts.pipes[usize::from(pipe)].fates.push(Fate::new(token.value, delivered));
+                    }
+                },
+            );
+            if peer.has_news() {
+                let room = transport.room(connection);
+                self.buffers.sections = parts.sections();
+                let mut out = Packer::new(peer, transport, &mut self.buffers, room, self.tick, self.now);
+                out.lossy_messages(|message| give_up(message, &mut parts));
+                out.reliable_messages(Tick::NEVER);
+                out.finish();
+            }
+        } else if *open {
+            peer.send_control(transport);
+        }
+        transport.flush();
+    }
+
+    /// Moves the pipes' messages to the connection's queue.
+    fn post(&mut self, parts: &mut ClientParts) -> Result<(), Reason> {
+        let mut outcome = Ok(());
+        for pipe in 0..parts.pipes.len() {
+            let mut outbox = std::mem::take(&mut parts.pipes[pipe].outbox);
+            for message in outbox.drain(..) {
+                // Tick zero would pass for a message that may leave before the welcome.
+                let message = Message { pipe: pipe as u16, tick: self.tick.max(Tick(1)), ..message };
+                match &mut self.connection {
+                    Some(Connection { peer, welcome, .. }) if welcome.is_some() || message.way.is_reliable() => {
+                        // A client's messages never wait for state, so there is nothing for an urgent one to skip.
+                        let way = if message.way == Way::Urgent { Way::Reliable } else { message.way };
+                        let limits = &parts.pipes[pipe].limits;
+                        outcome = outcome.and_then(|()| peer.messages.push(Message { way, ..message }, limits));
+                    }
+                    _ => give_up(&message, parts),
+                }
+            }
+            parts.pipes[pipe].outbox = outbox;
+        }
+        outcome
+    }
+}
+
+fn give_up(message: &Message, parts: &mut ClientParts) {
+    if message.way == Way::Tracked {
+        parts.pipes[usize::from(message.pipe)].fates.push(Fate::Lost(message.receipt));
+    }
+}

@@ -1,0 +1,209 @@
+//! The part of a client that no entry owns: its connection, tick and catch-up.
+
+mod datagrams;
+mod flush;
+mod receive;
+
+use crate::attached::Attached;
+use crate::wire::{Buffers, Hello, Peer, Welcome};
+use crate::{Config, PlayerId, Reason, Tick, Transport};
+use datagrams::Datagrams;
+use lync_codec::{ClientId, Description};
+use std::time::Duration;
+
+/// Something that the game should know about its connection.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ClientEvent {
+    /// The server has let the client in.
+    Connected {
+        /// The server's name for this connection.
+        client: ClientId,
+        /// The id that the server approved it with.
+        player: Option<PlayerId>,
+    },
+    /// A catch-up is complete, and [`Client::is_synced`] has turned true.
+    Synced,
+    /// The connection has ended, or could not be made. The client's copy of the state stays as it was.
+    Disconnected {
+        /// Why.
+        reason: Reason,
+    },
+}
+
+/// How far a catch-up has come, for a loading screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The records that have arrived, never more than `total`.
+    pub received: u64,
+    /// The records that were on their way when the catch-up began.
+    pub total: u64,
+    /// Whether it is complete.
+    pub synced: bool,
+}
+
+impl Progress {
+    /// From 0 to 1, and 1 only when the catch-up is complete.
+    pub fn fraction(self) -> f32 {
+        if self.synced { 1.0 } else { (self.received as f32 / self.total.max(1) as f32).min(0.99) }
+    }
+}
+
+/// A connection that is being made or is up.
+struct Connection {
+    attached: Attached,
+    peer: Peer,
+    /// Whether the transport has connected.
+    open: bool,
+    welcome: Option<Welcome>,
+    datagrams: Datagrams,
+    /// The state frames since the last one that was acknowledged.
+    unacknowledged: u32,
+}
+
+/// The connection of a client. The client that `#[schema]` generates dereferences to this.
+///
+/// Dropping the client says goodbye to its server.
+pub struct Client {
+    hello: Hello,
+    connection: Option<Connection>,
+    tick: Tick,
+    tick_hz: u32,
+    now: Duration,
+    progress: Progress,
+    events: Vec<ClientEvent>,
+    buffers: Buffers,
+}
+
+impl Client {
+    /// The most bytes in a token.
+    pub const MAX_TOKEN: usize = Hello::MAX_TOKEN;
+
+    pub(crate) fn new(description: Description) -> Self {
+        Self {
+            hello: Hello { description, token: Vec::new() },
+            connection: None,
+            tick: Tick::ZERO,
+            tick_hz: Config::default().tick_hz,
+            now: Duration::ZERO,
+            progress: Progress::default(),
+            events: Vec::new(),
+            buffers: Buffers::default(),
+        }
+    }
+
+    /// Sets what the client presents to a server that [approves](Config::approval) its clients. A token of over
+    /// [`MAX_TOKEN`](Self::MAX_TOKEN) bytes ends the connection with [`Reason::Limit`].
+    pub fn set_token(&mut self, token: impl Into<Vec<u8>>) {
+        self.hello.token = token.into();
+    }
+
+    /// Starts to connect over `transport`, leaving any earlier connection.
+    ///
+    /// The client keeps its copy of the state, and by the time it is synced `changes()` has told exactly what differs.
+    pub fn attach(&mut self, transport: impl Transport + 'static) {
+        self.disconnect();
+        self.progress = Progress::default();
+        self.connection = Some(Connection {
+            attached: Attached::new(transport),
+            peer: Peer::new(crate::ConnectionId(0)),
+            open: false,
+            welcome: None,
+            datagrams: Datagrams::default(),
+            unacknowledged: 0,
+        });
+    }
+
+    /// Leaves the server, after the reliable messages that were flushed.
+    pub fn disconnect(&mut self) {
+        self.disconnect_with(Reason::Quit);
+    }
+
+    /// Leaves the server with any reason. An entry uses it for a server that breaks its rules.
+    pub fn disconnect_with(&mut self, reason: Reason) {
+        let Some(Connection { mut attached, peer, open, welcome, .. }) = self.connection.take() else { return };
+        if open {
+            peer.close(&mut *attached.transport, if welcome.is_some() { Tick::NEVER } else { Tick::ZERO }, &reason);
+            attached.transport.flush();
+        }
+        tracing::info!(%reason, "disconnected");
+        self.events.push(ClientEvent::Disconnected { reason });
+    }
+
+    /// Takes the events since the last call. The iterator does not borrow the client.
+    pub fn events(&mut self) -> impl Iterator<Item = ClientEvent> + use<> {
+        std::mem::take(&mut self.events).into_iter()
+    }
+
+    /// Whether the server has let the client in, and the connection is still up.
+    pub fn is_connected(&self) -> bool {
+        self.welcome().is_some()
+    }
+
+    /// Whether the client has a connection that the server has not let in yet.
+    pub fn is_connecting(&self) -> bool {
+        self.connection.is_some() && !self.is_connected()
+    }
+
+    /// The server's name for this client, while it is connected.
+    pub fn id(&self) -> Option<ClientId> {
+        Some(self.welcome()?.client)
+    }
+
+    /// The id that the server approved this client with, while it is connected.
+    pub fn player(&self) -> Option<PlayerId> {
+        self.welcome()?.player
+    }
+
+    /// Whether the client has everything that was visible when it joined, or when the server last asked it to catch up.
+    pub fn is_synced(&self) -> bool {
+        self.progress.synced
+    }
+
+    /// How far the present catch-up has come.
+    pub fn progress(&self) -> Progress {
+        self.progress
+    }
+
+    /// The latest server tick that the client has heard of.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// The server's flushes in a second, once the client has connected.
+    pub fn tick_hz(&self) -> u32 {
+        self.tick_hz
+    }
+
+    /// The time that the client has spent connecting and connected, as of the last `receive`. It is virtual in the
+    /// simulator.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// The round trip to the server, as the transport measures it.
+    pub fn round_trip(&self) -> Option<Duration> {
+        let connection = self.connection.as_ref().filter(|connection| connection.open)?;
+        Some(connection.attached.transport.round_trip(connection.peer.connection))
+    }
+
+    /// All the bytes that the present connection has handed to its transport.
+    pub fn bytes_sent(&self) -> u64 {
+        self.connection.as_ref().map_or(0, |connection| connection.peer.bytes_sent)
+    }
+
+    /// All the bytes that the present connection has had from its transport.
+    pub fn bytes_received(&self) -> u64 {
+        self.connection.as_ref().map_or(0, |connection| connection.peer.bytes_received)
+    }
+
+    fn welcome(&self) -> Option<&Welcome> {
+        self.connection.as_ref()?.welcome.as_ref()
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.disconnect();
+    }
+}

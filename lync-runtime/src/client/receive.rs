@@ -1,0 +1,140 @@
+//! Taking in what the server sends. Bytes that make no sense end the connection.
+
+use super::{Client, ClientEvent, Connection, Progress};
+use crate::parts::Section;
+use crate::wire::{Control, Frame, Welcome, next_section};
+use crate::{ClientEntry, ClientParts, Config, ConnectionId, Incoming, Reason, Received, Tick};
+use lync_codec::BitReader;
+
+/// A state frame that changes only reliable fields needs no acknowledgement, but this many get one as a sign of life.
+const FRAMES_PER_ACK: u32 = 16;
+
+impl Client {
+    pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ClientEntry]) {
+        if let Some(mut connection) = self.connection.take() {
+            self.now += connection.attached.elapsed().unwrap_or_default();
+            let (mut parts, mut transport) = (ClientParts::of(entries), connection.attached.lend());
+            let mut outcome = Ok(());
+            transport.receive(&mut |id, incoming| {
+                connection.open &= !matches!(incoming, Incoming::Closed(_));
+                if outcome.is_ok() {
+                    outcome = self.handle(&mut connection, id, incoming, &mut parts);
+                }
+            });
+            let outcome = outcome.and_then(|()| connection.datagrams.settle(&connection.peer, &mut parts));
+            connection.attached.transport = transport;
+            self.connection = Some(connection);
+            if let Err(reason) = outcome {
+                self.disconnect_with(reason);
+            }
+        }
+        entries.iter_mut().for_each(|entry| entry.received(self));
+    }
+
+    fn handle(
+        &mut self,
+        connection: &mut Connection,
+        id: ConnectionId,
+        incoming: Incoming,
+        parts: &mut ClientParts,
+    ) -> Result<(), Reason> {
+        let peer = &mut connection.peer;
+        match incoming {
+            Incoming::Opened => {
+                (connection.open, peer.connection) = (true, id);
+                if self.hello.token.len() > Self::MAX_TOKEN {
+                    return Err(Reason::Limit(format!("a token can have at most {} bytes", Self::MAX_TOKEN)));
+                }
+                peer.say(&self.hello.to_bytes());
+            }
+            Incoming::Stream(bytes) => {
+                peer.bytes_received += bytes.len() as u64;
+                peer.reader.feed(bytes);
+                self.read_frames(connection, parts)?;
+            }
+            // One that overtakes the welcome counts as lost.
+            Incoming::Datagram(bytes) => {
+                peer.bytes_received += bytes.len() as u64;
+                if connection.welcome.is_some() {
+                    self.tick = self.tick.max(connection.datagrams.read(bytes, peer, parts, self.now)?);
+                }
+            }
+            Incoming::Closed(closure) => return Err(closure.into()),
+        }
+        Ok(())
+    }
+
+    fn read_frames(&mut self, connection: &mut Connection, parts: &mut ClientParts) -> Result<(), Reason> {
+        loop {
+            let Connection { peer, welcome, unacknowledged, .. } = connection;
+            let max_message = welcome.as_ref().map_or(0, |welcome| welcome.limits.message_bytes);
+            match (peer.reader.next(*Config::BUDGETS.end(), max_message)?, welcome.is_some()) {
+                (None, _) => return Ok(()),
+                (Some(Frame::State(tick, bytes)), true) => {
+                    *unacknowledged += 1;
+                    if self.read_state(tick, bytes, parts)? || *unacknowledged == FRAMES_PER_ACK {
+                        (peer.owes_ack, *unacknowledged) = (true, 0);
+                    }
+                    peer.state_applied = tick;
+                }
+                (Some(Frame::Message { pipe, tick, bytes }), true) => {
+                    self.tick = self.tick.max(tick);
+                    parts.pipes.get_mut(pipe).ok_or_else(unexpected)?.deliver(Received {
+                        tick,
+                        reliable: true,
+                        bytes,
+                    })?;
+                }
+                (Some(Frame::Control(bytes)), welcomed) => match (Control::from_bytes(bytes)?, welcomed) {
+                    (Control::Goodbye(reason), _) => return Err(reason.shortened()),
+                    (Control::Welcome(welcome), false) => self.enter(connection, welcome, parts)?,
+                    (Control::CatchUp(total), true) => self.progress = Progress { received: 0, total, synced: false },
+                    (Control::Synced, true) => self.finish_catch_up(parts),
+                    _ => return Err(unexpected()),
+                },
+                (Some(_), false) => return Err(unexpected()),
+            }
+        }
+    }
+
+    fn enter(&mut self, connection: &mut Connection, welcome: Welcome, parts: &mut ClientParts) -> Result<(), Reason> {
+        let Welcome { client, player, tick, tick_hz, limits } = welcome;
+        let config = Config { tick_hz, limits, first_tick: tick + 1, ..Config::default() };
+        config.check().map_err(|error| Reason::Protocol(error.to_string()))?;
+        (self.tick, self.tick_hz) = (tick, tick_hz);
+        connection.peer.start(tick);
+        connection.welcome = Some(welcome);
+        parts.sets.iter_mut().for_each(|(mirror, replica)| mirror.restart(&mut **replica, tick_hz));
+        parts.pipes.iter_mut().for_each(|pipe| pipe.limits = limits);
+        tracing::info!(%client, "connected");
+        self.events.push(ClientEvent::Connected { client, player });
+        Ok(())
+    }
+
+    /// Applies a state frame. Returns whether the server needs to hear that it has arrived.
+    fn read_state(&mut self, tick: Tick, bytes: &[u8], parts: &mut ClientParts) -> Result<bool, Reason> {
+        self.tick = self.tick.max(tick);
+        let (mut input, mut wants_ack) = (BitReader::new(bytes), false);
+        while let Some(section) = next_section(&mut input, parts.sections())? {
+            let Section::Set(set) = section else { return Err(unexpected()) };
+            let (mirror, replica) = &mut parts.sets[usize::from(set)];
+            let applied = mirror.read_op(&mut input, &mut **replica, tick)?;
+            wants_ack |= applied.wants_ack;
+            self.progress.received = self.progress.total.min(self.progress.received + applied.added);
+        }
+        Ok(wants_ack)
+    }
+
+    fn finish_catch_up(&mut self, parts: &mut ClientParts) {
+        parts.sets.iter_mut().for_each(|(mirror, replica)| mirror.sweep(&mut **replica, self.tick));
+        self.progress = Progress { received: self.progress.total, synced: true, ..self.progress };
+        // Catch-ups that nobody reads of in between are one, so unread events stay few.
+        if self.events.last() != Some(&ClientEvent::Synced) {
+            self.events.push(ClientEvent::Synced);
+        }
+    }
+}
+
+fn unexpected() -> Reason {
+    Reason::Protocol("a server may not send such a frame at this point".into())
+}

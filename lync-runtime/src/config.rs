@@ -1,0 +1,89 @@
+//! A server's settings and limits.
+
+use crate::{Error, Tick};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+/// A server's settings. Its clients learn those that concern them in the handshake.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    /// How many times a second the game calls `flush`: 30 by default, from 1 to 1,000.
+    pub tick_hz: u32,
+    /// The most bytes of set state that one flush sends to one client, with Lync's own headers, acknowledgements and
+    /// control frames: 8,192 by default, from 1,024 to 1 MiB.
+    pub budget: usize,
+    /// The most clients at once: 10,000 by default. As many again may be waiting for approval.
+    pub max_clients: usize,
+    /// Whether each client waits for the game to [approve](crate::Server::approve) it. Off by default.
+    pub approval: bool,
+    /// How long a client may stay silent, take no data, or wait to be let in, before it is dropped: 20 s by default.
+    pub timeout: Duration,
+    /// The number of the first flush: 1 by default. A server that resumes a saved world can go on counting.
+    pub first_tick: Tick,
+    /// What one client may cost in messages.
+    pub limits: Limits,
+}
+
+/// Limits on messages, for each client. A client that passes one is disconnected with
+/// [`Reason::Limit`](crate::Reason::Limit).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Limits {
+    /// The size of one reliable message, either way: 1 MiB by default. Sending a larger one is an error.
+    pub message_bytes: usize,
+    /// The messages that a client may send in a second, averaged over ten: 2,000 by default.
+    pub messages_per_second: u32,
+    /// The bytes of messages that a client may send in a second, averaged over ten: 1 MiB by default.
+    pub bytes_per_second: u32,
+    /// The messages from one peer that the game has not read, in one entry: 65,536 by default.
+    pub unread_messages: usize,
+    /// The bytes of messages from one peer that the game has not read, in one entry, and also the bytes of reliable
+    /// messages that wait to be sent to one peer: 16 MiB by default.
+    pub queued_bytes: usize,
+}
+
+impl Config {
+    /// The values that [`budget`](Self::budget) can have.
+    pub const BUDGETS: RangeInclusive<usize> = 1024..=1 << 20;
+
+    /// Checks each setting against its limits.
+    pub fn check(&self) -> Result<(), Error> {
+        let within = |name, value: u64, allowed: RangeInclusive<u64>| {
+            if allowed.contains(&value) { Ok(()) } else { Err(Error::Setting { name, value, allowed }) }
+        };
+        within("tick_hz", self.tick_hz.into(), 1..=1000)?;
+        within("budget", self.budget as u64, *Self::BUDGETS.start() as u64..=*Self::BUDGETS.end() as u64)?;
+        within("first_tick", self.first_tick.0, 1..=Tick::LAST.0 / 2)?;
+        within("limits.message_bytes", self.limits.message_bytes as u64, 1..=self.limits.queued_bytes as u64)
+    }
+
+    /// The time from one flush to the next.
+    pub fn tick_period(&self) -> Duration {
+        Duration::from_secs(1) / self.tick_hz
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            tick_hz: 30,
+            budget: 8192,
+            max_clients: 10_000,
+            approval: false,
+            timeout: Duration::from_secs(20),
+            first_tick: Tick(1),
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            message_bytes: 1 << 20,
+            messages_per_second: 2000,
+            bytes_per_second: 1 << 20,
+            unread_messages: 1 << 16,
+            queued_bytes: 16 << 20,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Why a call was refused.
+
+use lync_codec::{ClientId, DecodeError, ValueError};
+use std::ops::RangeInclusive;
+
+/// Why a call was refused. A refused call changes nothing.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A value does not fit its codec.
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    /// Bytes are not the encoding of a value.
+    #[error(transparent)]
+    Decode(#[from] DecodeError),
+    /// The set already has a record with this id.
+    #[error("the set already has a {record} with id {id}")]
+    IdTaken {
+        /// The type of the set's records.
+        record: &'static str,
+        /// The id.
+        id: i64,
+    },
+    /// The set has no record with this id.
+    #[error("the set has no {record} with id {id}")]
+    IdAbsent {
+        /// The type of the set's records.
+        record: &'static str,
+        /// The id.
+        id: i64,
+    },
+    /// An id would not be exact in JavaScript or JSON.
+    #[error("id {0} is too large: its magnitude must be below 2^53")]
+    IdTooLarge(i64),
+    /// Something is larger than its limit.
+    #[error("{what} of {size} bytes is over the limit of {limit}")]
+    TooLarge {
+        /// What it is.
+        what: &'static str,
+        /// Its size in bytes.
+        size: usize,
+        /// The most that is allowed.
+        limit: usize,
+    },
+    /// The client is not waiting for approval: it has left, or is already in.
+    #[error("client {0} is not waiting for approval")]
+    NotWaiting(ClientId),
+    /// The server has as many clients as [`Config::max_clients`](crate::Config::max_clients) allows.
+    #[error("the server is full")]
+    Full,
+    /// A setting is outside its limits.
+    #[error("the setting `{name}` is {value}, but must be in {allowed:?}")]
+    Setting {
+        /// The setting.
+        name: &'static str,
+        /// What it was given.
+        value: u64,
+        /// What it can be.
+        allowed: RangeInclusive<u64>,
+    },
+}
+
+impl Error {
+    /// Refuses a `size` that is over `limit`.
+    pub(crate) fn check_size(what: &'static str, size: usize, limit: usize) -> Result<(), Self> {
+        if size <= limit { Ok(()) } else { Err(Self::TooLarge { what, size, limit }) }
+    }
+}

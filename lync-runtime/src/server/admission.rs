@@ -1,0 +1,156 @@
+//! How clients come and go.
+
+use super::session::{CatchUp, Session, Stage};
+use super::{Server, ServerEvent};
+use crate::ids::Seat;
+use crate::wire::{Control, Hello, Peer, Welcome};
+use crate::{ConnectionId, Error, PlayerId, Reason, Tick};
+use lync_codec::ClientId;
+
+/// However small the game, this many connections can be in their handshake or waiting for approval.
+const MIN_WAITING_ROOM: usize = 1024;
+
+/// A connection that is still to be told goodbye, which cannot happen while its transport is handing over input.
+pub(super) struct Departure {
+    pub transport: usize,
+    pub peer: Peer,
+    through: Tick,
+    reason: Reason,
+}
+
+impl Server {
+    /// Lets in a client that [asked](ServerEvent::Requested), as this player. If the player is already connected,
+    /// that older connection ends with [`Reason::Replaced`].
+    ///
+    /// If the server has filled up meanwhile, the client is told so and the result is [`Error::Full`].
+    pub fn approve(&mut self, client: ClientId, player: PlayerId) -> Result<(), Error> {
+        let seat = self.roster.seat(client).filter(|&seat| self.sessions[seat].stage == Stage::Waiting);
+        let seat = seat.ok_or(Error::NotWaiting(client))?;
+        if let Some(older) = self.client_of(player) {
+            self.disconnect(older, Reason::Replaced);
+        }
+        self.admit(seat, Some(player)).map_err(|reason| {
+            self.disconnect(client, reason);
+            Error::Full
+        })
+    }
+
+    /// Turns a client away, and tells it why.
+    pub fn refuse(&mut self, client: ClientId, reason: impl Into<String>) {
+        self.disconnect(client, Reason::Refused(reason.into()));
+    }
+
+    /// Puts a client out at once, and tells it why. What was not flushed yet does not reach it.
+    pub fn kick(&mut self, client: ClientId, reason: impl Into<String>) {
+        self.disconnect(client, Reason::Kicked(reason.into()));
+    }
+
+    /// Ends a client's connection at once, with any reason. An entry uses it for a client that breaks its rules.
+    pub fn disconnect(&mut self, client: ClientId, reason: Reason) {
+        if let Some(seat) = self.roster.seat(client) {
+            self.dismiss(seat, reason);
+            self.say_goodbyes();
+        }
+    }
+
+    pub(super) fn open(&mut self, transport: usize, connection: ConnectionId) {
+        let waiting = self.roster.len() - self.roster.joined_count();
+        if self.closed || waiting >= self.config.max_clients.max(MIN_WAITING_ROOM) {
+            let reason = if self.closed { Reason::ShutDown } else { Reason::Full };
+            self.departures.push(Departure { transport, peer: Peer::new(connection), through: Tick::ZERO, reason });
+            return;
+        }
+        let (seat, client) = self.roster.arrive();
+        self.sessions.put(seat, Session::new(client, transport, connection, self.now));
+        self.deadlines.push_back((self.now.saturating_add(self.config.timeout), client));
+        let seats = &mut self.transports[transport].1;
+        seats.resize(seats.len().max(connection.0 as usize + 1), None);
+        seats[connection.0 as usize] = Some(seat);
+    }
+
+    pub(super) fn greet(&mut self, seat: Seat, hello: Hello) -> Result<(), Reason> {
+        if let Some(difference) = self.description.difference(&hello.description) {
+            return Err(Reason::Schema(difference.to_string()));
+        }
+        if hello.token.len() > Hello::MAX_TOKEN {
+            return Err(Reason::Limit(format!("a token can have at most {} bytes", Hello::MAX_TOKEN)));
+        }
+        if !self.config.approval {
+            return self.admit(seat, None);
+        }
+        // A full server still asks the game, since this may be a player who is replacing a dead connection.
+        self.sessions[seat].stage = Stage::Waiting;
+        self.report(ServerEvent::Requested { client: self.roster.client(seat), token: hello.token });
+        Ok(())
+    }
+
+    fn admit(&mut self, seat: Seat, player: Option<PlayerId>) -> Result<(), Reason> {
+        if self.roster.joined_count() >= self.config.max_clients {
+            return Err(Reason::Full);
+        }
+        self.roster.join(seat);
+        let session = &mut self.sessions[seat];
+        let (client, tick) = (session.client, self.tick - 1);
+        let welcome = Welcome { client, player, tick, tick_hz: self.config.tick_hz, limits: self.config.limits };
+        session.peer.start(tick);
+        session.peer.say(&Control::Welcome(welcome).to_bytes());
+        (session.stage, session.player) = (Stage::Joined, player);
+        session.catch_up = if player.is_some() { CatchUp::Starting } else { CatchUp::Untold { polls: self.polls } };
+        session.wake(seat, &mut self.active);
+        self.players.extend(player.map(|player| (player, client)));
+        tracing::info!(%client, ?player, "client joined");
+        self.report(ServerEvent::Joined { client, player });
+        Ok(())
+    }
+
+    /// Forgets a client, and queues its goodbye.
+    pub(super) fn dismiss(&mut self, seat: Seat, reason: Reason) {
+        let session = self.sessions.take(seat);
+        let (client, player, through) = (session.client, session.player, session.sent_through(self.tick - 1));
+        self.roster.leave(seat);
+        self.transports[session.transport].1[session.peer.connection.0 as usize] = None;
+        if let Some(player) = player {
+            self.players.remove(&player);
+        }
+        tracing::info!(%client, %reason, "client left");
+        self.report(match session.stage {
+            Stage::Joined => ServerEvent::Left { client, player, reason: reason.clone() },
+            Stage::Greeting | Stage::Waiting => ServerEvent::TurnedAway { client, reason: reason.clone() },
+        });
+        self.departures.push(Departure { transport: session.transport, peer: session.peer, through, reason });
+    }
+
+    pub(super) fn say_goodbyes(&mut self) {
+        for Departure { transport, peer, through, reason } in self.departures.drain(..) {
+            peer.close(&mut *self.transports[transport].0.transport, through, &reason);
+        }
+    }
+
+    pub(super) fn dismiss_latecomers(&mut self) {
+        while let Some((_, client)) = self.deadlines.pop_front_if(|(deadline, _)| *deadline < self.now) {
+            if let Some(seat) = self.roster.seat(client).filter(|&seat| !self.roster.has_joined(seat)) {
+                self.dismiss(seat, Reason::TimedOut);
+            }
+        }
+    }
+
+    pub(super) fn dismiss_all(&mut self) {
+        let seats: Vec<Seat> = self.sessions.iter().map(|(seat, _)| seat).collect();
+        seats.into_iter().for_each(|seat| self.dismiss(seat, Reason::ShutDown));
+        self.say_goodbyes();
+        self.transports.iter_mut().for_each(|(attached, _)| attached.transport.flush());
+    }
+
+    /// Sends a joined client its welcome ahead of the flush, for the simulator, which tells its user of the join.
+    pub(crate) fn welcome_now(&mut self, client: ClientId) {
+        let Some(seat) = self.roster.seat(client).filter(|&seat| self.roster.has_joined(seat)) else { return };
+        let session = &mut self.sessions[seat];
+        session.catch_up = CatchUp::Starting;
+        session.peer.send_control(&mut *self.transports[session.transport].0.transport);
+    }
+
+    /// The client on a connection of the first transport, which in the simulator is the simulated one.
+    pub(crate) fn client_on(&self, connection: ConnectionId) -> Option<ClientId> {
+        Some(self.roster.client((*self.transports.first()?.1.get(connection.0 as usize)?)?))
+    }
+}

@@ -1,0 +1,88 @@
+//! A flush: each set publishes its changes once, then each client that has something coming is served.
+
+use super::Server;
+use super::session::{Flush, Stage};
+use crate::wire::Message;
+use crate::{ServerEntry, ServerParts};
+
+impl Server {
+    pub(crate) fn flush_from(&mut self, entries: &mut [&mut dyn ServerEntry]) {
+        entries.iter_mut().for_each(|entry| entry.flushing(self));
+        let mut parts = ServerParts::of(entries);
+        self.publish(&mut parts);
+        self.post(&mut parts);
+        self.serve(&mut parts);
+        drop(parts);
+        self.say_goodbyes();
+        self.transports.iter_mut().for_each(|(attached, _)| attached.transport.flush());
+        entries.iter_mut().for_each(|entry| entry.flushed(self));
+        self.tick = self.tick + 1;
+        if !self.transports.iter().any(|(attached, _)| attached.has_clock()) {
+            self.now += self.config.tick_period();
+        }
+    }
+
+    pub(crate) fn shut_down_with(&mut self, entries: &mut [&mut dyn ServerEntry]) {
+        self.closed = true;
+        self.flush_from(entries);
+        self.dismiss_all();
+    }
+
+    fn publish(&mut self, parts: &mut ServerParts) {
+        for (set, (fanout, source)) in parts.sets.iter_mut().enumerate() {
+            fanout.publish(&mut **source, &self.roster, self.tick);
+            for seat in fanout.woken() {
+                let session = &mut self.sessions[seat];
+                session.shares.wake(set as u16);
+                session.wake(seat, &mut self.active);
+            }
+        }
+        self.roster.settle();
+    }
+
+    /// Puts each message in the queue of each of its recipients.
+    fn post(&mut self, parts: &mut ServerParts) {
+        let (mut recipients, mut overflowed) = (Vec::new(), Vec::new());
+        for (pipe, part) in parts.pipes.iter_mut().enumerate() {
+            for (to, message) in part.outbox.drain(..) {
+                let message = Message { pipe: pipe as u16, tick: self.tick, ..message };
+                to.resolve(&self.roster, &mut recipients);
+                for &seat in &recipients {
+                    let session = &mut self.sessions[seat];
+                    if session.stage == Stage::Joined {
+                        session.wake(seat, &mut self.active);
+                        if let Err(reason) = session.peer.messages.push(message.clone(), &self.config.limits) {
+                            overflowed.push((seat, reason));
+                        }
+                    }
+                }
+                overflowed.drain(..).for_each(|(seat, reason)| self.dismiss(seat, reason));
+            }
+        }
+    }
+
+    fn serve(&mut self, parts: &mut ServerParts) {
+        if self.closed {
+            self.roster.joined().for_each(|seat| self.sessions[seat].wake(seat, &mut self.active));
+        }
+        self.buffers.sections = parts.sections();
+        let Self { config, tick, now, polls, buffers, .. } = self;
+        let mut flush = Flush { config, tick: *tick, now: *now, period: config.tick_period(), polls: *polls, buffers };
+        let mut failed = Vec::new();
+        self.active.retain(|&seat| {
+            // A seat is not given out again before the flush after its client left, which drops it from this list.
+            let Some(session) = self.sessions.get_mut(seat) else { return false };
+            let transport = &mut *self.transports[session.transport].0.transport;
+            let outcome = session.flush(seat, &mut flush, transport, parts);
+            if self.closed {
+                session.drain(seat, &mut flush, transport, parts);
+            }
+            session.active = outcome.unwrap_or_else(|reason| {
+                failed.push((seat, reason));
+                false
+            });
+            session.active
+        });
+        failed.into_iter().for_each(|(seat, reason)| self.dismiss(seat, reason));
+    }
+}

@@ -1,0 +1,221 @@
+//! One client's connection, and its part of a flush.
+
+use super::shares::Shares;
+use super::watchdog::{Allowance, Watchdog};
+use crate::ids::{PageNumber, Seat};
+use crate::parts::Section;
+use crate::set::Cursors;
+use crate::wire::{Buffers, Control, Packer, Peer, Token};
+use crate::{Config, ConnectionId, Fate, PlayerId, Reason, Room, ServerParts, Tick, Transport, Way};
+use lync_codec::ClientId;
+use std::time::Duration;
+
+/// The size of the frame that ends a catch-up, which comes after the state that fills the budget.
+const SYNCED_BYTES: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Stage {
+    Greeting,
+    Waiting,
+    Joined,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum CatchUp {
+    /// The client joined when the game had read its events `polls` times. A game that has not read them again by
+    /// the next flush gets one more tick to give the client its audiences.
+    Untold {
+        polls: u64,
+    },
+    Starting,
+    /// It ends when all state through this tick is sent.
+    Through(Tick),
+    Done,
+}
+
+/// What every session's part of one flush has in common.
+pub(super) struct Flush<'a> {
+    pub config: &'a Config,
+    pub tick: Tick,
+    pub now: Duration,
+    pub period: Duration,
+    pub polls: u64,
+    pub buffers: &'a mut Buffers,
+}
+
+pub(super) struct Session {
+    pub client: ClientId,
+    pub player: Option<PlayerId>,
+    pub transport: usize,
+    pub stage: Stage,
+    pub peer: Peer,
+    pub held: bool,
+    pub catch_up: CatchUp,
+    pub shares: Shares,
+    pub allowance: Allowance,
+    /// Whether the session is in the server's list of active ones.
+    pub active: bool,
+    /// The oldest tick of which reliable state is unsent.
+    oldest_unsent: Tick,
+    /// Whether state crowded messages out of the last flush, so that they come first in this one.
+    messages_first: bool,
+    watchdog: Watchdog,
+}
+
+impl Session {
+    pub fn new(client: ClientId, transport: usize, connection: ConnectionId, now: Duration) -> Self {
+        Self {
+            client,
+            player: None,
+            transport,
+            stage: Stage::Greeting,
+            peer: Peer::new(connection),
+            held: false,
+            catch_up: CatchUp::Starting,
+            shares: Shares::default(),
+            allowance: Allowance::new(now),
+            active: false,
+            oldest_unsent: Tick::NEVER,
+            messages_first: false,
+            watchdog: Watchdog::default(),
+        }
+    }
+
+    #[inline]
+    pub fn wake(&mut self, seat: Seat, active: &mut Vec<Seat>) {
+        if !std::mem::replace(&mut self.active, true) {
+            active.push(seat);
+        }
+    }
+
+    pub fn sent_through(&self, last_flush: Tick) -> Tick {
+        last_flush.min(self.oldest_unsent - 1)
+    }
+
+    fn cursors(&self, seat: Seat, tick: Tick) -> Cursors {
+        Cursors { seat, tick, resolved: self.peer.flight.resolved(tick), applied: self.peer.state_applied }
+    }
+
+    /// Sends this client its part of a flush. Returns whether the next flush must look at it again.
+    #[inline]
+    pub fn flush(
+        &mut self,
+        seat: Seat,
+        flush: &mut Flush,
+        transport: &mut dyn Transport,
+        parts: &mut ServerParts,
+    ) -> Result<bool, Reason> {
+        if self.stage != Stage::Joined {
+            self.oldest_unsent = self.shares.end_flush(self.cursors(seat, flush.tick), parts);
+            return Ok(false);
+        }
+        let connection = self.peer.connection;
+        if !self.peer.flight.is_empty() {
+            let report = report_fate(self.client, seat, &mut self.shares, parts);
+            self.peer.flight.settle(flush.now, flush.period, || transport.round_trip(connection), report);
+        }
+        let mut blocked = false;
+        if self.has_news(parts) {
+            let room = transport.room(connection);
+            let sent = self.write(seat, flush, transport, parts, room, flush.config.budget);
+            blocked = sent == 0 && room.bytes < *Config::BUDGETS.start();
+        }
+        if !self.watchdog.check(&mut self.peer, blocked, flush.tick, flush.now, flush.config) {
+            return Err(Reason::TimedOut);
+        }
+        Ok(self.has_news(parts) || !self.peer.flight.is_empty())
+    }
+
+    #[inline]
+    fn has_news(&self, parts: &ServerParts) -> bool {
+        self.shares.is_busy() || self.peer.has_news() || self.catch_up != CatchUp::Done || parts.timed
+    }
+
+    /// Sends all that is owed, on the stream and whatever the budget, since no later flush could repair a loss.
+    pub fn drain(&mut self, seat: Seat, flush: &mut Flush, transport: &mut dyn Transport, parts: &mut ServerParts) {
+        self.peer.flight.abandon(report_fate(self.client, seat, &mut self.shares, parts));
+        let room = Room { bytes: *Config::BUDGETS.end(), datagram: 0 };
+        while self.stage == Stage::Joined && self.write(seat, flush, transport, parts, room, room.bytes) > 0 {}
+    }
+
+    #[inline]
+    fn write(
+        &mut self,
+        seat: Seat,
+        flush: &mut Flush,
+        transport: &mut dyn Transport,
+        parts: &mut ServerParts,
+        room: Room,
+        budget: usize,
+    ) -> usize {
+        let (at, tick) = (self.cursors(seat, flush.tick), flush.tick);
+        let mut limit = budget.min(room.bytes);
+        if self.messages_first {
+            limit = limit.min(room.bytes.saturating_sub(self.peer.messages.ready_bytes(self.sent_through(tick))));
+        }
+        if self.catch_up != CatchUp::Done {
+            self.start_catch_up(seat, flush, parts);
+            limit = limit.saturating_sub(SYNCED_BYTES);
+        }
+
+        let mut out = Packer::new(&mut self.peer, transport, flush.buffers, room, tick, flush.now);
+        out.limit(limit);
+        let state_fits = self.held || self.shares.serve(self.client, at, parts, &mut out);
+        self.oldest_unsent = self.shares.end_flush(at, parts);
+        out.end_state();
+        if parts.timed {
+            out.time(!self.shares.is_busy());
+        }
+        if matches!(self.catch_up, CatchUp::Through(target) if target < self.oldest_unsent) && !self.held {
+            out.control(&Control::Synced);
+            self.catch_up = CatchUp::Done;
+        }
+
+        let (state_bytes, through) = (out.used(), tick.min(self.oldest_unsent - 1));
+        let had_first_turn = std::mem::take(&mut self.messages_first);
+        if !out.peer.messages.is_empty() {
+            // On a narrow link, state that waits for room to build up is not overtaken.
+            let saves_room = !state_fits && !had_first_turn && room.bytes < *Config::BUDGETS.start();
+            out.limit(if saves_room { 0 } else { room.bytes });
+            let mut crowded = false;
+            out.lossy_messages(|message| {
+                crowded = true;
+                if message.way == Way::Tracked {
+                    parts.pipes[usize::from(message.pipe)].fates.push((self.client, Fate::Lost(message.receipt)));
+                }
+            });
+            out.reliable_messages(through);
+            self.messages_first =
+                (crowded || out.peer.messages.ready_bytes(through) > 0) && state_bytes > room.bytes / 2;
+        }
+        out.finish()
+    }
+
+    fn start_catch_up(&mut self, seat: Seat, flush: &Flush, parts: &ServerParts) {
+        match self.catch_up {
+            CatchUp::Untold { polls } if polls == flush.polls => self.catch_up = CatchUp::Starting,
+            CatchUp::Untold { .. } | CatchUp::Starting => {
+                self.peer.say(&Control::CatchUp(self.shares.records_owed(seat, parts)).to_bytes());
+                self.catch_up = CatchUp::Through(flush.tick);
+            }
+            CatchUp::Through(_) | CatchUp::Done => {}
+        }
+    }
+}
+
+/// Tells the part that wrote something into a datagram what became of it.
+fn report_fate(
+    client: ClientId,
+    seat: Seat,
+    shares: &mut Shares,
+    parts: &mut ServerParts,
+) -> impl FnMut(Token, Tick, bool) {
+    move |token, tick, delivered| match token.section {
+        Section::Set(set) if !delivered => {
+            parts.sets[usize::from(set)].0.lost(seat, PageNumber(token.value), tick);
+            shares.wake(set);
+        }
+        Section::Pipe(pipe) => parts.pipes[usize::from(pipe)].fates.push((client, Fate::new(token.value, delivered))),
+        Section::Set(_) | Section::Time => {}
+    }
+}

@@ -1,0 +1,169 @@
+//! What one flush has to say about each page, and the encodings of it that clients share.
+
+use super::backlog::Delta;
+use super::chunk::Window;
+use super::page::Page;
+use super::records::Encoded;
+use crate::ids::{PageIndex, Row};
+use crate::set::Cause;
+use crate::set::slots::{Slot, Slots};
+use crate::slab::Slab;
+use foldhash::HashMap;
+use lync_codec::{BitWriter, Fields};
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+pub(super) enum Destination {
+    Gone(Cause),
+    Slot(PageIndex, Slot),
+}
+
+/// A record that has left a slot.
+#[derive(Clone, Copy)]
+pub(super) struct Departure {
+    pub slot: Slot,
+    pub row: Row,
+    pub id: i64,
+    pub to: Destination,
+}
+
+impl Departure {
+    pub fn cause(&self) -> Option<Cause> {
+        if let Destination::Gone(cause) = self.to { Some(cause) } else { None }
+    }
+}
+
+/// Bits in the bulletin's arena.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    start: usize,
+    pub bits: usize,
+}
+
+/// Holds every encoding that this flush has made.
+#[derive(Default)]
+pub(super) struct Arena(BitWriter);
+
+impl Arena {
+    #[inline]
+    pub fn record<R>(&mut self, write: impl FnOnce(&mut BitWriter) -> R) -> (Span, R) {
+        let start = self.0.len();
+        let result = write(&mut self.0);
+        let span = Span { start: start / 8, bits: self.0.len() - start };
+        self.0.finish();
+        (span, result)
+    }
+
+    #[inline]
+    pub fn copy(&mut self, span: Span, out: &mut BitWriter) {
+        out.put_bits(&self.0.finish()[span.start..], span.bits);
+    }
+}
+
+/// Empties a writer, and frees its memory if one large job made it grow.
+pub(super) fn recycle(writer: &mut BitWriter) {
+    if writer.len() > 8 << 16 {
+        *writer = BitWriter::default();
+    }
+    writer.clear();
+}
+
+pub(super) struct News {
+    pub page: PageIndex,
+    /// Whether newest values were published.
+    pub newest: bool,
+    /// The reliable changes, where a record that came from another page counts as added.
+    pub delta: Delta,
+    pub moved_in: Slots,
+    pub departures: Vec<Departure>,
+    /// How many of the page's viewers had it before this flush. They come first in its list.
+    pub old_viewers: usize,
+    /// The encoding of `delta`, once it is asked for; `None` within if it is too large to send in one go.
+    pub shared: Option<Option<Span>>,
+    pub chunks: SmallVec<[(Window, Span); 1]>,
+    /// Encodings of adds alone, for clients that catch up together.
+    pub adds: Vec<Encoded>,
+}
+
+#[derive(Default)]
+pub(super) struct Bulletin {
+    /// Entries past `live` are kept for their memory.
+    pub entries: Vec<News>,
+    live: usize,
+    pub arena: Arena,
+    /// Encodings of large records, for clients that start on them together.
+    pub snapshots: HashMap<(Row, Option<Fields>), Arc<[u8]>>,
+}
+
+impl Bulletin {
+    pub fn news(&self) -> &[News] {
+        &self.entries[..self.live]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.live == 0 && self.snapshots.is_empty()
+    }
+
+    /// The index of a page's entry, which is made if there is none.
+    #[inline]
+    pub fn entry(&mut self, index: PageIndex, page: &mut Page) -> usize {
+        match page.news {
+            Some(entry) => entry as usize,
+            None => self.open(index, page),
+        }
+    }
+
+    #[inline]
+    pub fn of(&mut self, index: PageIndex, page: &mut Page) -> &mut News {
+        let entry = self.entry(index, page);
+        &mut self.entries[entry]
+    }
+
+    fn open(&mut self, index: PageIndex, page: &mut Page) -> usize {
+        if self.live == self.entries.len() {
+            let (delta, departures, chunks, adds) = Default::default();
+            let (newest, moved_in) = (false, Slots::NONE);
+            self.entries.push(News {
+                page: index,
+                newest,
+                delta,
+                moved_in,
+                departures,
+                old_viewers: 0,
+                shared: None,
+                chunks,
+                adds,
+            });
+        }
+        let news = &mut self.entries[self.live];
+        (news.page, news.newest, news.moved_in, news.shared) = (index, false, Slots::NONE, None);
+        news.old_viewers = page.viewers.len();
+        news.delta.reset();
+        news.departures.clear();
+        news.chunks.clear();
+        news.adds.clear();
+        page.news = Some(self.live as u32);
+        self.live += 1;
+        self.live - 1
+    }
+
+    /// Starts a flush. The pages that the last one emptied are freed, and those with values waiting for their turn
+    /// get an entry again.
+    pub fn restart(&mut self, pages: &mut Slab<PageIndex, Page>) {
+        let live = std::mem::take(&mut self.live);
+        for entry in 0..live {
+            let index = self.entries[entry].page;
+            let page = &mut pages[index];
+            page.news = None;
+            if page.occupied.is_empty() {
+                pages.remove(index);
+            } else if page.columns.iter().any(|column| !column.pending.is_empty()) {
+                self.open(index, page);
+            }
+        }
+        self.entries.truncate(2 * live.max(16));
+        self.snapshots = HashMap::default();
+        recycle(&mut self.arena.0);
+    }
+}

@@ -1,0 +1,96 @@
+//! Encoding a page's reliable changes, as the content of an `Op::Records`.
+
+use super::Source;
+use super::backlog::Delta;
+use super::news::{Arena, Span};
+use super::page::Page;
+use crate::set::layout::Layout;
+use crate::set::ops::{Action, Head, Heads, write_fields};
+use crate::set::slots::{Slot, Slots};
+use lync_codec::{BitWriter, Fields, Sink};
+
+/// An entry of more bits than this that does not fit in what is left of a flush goes in pieces.
+const LARGE_BITS: usize = 512 * 8;
+
+/// What to encode, and how much of it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Request {
+    pub slots: Slots,
+    /// The most bits.
+    pub room: usize,
+    /// The bits after which no further entry is begun.
+    pub enough: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Encoded {
+    pub request: Request,
+    pub span: Span,
+    /// The slots that the span holds.
+    pub done: Slots,
+    /// The slot at which it stopped, if that one is large.
+    pub large: Option<Slot>,
+}
+
+impl Encoded {
+    /// Whether encoding for `request` would give the very same, if the delta is the same.
+    pub fn answers(&self, request: Request) -> bool {
+        request == self.request
+            || (request.slots, self.done) == (self.request.slots, request.slots)
+                && self.span.bits <= request.room.min(request.enough)
+    }
+}
+
+pub(super) struct Encoder<'a> {
+    pub page: &'a Page,
+    pub layout: &'a Layout,
+    pub source: &'a dyn Source,
+}
+
+impl Encoder<'_> {
+    pub fn encode(&self, delta: &Delta, request: Request, arena: &mut Arena) -> Encoded {
+        let (span, (done, large)) = arena.record(|out| {
+            let (start, mut heads, mut done, mut large) = (out.len(), Heads::default(), Slots::NONE, None);
+            for slot in request.slots.iter() {
+                let (before, head) = (out.len(), self.head(delta, slot));
+                heads.write(head, self.layout, out);
+                match head.action {
+                    Action::Add(_) => self.source.encode(self.page.row(slot), out),
+                    action => self.fields(slot, delta.fields_of(slot), action.implied(self.layout), out),
+                }
+                if out.len() - start >= request.room {
+                    large = (out.len() - before > LARGE_BITS).then_some(slot);
+                    out.truncate(before);
+                    break;
+                }
+                done |= Slots::one(slot);
+                if out.len() - start >= request.enough {
+                    break;
+                }
+            }
+            out.put_bool(false);
+            (done, large)
+        });
+        Encoded { request, span, done, large }
+    }
+
+    #[inline]
+    pub fn head(&self, delta: &Delta, slot: Slot) -> Head {
+        let (id, jump) = (|| self.source.id(self.page.row(slot)), delta.jumped.contains(slot));
+        let action = if delta.added.contains(slot) {
+            Action::Add(id())
+        } else if delta.moved.contains(slot) {
+            Action::Move { id: id(), jump }
+        } else {
+            Action::Change { jump }
+        };
+        Head { slot, action }
+    }
+
+    /// Lists the `changed` fields, then writes their values and those of the `implied`.
+    #[inline]
+    pub fn fields(&self, slot: Slot, changed: Fields, implied: Fields, out: &mut BitWriter) {
+        write_fields(changed.without(implied), self.layout, out);
+        self.source.encode_fields(self.page.row(slot), changed | implied, out);
+    }
+}

@@ -1,0 +1,387 @@
+//! The second half of a flush: packing one set's news for one client.
+//!
+//! While nothing waits, each due link gets a copy of its page's shared bits. From the first thing that does not fit,
+//! all the rest goes through the client's queue.
+
+use super::keys::Keys;
+use super::link::{Due, Removal, Viewer};
+use super::news::Bulletin;
+use super::page::Page;
+use super::queue::{Flow, Kind, Turn};
+use super::records::{Encoder, Request};
+use super::stage::Large;
+use super::{Fanout, Source};
+use crate::ids::{PageIndex, PageNumber, Seat};
+use crate::parts::Section;
+use crate::set::layout::Layout;
+use crate::set::ops::Op;
+use crate::slab::Slab;
+use crate::wire::Packer;
+use crate::{Priority, Tick};
+
+/// The bytes of reliable changes after which a turn ends, when other flows are waiting.
+const TURN_BYTES: usize = 256;
+/// The most encodings of one page that are looked through for a match.
+const MAX_CACHED: usize = 32;
+
+/// Where one client's connection stands, in one flush.
+#[derive(Clone, Copy)]
+pub(crate) struct Cursors {
+    pub seat: Seat,
+    pub tick: Tick,
+    /// The tick through which every datagram is acknowledged or has been reported lost.
+    pub resolved: Tick,
+    /// The tick of the last state frame that the client is known to have applied.
+    pub applied: Tick,
+}
+
+pub(crate) enum Served {
+    All,
+    /// The set has had the bytes of its turn, and may have more.
+    Turn,
+    /// Its next item does not fit in this flush.
+    Blocked,
+}
+
+/// A set, as one client's part of a flush needs it.
+pub(super) struct Service<'a> {
+    pub at: Cursors,
+    pub viewer: &'a mut Viewer,
+    pub layout: &'a Layout,
+    pub pages: &'a mut Slab<PageIndex, Page>,
+    pub bulletin: &'a mut Bulletin,
+    keys: &'a Keys,
+    budget: usize,
+    tick_hz: u32,
+}
+
+impl Fanout {
+    #[inline]
+    fn service(&mut self, at: Cursors) -> Option<Service<'_>> {
+        let Self { layout, pages, bulletin, keys, budget, tick_hz, viewers, .. } = self;
+        Some(Service {
+            at,
+            viewer: viewers.get_mut(at.seat)?,
+            layout,
+            pages,
+            bulletin,
+            keys,
+            budget: *budget,
+            tick_hz: *tick_hz,
+        })
+    }
+
+    /// A datagram of `tick` that carried a chunk of this page was lost.
+    pub fn lost(&mut self, seat: Seat, number: PageNumber, tick: Tick) {
+        let Some(viewer) = self.viewers.get_mut(seat) else { return };
+        if let Some(link) = viewer.links.get_mut(number).filter(|link| link.opened < tick) {
+            link.lag(tick - 1).lose(tick);
+            viewer.due.push(Due { number, entry: None });
+        }
+    }
+
+    /// Sends what must go ahead of all else. Returns whether all of it fitted.
+    #[inline]
+    pub fn send_removals(&mut self, set: u16, at: Cursors, out: &mut Packer) -> bool {
+        let Some(viewer) = self.viewers.get_mut(at.seat) else { return true };
+        while let Some((_, number)) = viewer.quarantine.pop_front_if(|(closed, _)| *closed <= at.applied) {
+            viewer.links.release(number);
+        }
+        while let Some(&Removal { op, tick }) = viewer.removals.front() {
+            if !out.try_state(set, |out| op.write(out)) {
+                return false;
+            }
+            viewer.removals.pop_front();
+            if let Op::Close(number) = op {
+                viewer.quarantine.push_back((at.tick, number));
+            } else if let Op::Remove(number, ..) | Op::Detach(number, _) = op
+                && let Some(link) = viewer.links.get_mut(number)
+            {
+                if tick < at.tick && !self.layout.columns.is_empty() {
+                    link.lag(at.resolved).delay_birth(tick);
+                }
+                link.frame_sent(at.tick, &self.layout);
+            }
+        }
+        true
+    }
+
+    /// Sends until nothing is left, nothing fits, or the flush has `stop` bytes.
+    #[inline]
+    pub fn serve(&mut self, set: u16, at: Cursors, source: &dyn Source, out: &mut Packer, stop: usize) -> Served {
+        let Some(mut service) = self.service(at) else { return Served::All };
+        while service.viewer.waiting.is_none() {
+            if stop != usize::MAX && out.used() >= stop {
+                return Served::Turn;
+            }
+            let Some(due) = service.next_due() else { return Served::All };
+            service.send_due(due, set, source, out);
+        }
+        service.queue_dues();
+        service.serve_queue(set, source, out, stop)
+    }
+
+    /// Queues all that was not sent. If anything waits, returns the oldest tick of which reliable state does, or `NEVER`.
+    pub fn postpone(&mut self, at: Cursors) -> Option<Tick> {
+        let mut service = self.service(at)?;
+        service.queue_dues();
+        let Viewer { links, removals, waiting, .. } = service.viewer;
+        let removal = removals.front().map(|removal| removal.tick);
+        let Some(waiting) = waiting else { return removal };
+        let since = |link: &super::link::Link| link.backlog.as_ref().map_or(Tick::NEVER, |backlog| backlog.since());
+        let stands =
+            |&(number, tick): &(PageNumber, Tick)| tick != Tick::NEVER && links.get(number).map(since) == Some(tick);
+        if waiting.oldest.filter(stands).is_none() {
+            // Of equals it takes the last, which is likely to be served last.
+            let all = links.iter().map(|(number, link)| (number, since(link)));
+            waiting.oldest = all.reduce(|oldest, next| if next.1 <= oldest.1 { next } else { oldest });
+        }
+        [removal, waiting.oldest.map(|(_, tick)| tick), Some(waiting.stage.oldest())].into_iter().flatten().min()
+    }
+
+    /// How many records a client is still to be given.
+    pub fn records_owed(&self, seat: Seat) -> u64 {
+        let links = self.viewers.get(seat).into_iter().flat_map(|viewer| viewer.links.iter());
+        let owed = links.map(|(_, link)| {
+            let news = self.pages[link.page].news.map(|entry| self.bulletin.entries[entry as usize].delta.added);
+            (link.backlog.as_ref().map(|backlog| backlog.delta.added).unwrap_or_default() | news.unwrap_or_default())
+                .len()
+        });
+        owed.sum::<usize>() as u64
+    }
+}
+
+impl Service<'_> {
+    #[inline]
+    fn next_due(&mut self) -> Option<Due> {
+        let Viewer { due, handled, .. } = self.viewer;
+        let next = due.get(*handled).copied();
+        *handled += 1;
+        if next.is_none() {
+            *handled = 0;
+            if due.len() > 256 {
+                *due = Default::default();
+            }
+            due.clear();
+        }
+        next
+    }
+
+    #[inline]
+    fn send_due(&mut self, due: Due, set: u16, source: &dyn Source, out: &mut Packer) {
+        let Due { number, entry } = due;
+        let news = entry.map(|entry| &self.bulletin.entries[entry as usize]);
+        let (reliable, newest) = news.map_or((false, false), |news| (!news.delta.slots.is_empty(), news.newest));
+        if reliable && !self.send_shared(due, set, source, out) {
+            self.merge(due);
+        }
+        if self.viewer.links[number].backlog.is_some()
+            && self.send_backlog(number, set, source, out, usize::MAX) != Turn::Done
+        {
+            self.enqueue(number, Kind::Reliable);
+        }
+        if self.owes_newest(number, newest) && self.send_chunk(number, set, source, out) == Turn::Blocked {
+            self.defer(number);
+        }
+    }
+
+    fn queue_dues(&mut self) {
+        while let Some(due) = self.next_due() {
+            let news = due.entry.map(|entry| &self.bulletin.entries[entry as usize]);
+            let newest = news.is_some_and(|news| news.newest);
+            self.merge(due);
+            if self.viewer.links[due.number].backlog.is_some() {
+                self.enqueue(due.number, Kind::Reliable);
+            }
+            if self.owes_newest(due.number, newest) {
+                self.defer(due.number);
+            }
+        }
+    }
+
+    fn serve_queue(&mut self, set: u16, source: &dyn Source, out: &mut Packer, stop: usize) -> Served {
+        while let Some((flow, number)) = self.viewer.waiting().queue.next() {
+            if out.used() >= stop {
+                return Served::Turn;
+            }
+            let enough = if self.viewer.waiting().queue.flows() > 1 { TURN_BYTES } else { stop - out.used() };
+            let turn = match flow.kind {
+                Kind::Reliable => self.send_backlog(number, set, source, out, enough),
+                Kind::Newest => self.send_chunk(number, set, source, out),
+                Kind::Large => self.send_large(set, source, out, enough),
+            };
+            if turn == Turn::Blocked {
+                return Served::Blocked;
+            }
+            let mut priority = Priority::NORMAL;
+            if flow.kind != Kind::Large {
+                self.viewer.links[number].queued[flow.kind as usize] = turn != Turn::Done;
+                priority = self.flow_of(number, flow.kind).1;
+            }
+            self.viewer.waiting().queue.advance(flow, turn, priority);
+        }
+        self.viewer.waiting = None;
+        Served::All
+    }
+
+    fn flow_of(&self, number: PageNumber, kind: Kind) -> (Flow, Priority) {
+        let key = &self.keys[self.pages[self.viewer.links[number].page].key];
+        (Flow { key: key.serial, kind }, key.priorities.get(self.viewer.client))
+    }
+
+    pub fn enqueue(&mut self, number: PageNumber, kind: Kind) {
+        if !std::mem::replace(&mut self.viewer.links[number].queued[kind as usize], true) {
+            let (flow, priority) = self.flow_of(number, kind);
+            self.viewer.waiting().queue.push(flow, number, priority);
+        }
+    }
+
+    /// Adds a page's reliable news to a link's backlog.
+    fn merge(&mut self, Due { number, entry }: Due) {
+        let news = entry.map(|entry| &self.bulletin.entries[entry as usize].delta);
+        if let Some(delta) = news.filter(|delta| !delta.slots.is_empty()) {
+            let link = &mut self.viewer.links[number];
+            link.backlog().merge(delta, self.at.tick);
+            let owed = &link.backlog().delta;
+            if !(delta.jumped - owed.added - owed.moved).is_empty() {
+                link.lag(self.at.resolved).delay_birth(self.at.tick);
+            }
+        }
+    }
+
+    /// Copies a page's reliable news to a link that has no backlog, if all of it fits.
+    #[inline]
+    fn send_shared(&mut self, Due { number, entry }: Due, set: u16, source: &dyn Source, out: &mut Packer) -> bool {
+        let link = &mut self.viewer.links[number];
+        let (Some(entry), None) = (entry, &link.backlog) else { return false };
+        let Bulletin { entries, arena, .. } = self.bulletin;
+        let news = &mut entries[entry as usize];
+        let shared = *news.shared.get_or_insert_with(|| {
+            let request = Request { slots: news.delta.slots, room: 8 * self.budget, enough: usize::MAX };
+            let encoded = Encoder { page: &self.pages[news.page], layout: self.layout, source }.encode(
+                &news.delta,
+                request,
+                arena,
+            );
+            (encoded.done == request.slots).then_some(encoded.span)
+        });
+        let Some(span) = shared.filter(|span| 1 + number.bits() + span.bits <= out.state_room()) else { return false };
+        let writer = out.state(set);
+        Op::Records(number).write(writer);
+        arena.copy(span, writer);
+        link.frame_sent(self.at.tick, self.layout);
+        true
+    }
+
+    /// Sends what fits of a backlog's round, and begins no entry after `enough` bytes.
+    fn send_backlog(
+        &mut self,
+        number: PageNumber,
+        set: u16,
+        source: &dyn Source,
+        out: &mut Packer,
+        enough: usize,
+    ) -> Turn {
+        let link = &mut self.viewer.links[number];
+        link.backlog.take_if(|backlog| backlog.delta.slots.is_empty());
+        let Some(backlog) = link.backlog.as_mut().filter(|backlog| !backlog.round().is_empty()) else {
+            return Turn::Done;
+        };
+        let room = out.state_room().saturating_sub(1 + number.bits());
+        let request = Request { slots: backlog.round(), room, enough: enough.saturating_mul(8) };
+
+        let entry = (request.slots - backlog.delta.added)
+            .is_empty()
+            .then(|| self.bulletin.entry(link.page, &mut self.pages[link.page]));
+        let Bulletin { entries, arena, .. } = self.bulletin;
+        let (page, cache) = (&self.pages[link.page], entry.map(|entry| &mut entries[entry].adds));
+        let cached = cache.as_ref().and_then(|cache| cache.iter().find(|encoded| encoded.answers(request)).copied());
+        let encoded = cached.unwrap_or_else(|| {
+            let encoded = Encoder { page, layout: self.layout, source }.encode(&backlog.delta, request, arena);
+            cache.filter(|cache| cache.len() < MAX_CACHED).into_iter().for_each(|cache| cache.push(encoded));
+            encoded
+        });
+
+        let large = encoded.large.map(|slot| Large { row: page.row(slot), number, slot, since: backlog.park(slot) });
+        backlog.clear(encoded.done);
+        let turn = match backlog.round() {
+            left if left.is_empty() => Turn::Done,
+            _ if encoded.done.is_empty() && large.is_none() => Turn::Blocked,
+            left if (left & request.slots).is_empty() => Turn::Again,
+            _ => Turn::Partly,
+        };
+        if !encoded.done.is_empty() {
+            let writer = out.state(set);
+            Op::Records(number).write(writer);
+            arena.copy(encoded.span, writer);
+            link.frame_sent(self.at.tick, self.layout);
+        }
+        if let Some(large) = large {
+            let (waiting, flow) = (self.viewer.waiting(), Flow { key: 0, kind: Kind::Large });
+            waiting.stage.push(large);
+            if !waiting.queue.contains(flow) {
+                waiting.queue.push(flow, number, Priority::NORMAL);
+            }
+        }
+        turn
+    }
+
+    /// A page that opens in this flush or later needs no chunk, since its adds carry the present values.
+    #[inline]
+    fn owes_newest(&self, number: PageNumber, published: bool) -> bool {
+        let link = &self.viewer.links[number];
+        link.opened < self.at.tick && (published || link.lag.as_ref().is_some_and(|lag| lag.owes()))
+    }
+
+    fn defer(&mut self, number: PageNumber) {
+        self.viewer.links[number].lag(self.at.resolved).defer(self.at);
+        self.enqueue(number, Kind::Newest);
+    }
+
+    #[inline]
+    fn send_chunk(&mut self, number: PageNumber, set: u16, source: &dyn Source, out: &mut Packer) -> Turn {
+        let (link, tick) = (&mut self.viewer.links[number], self.at.tick);
+        let mut window = link.window(self.at);
+        let page = &mut self.pages[link.page];
+        let entry = self.bulletin.entry(link.page, page);
+        let encoder = Encoder { page, layout: self.layout, source };
+        // Windows that differ only in what cannot matter are made equal, so that their clients share a chunk.
+        window.settled = window.settled.min(page.last_birth);
+        window.lost.take_if(|&mut lost| {
+            page.columns.iter().all(|column| column.changed(page.occupied, Tick::NEVER, Some(lost)).is_empty())
+        });
+
+        let Bulletin { entries, arena, .. } = self.bulletin;
+        let chunks = &mut entries[entry].chunks;
+        let span = chunks.iter().find(|(cached, _)| *cached == window).map(|&(_, span)| span).unwrap_or_else(|| {
+            let (span, ()) = arena.record(|out| encoder.chunk(window, tick, self.tick_hz, out));
+            chunks.extend((chunks.len() < MAX_CACHED).then_some((window, span)));
+            span
+        });
+
+        let bits = number.bits() + span.bits;
+        let mut streamed = false;
+        if span.bits == 0 {
+        } else if let Some(writer) = out.datagram(Section::Set(set), Some(number.0), bits) {
+            number.write(writer);
+            arena.copy(span, writer);
+        } else if out.could_carry(bits, self.budget) {
+            return Turn::Blocked;
+        } else {
+            // No datagram of this connection can hold the chunk, so its values go on the stream.
+            for (slots, column) in encoder.changed(window).zip(&self.layout.columns) {
+                link.backlog().delta.change_field(column.field, slots);
+                link.backlog().age(slots, tick);
+            }
+            link.lag(self.at.resolved).stream();
+            streamed = true;
+        }
+        if let Some(lag) = &mut link.lag {
+            lag.sent(tick);
+        }
+        if streamed {
+            self.enqueue(number, Kind::Reliable);
+        }
+        Turn::Done
+    }
+}

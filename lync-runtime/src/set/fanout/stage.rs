@@ -1,0 +1,129 @@
+//! Large records and changes, which reach a client one at a time, as pieces of a snapshot between other traffic.
+
+use super::Source;
+use super::backlog::Owed;
+use super::queue::{Kind, Turn};
+use super::records::Encoder;
+use super::serve::Service;
+use crate::Tick;
+use crate::ids::{PageNumber, Row};
+use crate::set::ops::{Heads, Op};
+use crate::set::slots::{Slot, Slots};
+use crate::wire::Packer;
+use lync_codec::{BitWriter, Fields, Sink};
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// The most bytes that a piece takes besides its content.
+const PIECE_OVERHEAD: usize = 6;
+
+/// A slot that is parked in its link's backlog.
+#[derive(Clone, Copy)]
+pub(super) struct Large {
+    pub row: Row,
+    pub number: PageNumber,
+    pub slot: Slot,
+    pub since: Tick,
+}
+
+struct Snapshot {
+    bytes: Arc<[u8]>,
+    sent: usize,
+    tick: Tick,
+}
+
+#[derive(Default)]
+pub(super) struct Stage {
+    line: VecDeque<Large>,
+    /// The ordinary fields of the first in line, as they were when its first piece left.
+    snapshot: Option<Snapshot>,
+}
+
+impl Stage {
+    pub fn push(&mut self, large: Large) {
+        self.line.push_back(large);
+    }
+
+    pub fn oldest(&self) -> Tick {
+        self.line.iter().map(|large| large.since).min().unwrap_or(Tick::NEVER)
+    }
+
+    pub fn cancel(&mut self, cancelled: impl Fn(&Large) -> bool) {
+        if self.line.front().is_some_and(&cancelled) {
+            self.snapshot = None;
+        }
+        self.line.retain(|large| !cancelled(large));
+    }
+
+    /// A record has moved, and keeps its place in line and the pieces that have left.
+    pub fn follow(&mut self, row: Row, number: PageNumber, slot: Slot) {
+        if let Some(large) = self.line.iter_mut().find(|large| large.row == row) {
+            (large.number, large.slot) = (number, slot);
+        }
+    }
+}
+
+impl Service<'_> {
+    /// Sends up to about `enough` bytes of the first record in line.
+    pub(super) fn send_large(&mut self, set: u16, source: &dyn Source, out: &mut Packer, enough: usize) -> Turn {
+        let (layout, tick) = (self.layout, self.at.tick);
+        let stage = &mut self.viewer.waiting.as_mut().expect("the stage has a turn").stage;
+        let Some(&Large { row, number, slot, .. }) = stage.line.front() else { return Turn::Done };
+        let link = &mut self.viewer.links[number];
+        let encoder = Encoder { page: &self.pages[link.page], layout, source };
+        let backlog = link.backlog();
+
+        let snapshot = stage.snapshot.get_or_insert_with(|| {
+            let changed =
+                (!backlog.delta.added.contains(slot)).then(|| backlog.delta.fields_of(slot).without(layout.newest));
+            backlog.delta.clear_fields(Slots::one(slot), Fields(!layout.newest.0));
+            let bytes = self.bulletin.snapshots.entry((row, changed)).or_insert_with(|| {
+                let mut bytes = BitWriter::default();
+                match changed {
+                    Some(fields) => encoder.fields(slot, fields, Fields::NONE, &mut bytes),
+                    None => source.encode(row, &mut bytes),
+                }
+                // A piece is what starts a snapshot on the client, so even one of no bits must have a byte.
+                bytes.put_bool(false);
+                bytes.into_bytes().into()
+            });
+            Snapshot { bytes: bytes.clone(), sent: 0, tick }
+        });
+        let rest = &snapshot.bytes[snapshot.sent..];
+        if !rest.is_empty() {
+            let bytes = rest.len().min(enough).min((out.state_room() / 8).saturating_sub(PIECE_OVERHEAD));
+            if bytes == 0 {
+                return Turn::Blocked;
+            }
+            let writer = out.state(set);
+            Op::Piece { first: snapshot.sent == 0, bytes }.write(writer);
+            writer.put_bytes(&rest[..bytes]);
+            snapshot.sent += bytes;
+            return Turn::Partly;
+        }
+
+        // Newest values come last and as they are now, since the datagrams in between found no record to change.
+        let (head, changed) = (encoder.head(&backlog.delta, slot), backlog.delta.fields_of(slot));
+        if !out.try_state(set, |out| {
+            Op::Staged(number).write(out);
+            Heads::default().write(head, layout, out);
+            encoder.fields(slot, changed & layout.newest, head.action.implied(layout), out);
+        }) {
+            return Turn::Blocked;
+        }
+        let left = Owed { fields: changed.without(layout.newest), ..Owed::nothing(snapshot.tick + 1) };
+        if left.fields.is_empty() {
+            backlog.clear(Slots::one(slot));
+        } else {
+            backlog.put(slot, left);
+        }
+        link.frame_sent(tick, layout);
+        stage.snapshot = None;
+        stage.line.pop_front();
+        let turn = if stage.line.is_empty() { Turn::Done } else { Turn::Partly };
+        if !left.fields.is_empty() {
+            self.enqueue(number, Kind::Reliable);
+        }
+        turn
+    }
+}

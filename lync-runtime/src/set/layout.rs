@@ -1,0 +1,141 @@
+//! What the untyped half of a set knows about its record type.
+//!
+//! A newest field whose codec always puts the same sequence of widths is seen as that many *lanes*: plain numbers,
+//! of which a datagram carries only the low bits.
+
+use super::slots::Slots;
+use lync_codec::{DecodeError, Delivery, FieldInfo, Fields, Record, Sink, Source, low_bits};
+use smallvec::SmallVec;
+
+/// A field with more lanes than this is sent whole.
+pub(crate) const MAX_LANES: usize = 16;
+/// A page has only as many slots as let all their newest fields fit in this many bits, and so in one datagram.
+const PAGE_BITS: usize = 900 * 8;
+
+pub(crate) type Widths = SmallVec<[u32; 4]>;
+
+/// One newest field.
+pub(crate) struct ColumnLayout {
+    pub field: usize,
+    /// The bits of each lane; none if the field has no fixed layout.
+    pub widths: Widths,
+    pub hz: Option<u32>,
+}
+
+pub(crate) struct Layout {
+    pub fields: usize,
+    pub newest: Fields,
+    /// The newest fields that have lanes.
+    pub laned: Fields,
+    pub columns: Vec<ColumnLayout>,
+    pub page_slots: usize,
+    /// The most bytes that a record or a change of one can take.
+    pub max_bytes: usize,
+}
+
+impl Layout {
+    pub fn of<T: Record>() -> Self {
+        Self::new(T::FIELDS, T::field_widths)
+    }
+
+    fn new(fields: &[FieldInfo], widths_of: fn(usize) -> Option<Vec<u32>>) -> Self {
+        // A slot can cost its name and its age in a chunk, and each of its fields a length or an escape.
+        let (mut columns, mut laned, mut slot_bits) = (Vec::new(), Fields::NONE, 10);
+        for (field, info) in fields.iter().enumerate() {
+            let Delivery::Newest { hz } = info.delivery else { continue };
+            let puts = widths_of(field).unwrap_or_default();
+            let mut widths: Widths = puts.into_iter().flat_map(split).collect();
+            if widths.is_empty() || widths.len() > MAX_LANES {
+                widths.clear();
+                slot_bits += 16;
+            } else {
+                laned |= Fields::one(field);
+            }
+            slot_bits += info.max_bits + 3;
+            columns.push(ColumnLayout { field, widths, hz });
+        }
+        let max_bits = fields.iter().fold(Fields::MAX + 8, |bits, info| bits.saturating_add(info.max_bits));
+        let page_slots = (PAGE_BITS / slot_bits).clamp(1, Slots::MAX);
+        Self {
+            fields: fields.len(),
+            newest: Fields::newest(fields),
+            laned,
+            columns,
+            page_slots,
+            max_bytes: max_bits / 8,
+        }
+    }
+
+    /// The index among the columns of a newest field.
+    #[inline]
+    pub fn column(&self, field: usize) -> usize {
+        if self.columns.len() == 1 { 0 } else { (self.newest.0 & low_bits(field as u32)).count_ones() as usize }
+    }
+
+    pub fn slot_bits(&self) -> u32 {
+        bits_to_count(self.page_slots)
+    }
+
+    pub fn field_bits(&self) -> u32 {
+        bits_to_count(self.fields)
+    }
+}
+
+fn bits_to_count(values: usize) -> u32 {
+    values.next_power_of_two().ilog2()
+}
+
+/// The lanes of one `put`: a wide one is two.
+fn split(bits: u32) -> impl Iterator<Item = u32> {
+    [Some(bits.min(32)), (bits > 32).then(|| bits - 32)].into_iter().flatten()
+}
+
+/// The lanes of one value: a field's codec writes them as a [`Sink`] and reads them as a [`Source`].
+#[derive(Default)]
+pub(crate) struct Lanes {
+    pub values: [u32; MAX_LANES],
+    next: usize,
+}
+
+impl Lanes {
+    #[inline]
+    pub fn rewind(&mut self) -> &mut Self {
+        self.next = 0;
+        self
+    }
+
+    #[inline]
+    fn advance(&mut self) -> &mut u32 {
+        self.next += 1;
+        &mut self.values[(self.next - 1) % MAX_LANES]
+    }
+}
+
+impl Sink for Lanes {
+    #[inline]
+    fn put(&mut self, value: u64, bits: u32) {
+        *self.advance() = value as u32;
+        if bits > 32 {
+            *self.advance() = (value >> 32) as u32;
+        }
+    }
+}
+
+impl Source for Lanes {
+    #[inline]
+    fn take(&mut self, bits: u32) -> Result<u64, DecodeError> {
+        let low = u64::from(*self.advance());
+        Ok(if bits > 32 { low | u64::from(*self.advance()) << 32 } else { low })
+    }
+
+    fn remaining(&self) -> usize {
+        32 * MAX_LANES.saturating_sub(self.next)
+    }
+}
+
+/// The shorter way from one value of a lane to another, as its `bits` wrap round.
+#[inline]
+pub(crate) fn step(from: u32, to: u32, bits: u32) -> i32 {
+    let unused = u64::BITS - bits.max(1);
+    (i64::from(to.wrapping_sub(from)) << unused >> unused) as i32
+}

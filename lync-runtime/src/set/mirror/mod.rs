@@ -1,0 +1,243 @@
+//! A client's picture of the server's pages, which turns slots into records. It knows nothing of their type.
+
+mod chunk;
+
+use super::Cause;
+use super::layout::{Lanes, Layout};
+use super::ops::{Action, Head, Heads, Op, read_fields};
+use super::slots::{Slot, Slots};
+use crate::Tick;
+use crate::ids::{PageNumber, Row};
+use foldhash::HashMap;
+use lync_codec::{BitReader, DecodeError, Fields, Source};
+
+/// The typed half of a view.
+pub(crate) trait Replica {
+    /// Decodes a whole record. `stale` is the row that held its id on an earlier connection.
+    fn add(&mut self, id: i64, stale: Option<Row>, input: &mut BitReader, tick: Tick) -> Result<Row, DecodeError>;
+    /// Decodes fields as one change, and keeps all but the `outdated`.
+    fn read(
+        &mut self,
+        row: Row,
+        values: &mut [(Fields, &mut BitReader)],
+        outdated: Fields,
+        jump: bool,
+        tick: Tick,
+    ) -> Result<(), DecodeError>;
+    fn set_lanes(&mut self, row: Row, field: usize, lanes: &mut Lanes, tick: Tick) -> Result<(), DecodeError>;
+    fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes);
+    fn remove(&mut self, row: Row, cause: Cause, tick: Tick);
+    fn id(&self, row: Row) -> i64;
+    /// Begins a connection, and returns what is held.
+    fn restart(&mut self, slack: u64) -> Vec<(i64, Row)>;
+    fn complete_through(&mut self, tick: Tick);
+}
+
+/// A slot's record.
+#[derive(Clone, Copy)]
+struct Held {
+    row: Row,
+    /// The tick of the add, move or jump that put it there.
+    since: Tick,
+}
+
+/// One newest field of a page's records.
+#[derive(Default)]
+struct Column {
+    /// The tick of each slot's value. Nothing older replaces it.
+    ticks: Vec<Tick>,
+    lanes: Vec<u32>,
+}
+
+struct Page {
+    slots: Vec<Option<Held>>,
+    columns: Box<[Column]>,
+}
+
+pub(crate) struct Mirror {
+    layout: Layout,
+    pages: HashMap<PageNumber, Page>,
+    /// The records that are between two slots.
+    detached: HashMap<i64, Row>,
+    /// The records of an earlier connection that this one has not added again.
+    stale: HashMap<i64, Row>,
+    /// The pieces of a large record or change.
+    staged: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(crate) struct Applied {
+    /// Whether the server will want to know that this has arrived.
+    pub wants_ack: bool,
+    pub added: u64,
+}
+
+impl Mirror {
+    pub(super) fn new(layout: Layout) -> Self {
+        let (pages, detached, stale) = Default::default();
+        Self { layout, pages, detached, stale, staged: Vec::new() }
+    }
+
+    /// Begins a connection. What is held stays until it is added again, or [swept](Self::sweep).
+    pub fn restart(&mut self, replica: &mut dyn Replica, tick_hz: u32) {
+        let periods = self.layout.columns.iter().filter_map(|column| Some(tick_hz.div_ceil(column.hz?)));
+        self.stale = replica.restart(periods.max().unwrap_or(0).into()).into_iter().collect();
+        (self.pages, self.detached, self.staged) = Default::default();
+    }
+
+    /// Removes the records that the present connection has not given.
+    pub fn sweep(&mut self, replica: &mut dyn Replica, tick: Tick) {
+        let mut rows: Vec<Row> = std::mem::take(&mut self.stale).into_values().collect();
+        rows.sort_unstable();
+        rows.into_iter().for_each(|row| replica.remove(row, Cause::Removed, tick));
+    }
+
+    /// Applies one operation of a state frame.
+    pub fn read_op(
+        &mut self,
+        input: &mut BitReader,
+        replica: &mut dyn Replica,
+        tick: Tick,
+    ) -> Result<Applied, DecodeError> {
+        let mut applied = Applied { wants_ack: true, added: 0 };
+        match Op::read(input)? {
+            Op::Records(number) => {
+                let mut heads = Heads::default();
+                applied.wants_ack = false;
+                while let Some(head) = heads.read(&self.layout, input)? {
+                    applied.wants_ack |= self.read_record(number, head, None, input, replica, tick)?;
+                    applied.added += u64::from(matches!(head.action, Action::Add(_)));
+                }
+            }
+            Op::Remove(number, slots, cause) => {
+                self.vacate(number, slots, |_, row| replica.remove(row, cause, tick))?
+            }
+            Op::Detach(number, slots) => {
+                self.vacate(number, slots, |detached, row| _ = detached.insert(replica.id(row), row))?;
+            }
+            Op::Forget(id, cause) => replica.remove(self.detached.remove(&id).ok_or_else(not_held)?, cause, tick),
+            Op::Close(number) => {
+                let page = self.pages.remove(&number).ok_or_else(not_held)?;
+                page.slots.into_iter().flatten().for_each(|held| replica.remove(held.row, Cause::Removed, tick));
+            }
+            Op::Piece { first, bytes } => {
+                let start = if first { 0 } else { self.staged.len() };
+                if start + bytes > self.layout.max_bytes {
+                    return Err(DecodeError::invalid("a record is larger than its codecs allow"));
+                }
+                self.staged.resize(start + bytes, 0);
+                input.take_bytes(&mut self.staged[start..])?;
+            }
+            Op::Staged(number) => {
+                let head = Heads::default().read(&self.layout, input)?.ok_or_else(not_held)?;
+                let staged = std::mem::take(&mut self.staged);
+                self.read_record(number, head, Some(&staged), input, replica, tick)?;
+                applied.added += u64::from(matches!(head.action, Action::Add(_)));
+            }
+        }
+        Ok(applied)
+    }
+
+    fn vacate(
+        &mut self,
+        number: PageNumber,
+        slots: Slots,
+        mut leave: impl FnMut(&mut HashMap<i64, Row>, Row),
+    ) -> Result<(), DecodeError> {
+        let page = self.pages.get_mut(&number).ok_or_else(not_held)?;
+        slots.iter().try_for_each(|slot| {
+            let held = page.slots.get_mut(usize::from(slot)).and_then(Option::take).ok_or_else(not_held)?;
+            leave(&mut self.detached, held.row);
+            Ok(())
+        })
+    }
+
+    /// Applies one record's entry. Returns whether datagrams depend on it.
+    fn read_record(
+        &mut self,
+        number: PageNumber,
+        Head { slot, action }: Head,
+        pieces: Option<&[u8]>,
+        input: &mut BitReader,
+        replica: &mut dyn Replica,
+        tick: Tick,
+    ) -> Result<bool, DecodeError> {
+        let layout = &self.layout;
+        let page = self.pages.entry(number).or_insert_with(|| Page::new(layout));
+        let held = page.make_room(slot, layout);
+        let (has_pieces, staged) = (pieces.is_some(), &mut BitReader::new(pieces.unwrap_or_default()));
+        let (row, jump) = match (action, held) {
+            (Action::Add(id), None) if has_pieces => {
+                (replica.add(id, self.stale.get(&id).copied(), staged, tick)?, false)
+            }
+            (Action::Add(id), None) => (replica.add(id, self.stale.get(&id).copied(), input, tick)?, false),
+            (Action::Move { id, jump }, None) => (self.detached.remove(&id).ok_or_else(not_held)?, jump),
+            (Action::Change { jump }, Some(held)) => (held.row, jump),
+            _ => return Err(DecodeError::invalid("a slot is not as the server believes")),
+        };
+        let mut fresh = action.implied(layout);
+        if let Action::Add(id) = action {
+            self.stale.remove(&id);
+        }
+        let is_add = matches!(action, Action::Add(_));
+        if has_pieces || !is_add {
+            let first = if has_pieces && !is_add { read_fields(layout, staged)? } else { Fields::NONE };
+            let second = read_fields(layout, input)? | fresh;
+            let newest = (first | second) & layout.newest;
+            let outdated = if held.is_some() { page.newer_than(tick, slot, newest, layout) } else { Fields::NONE };
+            let mut inline = input.clone();
+            replica.read(row, &mut [(first, staged), (second, &mut inline)], outdated, jump, tick)?;
+            input.skip(input.remaining() - inline.remaining())?;
+            fresh = newest.without(outdated);
+        }
+        let placed = action != Action::Change { jump: false };
+        if placed {
+            page.slots[usize::from(slot)] = Some(Held { row, since: tick });
+        }
+        page.note(slot, row, fresh, tick, layout, replica);
+        Ok(placed || !fresh.is_empty())
+    }
+}
+
+impl Page {
+    fn new(layout: &Layout) -> Self {
+        Self { slots: Vec::new(), columns: layout.columns.iter().map(|_| Column::default()).collect() }
+    }
+
+    /// Grows the page to have this slot, and returns what it holds.
+    fn make_room(&mut self, slot: Slot, layout: &Layout) -> Option<Held> {
+        let slots = usize::from(slot) + 1;
+        if self.slots.len() < slots {
+            self.slots.resize(slots, None);
+            for (column, layout) in self.columns.iter_mut().zip(&layout.columns) {
+                column.ticks.resize(slots, Tick::ZERO);
+                column.lanes.resize(slots * layout.widths.len(), 0);
+            }
+        }
+        self.slots[slots - 1]
+    }
+
+    /// Those of the newest `fields` for which a datagram has brought a value from after `tick`.
+    fn newer_than(&self, tick: Tick, slot: Slot, fields: Fields, layout: &Layout) -> Fields {
+        let newer = fields.iter().filter(|&field| self.columns[layout.column(field)].ticks[usize::from(slot)] > tick);
+        newer.fold(Fields::NONE, |fields, field| fields | Fields::one(field))
+    }
+
+    /// Remembers the values that the stream has given to newest `fields`, for the low bits that will follow.
+    fn note(&mut self, slot: Slot, row: Row, fields: Fields, tick: Tick, layout: &Layout, replica: &dyn Replica) {
+        let (slot, mut lanes) = (usize::from(slot), Lanes::default());
+        for field in fields.iter() {
+            let index = layout.column(field);
+            let (column, count) = (&mut self.columns[index], layout.columns[index].widths.len());
+            column.ticks[slot] = tick;
+            if count > 0 {
+                replica.lanes(row, field, &mut lanes);
+                column.lanes[slot * count..][..count].copy_from_slice(&lanes.values[..count]);
+            }
+        }
+    }
+}
+
+fn not_held() -> DecodeError {
+    DecodeError::invalid("the server names a page or record that the client does not hold")
+}

@@ -1,0 +1,221 @@
+//! A client's read-only copy of a set.
+
+use super::journal::Journal;
+use super::layout::{Lanes, Layout};
+use super::mirror::{Mirror, Replica};
+use super::table::Table;
+use super::{Cause, Change};
+use crate::ids::Row;
+use crate::{ClientEntry, ClientParts, Tick};
+use lync_codec::{BitReader, BitWriter, DecodeError, Fields, Patch, Record};
+
+/// One thing that happened to a record, as it was applied. See [`View::keep_samples`].
+pub struct Sample<T: Record> {
+    /// The record's id.
+    pub id: i64,
+    /// The server tick at which the values held.
+    pub tick: Tick,
+    /// What happened.
+    pub kind: SampleKind<T>,
+}
+
+/// What a [`Sample`] says.
+pub enum SampleKind<T: Record> {
+    /// The record came into sight. After a reconnection this comes again for each record that stayed.
+    Added(T),
+    /// Some fields got values. Each newest field of a datagram is a sample of its own.
+    Changed {
+        /// The fields and their values.
+        patch: T::Patch,
+        /// Whether the write was a jump.
+        jump: bool,
+        /// What [`View::known_through`] said just before: the old values are known to have held until then.
+        rested_through: Tick,
+    },
+    /// The record is gone.
+    Removed(Cause),
+}
+
+/// The typed half of a view.
+struct Copy<T: Record> {
+    table: Table<T>,
+    journal: Journal<T>,
+    samples: Option<Vec<Sample<T>>>,
+    /// The tick through which everything that the server published has arrived.
+    complete: Tick,
+    /// The most ticks that a change of a field with `hz` waits to be published.
+    slack: u64,
+}
+
+/// A client's copy of the records that it may see.
+pub struct View<T: Record> {
+    mirror: Mirror,
+    copy: Copy<T>,
+}
+
+impl<T: Record> View<T> {
+    pub(super) fn new() -> Self {
+        let copy = Copy { table: Table::new(), journal: Journal::new(), samples: None, complete: Tick::ZERO, slack: 0 };
+        Self { mirror: Mirror::new(Layout::of::<T>()), copy }
+    }
+
+    /// The record with this id.
+    #[inline]
+    pub fn get(&self, id: i64) -> Option<&T> {
+        self.copy.table.get(id)
+    }
+
+    /// Whether there is a record with this id.
+    pub fn contains(&self, id: i64) -> bool {
+        self.copy.table.ids.contains_key(&id)
+    }
+
+    /// The number of records.
+    pub fn len(&self) -> usize {
+        self.copy.table.ids.len()
+    }
+
+    /// Whether there are no records.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Every id and record. The order is arbitrary, but the same in every run that receives the same bytes.
+    pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
+        self.copy.table.iter()
+    }
+
+    /// What has happened since the last call, merged per record, with the removals first. The call takes it all,
+    /// however much of the iterator is read. A client that never calls this uses no more memory for it.
+    pub fn changes(&mut self) -> impl Iterator<Item = Change<'_, T>> {
+        self.copy.journal.changes(&self.copy.table)
+    }
+
+    /// Starts to keep every add, value and removal as it is applied, unmerged. Whoever asks for this must take the
+    /// [`samples`](Self::samples) regularly, as in [`ClientEntry::received`].
+    pub fn keep_samples(&mut self) {
+        self.copy.samples.get_or_insert_default();
+    }
+
+    /// Takes the samples since the last call, in the order in which they were applied.
+    pub fn samples(&mut self) -> impl Iterator<Item = Sample<T>> {
+        self.copy.samples.iter_mut().flat_map(|samples| samples.drain(..))
+    }
+
+    /// The tick of a record's last news, or a later one through which it is known not to have changed. The latter
+    /// needs an entry that calls [`ServerParts::keep_time`](crate::ServerParts::keep_time), and a budget that does
+    /// not bind.
+    pub fn known_through(&self, id: i64) -> Option<Tick> {
+        Some(self.copy.known_through(*self.copy.table.ids.get(&id)?))
+    }
+}
+
+impl<T: Record> ClientEntry for View<T> {
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
+        parts.sets.push((&mut self.mirror, &mut self.copy));
+    }
+}
+
+impl<T: Record> Copy<T> {
+    fn known_through(&self, row: Row) -> Tick {
+        let last = self.journal.tick(row);
+        if self.complete >= last + self.slack { self.complete } else { last }
+    }
+
+    /// Changes `fields` of a record through `write`, and tells the journal and the samples.
+    #[inline]
+    fn change(
+        &mut self,
+        row: Row,
+        (fields, jump, tick): (Fields, bool, Tick),
+        write: impl FnOnce(&mut T) -> Result<(), DecodeError>,
+    ) -> Result<(), DecodeError> {
+        let rested_through = if self.samples.is_some() { self.known_through(row) } else { Tick::ZERO };
+        let (id, record) = &mut self.table.rows[row];
+        self.journal.changing(row, record, fields, jump, tick);
+        write(record)?;
+        if let Some(samples) = &mut self.samples {
+            let kind = SampleKind::Changed { patch: Patch::of(record, fields), jump, rested_through };
+            samples.push(Sample { id: *id, tick, kind });
+        }
+        Ok(())
+    }
+}
+
+impl<T: Record> Replica for Copy<T> {
+    fn add(&mut self, id: i64, stale: Option<Row>, input: &mut BitReader, tick: Tick) -> Result<Row, DecodeError> {
+        if stale.is_none() && self.table.ids.contains_key(&id) {
+            return Err(DecodeError::invalid(format_args!("record {id} is added twice")));
+        }
+        let record = T::decode(input)?;
+        if let Some(samples) = &mut self.samples {
+            samples.push(Sample { id, tick, kind: SampleKind::Added(record.clone()) });
+        }
+        let Some(row) = stale else {
+            let row = self.table.insert(id, record);
+            self.journal.added(row, tick);
+            return Ok(row);
+        };
+        let held = &mut self.table.rows[row].1;
+        let differing = (0..T::FIELDS.len()).filter(|&field| encoded(held, field) != encoded(&record, field));
+        let fields = differing.fold(Fields::NONE, |fields, field| fields | Fields::one(field));
+        self.journal.changing(row, held, fields, true, tick);
+        self.journal.set_tick(row, tick);
+        *held = record;
+        Ok(row)
+    }
+
+    fn read(
+        &mut self,
+        row: Row,
+        values: &mut [(Fields, &mut BitReader)],
+        outdated: Fields,
+        jump: bool,
+        tick: Tick,
+    ) -> Result<(), DecodeError> {
+        let fields = values.iter().fold(Fields::NONE, |all, (fields, _)| all | *fields).without(outdated);
+        self.change(row, (fields, jump, tick), |record| {
+            values.iter_mut().try_for_each(|(fields, input)| {
+                fields.iter().try_for_each(|field| match outdated.contains(field) {
+                    true => record.clone().decode_field(field, *input),
+                    false => record.decode_field(field, *input),
+                })
+            })
+        })
+    }
+
+    fn set_lanes(&mut self, row: Row, field: usize, lanes: &mut Lanes, tick: Tick) -> Result<(), DecodeError> {
+        self.change(row, (Fields::one(field), false, tick), |record| record.decode_field(field, lanes.rewind()))
+    }
+
+    fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes) {
+        self.table.lanes(row, field, lanes);
+    }
+
+    fn remove(&mut self, row: Row, cause: Cause, tick: Tick) {
+        let (id, record) = self.table.take(row);
+        self.table.rows.release(row);
+        self.journal.removed(row, id, record, cause, tick);
+        if let Some(samples) = &mut self.samples {
+            samples.push(Sample { id, tick, kind: SampleKind::Removed(cause) });
+        }
+    }
+
+    fn id(&self, row: Row) -> i64 {
+        self.table.rows[row].0
+    }
+
+    fn restart(&mut self, slack: u64) -> Vec<(i64, Row)> {
+        (self.complete, self.slack) = (Tick::ZERO, slack);
+        self.table.rows.iter().map(|(row, (id, _))| (*id, row)).collect()
+    }
+
+    fn complete_through(&mut self, tick: Tick) {
+        self.complete = self.complete.max(tick);
+    }
+}
+
+fn encoded<T: Record>(record: &T, field: usize) -> Option<Vec<u8>> {
+    let mut out = BitWriter::default();
+    record.encode_field(field, &mut out).ok().map(|()| out.into_bytes())
+}

@@ -1,0 +1,198 @@
+//! The model of a bad network: what a link is like, and one direction of it.
+
+use crate::{Incoming, Room};
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+/// The bytes of a stream that can be sent and not yet read.
+const WINDOW: usize = 4 << 20;
+/// What a sender gets out during an outage before its congestion window closes.
+const OUTAGE_WINDOW: usize = 16 << 10;
+/// The datagrams that can be on their way or unread; more are lost.
+const MAX_DATAGRAMS: usize = 1 << 12;
+/// How much a link of limited bandwidth queues before it takes no more.
+const QUEUE_TIME: Duration = Duration::from_millis(60);
+/// The least time before a lost piece of the stream is sent again.
+const MIN_RESEND: Duration = Duration::from_millis(20);
+
+/// What a connection is like, in each direction. The default is perfect.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Link {
+    /// The least time from one end to the other: half the round trip.
+    pub latency: Duration,
+    /// The most that is added to the latency, at random for each packet. It reorders datagrams.
+    pub jitter: Duration,
+    /// The share of packets that are lost. At 1 the link is down, and if it stays so the connection times out.
+    pub loss: f64,
+    /// The mean number of packets that are lost in a row. At 1 or less, the default, losses are independent.
+    pub burst: f64,
+    /// The share of datagrams that arrive twice.
+    pub duplicate: f64,
+    /// The bytes that the link carries in a second, if there is a limit.
+    pub bandwidth: Option<u32>,
+    /// The size of the largest datagram: 1,200 by default. Larger ones that are on their way are lost.
+    pub mtu: usize,
+}
+
+impl Default for Link {
+    fn default() -> Self {
+        let (latency, jitter) = (Duration::ZERO, Duration::ZERO);
+        Self { latency, jitter, loss: 0.0, burst: 1.0, duplicate: 0.0, bandwidth: None, mtu: 1200 }
+    }
+}
+
+impl Link {
+    /// The mean time there and back.
+    pub fn round_trip(&self) -> Duration {
+        2 * self.latency + self.jitter
+    }
+
+    /// Whether nothing gets through.
+    pub fn is_down(&self) -> bool {
+        self.loss >= 1.0
+    }
+}
+
+/// A packet's worth of the stream.
+struct Segment {
+    bytes: Vec<u8>,
+    /// When it arrives, or if it was lost, when it is sent again.
+    at: Duration,
+    lost: bool,
+}
+
+/// One direction of a connection over a [`Link`]: bytes go in, and come out later, or never.
+pub struct Lane {
+    /// What the link is like from now on.
+    pub link: Link,
+    random: fastrand::Rng,
+    segments: VecDeque<Segment>,
+    stream_bytes: usize,
+    lost_segments: usize,
+    /// By their time of arrival, then the order of sending.
+    datagrams: BTreeMap<(Duration, u64), Vec<u8>>,
+    sent_datagrams: u64,
+    in_burst: bool,
+    /// When all that has been sent will have left, at the link's bandwidth.
+    busy_until: Duration,
+}
+
+impl Lane {
+    /// An empty lane, whose luck follows from `seed`.
+    pub fn new(link: Link, seed: u64) -> Self {
+        Self {
+            link,
+            random: fastrand::Rng::with_seed(seed),
+            segments: VecDeque::new(),
+            stream_bytes: 0,
+            lost_segments: 0,
+            datagrams: BTreeMap::new(),
+            sent_datagrams: 0,
+            in_burst: false,
+            busy_until: Duration::ZERO,
+        }
+    }
+
+    /// How much the lane can take at the time `now`.
+    pub fn room(&self, now: Duration) -> Room {
+        let window = if self.link.is_down() { OUTAGE_WINDOW } else { WINDOW };
+        let mut bytes = window.saturating_sub(self.stream_bytes);
+        if let Some(bandwidth) = self.link.bandwidth {
+            let carried_in = |time: Duration| (time.as_secs_f64() * f64::from(bandwidth)) as usize;
+            let queued = carried_in(self.busy_until.saturating_sub(now));
+            bytes = bytes.min(carried_in(QUEUE_TIME).max(2400).saturating_sub(queued));
+        }
+        Room { bytes, datagram: self.link.mtu }
+    }
+
+    /// Appends to the stream, which is late by a round trip for each loss.
+    pub fn send_stream(&mut self, now: Duration, bytes: &[u8]) {
+        self.stream_bytes += bytes.len();
+        for bytes in bytes.chunks(self.link.mtu.max(256)) {
+            let (at, lost) = self.carry_segment(now, bytes.len());
+            self.segments.push_back(Segment { bytes: bytes.to_vec(), at, lost });
+        }
+    }
+
+    /// Sends a datagram, which may be lost, overtaken or doubled.
+    pub fn send_datagram(&mut self, now: Duration, bytes: &[u8]) {
+        let departure = self.depart(now, bytes.len());
+        let copies = if self.loses() { 0 } else { 1 + usize::from(self.chance(self.link.duplicate)) };
+        for _ in 0..copies.min(MAX_DATAGRAMS - self.datagrams.len()) {
+            let arrival = departure + self.delay();
+            self.sent_datagrams += 1;
+            self.datagrams.insert((arrival, self.sent_datagrams), bytes.to_vec());
+        }
+    }
+
+    /// Hands over all that has arrived by the time `now`, in the order of arrival.
+    pub fn receive(&mut self, now: Duration, mut handle: impl FnMut(Incoming<'_>)) {
+        self.resend(now);
+        loop {
+            let segment = self.segments.front().filter(|next| !next.lost && next.at <= now).map(|next| next.at);
+            let datagram = self.datagrams.first_entry().filter(|next| next.key().0 <= now);
+            if let Some(datagram) = datagram.filter(|datagram| segment.is_none_or(|at| datagram.key().0 < at)) {
+                let bytes = datagram.remove();
+                if bytes.len() <= self.link.mtu {
+                    handle(Incoming::Datagram(&bytes));
+                }
+            } else if let Some(segment) = self.segments.pop_front_if(|_| segment.is_some()) {
+                self.stream_bytes -= segment.bytes.len();
+                handle(Incoming::Stream(&segment.bytes));
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Whether all of the stream has been handed over.
+    pub fn is_drained(&self) -> bool {
+        self.segments.is_empty()
+    }
+
+    fn resend(&mut self, now: Duration) {
+        for index in 0..if self.lost_segments > 0 { self.segments.len() } else { 0 } {
+            while let Segment { lost: true, at, ref bytes } = self.segments[index]
+                && at <= now
+            {
+                self.lost_segments -= 1;
+                (self.segments[index].at, self.segments[index].lost) = self.carry_segment(at, bytes.len());
+            }
+        }
+    }
+
+    fn carry_segment(&mut self, now: Duration, size: usize) -> (Duration, bool) {
+        let departure = if self.link.is_down() { now } else { self.depart(now, size) };
+        if self.loses() {
+            self.lost_segments += 1;
+            (departure + (self.link.round_trip() * 9 / 8).max(MIN_RESEND), true)
+        } else {
+            (departure + self.delay(), false)
+        }
+    }
+
+    fn depart(&mut self, now: Duration, size: usize) -> Duration {
+        let Some(bandwidth) = self.link.bandwidth else { return now };
+        self.busy_until = self.busy_until.max(now) + Duration::from_secs(size as u64) / bandwidth.max(1);
+        self.busy_until
+    }
+
+    fn delay(&mut self) -> Duration {
+        self.link.latency + self.link.jitter.mul_f64(self.random.f64())
+    }
+
+    /// A two-state chain whose share of losses is `loss`, and whose runs of losses are `burst` long.
+    fn loses(&mut self) -> bool {
+        let Link { loss, burst, .. } = self.link;
+        self.in_burst = self.chance(match self.in_burst {
+            _ if burst <= 1.0 || loss <= 0.0 || loss >= 1.0 => loss,
+            true => 1.0 - 1.0 / burst,
+            false => loss / (1.0 - loss) / burst,
+        });
+        self.in_burst
+    }
+
+    fn chance(&mut self, probability: f64) -> bool {
+        probability > 0.0 && self.random.f64() < probability
+    }
+}

@@ -1,0 +1,68 @@
+//! What the two ends say to each other about the connection itself.
+
+use crate::{Limits, PlayerId, Reason, Tick};
+use lync_codec::{ClientId, Description};
+use serde::{Deserialize, Serialize};
+
+/// The version of the wire format. Both ends must have the same.
+const PROTOCOL: u32 = 1;
+
+/// A client's first frame. The protocol's version comes before it, so that any release can refuse any other by name.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Hello {
+    pub description: Description,
+    pub token: Vec<u8>,
+}
+
+impl Hello {
+    pub const MAX_TOKEN: usize = 16 << 10;
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(&(PROTOCOL, self))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Reason> {
+        match postcard::take_from_bytes(bytes).map_err(malformed)? {
+            (PROTOCOL, rest) => postcard::from_bytes(rest).map_err(malformed),
+            (client, _) => Err(Reason::Version { server: PROTOCOL, client }),
+        }
+    }
+}
+
+/// Every other control frame.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Control {
+    Goodbye(Reason),
+    Welcome(Welcome),
+    /// A catch-up begins, and about this many records are on their way.
+    CatchUp(u64),
+    Synced,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Welcome {
+    pub client: ClientId,
+    pub player: Option<PlayerId>,
+    /// The last flush before the client was let in. Both ends count ticks and datagrams from here.
+    pub tick: Tick,
+    pub tick_hz: u32,
+    pub limits: Limits,
+}
+
+impl Control {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Reason> {
+        postcard::from_bytes(bytes).map_err(malformed)
+    }
+}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_allocvec(value).expect("control frames hold only what postcard can encode")
+}
+
+fn malformed(error: postcard::Error) -> Reason {
+    Reason::Protocol(format!("a control frame is malformed ({error})"))
+}

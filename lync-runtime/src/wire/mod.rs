@@ -1,0 +1,18 @@
+//! One end of a connection, the same for servers and clients: frames, datagrams and their acknowledgements.
+
+mod acks;
+mod control;
+mod flight;
+mod frames;
+mod messages;
+mod numbers;
+mod packer;
+mod peer;
+
+pub(crate) use control::{Control, Hello, Welcome};
+pub(crate) use flight::Token;
+pub(crate) use frames::{Frame, FrameWriter};
+pub(crate) use messages::Message;
+pub(crate) use numbers::{ReadNumbers, WriteNumbers, gamma_bits};
+pub(crate) use packer::{Buffers, Packer};
+pub(crate) use peer::{Body, Peer, next_section, take_message};

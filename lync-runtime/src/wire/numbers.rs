@@ -1,0 +1,103 @@
+//! Codes for numbers that are usually small.
+
+use lync_codec::{BitReader, BitWriter, DecodeError, Sink, Source, low_bits};
+
+/// The size of [`WriteNumbers::put_gamma`]'s code.
+#[inline]
+pub(crate) fn gamma_bits(value: u64, order: u32) -> usize {
+    (2 * ((value >> order) + 1).ilog2() + 1 + order) as usize
+}
+
+pub(crate) fn zigzag(value: i64) -> u64 {
+    (value << 1 ^ value >> 63) as u64
+}
+
+pub(crate) fn unzigzag(value: u64) -> i64 {
+    (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+pub(crate) trait WriteNumbers {
+    /// An exponential Golomb code for a value below 2^56; those below 2^`order` take `order + 1` bits.
+    fn put_gamma(&mut self, value: u64, order: u32);
+    /// A signed value of any size: its length, then its bits.
+    fn put_signed(&mut self, value: i64);
+}
+
+impl WriteNumbers for BitWriter {
+    #[inline]
+    fn put_gamma(&mut self, value: u64, order: u32) {
+        let shifted = value + (1 << order);
+        let bits = shifted.ilog2();
+        let (rest, zeros) = (shifted & low_bits(bits), bits - order);
+        if bits < 32 {
+            self.put((rest << 1 | 1) << zeros, zeros + 1 + bits);
+        } else {
+            self.put(1 << zeros, zeros + 1);
+            self.put(rest, bits);
+        }
+    }
+
+    #[inline]
+    fn put_signed(&mut self, value: i64) {
+        let code = zigzag(value);
+        let bits = u64::BITS - code.leading_zeros();
+        self.put_gamma(bits.into(), 2);
+        self.put(code & low_bits(bits.saturating_sub(1)), bits.saturating_sub(1));
+    }
+}
+
+pub(crate) trait ReadNumbers {
+    /// The number of zeros before the next one, all of which it takes.
+    fn take_unary(&mut self) -> Result<u32, DecodeError>;
+    fn take_gamma(&mut self, order: u32) -> Result<u64, DecodeError>;
+    /// A gamma code whose value must be at most `max`.
+    fn take_at_most(&mut self, order: u32, max: usize, what: &str) -> Result<usize, DecodeError>;
+    fn take_signed(&mut self) -> Result<i64, DecodeError>;
+}
+
+impl ReadNumbers for BitReader<'_> {
+    #[inline]
+    fn take_unary(&mut self) -> Result<u32, DecodeError> {
+        let mut zeros = 0u32;
+        loop {
+            let run = self.peek().trailing_zeros();
+            if run < Self::PEEK_BITS {
+                self.skip(run as usize + 1)?;
+                return Ok(zeros + run);
+            }
+            self.skip(Self::PEEK_BITS as usize)?;
+            zeros += Self::PEEK_BITS;
+        }
+    }
+
+    #[inline]
+    fn take_gamma(&mut self, order: u32) -> Result<u64, DecodeError> {
+        let bits = self.take_unary()? + order;
+        if bits > 56 {
+            return Err(DecodeError::invalid("a number is too long"));
+        }
+        Ok((self.take(bits)? | 1 << bits) - (1 << order))
+    }
+
+    #[inline]
+    fn take_at_most(&mut self, order: u32, max: usize, what: &str) -> Result<usize, DecodeError> {
+        match self.take_gamma(order)? {
+            value if value <= max as u64 => Ok(value as usize),
+            value => Err(DecodeError::invalid(format_args!("{what} is {value}, but can be at most {max}"))),
+        }
+    }
+
+    #[inline]
+    fn take_signed(&mut self) -> Result<i64, DecodeError> {
+        match self.take_at_most(2, 64, "a number's length")? as u32 {
+            0 => Ok(0),
+            bits => Ok(unzigzag(self.take(bits - 1)? | 1 << (bits - 1))),
+        }
+    }
+}
+
+/// The number with these low 16 bits that is nearest to `near`.
+#[inline]
+pub(crate) fn widen(low: u64, near: u64) -> u64 {
+    near.saturating_add_signed(((low as u16).wrapping_sub(near as u16) as i16).into())
+}

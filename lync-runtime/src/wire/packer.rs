@@ -1,0 +1,247 @@
+//! Fills one flush's stream bytes and datagrams for one peer, within a limit.
+
+use super::frames::FrameWriter;
+use super::numbers::{WriteNumbers, gamma_bits};
+use super::{Control, Message, Peer, Token};
+use crate::parts::{Section, Sections};
+use crate::pipe::Way;
+use crate::{Config, Room, Tick, Transport};
+use lync_codec::{BitWriter, Sink};
+use std::time::Duration;
+
+/// Memory that one packer after another writes into.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    pub sections: Sections,
+    stream: Vec<u8>,
+    state: BitWriter,
+    datagram: BitWriter,
+}
+
+pub(crate) struct Packer<'a> {
+    pub peer: &'a mut Peer,
+    pub tick: Tick,
+    transport: &'a mut dyn Transport,
+    buffers: &'a mut Buffers,
+    now: Duration,
+    room: Room,
+    /// The most bytes in all, for what is being written at present.
+    limit: usize,
+    /// The bytes of the datagrams that are finished.
+    sealed: usize,
+    /// Whether the open datagram has its number and tick, or only an acknowledgement.
+    has_body: bool,
+    state_overhead: usize,
+}
+
+impl<'a> Packer<'a> {
+    pub fn new(
+        peer: &'a mut Peer,
+        transport: &'a mut dyn Transport,
+        buffers: &'a mut Buffers,
+        room: Room,
+        tick: Tick,
+        now: Duration,
+    ) -> Self {
+        if !peer.control.is_empty() {
+            buffers.stream.extend(std::mem::take(&mut peer.control));
+        }
+        if peer.owes_ack && room.bytes.min(room.datagram) > 0 {
+            peer.write_ack(&mut buffers.datagram);
+        }
+        let state_overhead = peer.writer.state_overhead(tick, room.bytes.min(*Config::BUDGETS.end()));
+        let limit = room.bytes;
+        Self { peer, tick, transport, buffers, now, room, limit, sealed: 0, has_body: false, state_overhead }
+    }
+
+    /// Limits all that is written from now on, with all that came before, to `bytes` or the connection's room.
+    pub fn limit(&mut self, bytes: usize) {
+        self.limit = bytes.min(self.room.bytes);
+    }
+
+    #[inline]
+    pub fn used(&self) -> usize {
+        self.used_but_for_state() + if self.buffers.state.is_empty() { 0 } else { self.state_bytes() }
+    }
+
+    #[inline]
+    fn used_but_for_state(&self) -> usize {
+        let datagram = self.buffers.datagram.len();
+        self.buffers.stream.len() + self.sealed + (datagram + usize::from(datagram > 0 && !self.has_body)).div_ceil(8)
+    }
+
+    #[inline]
+    fn state_bytes(&self) -> usize {
+        self.state_overhead + self.buffers.state.len().div_ceil(8)
+    }
+
+    #[inline]
+    fn section_bits(&self) -> usize {
+        1 + self.buffers.sections.bits() as usize
+    }
+
+    #[inline]
+    fn section_code(&self, section: Section) -> (u64, u32) {
+        (self.buffers.sections.number(section) << 1 | 1, self.section_bits() as u32)
+    }
+
+    /// How many bits one more section of the state frame can hold.
+    #[inline]
+    pub fn state_room(&self) -> usize {
+        let bytes = self.limit.saturating_sub(self.used_but_for_state() + self.state_overhead);
+        (bytes * 8).saturating_sub(self.buffers.state.len() + self.section_bits())
+    }
+
+    /// Starts a section of the state frame. The caller keeps to [`state_room`](Self::state_room).
+    #[inline]
+    pub fn state(&mut self, set: u16) -> &mut BitWriter {
+        let (code, bits) = self.section_code(Section::Set(set));
+        self.buffers.state.put(code, bits);
+        &mut self.buffers.state
+    }
+
+    /// Writes a section of the state frame, and takes it back if it does not fit.
+    #[inline]
+    pub fn try_state(&mut self, set: u16, write: impl FnOnce(&mut BitWriter)) -> bool {
+        let (before, room) = (self.buffers.state.len(), self.state_room() + self.section_bits());
+        write(self.state(set));
+        let fits = self.buffers.state.len() - before <= room;
+        if !fits {
+            self.buffers.state.truncate(before);
+        }
+        fits
+    }
+
+    /// Whether a section of this size could go in a datagram of its own, in a flush with little else in it.
+    #[inline]
+    pub fn could_carry(&self, bits: usize, budget: usize) -> bool {
+        const LITTLE_ELSE: usize = 10;
+        let size = (1 + self.peer.body_bits(self.tick) + self.section_bits() + bits).div_ceil(8);
+        size <= self.room.datagram.min(budget - LITTLE_ELSE)
+    }
+
+    /// Starts a section of `bits` bits in a datagram, if it fits. Its writer hears of a loss if it gives a token.
+    #[inline]
+    pub fn datagram(&mut self, section: Section, token: Option<u32>, bits: usize) -> Option<&mut BitWriter> {
+        let bits = self.section_bits() + bits;
+        let size = (self.buffers.datagram.len() + bits).div_ceil(8);
+        let grown = size - self.buffers.datagram.len().div_ceil(8);
+        if !(self.has_body && size <= self.room.datagram && self.used() + grown <= self.limit) {
+            self.open_datagram(bits)?;
+        }
+        if let Some(value) = token {
+            self.peer.flight.carry(Token { section, value });
+        }
+        let (code, bits) = self.section_code(section);
+        self.buffers.datagram.put(code, bits);
+        Some(&mut self.buffers.datagram)
+    }
+
+    fn open_datagram(&mut self, bits: usize) -> Option<()> {
+        let (bits, open) = (self.peer.body_bits(self.tick) + bits, self.buffers.datagram.len());
+        let joins_ack = open > 0 && !self.has_body && (open + bits).div_ceil(8) <= self.room.datagram;
+        let size = (bits + if joins_ack { open } else { 1 }).div_ceil(8);
+        let grown = size - if joins_ack { (open + 1).div_ceil(8) } else { 0 };
+        if size > self.room.datagram || self.used() + grown > self.limit {
+            return None;
+        }
+        if !joins_ack {
+            self.seal();
+            self.buffers.datagram.put_bool(false);
+        }
+        self.peer.write_body(&mut self.buffers.datagram, self.tick, self.now);
+        self.has_body = true;
+        Some(())
+    }
+
+    #[inline]
+    fn seal(&mut self) {
+        if !self.buffers.datagram.is_empty() {
+            if !std::mem::take(&mut self.has_body) {
+                self.buffers.datagram.put_bool(false);
+            }
+            let bytes = self.buffers.datagram.finish();
+            self.sealed += bytes.len();
+            self.transport.send_datagram(self.peer.connection, bytes);
+            self.buffers.datagram.clear();
+        }
+    }
+
+    /// Ends the state frame, which the control frames and messages that follow depend on.
+    #[inline]
+    pub fn end_state(&mut self) {
+        let Buffers { stream, state, .. } = self.buffers;
+        if !state.is_empty() {
+            self.peer.writer.state(stream, self.tick, state.finish());
+            self.peer.state_sent = self.tick;
+            state.clear();
+        }
+    }
+
+    pub fn control(&mut self, control: &Control) {
+        FrameWriter::control(&mut self.buffers.stream, &control.to_bytes());
+    }
+
+    /// Says that the peer has everything through this tick, if it has the last state frame and the datagrams in flight.
+    pub fn time(&mut self, complete: bool) {
+        let (oldest, age) = (self.peer.flight.oldest_loaded(), self.tick.since(self.peer.state_sent));
+        let back = |next: u64| oldest.map_or(0, |oldest| next - oldest);
+        let bits = 1 + gamma_bits(back(self.peer.flight.next() + 1), 2) + gamma_bits(age, 2);
+        if self.datagram(Section::Time, None, bits).is_some() {
+            let (back, out) = (back(self.peer.flight.next()), &mut self.buffers.datagram);
+            out.put_bool(complete);
+            if complete {
+                out.put_gamma(back, 2);
+                out.put_gamma(age, 2);
+            }
+        }
+    }
+
+    /// Sends this flush's lossy messages. `dropped` gets those that there is no room for.
+    #[inline]
+    pub fn lossy_messages(&mut self, mut dropped: impl FnMut(&Message)) {
+        let mut lossy = std::mem::take(&mut self.peer.messages.lossy);
+        for message in lossy.drain(..) {
+            let (size, token) = (message.bytes.len(), (message.way == Way::Tracked).then_some(message.receipt.0));
+            match self.datagram(Section::Pipe(message.pipe), token, gamma_bits(size as u64, 4) + 8 * size) {
+                Some(out) => {
+                    out.put_gamma(size as u64, 4);
+                    out.put_bytes(&message.bytes);
+                }
+                None => dropped(&message),
+            }
+        }
+        self.peer.messages.lossy = lossy;
+    }
+
+    /// Sends what fits of the reliable messages that need no state later than `through`.
+    #[inline]
+    pub fn reliable_messages(&mut self, through: Tick) {
+        while let Some((message, sent)) = self.peer.messages.pop(through) {
+            let room = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);
+            let (rest, size) = (&message.bytes[sent..], room.min(FrameWriter::MAX_PIECE));
+            if room == 0 {
+                self.peer.messages.started = Some((message, sent));
+                break;
+            } else if rest.len() <= size {
+                self.peer.writer.message(&mut self.buffers.stream, message.pipe, message.tick, rest);
+            } else {
+                FrameWriter::piece(&mut self.buffers.stream, &rest[..size]);
+                self.peer.messages.started = Some((message, sent + size));
+            }
+        }
+    }
+
+    /// Hands the rest to the transport. Returns the bytes of the whole flush.
+    #[inline]
+    pub fn finish(mut self) -> usize {
+        let used = self.used();
+        if !self.buffers.stream.is_empty() {
+            self.transport.send_stream(self.peer.connection, &self.buffers.stream);
+            self.buffers.stream.clear();
+        }
+        self.seal();
+        self.peer.bytes_sent += used as u64;
+        used
+    }
+}

@@ -1,0 +1,182 @@
+//! All that one end remembers about a connection, and the headers of its datagrams.
+
+use super::acks::{self, Arrivals};
+use super::flight::Flight;
+use super::frames::{FrameReader, FrameWriter};
+use super::messages::MessageQueue;
+use super::numbers::{ReadNumbers, WriteNumbers, widen};
+use super::{Buffers, Control, Packer};
+use crate::parts::{Section, Sections};
+use crate::{ConnectionId, Reason, Room, Tick, Transport};
+use lync_codec::{BitReader, BitWriter, DecodeError, Sink, Source};
+use std::time::Duration;
+
+pub(crate) struct Peer {
+    pub connection: ConnectionId,
+    pub flight: Flight,
+    pub arrivals: Arrivals,
+    pub messages: MessageQueue,
+    pub reader: FrameReader,
+    pub(super) writer: FrameWriter,
+    /// Control frames that go first in the next flush.
+    pub(super) control: Vec<u8>,
+    /// Whether the next flush must acknowledge something.
+    pub owes_ack: bool,
+    /// The tick of the last state frame that was sent.
+    pub state_sent: Tick,
+    /// The tick of the last state frame that the client has applied, as far as this end knows.
+    pub state_applied: Tick,
+    /// The latest tick on a datagram that arrived.
+    latest_tick: Tick,
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+}
+
+/// The header of a datagram that carries sections.
+#[derive(Clone, Copy)]
+pub(crate) struct Body {
+    pub number: u64,
+    pub tick: Tick,
+}
+
+impl Peer {
+    pub fn new(connection: ConnectionId) -> Self {
+        Self {
+            connection,
+            flight: Flight::default(),
+            arrivals: Arrivals::default(),
+            messages: MessageQueue::default(),
+            reader: FrameReader::default(),
+            writer: FrameWriter::default(),
+            control: Vec::new(),
+            owes_ack: false,
+            state_sent: Tick::ZERO,
+            state_applied: Tick::ZERO,
+            latest_tick: Tick::ZERO,
+            bytes_sent: 0,
+            bytes_received: 0,
+        }
+    }
+
+    /// Starts every counter at the tick of the welcome, which both ends know.
+    pub fn start(&mut self, tick: Tick) {
+        (self.flight, self.arrivals) = (Flight::starting_at(tick), Arrivals::starting_at(tick.0));
+        (self.reader.tick, self.writer.tick) = (tick, tick);
+        (self.state_sent, self.state_applied, self.latest_tick) = (tick, tick, tick);
+    }
+
+    pub fn say(&mut self, frame: &[u8]) {
+        FrameWriter::control(&mut self.control, frame);
+    }
+
+    /// Sends the control frames alone, during the handshake.
+    pub fn send_control(&mut self, transport: &mut dyn Transport) {
+        if !self.control.is_empty() {
+            self.bytes_sent += self.control.len() as u64;
+            transport.send_stream(self.connection, &std::mem::take(&mut self.control));
+        }
+    }
+
+    /// Whether a flush has anything to send, apart from state.
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        self.owes_ack || !self.messages.is_empty() || !self.control.is_empty()
+    }
+
+    /// Sends the reliable messages that may leave and a goodbye, whatever the room, and closes the connection.
+    pub fn close(mut self, transport: &mut dyn Transport, through: Tick, reason: &Reason) {
+        let (mut buffers, room) = (Buffers::default(), Room { bytes: usize::MAX / 16, datagram: 0 });
+        let mut out = Packer::new(&mut self, transport, &mut buffers, room, Tick::ZERO, Duration::ZERO);
+        out.reliable_messages(through);
+        out.control(&Control::Goodbye(reason.clone().shortened()));
+        out.finish();
+        transport.close(self.connection);
+    }
+
+    /// Writes the acknowledgement that starts a datagram, or the bit that says there is none.
+    #[inline]
+    pub(super) fn write_ack(&mut self, out: &mut BitWriter) {
+        out.put_bool(self.owes_ack);
+        if std::mem::take(&mut self.owes_ack) {
+            self.arrivals.write(out);
+            // Only a client applies state, so only its acknowledgements tell of it.
+            let tells_state = self.state_applied > self.state_sent;
+            out.put_bool(tells_state);
+            if tells_state {
+                out.put(self.state_applied.0 & 0xffff_ffff, 32);
+            }
+        }
+    }
+
+    /// The size of what [`write_body`](Self::write_body) would write.
+    #[inline]
+    pub(super) fn body_bits(&self, tick: Tick) -> usize {
+        2 + if self.flight.is_near(tick) { 32 } else { self.far_bits(tick) }
+    }
+
+    fn far_bits(&self, tick: Tick) -> usize {
+        super::gamma_bits(self.flight.next(), 24) + super::gamma_bits(tick.0, 24)
+    }
+
+    #[inline]
+    pub(super) fn write_body(&mut self, out: &mut BitWriter, tick: Tick, now: Duration) {
+        if self.flight.is_near(tick) {
+            out.put(0b01 | (self.flight.next() & 0xffff) << 2 | (tick.0 & 0xffff) << 18, 34);
+        } else {
+            out.put(0b11, 2);
+            out.put_gamma(self.flight.next(), 24);
+            out.put_gamma(tick.0, 24);
+        }
+        self.flight.open(tick, now);
+    }
+
+    /// Takes in a datagram's acknowledgement. Returns its body, unless it has none or is a duplicate.
+    pub fn read_header(&mut self, input: &mut BitReader, now: Duration) -> Result<Option<Body>, DecodeError> {
+        let has_ack = input.take_bool()?;
+        if has_ack {
+            acks::read(input, self.flight.next(), |numbers| self.flight.ack(numbers, now))?;
+            if input.take_bool()? {
+                let behind = (self.state_sent.0 as u32).wrapping_sub(input.take(32)? as u32);
+                self.state_applied = self.state_applied.max(self.state_sent - behind.into());
+            }
+        }
+        if !input.take_bool()? {
+            input.finish()?;
+            return if has_ack { Ok(None) } else { Err(DecodeError::invalid("a datagram says nothing")) };
+        }
+        let body = if input.take_bool()? {
+            Body { number: input.take_gamma(24)?, tick: Tick(input.take_gamma(24)?) }
+        } else {
+            let number = widen(input.take(16)?, self.arrivals.end());
+            Body { number, tick: Tick(widen(input.take(16)?, self.latest_tick.0)) }
+        };
+        if body.tick > Tick::LAST || body.number > Tick::LAST.0 {
+            return Err(DecodeError::invalid("a datagram's number or tick is out of range"));
+        }
+        self.latest_tick = self.latest_tick.max(body.tick);
+        Ok((!self.arrivals.has_seen(body.number)).then_some(body))
+    }
+
+    /// Owes the peer an acknowledgement of this datagram.
+    pub fn accept(&mut self, body: Body) {
+        self.arrivals.insert(body.number);
+        self.owes_ack = true;
+    }
+}
+
+/// Reads the start of the next section of a datagram or state frame. The zeros that pad the last byte end the list.
+#[inline]
+pub(crate) fn next_section(input: &mut BitReader, sections: Sections) -> Result<Option<Section>, DecodeError> {
+    if input.peek() & 1 == 0 {
+        return input.finish().map(|()| None);
+    }
+    let number = input.take(1 + sections.bits())? >> 1;
+    sections.section(number as usize).map(Some).ok_or_else(|| DecodeError::invalid("a section belongs to no entry"))
+}
+
+/// Reads a pipe's section of a datagram.
+pub(crate) fn take_message<'a>(input: &mut BitReader, buffer: &'a mut [u8]) -> Result<&'a [u8], DecodeError> {
+    let size = input.take_at_most(4, buffer.len(), "the size of a lossy message")?;
+    input.take_bytes(&mut buffer[..size])?;
+    Ok(&buffer[..size])
+}
