@@ -1,7 +1,7 @@
 //! The bodies behind generated code, written once so that the macros emit little.
 
 use crate::facts::{Facts, unless};
-use crate::{Codec, DecodeError, Delivery, Describer, FieldInfo, Fields, Source, ValueError};
+use crate::{Codec, DecodeError, Delivery, Describer, Fields, Source, ValueError};
 use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
 
@@ -11,10 +11,21 @@ const MAX_NEWEST_BYTES: usize = 1000;
 pub type Outcome = Result<(), ValueError>;
 pub type Decoded<T> = Result<T, DecodeError>;
 
-/// What a `validate` function said, as an error that can take a path.
-#[inline]
-pub fn verdict(result: Result<(), impl Display>) -> Result<(), ValueError> {
-    result.map_err(ValueError::invalid)
+/// What a `validate` function returns.
+#[diagnostic::on_unimplemented(
+    message = "a `validate` function cannot return `{Self}`",
+    note = "write `fn(&T, ClientId) -> Result<(), E>`, where `E` is any `Display`, such as `&'static str`"
+)]
+pub trait Verdict {
+    fn outcome(self) -> Outcome;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Display> Verdict for Result<(), E> {
+    #[inline]
+    fn outcome(self) -> Outcome {
+        self.map_err(ValueError::invalid)
+    }
 }
 
 /// Takes the index of one of `count` variants.
@@ -87,22 +98,25 @@ pub const fn key_mistake<K: KeyType>(facts: Facts) -> Option<&'static str> {
     note = "a key is a `bool`, an integer, an enum without data, a string, a `ClientId`, or a struct with one such field",
     note = "your own type needs `#[derive(Clone, Debug, PartialEq, Eq, Hash)]`"
 )]
-pub trait KeyType {
-    type Key: Clone + Eq + Hash + Debug + Send + 'static;
-}
+pub trait KeyType {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Clone + Eq + Hash + Debug + Send + 'static> KeyType for T {
-    type Key = T;
+impl<T: Clone + Eq + Hash + Debug + Send + 'static> KeyType for T {}
+
+/// A type itself, once a constant that checks it has been evaluated.
+///
+/// If that constant does not compile, the compiler reports it and is silent about everything that uses `Type`.
+pub trait Checked<const PASSED: bool> {
+    type Type;
+}
+
+impl<T, const PASSED: bool> Checked<PASSED> for T {
+    type Type = T;
 }
 
 /// A bit for each field, and any of their values.
-pub const fn patch_facts(mut fields: &[FieldInfo]) -> Facts {
-    let mut facts = Facts::fixed(fields.len() as u32);
-    while let [first, rest @ ..] = fields {
-        (facts, fields) = (facts.then(Facts::between(0, first.max_bits)), rest);
-    }
-    facts
+pub const fn patch_facts(fields: &[Facts]) -> Facts {
+    Facts::fixed(fields.len() as u32).then(Facts::sequence(fields).repeated(0, 1)).reported()
 }
 
 #[inline]

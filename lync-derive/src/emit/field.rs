@@ -58,7 +58,7 @@ pub fn emit(context: &Context, field: &Field, checks: &mut Checks) -> TokenStrea
 /// A call of the user's `validate` function, with any error in its signature shown at its name.
 pub fn verdict(path: &syn::Path, value: TokenStream) -> TokenStream {
     let (verdict, arguments) =
-        (located(quote!(__lync::verdict), path.span()), located(quote!(#value, __sender), path.span()));
+        (located(quote!(__lync::Verdict::outcome), path.span()), located(quote!(#value, __sender), path.span()));
     quote_spanned!(path.span()=> #verdict(#path(#arguments)))
 }
 

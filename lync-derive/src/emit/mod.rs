@@ -80,11 +80,14 @@ struct Checks {
 
 impl Checks {
     fn add(&mut self, span: Span, is_generic: bool, mistake: TokenStream) {
-        let check = quote_spanned! {span=>
-            if let ::core::option::Option::Some(__mistake) = #mistake { ::core::panic!("{}", __mistake) }
-        };
+        let check = report(span, mistake);
         if is_generic { self.generic.extend(check) } else { self.concrete.extend(quote!(const _: () = #check;)) }
     }
+}
+
+/// A statement that fails the evaluation of a constant at `span`, if there is a `mistake`.
+fn report(span: Span, mistake: TokenStream) -> TokenStream {
+    quote_spanned!(span=> if let ::core::option::Option::Some(__mistake) = #mistake { ::core::panic!("{}", __mistake) })
 }
 
 /// The item's name with an ending, such as `FighterSet`.

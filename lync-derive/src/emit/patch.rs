@@ -77,7 +77,7 @@ pub fn emit(context: &Context, generics: &Generics) -> TokenStream {
         #[diagnostic::do_not_recommend]
         impl #parameters __codec::Codec for #name #arguments #bounds {
             const MAX_BITS: usize = <Self as __codec::Codec>::FACTS.max_bits;
-            const FACTS: __lync::Facts = __lync::patch_facts(<#record #arguments as __codec::Record>::FIELDS);
+            const FACTS: __lync::Facts = __lync::patch_facts(&[#(#on::FACTS),*]);
 
             #[inline]
             fn encode(&self, __sink: &mut impl __codec::Sink) -> __lync::Outcome {

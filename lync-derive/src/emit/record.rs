@@ -1,9 +1,9 @@
 //! What `#[replicate]` adds to a codec: `impl Record`, the aliases, and the checks of keys and newest fields.
 
 use super::field::whole;
-use super::{Checks, Context, located, name_with, patch};
+use super::{Checks, Context, name_with, patch, report};
 use crate::parse::{Field, Item};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Generics, parse_quote};
@@ -32,11 +32,10 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
     let generics = generics(context);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let (patch_name, text) = (name_with(item, "Patch"), syn::ext::IdentExt::unraw(name).to_string());
-    let (key_type, keying, key) = match item.fields().find(|field| field.key.is_some()) {
-        Some(Field { ty, number, member, .. }) => {
-            let (key_type, own) = (located(quote!(__lync::KeyType), ty.span()), located(quote!(Key), ty.span()));
-            let key_type = quote::quote_spanned!(ty.span()=> <#ty as #key_type>::#own);
-            (key_type, quote!(Field(#number)), quote!(::core::clone::Clone::clone(&self.#member)))
+    let (key_type, keying, key) = match item.fields().find_map(|field| Some((field, field.key?))) {
+        Some((field @ Field { number, member, .. }, span)) => {
+            let key = quote!(::core::clone::Clone::clone(&self.#member));
+            (key_type(context, field, span, checks), quote!(Field(#number)), key)
         }
         None if item.key_is_id => (quote!(i64), quote!(Id), quote!(__id)),
         None => (quote!(()), quote!(Public), quote!()),
@@ -90,6 +89,19 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
     }
 }
 
+/// The type of the key field, behind the check that it can be one.
+fn key_type(context: &Context, field: &Field, span: Span, checks: &mut Checks) -> TokenStream {
+    let (ty, on) = (&field.ty, context.on(field));
+    let mistake = quote!(__lync::key_mistake::<#ty>(#on::FACTS));
+    if field.is_generic {
+        checks.add(span, true, mistake);
+        return ty.clone();
+    }
+    let check = report(span, mistake);
+    checks.concrete.extend(quote!(const __KEY: bool = { #check true };));
+    quote!(<#ty as __lync::Checked<{ __KEY }>>::Type)
+}
+
 /// The bounds of the codec, and those that a generic record needs as well.
 fn generics(context: &Context) -> Generics {
     let (mut generics, name) = (context.bounded.clone(), &context.item.name);
@@ -120,9 +132,7 @@ fn check(context: &Context, checks: &mut Checks) {
         let on = context.on(field);
         // A record may contain itself, and its own key and newest fields are then nested ones too.
         checks.add(ty.span(), *is_generic, quote!(#on::MARKS.mistake_in_record()));
-        if let Some(span) = field.key {
-            checks.add(span, *is_generic, quote!(__lync::key_mistake::<#ty>(#on::FACTS)));
-        }
+
         if let Some(hz) = field.newest.as_ref().and_then(|newest| newest.hz.as_ref()) {
             let rate = whole(hz);
             checks.add(hz.span(), *is_generic, quote!(__lync::hz_mistake(#rate)));

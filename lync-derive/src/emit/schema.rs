@@ -1,17 +1,18 @@
 //! What `#[schema]` generates: the server, the client, and `impl Schema`.
 
-use super::{located, name_with};
+use super::name_with;
 use crate::parse::{Field, Item};
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
 
 pub fn emit(item: &Item) -> TokenStream {
     let (Item { lync, name, .. }, (parameters, arguments, bounds)) = (item, item.generics.split_for_impl());
     let (server, client) = (name_with(item, "Server"), name_with(item, "Client"));
     let sides = [side(item, "Server", quote!(server(__core.config()))), side(item, "Client", quote!(client()))];
     let (names, entries) = (item.fields().map(|field| &field.name), item.fields().map(|field| entry(item, field)));
+    let aliases = item.fields().filter(|field| !field.is_generic).map(|field| checked(item, field));
     quote! {
+        #(#aliases)*
         #(#sides)*
 
         #[automatically_derived]
@@ -31,11 +32,26 @@ pub fn emit(item: &Item) -> TokenStream {
     }
 }
 
+fn alias(item: &Item, field: &Field) -> Ident {
+    format_ident!("__{}Entry{}", item.name, field.number)
+}
+
+/// An alias of an entry's type, behind the check that it is one. Otherwise each use would repeat the error.
+fn checked(item: &Item, field: &Field) -> TokenStream {
+    let (lync, ty, alias) = (&item.lync, &field.ty, alias(item, field));
+    let check = quote!({ const fn entry<T: #lync::Entry>() -> bool { true } entry::<#ty>() });
+    quote! {
+        #[cfg(not(doc))]
+        type #alias = <#ty as #lync::codec::__private::Checked<#check>>::Type;
+        #[cfg(doc)]
+        type #alias = #ty;
+    }
+}
+
 /// `<Type as Entry>`
-fn entry(item: &Item, Field { ty, .. }: &Field) -> TokenStream {
-    let lync = &item.lync;
-    let entry = located(quote!(#lync::Entry), ty.span());
-    quote_spanned!(ty.span()=> <#ty as #entry>)
+fn entry(item: &Item, field: &Field) -> TokenStream {
+    let (lync, ty, alias) = (&item.lync, &field.ty, alias(item, field));
+    if field.is_generic { quote!(<#ty as #lync::Entry>) } else { quote!(<#alias as #lync::Entry>) }
 }
 
 /// The server or the client. `make` is the call that makes an entry's half.

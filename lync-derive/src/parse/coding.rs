@@ -159,10 +159,10 @@ impl Coding {
 }
 
 fn second_codec(first: &Word, second: &Word, has_len: bool) -> String {
-    let (first, second) = (&first.name, &second.name);
+    let (arguments, first, second) = (if second.bare().is_ok() { "" } else { "(..)" }, &first.name, &second.name);
     match has_len {
         true if second == "serde" => "the length goes inside: write `serde(len(0..=256))`".to_owned(),
-        true => format!("beside `len`, the elements' codec goes inside `each`: write `each({second}..)`"),
+        true => format!("beside `len`, the elements' codec goes inside `each`: write `each({second}{arguments})`"),
         false => {
             format!("`{first}` and `{second}` are both codecs: keep one, or give one for each component in `axes(..)`")
         }
