@@ -1,0 +1,29 @@
+//! QUIC's reasons for ending a connection, in words that a player can act on.
+
+use lync_runtime::Closure;
+use quinn_proto::{ConnectionError, TransportErrorCode as Code};
+use rustls::AlertDescription as Alert;
+
+pub(super) fn explain(error: &ConnectionError) -> Closure {
+    let is = |code: Code, alert: Alert| code == Code::crypto(alert.into());
+    let cause = match error {
+        ConnectionError::ApplicationClosed(_) => return Closure::ByPeer,
+        ConnectionError::TimedOut => return Closure::TimedOut,
+        ConnectionError::Reset => "the peer no longer knows this connection; it may have restarted",
+        ConnectionError::TransportError(ours) if is(ours.code, Alert::AccessDenied) => {
+            "the server's key does not match the ticket; ask for its present ticket"
+        }
+        ConnectionError::TransportError(ours) if is(ours.code, Alert::UnknownCA) => {
+            "no trusted authority vouches for the server; if it prints a ticket, connect with that"
+        }
+        ConnectionError::ConnectionClosed(theirs) if theirs.error_code == Code::CONNECTION_REFUSED => {
+            "the server is taking no more connections"
+        }
+        ConnectionError::ConnectionClosed(theirs) if is(theirs.error_code, Alert::NoApplicationProtocol) => {
+            "the server does not speak this version of Lync"
+        }
+        // This can quote the peer.
+        other => return Closure::Failed(other.to_string().replace(char::is_control, " ")),
+    };
+    Closure::Failed(cause.to_owned())
+}

@@ -1,0 +1,126 @@
+//! How Lync's stream and datagrams are laid on a QUIC connection. The protocol named in the handshake decides.
+
+use bytes::Bytes;
+use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId, WriteError, crypto::rustls::HandshakeData};
+
+/// The ALPN names that a server accepts. A native client offers the first.
+pub(crate) const PROTOCOLS: [&[u8]; 1] = [b"lync/1"];
+
+/// The framing for a connection whose handshake has just finished.
+pub(super) fn negotiated(quic: &mut Connection) -> Result<Box<dyn Framing>, Broken> {
+    let handshake = quic.crypto_session().handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
+    match handshake.and_then(|data| data.protocol) {
+        Some(protocol) if protocol == PROTOCOLS[0] => Ok(Box::new(Native::new(quic)?)),
+        _ => Err(Broken("the peer does not speak Lync")),
+    }
+}
+
+/// The peer broke the framing's rules, in the way that the text says.
+pub(super) struct Broken(pub(super) &'static str);
+
+#[derive(PartialEq)]
+pub(super) enum Flow {
+    Open,
+    /// The peer has finished its stream, and all of it has been read.
+    Ended,
+}
+
+pub(super) trait Framing: Send {
+    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), Broken>;
+
+    /// Appends to the stream, and says how many bytes were taken.
+    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, Broken>;
+
+    /// Ends the stream. It may be called again.
+    fn finish(&mut self, quic: &mut Connection);
+
+    /// Whether the peer has acknowledged the stream to its end.
+    fn is_delivered(&self) -> bool;
+
+    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, Broken>;
+
+    fn max_datagram(&self, quic: &mut Connection) -> usize;
+
+    /// Says whether the datagram was queued.
+    fn send_datagram(&mut self, quic: &mut Connection, bytes: &[u8]) -> bool;
+
+    fn next_datagram(&mut self, quic: &mut Connection) -> Option<Bytes>;
+}
+
+/// One unidirectional stream each way, and bare datagrams.
+struct Native {
+    outgoing: StreamId,
+    incoming: Option<StreamId>,
+    readable: bool,
+    delivered: bool,
+}
+
+impl Native {
+    fn new(quic: &mut Connection) -> Result<Self, Broken> {
+        quic.datagrams().max_size().filter(|&size| size >= 1024).ok_or(Broken("the peer takes no full datagrams"))?;
+        let outgoing = quic.streams().open(Dir::Uni).ok_or(Broken("the peer allows no stream"))?;
+        let incoming = quic.streams().accept(Dir::Uni);
+        Ok(Self { outgoing, incoming, readable: true, delivered: false })
+    }
+}
+
+impl Framing for Native {
+    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), Broken> {
+        match event {
+            StreamEvent::Opened { .. } | StreamEvent::Readable { .. } => {
+                self.incoming = self.incoming.or_else(|| quic.streams().accept(Dir::Uni));
+                self.readable = true;
+            }
+            StreamEvent::Finished { .. } => self.delivered = true,
+            StreamEvent::Stopped { .. } => return Err(Broken("the peer stopped the stream")),
+            StreamEvent::Writable { .. } | StreamEvent::Available { .. } => {}
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, Broken> {
+        match quic.send_stream(self.outgoing).write(bytes) {
+            Ok(taken) => Ok(taken),
+            Err(WriteError::Blocked) => Ok(0),
+            Err(_) => Err(Broken("the peer stopped the stream")),
+        }
+    }
+
+    fn finish(&mut self, quic: &mut Connection) {
+        // It fails only on a stream that is finished already, or stopped, which is an event as well.
+        let _ = quic.send_stream(self.outgoing).finish();
+    }
+
+    fn is_delivered(&self) -> bool {
+        self.delivered
+    }
+
+    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, Broken> {
+        let (true, Some(id)) = (std::mem::take(&mut self.readable), self.incoming) else { return Ok(Flow::Open) };
+        let mut stream = quic.recv_stream(id);
+        let Ok(mut chunks) = stream.read(true) else { return Ok(Flow::Ended) };
+        let flow = loop {
+            match chunks.next(usize::MAX) {
+                Ok(Some(chunk)) => handle(&chunk.bytes),
+                Ok(None) => break Ok(Flow::Ended),
+                Err(ReadError::Blocked) => break Ok(Flow::Open),
+                Err(ReadError::Reset(_)) => break Err(Broken("the peer reset the stream")),
+            }
+        };
+        // A connection that was read is polled at the next flush, whatever this says.
+        let _ = chunks.finalize();
+        flow
+    }
+
+    fn max_datagram(&self, quic: &mut Connection) -> usize {
+        quic.datagrams().max_size().unwrap_or(0)
+    }
+
+    fn send_datagram(&mut self, quic: &mut Connection, bytes: &[u8]) -> bool {
+        quic.datagrams().send(Bytes::copy_from_slice(bytes), true).is_ok()
+    }
+
+    fn next_datagram(&mut self, quic: &mut Connection) -> Option<Bytes> {
+        quic.datagrams().recv()
+    }
+}

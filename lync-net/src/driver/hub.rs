@@ -1,0 +1,222 @@
+//! One socket and its shards, shared between the game's thread and the background tasks.
+
+use super::{
+    batch::Batch,
+    settings::shard_of,
+    shard::Shard,
+    socket::{Packet, Socket},
+};
+use parking_lot::{Mutex, MutexGuard};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+use tokio::{runtime::Handle, sync::Notify};
+
+/// Packets read in one drain, and waiting for one shard. A flood is left to the kernel to drop.
+const MAX_PACKETS: usize = 16 << 10;
+/// The shortest and the longest pause between background turns; it doubles while nothing happens.
+const URGENT_PAUSE: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(8));
+const STALLED_PAUSE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_millis(80));
+/// Bounds on how long after its last flush a game counts as stalled.
+const PATIENCE: (Duration, Duration) = (Duration::from_millis(60), Duration::from_millis(150));
+
+/// Locks are taken in this order: a station's `desk`, `intake`, a station's `inbox`.
+pub(super) struct Hub {
+    socket: Arc<Socket>,
+    /// When the socket was last drained. Held throughout a drain, which keeps each sender's packets in order.
+    intake: Mutex<Instant>,
+    stations: Vec<Station>,
+    tick: Duration,
+    patience: Duration,
+}
+
+struct Station {
+    desk: Mutex<Desk>,
+    inbox: Mutex<Vec<Packet>>,
+    bell: Notify,
+}
+
+struct Desk {
+    shard: Shard,
+    last_flush: Option<Instant>,
+    /// The game has flushed, and left the sending to the background task.
+    flush_due: bool,
+    /// The background task is taking short pauses, and needs no bell to notice urgent work.
+    hurrying: bool,
+    stopped: bool,
+}
+
+impl Hub {
+    pub(super) fn start(socket: Arc<Socket>, shards: Vec<Shard>, tick: Duration, runtime: &Handle) -> Arc<Self> {
+        let station = |shard| Station {
+            desk: Mutex::new(Desk { shard, last_flush: None, flush_due: false, hurrying: false, stopped: false }),
+            inbox: Mutex::default(),
+            bell: Notify::new(),
+        };
+        let hub = Arc::new(Self {
+            socket,
+            intake: Mutex::new(Instant::now()),
+            stations: shards.into_iter().map(station).collect(),
+            tick,
+            patience: (2 * tick).clamp(PATIENCE.0, PATIENCE.1),
+        });
+        (0..hub.workers()).for_each(|index| drop(runtime.spawn(hub.clone().attend(index))));
+        hub
+    }
+
+    pub(super) fn workers(&self) -> usize {
+        self.stations.len()
+    }
+
+    /// Moves what the kernel holds into the shards' inboxes.
+    pub(super) fn drain(&self) {
+        let mut last_drain = self.intake.lock();
+        let previous = std::mem::replace(&mut *last_drain, Instant::now());
+        let (mut packets, mut bytes) = (0, 0);
+        self.socket.drain(previous, MAX_PACKETS, |packet| {
+            (packets, bytes) = (packets + 1, bytes + packet.bytes.len() as u64);
+            let mut inbox = self.stations[shard_of(&packet.bytes, self.workers())].inbox.lock();
+            if inbox.len() < MAX_PACKETS {
+                inbox.push(packet);
+            }
+        });
+        if packets > 0 {
+            metrics::counter!("lync_net_packets_received").increment(packets);
+            metrics::counter!("lync_net_bytes_received").increment(bytes);
+        }
+    }
+
+    pub(super) fn wake_for_packets(&self, index: usize) {
+        let station = &self.stations[index];
+        if !station.inbox.lock().is_empty() {
+            station.bell.notify_one();
+        }
+    }
+
+    /// Lets the game's thread work on a shard, after any flush that the background task has not got to.
+    pub(super) fn with_shard(&self, index: usize, work: impl FnOnce(&mut Shard)) {
+        let mut desk = self.stations[index].desk.lock();
+        self.finish_flush(index, &mut desk);
+        work(&mut desk.shard);
+        self.hand_back(index, desk);
+    }
+
+    /// Takes in a shard's inbox and does what is urgent. Says whether any packet came or went.
+    pub(super) fn catch_up(&self, index: usize, shard: &mut Shard) -> bool {
+        self.take_inbox(index, shard) | shard.serve_urgent()
+    }
+
+    /// The game's thread sends for the first shard, and the background tasks for the others.
+    pub(super) fn flush(&self, index: usize, batch: &mut Batch) {
+        let mut desk = self.stations[index].desk.lock();
+        desk.shard.take_orders(batch);
+        desk.last_flush = Some(Instant::now());
+        desk.flush_due = true;
+        if index == 0 {
+            self.finish_flush(index, &mut desk);
+        }
+        self.hand_back(index, desk);
+    }
+
+    /// One round of work for a transport that is being dropped, as it has been `since`.
+    pub(super) fn still_delivering(&self, since: Instant) -> bool {
+        self.drain();
+        self.stations.iter().enumerate().fold(false, |delivering, (index, station)| {
+            let shard = &mut station.desk.lock().shard;
+            self.catch_up(index, shard);
+            shard.serve_all();
+            delivering || shard.is_delivering(since)
+        })
+    }
+
+    pub(super) fn stop(&self) {
+        for station in &self.stations {
+            let mut desk = station.desk.lock();
+            desk.shard.abandon_all();
+            desk.stopped = true;
+            station.bell.notify_one();
+        }
+        self.socket.close();
+    }
+
+    fn take_inbox(&self, index: usize, shard: &mut Shard) -> bool {
+        let mut inbox = self.stations[index].inbox.lock();
+        if inbox.is_empty() {
+            return false;
+        }
+        let capacity = inbox.len();
+        let packets = std::mem::replace(&mut *inbox, Vec::with_capacity(capacity));
+        drop(inbox);
+        packets.into_iter().for_each(|packet| shard.on_packet(packet));
+        true
+    }
+
+    fn finish_flush(&self, index: usize, desk: &mut Desk) {
+        if std::mem::take(&mut desk.flush_due) {
+            // No timer may run out for want of a packet that has in fact arrived.
+            if self.intake.lock().elapsed() > self.patience {
+                self.drain();
+            }
+            self.take_inbox(index, &mut desk.shard);
+            desk.shard.serve_all();
+        }
+    }
+
+    fn hand_back(&self, index: usize, mut desk: MutexGuard<'_, Desk>) {
+        let ring = desk.flush_due || (desk.shard.is_urgent() && !std::mem::replace(&mut desk.hurrying, true));
+        drop(desk);
+        if ring {
+            self.stations[index].bell.notify_one();
+        }
+    }
+
+    async fn attend(self: Arc<Self>, index: usize) {
+        let mut pause = Duration::ZERO;
+        while let Some(next) = self.turn(index, pause) {
+            pause = next;
+            if pause.is_zero() {
+                tokio::task::yield_now().await;
+            } else {
+                let _ = tokio::time::timeout(pause, self.stations[index].bell.notified()).await;
+            }
+        }
+    }
+
+    /// The background task's turn, after a `pause`. Returns the next one, or `None` once no more will be needed.
+    fn turn(&self, index: usize, pause: Duration) -> Option<Duration> {
+        let mut desk = self.stations[index].desk.lock();
+        if desk.stopped || desk.shard.is_spent() {
+            return None;
+        }
+        self.finish_flush(index, &mut desk);
+        let until_stalled = desk.last_flush.and_then(|flush| self.patience.checked_sub(flush.elapsed()));
+        let shard = &mut desk.shard;
+        let overflow = self.time_to_overflow(shard.connections());
+        if until_stalled.is_none() || shard.is_urgent() || overflow.is_some() {
+            self.drain();
+        }
+        let active = self.catch_up(index, shard);
+        if until_stalled.is_none() {
+            shard.serve_all();
+        }
+        let back_off =
+            |(least, most): (Duration, Duration)| if active { least } else { (2 * pause).clamp(least, most) };
+        let next = match until_stalled {
+            _ if shard.can_admit() => Duration::ZERO,
+            _ if shard.is_urgent() => back_off(URGENT_PAUSE),
+            Some(left) => left.max(URGENT_PAUSE.0),
+            None => back_off(STALLED_PAUSE),
+        };
+        desk.hurrying = desk.shard.is_urgent();
+        // If the game is waiting, it goes next.
+        MutexGuard::unlock_fair(desk);
+        Some(overflow.map_or(next, |overflow| next.min(overflow)))
+    }
+
+    /// How soon a few packets a tick from each connection fill the kernel's buffer, if that is within a tick.
+    fn time_to_overflow(&self, connections: usize) -> Option<Duration> {
+        let (packets, capacity) = (3 * connections * self.workers(), self.socket.capacity());
+        (packets > capacity).then(|| self.tick.mul_f64(capacity as f64 / packets as f64).max(URGENT_PAUSE.0))
+    }
+}

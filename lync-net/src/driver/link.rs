@@ -1,0 +1,282 @@
+//! One QUIC connection, from its handshake to its end.
+
+use super::{
+    closure,
+    congestion::InFlight,
+    framing::{self, Broken, Flow, Framing},
+    outflow::Outflow,
+    socket::Outlet,
+};
+use bytes::Bytes;
+use lync_runtime::{Closure, Incoming, Room};
+use quinn_proto::{Connection, ConnectionEvent, ConnectionHandle, Endpoint, Event, VarInt};
+use std::time::{Duration, Instant};
+
+/// More packets than this between two turns are a bulk transfer, whose sender is waiting for acknowledgements.
+const BULK_PACKETS: u32 = 12;
+/// How long, beyond two round trips, a link stays urgent after the last sign that it is.
+const URGENCY: Duration = Duration::from_millis(100);
+/// How long, beyond four round trips, a transport that is being dropped waits for a silent peer.
+const SILENCE: Duration = Duration::from_millis(500);
+
+/// What the game may ask about an open connection.
+#[derive(Clone, Copy)]
+pub(crate) struct Status {
+    pub(crate) room: Room,
+    pub(crate) round_trip: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Handshaking,
+    /// The handshake is done, and the game has yet to hear of it.
+    Ready,
+    /// The game knows it by its slot.
+    Open,
+    /// The game is done with it, or never knew it.
+    Released,
+}
+
+pub(super) struct Link {
+    quic: Connection,
+    pub(super) handle: ConnectionHandle,
+    framing: Option<Box<dyn Framing>>,
+    outflow: Outflow,
+    phase: Phase,
+    /// Why it ended, unless the game ended it.
+    ending: Option<Closure>,
+    /// When to give up on the handshake, or on delivering the stream of a released link.
+    deadline: Option<Instant>,
+    timeout: Duration,
+    urgent_until: Instant,
+    last_heard: Instant,
+    /// Packets since the last turn.
+    heard: u32,
+}
+
+impl Link {
+    pub(super) fn new(
+        (handle, quic): (ConnectionHandle, Connection),
+        in_flight: InFlight,
+        timeout: Duration,
+        now: Instant,
+    ) -> Self {
+        Self {
+            quic,
+            handle,
+            framing: None,
+            outflow: Outflow::new(in_flight),
+            phase: Phase::Handshaking,
+            ending: None,
+            deadline: Some(now + timeout),
+            timeout,
+            urgent_until: now + URGENCY,
+            last_heard: now,
+            heard: 0,
+        }
+    }
+
+    pub(super) fn is_handshaking(&self) -> bool {
+        self.phase == Phase::Handshaking
+    }
+
+    /// Why a handshake that is over did not succeed.
+    pub(super) fn failure(&self) -> Option<&Closure> {
+        self.ending.as_ref().filter(|_| self.framing.is_none())
+    }
+
+    /// Whether it is worth serving between the game's ticks.
+    pub(super) fn is_urgent(&self, now: Instant) -> bool {
+        now < self.urgent_until
+    }
+
+    /// Whether its slot can go to another.
+    pub(super) fn is_spent(&self) -> bool {
+        self.phase == Phase::Released && self.quic.is_drained()
+    }
+
+    /// Whether waiting, as has been done `since`, may yet get the rest of the stream to the peer.
+    pub(super) fn is_delivering(&self, since: Instant, now: Instant) -> bool {
+        !self.quic.is_closed() && now < self.last_heard.max(since) + SILENCE + 4 * self.quic.rtt()
+    }
+
+    pub(super) fn next_deadline(&mut self) -> Option<Instant> {
+        self.quic.poll_timeout().into_iter().chain(self.deadline).min()
+    }
+
+    pub(super) fn on_packet(&mut self, packet: ConnectionEvent, arrived: Instant, endpoint: &mut Endpoint) {
+        self.quic.handle_event(packet);
+        self.last_heard = arrived;
+        self.heard = self.heard.saturating_add(1);
+        if self.phase != Phase::Open || self.heard > BULK_PACKETS || self.outflow.has_unsent() {
+            self.hurry(arrived);
+        }
+        self.settle(endpoint, arrived);
+    }
+
+    pub(super) fn send_stream(&mut self, bytes: &[u8], now: Instant) {
+        if self.phase == Phase::Open
+            && !self.quic.is_closed()
+            && let Err(broken) = self.outflow.append(bytes)
+        {
+            self.fail(broken, now);
+        }
+    }
+
+    pub(super) fn send_datagram(&mut self, bytes: &[u8]) {
+        if let (Phase::Open, Some(framing)) = (self.phase, &mut self.framing)
+            && framing.send_datagram(&mut self.quic, bytes)
+        {
+            self.outflow.on_datagram_queued(bytes.len());
+        }
+    }
+
+    /// Ends the link once the peer has the whole stream.
+    pub(super) fn release(&mut self, now: Instant) {
+        match self.phase {
+            Phase::Handshaking | Phase::Ready => self.abandon(now),
+            Phase::Open => {
+                self.phase = Phase::Released;
+                self.deadline = Some(now + self.timeout);
+                self.hurry(now);
+            }
+            Phase::Released => {}
+        }
+    }
+
+    /// Ends the link now.
+    pub(super) fn abandon(&mut self, now: Instant) {
+        self.phase = Phase::Released;
+        self.close(now);
+    }
+
+    /// Sends all that may be sent, and runs the timers. Says whether anything left.
+    pub(super) fn turn(&mut self, now: Instant, endpoint: &mut Endpoint, outlet: &mut Outlet) -> bool {
+        self.heard = 0;
+        if let Err(broken) = self.feed(now) {
+            self.fail(broken, now);
+        }
+        // Sending first lets the acknowledgement ride along, and puts off the timers that would each cost a packet.
+        let mut sent = self.transmit(now, outlet);
+        if self.next_deadline().is_some_and(|deadline| deadline <= now) {
+            self.quic.handle_timeout(now);
+            if self.deadline.is_some_and(|deadline| deadline <= now) {
+                self.end(Closure::TimedOut);
+                self.close(now);
+            }
+            sent |= self.transmit(now, outlet);
+        }
+        self.settle(endpoint, now);
+        if !sent && !outlet.is_full() {
+            self.outflow.on_nothing_sent();
+        } else if self.phase != Phase::Open || self.outflow.has_unsent() {
+            self.hurry(now);
+        }
+        sent
+    }
+
+    /// Tells the game what is new, and returns the status if the connection is still open.
+    pub(super) fn deliver(&mut self, now: Instant, handle: &mut dyn FnMut(Incoming<'_>)) -> Option<Status> {
+        if self.phase == Phase::Ready {
+            self.phase = Phase::Open;
+            handle(Incoming::Opened);
+        }
+        let (Phase::Open, Some(framing)) = (self.phase, &mut self.framing) else { return None };
+        let flow = framing.read(&mut self.quic, &mut |bytes| handle(Incoming::Stream(bytes)));
+        while let Some(datagram) = framing.next_datagram(&mut self.quic) {
+            handle(Incoming::Datagram(&datagram));
+        }
+        let closure = match (flow, self.ending.take()) {
+            (Ok(Flow::Ended), _) => Closure::ByPeer,
+            (_, Some(closure)) => closure,
+            (Err(Broken(cause)), None) => Closure::Failed(cause.to_owned()),
+            (Ok(Flow::Open), None) => {
+                let room =
+                    Room { bytes: self.outflow.room(&self.quic), datagram: framing.max_datagram(&mut self.quic) };
+                return Some(Status { room, round_trip: self.quic.rtt() });
+            }
+        };
+        self.abandon(now);
+        self.hurry(now);
+        handle(Incoming::Closed(closure));
+        None
+    }
+
+    fn feed(&mut self, now: Instant) -> Result<(), Broken> {
+        let (false, Some(framing)) = (self.quic.is_closed(), self.framing.as_deref_mut()) else { return Ok(()) };
+        self.outflow.feed(&mut self.quic, framing)?;
+        if self.phase == Phase::Released {
+            if !self.outflow.has_backlog() {
+                framing.finish(&mut self.quic);
+            }
+            // The peer may be closing too, and unable to finish unless its bytes are taken.
+            framing.read(&mut self.quic, &mut |_| {})?;
+            if framing.is_delivered() {
+                self.close(now);
+            }
+        }
+        Ok(())
+    }
+
+    fn transmit(&mut self, now: Instant, outlet: &mut Outlet) -> bool {
+        let mut sent = false;
+        while !outlet.is_full()
+            && let Some(transmit) = self.quic.poll_transmit(now, outlet.socket.max_segments(), &mut outlet.buffer)
+        {
+            self.outflow.on_sent(transmit.size);
+            outlet.send(transmit);
+            sent = true;
+        }
+        sent
+    }
+
+    /// Acts on what a packet or a timer has brought about.
+    fn settle(&mut self, endpoint: &mut Endpoint, now: Instant) {
+        while let Some(event) = self.quic.poll_endpoint_events() {
+            if let Some(answer) = endpoint.handle_event(self.handle, event) {
+                self.quic.handle_event(answer);
+            }
+        }
+        while let Some(event) = self.quic.poll() {
+            if let Err(broken) = self.on_event(event) {
+                self.fail(broken, now);
+            }
+        }
+    }
+
+    fn on_event(&mut self, event: Event) -> Result<(), Broken> {
+        match (event, &mut self.framing) {
+            (Event::Connected, _) if self.phase == Phase::Handshaking => {
+                self.framing = Some(framing::negotiated(&mut self.quic)?);
+                self.phase = Phase::Ready;
+                self.deadline = None;
+            }
+            (Event::Stream(event), Some(framing)) => framing.on_event(&mut self.quic, event)?,
+            (Event::ConnectionLost { reason }, _) => self.end(closure::explain(&reason)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, Broken(cause): Broken, now: Instant) {
+        self.end(Closure::Failed(cause.to_owned()));
+        self.close(now);
+    }
+
+    fn end(&mut self, closure: Closure) {
+        tracing::debug!(peer = %self.quic.remote_address(), ?closure, "a connection ended");
+        self.ending.get_or_insert(closure);
+        if self.phase == Phase::Handshaking {
+            self.phase = Phase::Released;
+        }
+    }
+
+    fn close(&mut self, now: Instant) {
+        self.deadline = None;
+        self.quic.close(now, VarInt::from_u32(0), Bytes::new());
+    }
+
+    fn hurry(&mut self, now: Instant) {
+        self.urgent_until = now + URGENCY + 2 * self.quic.rtt();
+    }
+}

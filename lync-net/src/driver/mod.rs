@@ -1,0 +1,151 @@
+//! Drives QUIC from the game's own loop.
+//!
+//! The cost of a QUIC server is mostly wake-ups and lone acknowledgements, so nothing here waits on the socket. The
+//! game's `receive` drains it and decrypts; its `flush` encrypts and sends, and the acknowledgements ride along. A
+//! background task for each [`shard`] steps in only for what cannot wait for the next tick: a handshake, a bulk
+//! transfer, or a game that has stalled.
+//!
+//! From the outside in: a [`Driver`] collects a tick's [`batch`]; the [`hub`] shares one [`socket`] between shards; a
+//! shard holds many a [`link`]; and a link has its [`framing`] and its [`outflow`].
+
+mod admission;
+mod batch;
+mod closure;
+mod congestion;
+mod framing;
+mod hub;
+mod link;
+mod outflow;
+mod schedule;
+mod settings;
+mod shard;
+mod socket;
+
+pub(crate) use framing::PROTOCOLS;
+pub(crate) use settings::{LINGER, MAX_WORKERS, ServerSettings};
+pub(crate) use socket::Socket;
+
+use batch::{Batch, Order};
+use hub::Hub;
+use link::Status;
+use lync_runtime::{ConnectionId, Incoming};
+use quinn_proto::crypto::rustls::QuicClientConfig;
+use shard::Shard;
+use std::{
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+use tokio::runtime::Handle;
+
+/// The game's end of a socket. Between `receive` and `flush` it takes no lock.
+pub(crate) struct Driver {
+    hub: Arc<Hub>,
+    /// One for each shard. A connection's id is its slot times the number of shards, plus its shard.
+    batches: Vec<Batch>,
+    /// By connection id, as of the last `receive`; `None` unless the connection is open.
+    statuses: Vec<Option<Status>>,
+    linger: Duration,
+}
+
+impl Driver {
+    pub(crate) fn server(socket: Socket, settings: &ServerSettings, linger: Duration, runtime: &Handle) -> Self {
+        let socket = Arc::new(socket);
+        let shards = (0..settings.workers).map(|index| Shard::server(socket.clone(), settings, index)).collect();
+        Self::new(Hub::start(socket, shards, settings.tick, runtime), linger)
+    }
+
+    /// Finishes when the handshake does.
+    pub(crate) async fn client(
+        socket: Socket,
+        crypto: Arc<QuicClientConfig>,
+        remote: SocketAddr,
+        name: &str,
+        linger: Duration,
+    ) -> Result<Self, String> {
+        let socket = Arc::new(socket);
+        let (shard, handshake) = Shard::client(socket.clone(), crypto, remote, name)?;
+        let driver = Self::new(Hub::start(socket, vec![shard], settings::CLIENT_TICK, &Handle::current()), linger);
+        handshake.await.map_err(|stopped| stopped.to_string())?.map(|()| driver)
+    }
+
+    fn new(hub: Arc<Hub>, linger: Duration) -> Self {
+        let batches = (0..hub.workers()).map(|_| Batch::default()).collect();
+        Self { hub, batches, statuses: Vec::new(), linger }
+    }
+
+    pub(crate) fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
+        self.hub.drain();
+        // The others' workers get a head start, but the game never waits for one to wake: it does what is left.
+        (1..self.hub.workers()).for_each(|index| self.hub.wake_for_packets(index));
+        let workers = self.batches.len();
+        for (index, batch) in self.batches.iter_mut().enumerate() {
+            let id = |slot: usize| slot * workers + index;
+            self.hub.with_shard(index, |shard| {
+                // Orders must reach their connection before its slot can pass to another.
+                shard.take_orders(batch);
+                self.hub.catch_up(index, shard);
+                shard.deliver(
+                    &mut |slot, incoming| handle(ConnectionId(id(slot) as u32), incoming),
+                    &mut |slot, status| {
+                        if self.statuses.len() <= id(slot) {
+                            self.statuses.resize(id(slot) + 1, None);
+                        }
+                        self.statuses[id(slot)] = status;
+                    },
+                );
+            });
+        }
+    }
+
+    pub(crate) fn status(&self, connection: ConnectionId) -> Option<Status> {
+        *self.statuses.get(connection.0 as usize)?
+    }
+
+    pub(crate) fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.order(connection, Order::Stream, bytes);
+    }
+
+    pub(crate) fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.order(connection, Order::Datagram, bytes);
+    }
+
+    pub(crate) fn close(&mut self, connection: ConnectionId) {
+        self.order(connection, Order::Close, &[]);
+    }
+
+    fn order(&mut self, connection: ConnectionId, order: Order, bytes: &[u8]) {
+        let (id, workers) = (connection.0 as usize, self.batches.len());
+        let Some(entry @ Some(_)) = self.statuses.get_mut(id) else { return };
+        match (order, &mut *entry) {
+            (Order::Stream | Order::Datagram, Some(Status { room, .. })) => {
+                room.bytes = room.bytes.saturating_sub(bytes.len());
+            }
+            _ => *entry = None,
+        }
+        self.batches[id % workers].push(id / workers, order, bytes);
+    }
+
+    pub(crate) fn flush(&mut self) {
+        for (index, batch) in self.batches.iter_mut().enumerate().rev() {
+            self.hub.flush(index, batch);
+        }
+    }
+}
+
+impl Drop for Driver {
+    /// Waits here, because the process may be about to exit and take the background tasks with it.
+    fn drop(&mut self) {
+        let started = Instant::now();
+        for (index, batch) in self.batches.iter_mut().enumerate() {
+            self.hub.with_shard(index, |shard| {
+                shard.take_orders(batch);
+                shard.release_all(started);
+            });
+        }
+        while self.hub.still_delivering(started) && started.elapsed() < self.linger {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.hub.stop();
+    }
+}

@@ -1,0 +1,108 @@
+//! QUIC's settings, where its defaults do not suit a game.
+
+use super::congestion::InFlight;
+use quinn_proto::{
+    ConnectionId, ConnectionIdGenerator, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt,
+    crypto::rustls::QuicServerConfig,
+};
+use ring::hmac;
+use std::{sync::Arc, time::Duration};
+
+pub(crate) const LINGER: Duration = Duration::from_secs(2);
+pub(crate) const MAX_WORKERS: usize = 64;
+
+/// The pace that is assumed of a client's loop.
+pub(super) const CLIENT_TICK: Duration = Duration::from_millis(33);
+/// QUIC takes the shorter of the two sides' timeouts, so this leaves the choice to the server.
+pub(super) const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+/// The most that one flush is offered, and so the most datagram bytes that can wait to be sent.
+pub(super) const MAX_ROOM: usize = 512 << 10;
+
+/// Stream bytes that wait for the game to read them; then the sender is held back.
+const STREAM_WINDOW: u32 = 1 << 20;
+/// Datagram bytes that wait for the game to read them; then the oldest are lost.
+const SERVER_DATAGRAMS: usize = 128 << 10;
+const CLIENT_DATAGRAMS: usize = MAX_ROOM;
+/// Only a packet from the client can tell the server of its new address, so a client is never quiet for long.
+const CLIENT_KEEP_ALIVE: Duration = Duration::from_secs(1);
+const ID_LENGTH: usize = 8;
+
+pub(crate) struct ServerSettings {
+    pub(crate) crypto: Arc<QuicServerConfig>,
+    /// The same after a restart, so that the new process can tell the old one's clients that they were dropped.
+    pub(crate) secret: [u8; 32],
+    pub(crate) timeout: Duration,
+    pub(crate) tick: Duration,
+    pub(crate) max_clients: usize,
+    pub(crate) workers: usize,
+}
+
+pub(super) fn server_endpoint(settings: &ServerSettings, shard: usize) -> Arc<EndpointConfig> {
+    let workers = settings.workers;
+    let mut config = EndpointConfig::new(Arc::new(hmac::Key::new(hmac::HMAC_SHA256, &settings.secret)));
+    config.cid_generator(move || Box::new(ShardIds { shard, workers })).min_reset_interval(Duration::ZERO);
+    Arc::new(config)
+}
+
+pub(super) fn client_endpoint() -> Arc<EndpointConfig> {
+    let mut config = EndpointConfig::default();
+    // The socket has one connection, so the server's packets need not name it.
+    config.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(0)));
+    Arc::new(config)
+}
+
+pub(super) fn server_connection(timeout: Duration, in_flight: &InFlight) -> Arc<TransportConfig> {
+    connection(timeout, timeout / 4, SERVER_DATAGRAMS, in_flight)
+}
+
+pub(super) fn client_connection(in_flight: &InFlight) -> Arc<TransportConfig> {
+    connection(LONGEST_TIMEOUT, CLIENT_KEEP_ALIVE, CLIENT_DATAGRAMS, in_flight)
+}
+
+fn connection(timeout: Duration, keep_alive: Duration, datagrams: usize, in_flight: &InFlight) -> Arc<TransportConfig> {
+    let mut config = TransportConfig::default();
+    config
+        .max_idle_timeout(timeout.try_into().ok())
+        .keep_alive_interval(Some(keep_alive))
+        .initial_rtt(Duration::from_millis(100))
+        .max_concurrent_bidi_streams(VarInt::from_u32(0))
+        .max_concurrent_uni_streams(VarInt::from_u32(1))
+        .stream_receive_window(STREAM_WINDOW.into())
+        .receive_window(STREAM_WINDOW.into())
+        .datagram_receive_buffer_size(Some(datagrams))
+        .datagram_send_buffer_size(MAX_ROOM)
+        .congestion_controller_factory(Arc::new(in_flight.clone()));
+    Arc::new(config)
+}
+
+/// The shard that a packet belongs to: the first byte of its connection id decides, whichever side chose that id. So
+/// a client stays with its shard when its address changes.
+pub(super) fn shard_of(packet: &[u8], workers: usize) -> usize {
+    let long_header = packet.first().is_some_and(|flags| flags & 0x80 != 0);
+    packet.get(if long_header { 6 } else { 1 }).map_or(0, |&byte| usize::from(byte) % workers)
+}
+
+/// Random connection ids that [`shard_of`] sends to one shard.
+struct ShardIds {
+    shard: usize,
+    workers: usize,
+}
+
+impl ConnectionIdGenerator for ShardIds {
+    fn generate_cid(&mut self) -> ConnectionId {
+        loop {
+            let id = RandomConnectionIdGenerator::new(ID_LENGTH).generate_cid();
+            if usize::from(id[0]) % self.workers == self.shard {
+                return id;
+            }
+        }
+    }
+
+    fn cid_len(&self) -> usize {
+        ID_LENGTH
+    }
+
+    fn cid_lifetime(&self) -> Option<Duration> {
+        None
+    }
+}

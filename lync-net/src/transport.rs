@@ -1,0 +1,96 @@
+//! The runtime's [`Transport`], for both sides.
+
+use crate::driver::Driver;
+use lync_runtime::{Closure, ConnectionId, Incoming, Room, Transport};
+use std::time::{Duration, Instant};
+use tokio::sync::oneshot::{self, error::TryRecvError};
+
+/// The transport that `listen` and `connect` attach. Make one yourself to wrap it first, say to count its bytes.
+///
+/// Dropping it waits, for `linger` at most, until the peers have confirmed what was flushed.
+pub struct QuicTransport {
+    started: Instant,
+    dialing: Option<Dialing>,
+    driver: Option<Driver>,
+}
+
+/// A client's attempt to connect, which stops when this is dropped.
+struct Dialing {
+    outcome: oneshot::Receiver<Result<Driver, String>>,
+    _task: tokio::task::JoinSet<()>,
+}
+
+impl QuicTransport {
+    pub(crate) fn listening(driver: Driver) -> Self {
+        Self { started: Instant::now(), dialing: None, driver: Some(driver) }
+    }
+
+    pub(crate) fn dialing(
+        dial: impl Future<Output = Result<Driver, String>> + Send + 'static,
+        runtime: &tokio::runtime::Handle,
+    ) -> Self {
+        let (report, outcome) = oneshot::channel();
+        let mut task = tokio::task::JoinSet::new();
+        task.spawn_on(async move { drop(report.send(dial.await)) }, runtime);
+        Self { started: Instant::now(), dialing: Some(Dialing { outcome, _task: task }), driver: None }
+    }
+}
+
+impl Transport for QuicTransport {
+    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
+        if let Some(Dialing { outcome, .. }) = &mut self.dialing {
+            let outcome = match outcome.try_recv() {
+                Ok(outcome) => outcome,
+                Err(TryRecvError::Empty) => return,
+                Err(TryRecvError::Closed) => Err("the tokio runtime has shut down, or has no timers".to_owned()),
+            };
+            self.dialing = None;
+            match outcome {
+                Ok(driver) => self.driver = Some(driver),
+                Err(cause) => handle(ConnectionId(0), Incoming::Closed(Closure::Failed(cause))),
+            }
+        }
+        if let Some(driver) = &mut self.driver {
+            driver.receive(handle);
+        }
+    }
+
+    fn now(&self) -> Option<Duration> {
+        Some(self.started.elapsed())
+    }
+
+    fn room(&mut self, connection: ConnectionId) -> Room {
+        let status = self.driver.as_ref().and_then(|driver| driver.status(connection));
+        status.map_or(Room { bytes: 0, datagram: 0 }, |status| status.room)
+    }
+
+    fn round_trip(&self, connection: ConnectionId) -> Duration {
+        let status = self.driver.as_ref().and_then(|driver| driver.status(connection));
+        status.map_or(Duration::ZERO, |status| status.round_trip)
+    }
+
+    fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        if let Some(driver) = &mut self.driver {
+            driver.send_stream(connection, bytes);
+        }
+    }
+
+    fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        if let Some(driver) = &mut self.driver {
+            driver.send_datagram(connection, bytes);
+        }
+    }
+
+    fn close(&mut self, connection: ConnectionId) {
+        self.dialing = None;
+        if let Some(driver) = &mut self.driver {
+            driver.close(connection);
+        }
+    }
+
+    fn flush(&mut self) {
+        if let Some(driver) = &mut self.driver {
+            driver.flush();
+        }
+    }
+}
