@@ -1,5 +1,20 @@
-//! State replication for multiplayer games.
+#![doc = include_str!("../docs/overview.md")]
+
+#[cfg(doctest)]
+mod guide;
 
 pub use lync_codec as codec;
+pub use lync_codec::{Codec, Description, Fields, Patch, Record};
 pub use lync_derive::{Codec, replicate, schema};
+#[cfg(feature = "net")]
+pub use lync_net as net;
 pub use lync_runtime::*;
+
+/// The names that nearly every game uses: `use lync::prelude::*`.
+pub mod prelude {
+    #[cfg(feature = "net")]
+    pub use crate::net::{Connect, Listen};
+    pub use crate::{Cause, Change, Routed, Set, Value};
+    pub use crate::{ClientEvent, ClientId, Config, GroupId, PlayerId, Priority, Reason, ServerEvent, Tick, To};
+    pub use crate::{Codec, Schema, SchemaClient, SchemaServer, replicate, schema};
+}

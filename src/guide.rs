@@ -1,0 +1,14 @@
+//! Makes every example in the manual a test.
+
+macro_rules! pages {
+    ($($(#[$condition:meta])* $name:ident: $path:literal,)*) => {
+        $($(#[$condition])* #[doc = include_str!(concat!("../", $path))] mod $name {})*
+    };
+}
+
+pages! {
+    budget: "docs/budget.md",
+    entries: "docs/entries.md",
+    sets: "docs/sets.md",
+    testing: "docs/testing.md",
+}
