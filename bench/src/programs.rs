@@ -10,10 +10,12 @@ use anyhow::{Context, Result, ensure};
 use bench_driver::{Figures, Job, Metric, Scenario};
 
 use crate::flags::Flags;
-use crate::plan::{Library, PEERS, Run};
+use crate::plan::{Case, Library, PEERS, Run};
 
 /// Enough ticks for a server's buffers to reach their working size.
 const WEIGHED_TICKS: u32 = 30;
+/// One join is too short to time well, so the median of this many is taken.
+const JOINS: usize = 7;
 
 pub struct Programs {
     toolchain: Option<String>,
@@ -46,7 +48,10 @@ impl Programs {
 
     pub fn measure(&self, run: &Run) -> Result<Figures> {
         let Some(job) = &run.job else { return self.time_clean_build(run.library) };
-        let mut figures = self.run(run.library, "", job)?;
+        let repeats = if run.case == Case::Join { JOINS } else { 1 };
+        let mut all = (0..repeats).map(|_| self.run(run.library, "", job)).collect::<Result<Vec<_>>>()?;
+        all.sort_by(|a, b| a[&Metric::ServerTime].total_cmp(&b[&Metric::ServerTime]));
+        let mut figures = all.swap_remove(repeats / 2);
         if let Job::InMemory(scenario) = job
             && run.is_weighed()
         {

@@ -65,7 +65,11 @@ pub fn plot(results: &Results, path: &Path) -> Result<()> {
             series.label(label).legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
         }
         let mut legend = chart.configure_series_labels();
-        legend.position(SeriesLabelPosition::LowerRight).background_style(WHITE).label_font((FONT, 14)).draw()?;
+        legend
+            .position(SeriesLabelPosition::LowerRight)
+            .background_style(WHITE.mix(0.7))
+            .label_font((FONT, 14))
+            .draw()?;
     }
     Ok(page.present()?)
 }

@@ -20,12 +20,13 @@ fn main() -> Result<()> {
 struct Postcard(Fighter);
 
 impl Format for Postcard {
-    fn from_fighter(fighter: &Fighter) -> Self {
-        Self(fighter.clone())
+    fn from_record(record: &Record) -> Result<Self> {
+        let Record::Fighter(fighter) = record else { bail!("{record:?} is not a fighter") };
+        Ok(Self(fighter.clone()))
     }
 
-    fn to_fighter(&self) -> Fighter {
-        self.0.clone()
+    fn to_record(&self) -> Record {
+        Record::Fighter(self.0.clone())
     }
 
     /// With room for the whole record, since `to_allocvec` would grow its buffer several times.

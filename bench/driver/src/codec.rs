@@ -6,14 +6,14 @@ use anyhow::Result;
 use cpu_time::ThreadTime;
 
 use crate::script::Script;
-use crate::{Fighter, Figures, Metric, Op, Record, Scenario, Seat};
+use crate::{Figures, Metric, Op, Record, Scenario, Seat};
 
 /// A format, and the library's own type for a fighter.
 pub trait Format: Sized {
     /// Converts, outside the timed part.
-    fn from_fighter(fighter: &Fighter) -> Self;
+    fn from_record(record: &Record) -> Result<Self>;
     /// Converts back, outside the timed part.
-    fn to_fighter(&self) -> Fighter;
+    fn to_record(&self) -> Record;
     /// Encodes into a new buffer.
     fn encode(&self) -> Result<Vec<u8>>;
     /// Decodes into a value that owns its strings.
@@ -25,14 +25,12 @@ pub fn run<F: Format>(scenario: &Scenario) -> Result<Figures> {
     let mut script = Script::new(scenario)?;
     let mut records = Vec::new();
     for op in script.next().unwrap_or_default().ops {
-        if let Op::Add(_, record, ..) = op
-            && let Record::Fighter(fighter) = &*record
-        {
-            records.push(F::from_fighter(fighter));
+        if let Op::Add(_, record, ..) = op {
+            records.push(F::from_record(&record)?);
         }
     }
     let encoded = records.iter().map(F::encode).collect::<Result<Vec<_>>>()?;
-    let decoded = encoded.iter().map(|bytes| Ok(Record::Fighter(F::decode(bytes)?.to_fighter())));
+    let decoded = encoded.iter().map(|bytes| Ok(F::decode(bytes)?.to_record()));
     script.truth.check(Seat(0), &decoded.collect::<Result<Vec<_>>>()?)?;
 
     Ok(Figures::from([

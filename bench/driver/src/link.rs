@@ -16,6 +16,14 @@ pub struct Link {
     pub loss: f64,
 }
 
+impl Scenario {
+    /// One client's round trip, in ticks.
+    pub fn round_trip(&self, seat: Seat) -> u32 {
+        let (least, greatest) = self.link.round_trip;
+        ticks(Rng::with_seed(!self.seed ^ u64::from(seat.0 + 1) << 32).u32(least..=greatest))
+    }
+}
+
 impl Link {
     /// The longest round trip, in ticks.
     pub(crate) fn longest(&self) -> u32 {
@@ -109,13 +117,12 @@ struct Pipe {
 impl Pipes {
     /// The pipes to the clients, and those from them.
     pub fn both_ways(scenario: &Scenario) -> (Self, Self) {
-        let Link { round_trip: (least, greatest), loss } = scenario.link;
         let mut rng = Rng::with_seed(!scenario.seed);
-        let round_trips: Vec<_> = scenario.seats().map(|_| ticks(rng.u32(least..=greatest))).collect();
+        let round_trips: Vec<_> = scenario.seats().map(|seat| scenario.round_trip(seat)).collect();
         let mut one_way = |delay: fn(u32) -> u32| {
             let pipe =
                 |&round_trip| Pipe { delay: delay(round_trip), round_trip, stream_due: 0, in_flight: Vec::new() };
-            Self { pipes: round_trips.iter().map(pipe).collect(), loss, rng: rng.fork() }
+            Self { pipes: round_trips.iter().map(pipe).collect(), loss: scenario.link.loss, rng: rng.fork() }
         };
         (one_way(|round_trip| round_trip / 2), one_way(|round_trip| round_trip.div_ceil(2)))
     }

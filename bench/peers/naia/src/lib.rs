@@ -1,6 +1,7 @@
 //! naia's side of the benchmark.
 
 mod client;
+#[expect(clippy::too_many_arguments, reason = "the derived constructor takes every property")]
 mod protocol;
 mod server;
 mod socket;

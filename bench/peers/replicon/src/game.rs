@@ -7,6 +7,7 @@ use bench_driver::{Id, Op, Record, Replica, Scenario, Shape, Sight, Workload, by
 use bevy::ecs::component::Mutable;
 use bevy::prelude::*;
 use bevy::state::app::StatesPlugin;
+use bevy_replicon::client::confirm_history::EntityReplicated;
 use bevy_replicon::prelude::*;
 use bevy_replicon::server::visibility::client_visibility::ClientVisibility;
 use bevy_replicon::server::visibility::filters_mask::FilterBit;
@@ -162,13 +163,13 @@ impl GameClient {
 
 /// Goes by replicon's own notice of what arrived, which costs less than a `Changed` query over every entity.
 fn read_changes(
-    mut arrived: MessageReader<bevy_replicon::client::confirm_history::EntityReplicated>,
+    mut arrived: MessageReader<EntityReplicated>,
     mut removed: RemovedComponents<Remote>,
-    records: Query<(Option<(&Pos, &Hp)>, Option<(&Place, &Rot)>)>,
+    records: Query<AnyOf<(&Pos, &Hp, &Place, &Rot)>>,
     mut reads: ResMut<Reads>,
 ) {
-    for (fighter, body) in arrived.read().filter_map(|notice| records.get(notice.entity).ok()) {
-        black_box((fighter.map(|(pos, hp)| (pos.0, hp.0)), body.map(|(place, rot)| (place.0, rot.0))));
+    for (pos, hp, place, rot) in arrived.read().filter_map(|notice| records.get(notice.entity).ok()) {
+        black_box((pos.map(|pos| pos.0), hp.map(|hp| hp.0), place.map(|place| place.0), rot.map(|rot| rot.0)));
         reads.0 += 1;
     }
     reads.0 += removed.read().count() as u64;

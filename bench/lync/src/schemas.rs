@@ -1,0 +1,108 @@
+//! A schema for each shape of record and way of choosing viewers, so that no run pays for another's sets.
+
+use anyhow::{Result, bail};
+use bench_driver::Key;
+use lync::{Routed, RoutedSet, Schema, ServerSet, Set, View, schema};
+
+use crate::records::{Body, Fighter, Lurker, SetKey, Stored, WideFighter, WideLurker};
+
+/// A schema of one set.
+pub trait Game: Schema {
+    type Record: Stored;
+    type Set: Filing<Self::Record>;
+
+    fn set(server: &mut Self::Server) -> &mut Self::Set;
+    fn view(client: &mut Self::Client) -> &mut View<Self::Record>;
+}
+
+macro_rules! games {
+    ($($name:ident: $record:ty, $entry:ty;)*) => {$(
+        #[schema]
+        pub struct $name {
+            pub records: $entry,
+        }
+
+        impl Game for $name {
+            type Record = $record;
+            type Set = <$entry as lync::Entry>::Server;
+
+            fn set(server: &mut Self::Server) -> &mut Self::Set {
+                &mut server.records
+            }
+
+            fn view(client: &mut Self::Client) -> &mut View<$record> {
+                &mut client.records
+            }
+        }
+    )*};
+}
+
+games! {
+    Open: Fighter, Set<Fighter>;
+    Keyed: Fighter, Routed<Fighter, Key>;
+    Foggy: Lurker, Set<Lurker>;
+    OpenWide: WideFighter, Set<WideFighter>;
+    KeyedWide: WideFighter, Routed<WideFighter, Key>;
+    FoggyWide: WideLurker, Set<WideLurker>;
+    Match: Body, Set<Body>;
+}
+
+/// The calls that depend on how a set is keyed. A script asks only for those that its set has.
+pub trait Filing<T: Stored> {
+    type Key: SetKey;
+
+    fn records(&mut self) -> &mut ServerSet<T, Self::Key>;
+    fn file(&mut self, id: i64, key: Key, record: T) -> Result<()>;
+
+    fn routed(&mut self) -> Result<&mut RoutedSet<T, Key>> {
+        bail!("the set has no routing keys")
+    }
+
+    fn keyed_by_id(&mut self) -> Result<&mut ServerSet<T, i64>> {
+        bail!("the set is not keyed by id")
+    }
+}
+
+impl<T: Stored<Key = ()>> Filing<T> for ServerSet<T, ()> {
+    type Key = ();
+
+    fn records(&mut self) -> &mut Self {
+        self
+    }
+
+    fn file(&mut self, id: i64, _: Key, record: T) -> Result<()> {
+        Ok(self.add(id, record)?)
+    }
+}
+
+impl<T: Stored<Key = i64>> Filing<T> for ServerSet<T, i64> {
+    type Key = i64;
+
+    fn records(&mut self) -> &mut Self {
+        self
+    }
+
+    fn file(&mut self, id: i64, _: Key, record: T) -> Result<()> {
+        Ok(self.add(id, record)?)
+    }
+
+    fn keyed_by_id(&mut self) -> Result<&mut Self> {
+        Ok(self)
+    }
+}
+
+impl<T: Stored> Filing<T> for RoutedSet<T, Key> {
+    type Key = Key;
+
+    fn records(&mut self) -> &mut ServerSet<T, Key> {
+        self
+    }
+
+    fn file(&mut self, id: i64, key: Key, record: T) -> Result<()> {
+        Ok(self.add(id, key, record)?)
+    }
+
+    fn routed(&mut self) -> Result<&mut Self> {
+        Ok(self)
+    }
+}
