@@ -138,19 +138,26 @@ impl BitWriter {
     #[inline]
     pub fn put_bits(&mut self, bytes: &[u8], bits: usize) {
         let (whole, rest) = bytes.split_at(bits / 64 * 8);
-        if !whole.is_empty() {
-            let start = self.bytes.len();
-            self.bytes.resize(start + whole.len(), 0);
-            let (mut carry, used) = (self.word, self.used);
-            for (to, from) in self.bytes[start..].as_chunks_mut::<8>().0.iter_mut().zip(whole.as_chunks::<8>().0) {
-                let word = u64::from_le_bytes(*from);
-                *to = (carry | word << used).to_le_bytes();
-                carry = word >> 1 >> (63 - used);
-            }
-            self.word = carry;
+        match whole.as_chunks::<8>().0 {
+            words if words.len() > 4 => self.put_words(words),
+            words => words.iter().for_each(|word| self.put(u64::from_le_bytes(*word), 64)),
         }
         let tail = (bits % 64) as u32;
         self.put(load(rest) & low_bits(tail), tail);
+    }
+
+    /// Appends at least one word, in a loop that carries nothing from round to round and so is vectorised.
+    fn put_words(&mut self, words: &[[u8; 8]]) {
+        let (start, used) = (self.bytes.len(), self.used);
+        self.bytes.extend_from_slice(words.as_flattened());
+        if used > 0 {
+            let (to, word) = (self.bytes[start..].as_chunks_mut::<8>().0, |bytes: &[u8; 8]| u64::from_le_bytes(*bytes));
+            to[0] = (self.word | word(&words[0]) << used).to_le_bytes();
+            for ((to, low), high) in to[1..].iter_mut().zip(words).zip(&words[1..]) {
+                *to = (word(low) >> (64 - used) | word(high) << used).to_le_bytes();
+            }
+            self.word = word(&words[words.len() - 1]) >> (64 - used);
+        }
     }
 
     /// Pads the last byte with zeros and returns all the bytes. Writing may go on, from that byte boundary.
@@ -195,9 +202,15 @@ impl Sink for BitWriter {
 /// The first eight bytes as a number, with zeros for those that are missing.
 #[inline]
 fn load(bytes: &[u8]) -> u64 {
-    match bytes.first_chunk() {
-        Some(word) => u64::from_le_bytes(*word),
-        None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    // Two reads that overlap cover any length without a loop.
+    if let Some(word) = bytes.first_chunk() {
+        u64::from_le_bytes(*word)
+    } else if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u64::from(u32::from_le_bytes(*low)) | u64::from(u32::from_le_bytes(*high)) << (8 * (bytes.len() - 4))
+    } else if let (Some(&low), Some(high)) = (bytes.first(), bytes.last_chunk()) {
+        u64::from(low) | u64::from(u16::from_le_bytes(*high)) << (8 * (bytes.len() - 2))
+    } else {
+        bytes.first().copied().map_or(0, u64::from)
     }
 }
 
@@ -206,6 +219,8 @@ fn load(bytes: &[u8]) -> u64 {
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
+    /// The last seven bytes, or all if there are fewer, since a whole word cannot be read from there.
+    tail: u64,
 }
 
 impl<'a> BitReader<'a> {
@@ -215,13 +230,18 @@ impl<'a> BitReader<'a> {
     /// A reader at the first bit of `bytes`.
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, position: 0 }
+        let tail = bytes.last_chunk().map_or_else(|| load(bytes), |word| u64::from_le_bytes(*word) >> 8);
+        Self { bytes, position: 0, tail }
     }
 
     /// The next bits without taking them, with zeros past the end.
     #[inline]
     pub fn peek(&self) -> u64 {
-        load(&self.bytes[self.position / 8..]) >> (self.position % 8)
+        let start = self.position / 8;
+        match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
+            Some(word) => u64::from_le_bytes(*word) >> (self.position % 8),
+            None => self.tail >> (self.position - self.bytes.len().saturating_sub(7) * 8),
+        }
     }
 
     /// Passes over `bits` bits.
@@ -262,12 +282,28 @@ impl Source for BitReader<'_> {
 
     #[inline]
     fn take_bytes(&mut self, bytes: &mut [u8]) -> Result<(), DecodeError> {
-        let (words, rest) = bytes.as_chunks_mut::<7>();
-        for word in words {
-            word.copy_from_slice(&self.take(56)?.to_le_bytes()[..7]);
+        let (start, shift) = (self.position / 8, self.position % 8);
+        self.skip(bytes.len() * 8)?;
+        let from = &self.bytes[start..];
+        if shift == 0 {
+            bytes.copy_from_slice(&from[..bytes.len()]);
+        } else {
+            // Each byte is made of two neighbours and nothing else, so the loop is vectorised.
+            for ((to, low), high) in bytes.iter_mut().zip(from).zip(&from[1..]) {
+                *to = low >> shift | high << (8 - shift);
+            }
         }
-        let last = self.take(rest.len() as u32 * 8)?.to_le_bytes();
-        rest.iter_mut().zip(last).for_each(|(to, from)| *to = from);
         Ok(())
+    }
+
+    #[inline]
+    fn take_vec(&mut self, len: usize) -> Result<Vec<u8>, DecodeError> {
+        let (start, shift) = (self.position / 8, self.position % 8);
+        self.skip(len.saturating_mul(8))?;
+        let from = &self.bytes[start..];
+        if shift == 0 {
+            return Ok(from[..len].to_vec());
+        }
+        Ok(from[..len].iter().zip(&from[1..=len]).map(|(low, high)| low >> shift | high << (8 - shift)).collect())
     }
 }
