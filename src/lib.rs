@@ -12,6 +12,8 @@ pub use lync_runtime::*;
 
 /// The names that nearly every game uses: `use lync::prelude::*`.
 pub mod prelude {
+    pub use crate::{AskClient, AskServer, ClientQuery, Pending, QueryError, Responder, ServerQuery};
+    pub use crate::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};
     #[cfg(feature = "net")]
     pub use crate::net::{Connect, Listen};
     pub use crate::{Cause, Change, Routed, Set, Value};

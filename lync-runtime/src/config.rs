@@ -30,15 +30,18 @@ pub struct Config {
 pub struct Limits {
     /// The size of one reliable message, either way: 1 MiB by default. Sending a larger one is an error.
     pub message_bytes: usize,
-    /// The messages that a client may send in a second, averaged over ten: 2,000 by default.
+    /// The messages that a client may send in a second: 2,000 by default. Ten seconds' worth may come at once, and up
+    /// to thirty from a client that has been below the rate, as after an outage.
     pub messages_per_second: u32,
-    /// The bytes of messages that a client may send in a second, averaged over ten: 1 MiB by default.
+    /// The bytes of messages that a client may send in a second, with the same bursts: 1 MiB by default.
     pub bytes_per_second: u32,
-    /// The messages from one peer that the game has not read, in one entry: 65,536 by default.
+    /// The messages from one client that the game has not read, in one entry: 65,536 by default.
     pub unread_messages: usize,
     /// The bytes of messages from one peer that the game has not read, in one entry, and also the bytes of reliable
     /// messages that wait to be sent to one peer: 16 MiB by default.
     pub queued_bytes: usize,
+    /// The queries from one client that the game has neither answered nor dropped, in all entries: 1,024 by default.
+    pub open_queries: usize,
 }
 
 impl Config {
@@ -84,6 +87,7 @@ impl Default for Limits {
             bytes_per_second: 1 << 20,
             unread_messages: 1 << 16,
             queued_bytes: 16 << 20,
+            open_queries: 1024,
         }
     }
 }

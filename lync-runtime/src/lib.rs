@@ -9,6 +9,7 @@ mod client;
 mod config;
 mod error;
 mod ids;
+mod message;
 mod parts;
 mod pipe;
 mod reason;
@@ -26,11 +27,16 @@ pub use config::{Config, Limits};
 pub use error::Error;
 pub use ids::{GroupId, PlayerId, Priority, Tick};
 pub use lync_codec::ClientId;
+pub use message::{
+    AskClient, AskServer, ClientAnswerer, ClientAsker, ClientQuery, ClientReceiver, ClientSender, FromClient,
+    FromServer, Newest, Pending, QUERY_TIMEOUT, QueryError, Reliable, Responder, ServerAnswerer, ServerAsker,
+    ServerQuery, ServerReceiver, ServerSender, ToClients, ToServer, Travel, Unreliable, Urgent,
+};
 pub use parts::{ClientParts, ServerParts};
-pub use pipe::{ClientPipe, Fate, MAX_LOSSY, Pipe, Receipt, Received, ServerPipe, Way};
+pub use pipe::{ClientPipe, Fate, MAX_LOSSY, Pipe, Receipt, Received, Recipients, ServerPipe, Way};
 pub use reason::{Printable, Reason};
 pub use schema::{ClientEntry, Entry, Schema, SchemaClient, SchemaServer, ServerEntry};
-pub use server::{Server, ServerEvent};
+pub use server::{Rejection, Server, ServerEvent};
 pub use set::{
     Cause, Change, Published, Routed, RoutedSet, Sample, SampleKind, ServerSet, ServerValue, Set, Value, ValueView,
     View,

@@ -1,5 +1,6 @@
 //! How an entry shows the core its sets and pipes.
 
+use crate::message::{ClientMailbox, ServerMailbox};
 use crate::set::{Fanout, Mirror, Replica, Source};
 use crate::{ClientEntry, ClientPipe, ServerEntry, ServerPipe};
 use smallvec::SmallVec;
@@ -9,14 +10,26 @@ use smallvec::SmallVec;
 pub struct ServerParts<'a> {
     pub(crate) sets: SmallVec<[(&'a mut Fanout, &'a mut dyn Source); 8]>,
     pub(crate) pipes: SmallVec<[&'a mut ServerPipe; 8]>,
+    /// Each with the index of its schema's entry, and of its pipe.
+    pub(crate) mailboxes: SmallVec<[(usize, usize, &'a mut dyn ServerMailbox); 8]>,
+    /// The index of the schema's entry that is adding its parts.
+    entry: usize,
     pub(crate) timed: bool,
 }
 
 impl<'a> ServerParts<'a> {
     pub(crate) fn of(entries: &'a mut [&mut dyn ServerEntry]) -> Self {
         let mut parts = Self::default();
-        entries.iter_mut().for_each(|entry| entry.parts(&mut parts));
+        for entry in entries {
+            entry.parts(&mut parts);
+            parts.entry += 1;
+        }
         parts
+    }
+
+    pub(crate) fn add_mailbox(&mut self, pipe: &'a mut ServerPipe, mailbox: &'a mut dyn ServerMailbox) {
+        self.mailboxes.push((self.entry, self.pipes.len(), mailbox));
+        self.pipes.push(pipe);
     }
 
     /// Opts in to time: every flush then sends each client a few bytes, even with nothing else to say, so that its
@@ -35,6 +48,8 @@ impl<'a> ServerParts<'a> {
 pub struct ClientParts<'a> {
     pub(crate) sets: SmallVec<[(&'a mut Mirror, &'a mut dyn Replica); 8]>,
     pub(crate) pipes: SmallVec<[&'a mut ClientPipe; 8]>,
+    /// Each with the index of its pipe.
+    pub(crate) mailboxes: SmallVec<[(usize, &'a mut dyn ClientMailbox); 8]>,
 }
 
 impl<'a> ClientParts<'a> {
@@ -42,6 +57,11 @@ impl<'a> ClientParts<'a> {
         let mut parts = Self::default();
         entries.iter_mut().for_each(|entry| entry.parts(&mut parts));
         parts
+    }
+
+    pub(crate) fn add_mailbox(&mut self, pipe: &'a mut ClientPipe, mailbox: &'a mut dyn ClientMailbox) {
+        self.mailboxes.push((self.pipes.len(), mailbox));
+        self.pipes.push(pipe);
     }
 
     pub(crate) fn sections(&self) -> Sections {

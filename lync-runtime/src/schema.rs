@@ -12,6 +12,9 @@ pub trait Schema: 'static {
     /// The client, with a public field for each entry.
     type Client: SchemaClient<Schema = Self>;
 
+    /// The names of its entries, in order.
+    const ENTRIES: &'static [&'static str] = &[];
+
     /// Describes each entry, in order, under its name.
     fn describe(describer: &mut Describer);
 
@@ -24,7 +27,8 @@ pub trait Schema: 'static {
 /// A type that can be a field of a `#[schema]`.
 ///
 /// An entry has a half for each side, and both are built from the same two kinds of part: sets, which carry state, and
-/// pipes, which carry bytes. An entry can also contain other entries and hand each call on to them.
+/// pipes, which carry bytes. An entry can also contain other entries and hand each call on to them; for sets, packets
+/// and queries, `describe` and `parts` are enough.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an entry of a schema",
     note = "write `Set<{Self}>` for many records or `Value<{Self}>` for one"
@@ -34,6 +38,9 @@ pub trait Entry: 'static {
     type Server: ServerEntry;
     /// The client's half.
     type Client: ClientEntry;
+
+    /// What is wrong with the way this entry is written, which `#[schema]` turns into a compile error there.
+    const MISTAKE: Option<&'static str> = None;
 
     /// Describes all that the halves must agree on.
     fn describe(describer: &mut Describer);
@@ -90,7 +97,7 @@ pub trait SchemaServer: DerefMut<Target = Server> + Send + Sized + 'static {
     /// # Panics
     /// If a setting is outside its limits; [`Config::check`] tells without panicking.
     fn new(config: Config) -> Self {
-        Self::assemble(Server::new(config, Self::Schema::description()))
+        Self::assemble(Server::new(config, Self::Schema::description(), Self::Schema::ENTRIES))
     }
 
     /// Takes in what has arrived. Call it at the start of each tick.

@@ -1,15 +1,17 @@
 //! What `#[schema]` generates: the server, the client, and `impl Schema`.
 
-use super::name_with;
+use super::{name_with, report};
 use crate::parse::{Field, Item};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use syn::spanned::Spanned;
 
 pub fn emit(item: &Item) -> TokenStream {
     let (Item { lync, name, .. }, (parameters, arguments, bounds)) = (item, item.generics.split_for_impl());
     let (server, client) = (name_with(item, "Server"), name_with(item, "Client"));
     let sides = [side(item, "Server", quote!(server(__core.config()))), side(item, "Client", quote!(client()))];
     let (names, entries) = (item.fields().map(|field| &field.name), item.fields().map(|field| entry(item, field)));
+    let listed = names.clone();
     let aliases = item.fields().filter(|field| !field.is_generic).map(|field| checked(item, field));
     quote! {
         #(#aliases)*
@@ -24,6 +26,8 @@ pub fn emit(item: &Item) -> TokenStream {
         impl #parameters #lync::Schema for #name #arguments #bounds {
             type Server = #server #arguments;
             type Client = #client #arguments;
+
+            const ENTRIES: &'static [&'static str] = &[#(#listed),*];
 
             fn describe(__describer: &mut #lync::codec::Describer) {
                 #(__describer.field(#names, #entries::describe);)*
@@ -40,7 +44,9 @@ fn alias(item: &Item, field: &Field) -> Ident {
 fn checked(item: &Item, field: &Field) -> TokenStream {
     let (lync, ty, alias) = (&item.lync, &field.ty, alias(item, field));
     let check = quote!({ const fn entry<T: #lync::Entry>() -> bool { true } entry::<#ty>() });
+    let mistake = report(ty.span(), quote!(<#alias as #lync::Entry>::MISTAKE));
     quote! {
+        const _: () = #mistake;
         #[cfg(not(doc))]
         type #alias = <#ty as #lync::codec::__private::Checked<#check>>::Type;
         #[cfg(doc)]

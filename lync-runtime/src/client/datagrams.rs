@@ -6,7 +6,7 @@
 
 use crate::parts::Section;
 use crate::wire::{Body, Peer, ReadNumbers, next_section, take_message};
-use crate::{ClientParts, MAX_LOSSY, Reason, Received, Tick};
+use crate::{ClientParts, Reason, Received, Tick};
 use lync_codec::{BitReader, Source};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -100,7 +100,7 @@ impl Datagrams {
                     whole &= mirror.read_chunk(input, &mut **replica, body.tick)?;
                 }
                 Section::Pipe(pipe) => {
-                    let mut buffer = [0; MAX_LOSSY];
+                    let mut buffer = [0; crate::pipe::MAX_LOSSY_STAMPED];
                     let bytes = take_message(input, &mut buffer)?;
                     if first_time {
                         parts.pipes[usize::from(pipe)].deliver(Received { tick: body.tick, reliable: false, bytes })?;

@@ -46,8 +46,12 @@ impl Client {
 
     /// Moves the pipes' messages to the connection's queue.
     fn post(&mut self, parts: &mut ClientParts) -> Result<(), Reason> {
+        for (pipe, mailbox) in &mut parts.mailboxes {
+            mailbox.flushing(parts.pipes[*pipe], self);
+        }
         let mut outcome = Ok(());
         for pipe in 0..parts.pipes.len() {
+            parts.pipes[pipe].thin_out(self);
             let mut outbox = std::mem::take(&mut parts.pipes[pipe].outbox);
             for message in outbox.drain(..) {
                 // Tick zero would pass for a message that may leave before the welcome.
@@ -69,7 +73,9 @@ impl Client {
 }
 
 fn give_up(message: &Message, parts: &mut ClientParts) {
-    if message.way == Way::Tracked {
+    if message.way.is_reliable() {
+        tracing::warn!("a reliable message was not sent, since the client has no connection");
+    } else if message.way == Way::Tracked {
         parts.pipes[usize::from(message.pipe)].fates.push(Fate::Lost(message.receipt));
     }
 }

@@ -49,6 +49,10 @@ impl Progress {
     }
 }
 
+/// Counts a client's connections, so that what belongs to one is not taken for the next one's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Attachment(pub u64);
+
 /// A connection that is being made or is up.
 struct Connection {
     attached: Attached,
@@ -67,6 +71,11 @@ struct Connection {
 pub struct Client {
     hello: Hello,
     connection: Option<Connection>,
+    attachment: Attachment,
+    /// Why the last connection ended.
+    last_reason: Option<Reason>,
+    /// The transport that was last closed. Dropping it would wait for its goodbye to arrive.
+    parting: Option<Attached>,
     tick: Tick,
     tick_hz: u32,
     now: Duration,
@@ -83,6 +92,9 @@ impl Client {
         Self {
             hello: Hello { description, token: Vec::new() },
             connection: None,
+            attachment: Attachment::default(),
+            last_reason: None,
+            parting: None,
             tick: Tick::ZERO,
             tick_hz: Config::default().tick_hz,
             now: Duration::ZERO,
@@ -103,6 +115,7 @@ impl Client {
     /// The client keeps its copy of the state, and by the time it is synced `changes()` has told exactly what differs.
     pub fn attach(&mut self, transport: impl Transport + 'static) {
         self.disconnect();
+        self.attachment.0 += 1;
         self.progress = Progress::default();
         self.connection = Some(Connection {
             attached: Attached::new(transport),
@@ -125,8 +138,10 @@ impl Client {
         if open {
             peer.close(&mut *attached.transport, if welcome.is_some() { Tick::NEVER } else { Tick::ZERO }, &reason);
             attached.transport.flush();
+            self.parting = Some(attached);
         }
         tracing::info!(%reason, "disconnected");
+        self.last_reason = Some(reason.clone());
         self.events.push(ClientEvent::Disconnected { reason });
     }
 
@@ -195,6 +210,14 @@ impl Client {
     /// All the bytes that the present connection has had from its transport.
     pub fn bytes_received(&self) -> u64 {
         self.connection.as_ref().map_or(0, |connection| connection.peer.bytes_received)
+    }
+
+    pub(crate) fn attachment(&self) -> Attachment {
+        self.attachment
+    }
+
+    pub(crate) fn last_reason(&self) -> Option<&Reason> {
+        self.last_reason.as_ref()
     }
 
     fn welcome(&self) -> Option<&Welcome> {

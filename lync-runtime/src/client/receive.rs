@@ -28,6 +28,11 @@ impl Client {
                 self.disconnect_with(reason);
             }
         }
+        let mut parts = ClientParts::of(entries);
+        for (pipe, mailbox) in &mut parts.mailboxes {
+            mailbox.received(parts.pipes[*pipe], self);
+        }
+        drop(parts);
         entries.iter_mut().for_each(|entry| entry.received(self));
     }
 

@@ -1,24 +1,72 @@
 //! The client's end of a pipe.
 
 use super::inbox::Inbox;
-use super::{Fate, Receipt, Received, Way, prepare};
+use super::{Beat, Fate, Latest, Receipt, Received, Stamp, TheServer, Way, prepare};
+use crate::client::Attachment;
 use crate::wire::Message;
-use crate::{ClientEntry, ClientParts, Error, Limits, Reason};
+use crate::{Client, ClientEntry, ClientParts, Error, Limits, Reason};
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+/// However fast a client draws, it sends at most this many newest messages in one of the server's ticks.
+const NEWEST_PER_TICK: u32 = 4;
+
+/// What a pipe keeps when only its latest message counts.
+#[derive(Default)]
+struct Newest {
+    hz: Option<NonZeroU32>,
+    latest: Option<Latest>,
+    /// The connection that `latest` is for.
+    attachment: Attachment,
+    /// How many messages there have been.
+    serial: u64,
+    last_flush: Duration,
+}
 
 /// The client's half of a [`Pipe`](super::Pipe).
 pub struct ClientPipe {
     /// The server's limits, or the defaults until it has told them.
     pub(crate) limits: Limits,
     next: Receipt,
-    inbox: Inbox<()>,
+    inbox: Inbox<TheServer>,
+    newest: Option<Newest>,
     pub(crate) outbox: Vec<Message>,
     pub(crate) fates: Vec<Fate>,
 }
 
 impl ClientPipe {
-    pub(super) fn new() -> Self {
-        let limits = Limits::default();
-        Self { limits, next: Receipt::default(), inbox: Inbox::new(), outbox: Vec::new(), fates: Vec::new() }
+    pub(crate) fn new() -> Self {
+        let (limits, next, newest, outbox, fates) = Default::default();
+        Self { limits, next, inbox: Inbox::new(), newest, outbox, fates }
+    }
+
+    /// From now on a message replaces the one before.
+    pub(crate) fn keep_newest(&mut self, hz: Option<NonZeroU32>) {
+        self.newest = Some(Newest { hz, ..Newest::default() });
+    }
+
+    /// If only the latest message counts, leaves that alone in the outbox, and only when it is due.
+    pub(crate) fn thin_out(&mut self, client: &Client) {
+        let Some(newest) = &mut self.newest else { return };
+        if std::mem::replace(&mut newest.attachment, client.attachment()) != client.attachment() {
+            newest.latest = None;
+        }
+        if let Some(message) = self.outbox.drain(..).next_back() {
+            let message = Message { tick: client.tick(), ..message };
+            newest.serial += 1;
+            match &mut newest.latest {
+                Some(latest) => latest.replace(message),
+                None => newest.latest = Some(Latest::new(message)),
+            }
+        }
+        let (fates, before) = (self.fates.drain(..), std::mem::replace(&mut newest.last_flush, client.now()));
+        let Some(latest) = newest.latest.as_mut().filter(|_| client.is_connected()) else { return };
+        fates.for_each(|fate| latest.learn(fate));
+        let hz = newest.hz.map_or(u32::MAX, NonZeroU32::get).min(NEWEST_PER_TICK * client.tick_hz());
+        // A nanosecond short, since the clock rounds down.
+        let period = (Duration::from_secs(1) / hz).as_nanos() - 1;
+        let due = latest.due(Beat { now: client.now().as_nanos(), before: before.as_nanos(), period });
+        self.outbox.extend(due.map(|message| Stamp::put_on(message, newest.serial, client.tick())));
     }
 
     /// Sends `bytes` to the server in the next flush. While the client is connecting, a reliable message waits.
@@ -29,9 +77,9 @@ impl ClientPipe {
         Ok(receipt)
     }
 
-    /// Takes the messages that have arrived.
+    /// Takes the messages that have arrived. If too many wait, the oldest lossy ones are dropped.
     pub fn messages(&mut self) -> impl Iterator<Item = Received<'_>> {
-        self.inbox.drain().map(|((), message)| message)
+        self.inbox.drain().map(|(_, message)| message)
     }
 
     /// Takes the news of [`Way::Tracked`] messages. Whoever sends such messages must read it.
@@ -40,7 +88,7 @@ impl ClientPipe {
     }
 
     pub(crate) fn deliver(&mut self, message: Received) -> Result<(), Reason> {
-        self.inbox.push((), message, &self.limits)
+        self.inbox.push(TheServer { reliable: message.reliable }, message, &self.limits)
     }
 }
 

@@ -1,45 +1,61 @@
-//! The messages that a pipe has received and nobody has read.
+//! The bytes that a pipe has received and nobody has read.
 
 use super::Received;
+use super::unread::{Sender, Unread};
 use crate::{Limits, Reason, Tick};
-use foldhash::HashMap;
-use std::hash::Hash;
 use std::ops::Range;
+use std::time::Duration;
 
-/// Messages from senders of type `S`, in the order of arrival.
+/// Messages from senders of type `S`, with their bytes side by side in one buffer.
 pub(super) struct Inbox<S> {
     bytes: Vec<u8>,
-    messages: Vec<(S, Tick, bool, Range<usize>)>,
-    /// The count and the bytes from each sender.
-    unread: HashMap<S, (usize, usize)>,
+    messages: Unread<S, (Tick, bool, Range<usize>)>,
 }
 
-impl<S: Copy + Eq + Hash> Inbox<S> {
+impl<S: Sender> Inbox<S> {
     pub fn new() -> Self {
-        Self { bytes: Vec::new(), messages: Vec::new(), unread: HashMap::default() }
+        Self { bytes: Vec::new(), messages: Unread::default() }
     }
 
     pub fn push(&mut self, from: S, message: Received, limits: &Limits) -> Result<(), Reason> {
-        let (count, size) = self.unread.entry(from).or_default();
-        if *count >= limits.unread_messages || *size + message.bytes.len() > limits.queued_bytes {
-            return Err(Reason::Limit(format!("{count} messages of {size} bytes in all have not been read")));
-        }
-        (*count, *size) = (*count + 1, *size + message.bytes.len());
-        if self.messages.is_empty() {
+        let (before, size) = (self.messages.len(), message.bytes.len());
+        if before == 0 {
             self.bytes.clear();
             self.bytes.shrink_to(1 << 16);
         }
         let start = self.bytes.len();
+        self.messages.push(from, size, (message.tick, message.reliable, start..start + size), limits)?;
         self.bytes.extend_from_slice(message.bytes);
-        self.messages.push((from, message.tick, message.reliable, start..self.bytes.len()));
+        if self.messages.len() <= before {
+            self.close_gaps();
+        }
         Ok(())
     }
 
     pub fn drain(&mut self) -> impl Iterator<Item = (S, Received<'_>)> {
-        self.unread.clear();
         let bytes = &self.bytes;
         self.messages
-            .drain(..)
-            .map(|(from, tick, reliable, range)| (from, Received { tick, reliable, bytes: &bytes[range] }))
+            .drain()
+            .map(|(from, (tick, reliable, range))| (from, Received { tick, reliable, bytes: &bytes[range] }))
+    }
+
+    /// See [`Unread::sweep`].
+    pub fn sweep(&mut self, now: Duration, patience: Duration, gone: impl Fn(S) -> bool) {
+        let before = self.messages.len();
+        self.messages.sweep(now, patience, gone);
+        if self.messages.len() < before {
+            self.close_gaps();
+        }
+    }
+
+    /// Frees the bytes of messages that were dropped.
+    fn close_gaps(&mut self) {
+        let mut end = 0;
+        for (_, _, range) in self.messages.iter_mut() {
+            self.bytes.copy_within(range.clone(), end);
+            *range = end..end + range.len();
+            end = range.end;
+        }
+        self.bytes.truncate(end);
     }
 }

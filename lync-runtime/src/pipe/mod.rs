@@ -2,10 +2,17 @@
 
 mod client;
 mod inbox;
+mod latest;
+mod recipients;
 mod server;
+mod unread;
 
 pub use client::ClientPipe;
+pub(crate) use latest::{Beat, Latest, Stamp};
+pub use recipients::Recipients;
+pub(crate) use server::Newest;
 pub use server::ServerPipe;
+pub(crate) use unread::{OVERHEAD, TheServer, Unread};
 
 use crate::wire::Message;
 use crate::{Config, Entry, Error, Limits, Tick};
@@ -13,6 +20,8 @@ use lync_codec::Describer;
 
 /// The most bytes in a lossy message.
 pub const MAX_LOSSY: usize = 1000;
+/// The most bytes that one takes in a datagram.
+pub(crate) const MAX_LOSSY_STAMPED: usize = MAX_LOSSY + latest::MAX_STAMP;
 
 /// An entry that carries plain bytes both ways, reliably or not.
 pub enum Pipe {}
@@ -49,7 +58,7 @@ pub enum Way {
 
 impl Way {
     /// Whether the message is sure to arrive, unless the connection ends.
-    pub fn is_reliable(self) -> bool {
+    pub const fn is_reliable(self) -> bool {
         matches!(self, Self::Reliable | Self::Urgent)
     }
 }

@@ -1,27 +1,42 @@
 //! The server's end of a pipe.
 
 use super::inbox::Inbox;
-use super::{Fate, Receipt, Received, Way, prepare};
+use super::{Fate, Latest, Receipt, Received, Recipients, Way, prepare};
 use crate::wire::Message;
-use crate::{Error, Limits, Reason, ServerEntry, ServerParts, To};
+use crate::{Error, Limits, Reason, Server, ServerEntry, ServerParts};
 use lync_codec::ClientId;
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+/// What a pipe keeps when only its latest message to each client counts.
+pub(crate) struct Newest {
+    pub hz: Option<NonZeroU32>,
+    pub latest: BTreeMap<ClientId, Latest>,
+}
 
 /// The server's half of a [`Pipe`](super::Pipe).
 pub struct ServerPipe {
     limits: Limits,
     next: Receipt,
     inbox: Inbox<ClientId>,
-    pub(crate) outbox: Vec<(To, Message)>,
+    pub(crate) outbox: Vec<(Recipients, Message)>,
+    pub(crate) newest: Option<Newest>,
     pub(crate) fates: Vec<(ClientId, Fate)>,
 }
 
 impl ServerPipe {
-    pub(super) fn new(limits: Limits) -> Self {
-        Self { limits, next: Receipt::default(), inbox: Inbox::new(), outbox: Vec::new(), fates: Vec::new() }
+    pub(crate) fn new(limits: Limits) -> Self {
+        let (next, outbox, newest, fates) = Default::default();
+        Self { limits, next, inbox: Inbox::new(), outbox, newest, fates }
+    }
+
+    /// From now on a message replaces the one before, for each of its recipients.
+    pub(crate) fn keep_newest(&mut self, hz: Option<NonZeroU32>) {
+        self.newest = Some(Newest { hz, latest: BTreeMap::new() });
     }
 
     /// Sends `bytes` in the next flush, to those who are in `to` then. The bytes are copied once for all of them.
-    pub fn send(&mut self, to: impl Into<To>, way: Way, bytes: &[u8]) -> Result<Receipt, Error> {
+    pub fn send(&mut self, to: impl Into<Recipients>, way: Way, bytes: &[u8]) -> Result<Receipt, Error> {
         let message = prepare(&mut self.next, &self.limits, way, bytes)?;
         let receipt = message.receipt;
         self.outbox.push((to.into(), message));
@@ -36,6 +51,11 @@ impl ServerPipe {
     /// Takes the news of [`Way::Tracked`] messages. Whoever sends such messages must read it.
     pub fn fates(&mut self) -> impl Iterator<Item = (ClientId, Fate)> {
         self.fates.drain(..)
+    }
+
+    /// Drops what clients who have left sent, if the pipe is never read.
+    pub(crate) fn sweep(&mut self, server: &Server) {
+        self.inbox.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
     }
 
     pub(crate) fn deliver(&mut self, from: ClientId, message: Received) -> Result<(), Reason> {

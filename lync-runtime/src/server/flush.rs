@@ -1,16 +1,15 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
 use super::Server;
-use super::session::{Flush, Stage};
-use crate::wire::Message;
+use super::session::Flush;
 use crate::{ServerEntry, ServerParts};
 
 impl Server {
     pub(crate) fn flush_from(&mut self, entries: &mut [&mut dyn ServerEntry]) {
         entries.iter_mut().for_each(|entry| entry.flushing(self));
         let mut parts = ServerParts::of(entries);
-        self.publish(&mut parts);
         self.post(&mut parts);
+        self.publish(&mut parts);
         self.serve(&mut parts);
         drop(parts);
         self.say_goodbyes();
@@ -26,6 +25,7 @@ impl Server {
         self.closed = true;
         self.flush_from(entries);
         self.dismiss_all();
+        ServerParts::of(entries).mailboxes.iter_mut().for_each(|(.., mailbox)| mailbox.shut_down());
     }
 
     fn publish(&mut self, parts: &mut ServerParts) {
@@ -38,27 +38,6 @@ impl Server {
             }
         }
         self.roster.settle();
-    }
-
-    /// Puts each message in the queue of each of its recipients.
-    fn post(&mut self, parts: &mut ServerParts) {
-        let (mut recipients, mut overflowed) = (Vec::new(), Vec::new());
-        for (pipe, part) in parts.pipes.iter_mut().enumerate() {
-            for (to, message) in part.outbox.drain(..) {
-                let message = Message { pipe: pipe as u16, tick: self.tick, ..message };
-                to.resolve(&self.roster, &mut recipients);
-                for &seat in &recipients {
-                    let session = &mut self.sessions[seat];
-                    if session.stage == Stage::Joined {
-                        session.wake(seat, &mut self.active);
-                        if let Err(reason) = session.peer.messages.push(message.clone(), &self.config.limits) {
-                            overflowed.push((seat, reason));
-                        }
-                    }
-                }
-                overflowed.drain(..).for_each(|(seat, reason)| self.dismiss(seat, reason));
-            }
-        }
     }
 
     fn serve(&mut self, parts: &mut ServerParts) {

@@ -2,12 +2,15 @@
 
 mod admission;
 mod flush;
+mod post;
 mod receive;
+mod rejections;
 mod roster;
 mod session;
 mod shares;
 mod watchdog;
 
+pub use rejections::Rejection;
 pub(crate) use roster::{Roster, RosterChange};
 
 use crate::attached::Attached;
@@ -19,6 +22,7 @@ use crate::{Config, GroupId, PlayerId, Reason, Tick, To, Transport};
 use admission::Departure;
 use foldhash::HashMap;
 use lync_codec::{ClientId, Description};
+use rejections::Rejections;
 use session::{CatchUp, Session};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -58,6 +62,8 @@ pub enum ServerEvent {
         /// Why.
         reason: Reason,
     },
+    /// A client's message was dropped as invalid. After a burst of eight, a client causes one of these a second.
+    Rejected(Rejection),
 }
 
 /// The clients, groups and tick of a server. The server that `#[schema]` generates dereferences to this.
@@ -67,6 +73,8 @@ pub enum ServerEvent {
 pub struct Server {
     config: Config,
     description: Description,
+    /// The names of the schema's entries.
+    entries: &'static [&'static str],
     /// The most bytes in a client's first frame.
     max_hello: usize,
     tick: Tick,
@@ -85,6 +93,9 @@ pub struct Server {
     events: VecDeque<ServerEvent>,
     /// How many times the events have been read.
     polls: u64,
+    rejections: Rejections,
+    /// Memory for listing the recipients of one message after another.
+    recipients: Vec<Seat>,
     closed: bool,
     buffers: Buffers,
 }
@@ -93,7 +104,7 @@ impl Server {
     /// The most events that are kept for a game that does not read them; past it the oldest are dropped.
     pub const MAX_EVENTS: usize = 1 << 16;
 
-    pub(crate) fn new(config: Config, description: Description) -> Self {
+    pub(crate) fn new(config: Config, description: Description, entries: &'static [&'static str]) -> Self {
         if let Err(error) = config.check() {
             panic!("{error}");
         }
@@ -101,6 +112,7 @@ impl Server {
         Self {
             max_hello: 2 * hello.to_bytes().len() + 4 * Hello::MAX_TOKEN,
             description: hello.description,
+            entries,
             tick: config.first_tick,
             config,
             now: Duration::ZERO,
@@ -114,6 +126,8 @@ impl Server {
             departures: Vec::new(),
             events: VecDeque::new(),
             polls: 0,
+            rejections: Rejections::default(),
+            recipients: Vec::new(),
             closed: false,
             buffers: Buffers::default(),
         }
@@ -247,6 +261,23 @@ impl Server {
     /// Whether this client has been sent all of its latest catch-up.
     pub fn is_synced(&self, client: ClientId) -> bool {
         self.session(client).is_some_and(|session| session.catch_up == CatchUp::Done)
+    }
+
+    /// Whether a table with this many clients in it must be mostly of those who have left, and so is worth pruning.
+    pub(crate) fn mostly_left(&self, clients: usize) -> bool {
+        clients > 2 * self.roster.len() + 64
+    }
+
+    /// Counts a query that a client has asked, until [`close_query`](Self::close_query).
+    pub(crate) fn open_query(&mut self, client: ClientId) -> Result<(), Reason> {
+        let Some(seat) = self.roster.seat(client) else { return Ok(()) };
+        self.sessions[seat].allowance.open_query(&self.config.limits)
+    }
+
+    pub(crate) fn close_query(&mut self, client: ClientId) {
+        if let Some(seat) = self.roster.seat(client) {
+            self.sessions[seat].allowance.close_query();
+        }
     }
 
     fn session(&self, client: ClientId) -> Option<&Session> {

@@ -20,6 +20,11 @@ impl Server {
             transport.receive(&mut |connection, incoming| self.handle(index, connection, incoming, &mut parts));
             self.transports[index].0.transport = transport;
         }
+        self.release_rejections();
+        for (entry, pipe, mailbox) in &mut parts.mailboxes {
+            mailbox.received(parts.pipes[*pipe], self, self.entries.get(*entry).copied().unwrap_or_default());
+        }
+        parts.pipes.iter_mut().for_each(|pipe| pipe.sweep(self));
         drop(parts);
         self.dismiss_latecomers();
         self.say_goodbyes();
@@ -71,7 +76,7 @@ impl Server {
                     });
                 }
                 (Some(Frame::Message { pipe, tick, bytes }), Stage::Joined) => {
-                    session.allowance.spend(bytes.len(), self.now, limits)?;
+                    session.allowance.spend(bytes.len(), self.now, &self.config)?;
                     let message = Received { tick: tick.min(self.tick), reliable: true, bytes };
                     parts.pipes.get_mut(pipe).ok_or_else(unexpected)?.deliver(session.client, message)?;
                 }
@@ -87,11 +92,11 @@ impl Server {
         }
         let mut input = BitReader::new(bytes);
         let Some(body) = session.peer.read_header(&mut input, self.now)? else { return Ok(()) };
-        let mut buffer = [0; crate::MAX_LOSSY];
+        let mut buffer = [0; crate::pipe::MAX_LOSSY_STAMPED];
         while let Some(section) = next_section(&mut input, parts.sections())? {
             let Section::Pipe(pipe) = section else { return Err(unexpected()) };
             let bytes = take_message(&mut input, &mut buffer)?;
-            session.allowance.spend(bytes.len(), self.now, &self.config.limits)?;
+            session.allowance.spend(bytes.len(), self.now, &self.config)?;
             let message = Received { tick: body.tick.min(self.tick), reliable: false, bytes };
             parts.pipes[usize::from(pipe)].deliver(session.client, message)?;
         }

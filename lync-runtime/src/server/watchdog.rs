@@ -4,29 +4,37 @@ use crate::wire::Peer;
 use crate::{Config, Limits, Reason, Tick};
 use std::time::Duration;
 
-/// How many seconds' worth of its rates a client may send at once, as it does after an outage.
+/// How many seconds' worth of its rates a client may always send at once.
 const BURST_SECONDS: f64 = 10.0;
+/// The longest outage that a client can save up for, however long the timeout is.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(20);
 /// A client acknowledges at least every sixteenth state frame, so far fewer than this prove nothing.
 const MIN_UNCONFIRMED_FRAMES: u64 = 256;
 
-/// Two leaky buckets, for a client's messages and their bytes.
+/// Two leaky buckets, for a client's messages and their bytes, and the count of its open queries.
+///
+/// The buckets drain below empty, by as much as a client may send during an outage or a stall of the server's game
+/// loop, since all of that then arrives at once.
 pub(super) struct Allowance {
     messages: f64,
     bytes: f64,
     at: Duration,
+    open_queries: usize,
 }
 
 impl Allowance {
     pub fn new(now: Duration) -> Self {
-        Self { messages: 0.0, bytes: 0.0, at: now }
+        Self { messages: 0.0, bytes: 0.0, at: now, open_queries: 0 }
     }
 
-    pub fn spend(&mut self, bytes: usize, now: Duration, limits: &Limits) -> Result<(), Reason> {
+    pub fn spend(&mut self, bytes: usize, now: Duration, config: &Config) -> Result<(), Reason> {
+        let limits = &config.limits;
         let (message_rate, byte_rate) = (f64::from(limits.messages_per_second), f64::from(limits.bytes_per_second));
         if now != self.at {
             let elapsed = (now - std::mem::replace(&mut self.at, now)).as_secs_f64();
-            self.messages = (self.messages - elapsed * message_rate).max(0.0);
-            self.bytes = (self.bytes - elapsed * byte_rate).max(0.0);
+            let saved = config.timeout.min(LONGEST_OUTAGE).as_secs_f64();
+            self.messages = (self.messages - elapsed * message_rate).max(-saved * message_rate);
+            self.bytes = (self.bytes - elapsed * byte_rate).max(-saved * byte_rate);
         }
         (self.messages, self.bytes) = (self.messages + 1.0, self.bytes + bytes as f64);
         if self.messages > BURST_SECONDS * message_rate {
@@ -36,6 +44,18 @@ impl Allowance {
         } else {
             Ok(())
         }
+    }
+
+    pub fn open_query(&mut self, limits: &Limits) -> Result<(), Reason> {
+        self.open_queries += 1;
+        if self.open_queries > limits.open_queries {
+            return Err(Reason::Limit(format!("more than {} queries are open", limits.open_queries)));
+        }
+        Ok(())
+    }
+
+    pub fn close_query(&mut self) {
+        self.open_queries -= 1;
     }
 }
 

@@ -16,7 +16,7 @@ mod table;
 mod value;
 mod view;
 
-pub(crate) use fanout::{Cursors, Fanout, Served, Source};
+pub(crate) use fanout::{Sighting, Cursors, Fanout, Served, Source};
 pub use journal::{Cause, Change};
 pub(crate) use mirror::{Mirror, Replica};
 pub use routed::{Routed, RoutedSet};

@@ -8,7 +8,7 @@ use super::table::{CHECKED, Table};
 use super::{Cause, Change};
 use crate::ids::{KeyIndex, Row};
 use crate::slab::Slab;
-use crate::{Config, Error, Priority, ServerEntry, ServerParts, To};
+use crate::{Config, Error, Priority, Recipients, ServerEntry, ServerParts, To};
 use foldhash::HashMap;
 use lync_codec::{BitCounter, BitWriter, ClientId, Fields, Keying, Patch, Record};
 use std::hash::Hash;
@@ -205,12 +205,27 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
         self.fanout.keys().name(key, client, false);
     }
 
-    /// A key's audience as it stands, for sending a message to.
+    /// Those who see a key at the next flush, to send a message to.
+    pub fn viewers_of(&self, key: K) -> Recipients
+    where
+        K: Sync,
+    {
+        Recipients::seeing(self.fanout.sighting_of_key(key))
+    }
+
+    /// Those who see a record at the next flush, under whichever key it has by then, to send a message to. If it is
+    /// removed before that flush, they are the viewers of the key that it was last under.
+    pub fn viewers_of_record(&self, id: i64) -> Result<Recipients, Error> {
+        Ok(Recipients::seeing(self.fanout.sighting_of_record(id, self.row(id)?)))
+    }
+
+    /// A key's audience as it stands. It can change before the flush, so a message goes to
+    /// [`viewers_of`](Self::viewers_of) instead.
     pub fn audience_of(&self, key: &K) -> &To {
         self.fanout.audience(self.store.key_indices.get(key).copied())
     }
 
-    /// The audience of a record's key as it stands, for sending a message to.
+    /// The audience of a record's key as it stands. A message goes to [`viewers_of_record`](Self::viewers_of_record).
     pub fn audience_of_record(&self, id: i64) -> Result<&To, Error> {
         Ok(self.fanout.audience(Some(self.fanout.key(self.row(id)?))))
     }
@@ -323,7 +338,15 @@ impl<T: Record, K: Eq + Hash + Send + 'static> ServerEntry for ServerSet<T, K> {
     }
 }
 
-impl<T: Record, K: Eq + Hash> Source for Store<T, K> {
+impl<T: Record, K: Eq + Hash + 'static> Source for Store<T, K> {
+    fn find_row(&self, id: i64) -> Option<Row> {
+        self.table.ids.get(&id).copied()
+    }
+
+    fn find_key(&self, key: &dyn std::any::Any) -> Option<KeyIndex> {
+        self.key_indices.get(key.downcast_ref::<K>()?).copied()
+    }
+
     fn id(&self, row: Row) -> i64 {
         self.table.rows[row].0
     }

@@ -1,12 +1,9 @@
 //! The messages that wait to go to one peer.
 
-use crate::pipe::{Receipt, Way};
+use crate::pipe::{OVERHEAD, Receipt, Way};
 use crate::{Limits, Reason, Tick};
 use std::collections::VecDeque;
 use std::sync::Arc;
-
-/// What a queued message costs besides its bytes, so that empty ones are bounded too.
-const OVERHEAD: usize = 64;
 
 /// A message on its way out. Its bytes are shared by all who get it.
 #[derive(Clone)]
@@ -30,6 +27,7 @@ pub(crate) struct MessageQueue {
 }
 
 impl MessageQueue {
+    #[inline]
     pub fn push(&mut self, message: Message, limits: &Limits) -> Result<(), Reason> {
         self.bytes += message.bytes.len() + OVERHEAD;
         match message.way {
@@ -41,6 +39,8 @@ impl MessageQueue {
             }
         }
         if self.bytes > limits.queued_bytes + OVERHEAD {
+            // The goodbye that tells the peer why must not wait behind all that it was too slow to take.
+            *self = Self::default();
             return Err(Reason::Limit(format!("over {} bytes of messages wait to be sent", limits.queued_bytes)));
         }
         Ok(())

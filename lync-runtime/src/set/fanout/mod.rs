@@ -18,10 +18,12 @@ mod queue;
 mod records;
 mod serve;
 mod sight;
+mod sighting;
 mod stage;
 mod writes;
 
 pub(crate) use serve::{Cursors, Served};
+pub(crate) use sighting::Sighting;
 
 use super::Cause;
 use super::layout::{Lanes, Layout};
@@ -33,11 +35,15 @@ use link::Viewers;
 use lync_codec::{BitWriter, ClientId, Fields};
 use news::Bulletin;
 use page::Page;
+use sighting::SetId;
+use std::any::Any;
 use writes::Writes;
 
 /// The typed half of a server's set.
 pub(crate) trait Source {
     fn id(&self, row: Row) -> i64;
+    fn find_row(&self, id: i64) -> Option<Row>;
+    fn find_key(&self, key: &dyn Any) -> Option<KeyIndex>;
     fn encode(&self, row: Row, out: &mut BitWriter);
     fn encode_fields(&self, row: Row, fields: Fields, out: &mut BitWriter);
     fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes);
@@ -54,6 +60,7 @@ pub(super) enum Event {
 }
 
 pub(crate) struct Fanout {
+    id: SetId,
     layout: Layout,
     budget: usize,
     tick_hz: u32,
@@ -74,6 +81,7 @@ impl Fanout {
     pub(super) fn new(mut layout: Layout, config: &Config) -> Self {
         layout.columns.iter_mut().for_each(|column| _ = column.hz.take_if(|hz| *hz >= config.tick_hz));
         Self {
+            id: SetId::new(),
             layout,
             budget: config.budget,
             tick_hz: config.tick_hz,

@@ -5,7 +5,7 @@ use super::{Fanout, Source};
 use crate::ids::{KeyIndex, PageIndex, Row};
 use crate::set::Cause;
 use crate::set::slots::Slot;
-use crate::slab::Slab;
+use crate::slab::{Index, Slab};
 use lync_codec::{BitWriter, Fields};
 use std::ops::Range;
 
@@ -30,6 +30,8 @@ pub(super) struct Writes {
     pub arrivals: Vec<Row>,
     pub departures: Vec<(PageIndex, Departure)>,
     pub removed: Vec<Row>,
+    /// By row, the key that each of `removed` was last under.
+    pub last_keys: Vec<KeyIndex>,
     /// Where `old_values` has the encoding that a field had at the last flush. Fields with lanes have it in their page.
     saved: Vec<(Row, usize, Range<usize>)>,
     old_values: BitWriter,
@@ -103,6 +105,8 @@ impl Fanout {
         let place = self.writes.places.take(row);
         self.keys.count_out(place.key);
         self.writes.removed.push(row);
+        self.writes.last_keys.resize(self.writes.last_keys.len().max(row.get() + 1), place.key);
+        self.writes.last_keys[row.get()] = place.key;
         if let Some((page, slot)) = place.address {
             self.writes.departures.push((page, Departure { slot, row, id, to: Destination::Gone(cause) }));
         }

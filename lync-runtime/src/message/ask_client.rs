@@ -1,0 +1,201 @@
+//! Queries that the server asks and one client answers.
+
+use super::answering::{Replies, Responder, read_reply};
+use super::asking::{Asked, Pending, Promise, QUERY_TIMEOUT, QueryError, QueryId};
+use super::payload::{Encoder, Fault, rest, validated};
+use super::{ClientMailbox, ServerMailbox};
+use crate::client::Attachment;
+use crate::pipe::{TheServer, Unread};
+use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
+use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
+use foldhash::HashMap;
+use lync_codec::{BitReader, ClientId, Codec, Describer};
+use std::marker::PhantomData;
+use std::time::Duration;
+
+/// An entry for queries from the server to one client: a request of type `Q`, and a reply of type `R`.
+pub struct AskClient<Q, R>(PhantomData<(Q, R)>);
+
+impl<Q: Codec + Send + 'static, R: Codec + Send + 'static> Entry for AskClient<Q, R> {
+    type Server = ServerAsker<Q, R>;
+    type Client = ClientAnswerer<Q, R>;
+
+    fn describe(describer: &mut Describer) {
+        describer.note("query to a client");
+        describer.field("request", Q::describe);
+        describer.field("reply", R::describe);
+    }
+
+    fn server(config: &Config) -> Self::Server {
+        let ledger = Ledger { next: HashMap::default(), unflushed: Vec::new(), asked: Asked::default(), closed: false };
+        ServerAsker { pipe: ServerPipe::new(config.limits), encoder: Encoder::default(), ledger, request: PhantomData }
+    }
+
+    fn client() -> Self::Client {
+        let (unread, replies, attachment) = Default::default();
+        ClientAnswerer { pipe: ClientPipe::new(), desk: Desk { unread, replies, attachment } }
+    }
+}
+
+/// A query that the server asked.
+#[derive(Debug)]
+pub struct ServerQuery<Q, R> {
+    /// The server's `tick()` when it asked.
+    pub tick: Tick,
+    /// What it asks.
+    pub request: Q,
+    /// The way to answer.
+    pub responder: Responder<R>,
+}
+
+/// The server's half of [`AskClient`].
+pub struct ServerAsker<Q, R> {
+    pipe: ServerPipe,
+    encoder: Encoder,
+    ledger: Ledger<R>,
+    request: PhantomData<fn(Q)>,
+}
+
+impl<Q: Codec, R> ServerAsker<Q, R> {
+    /// Sends `request` after the reliable state of the next flush, and waits [`QUERY_TIMEOUT`] for a reply that
+    /// passes its codec and its `validate` functions.
+    ///
+    /// It fails, and sends nothing, if a field does not fit or the whole is over
+    /// [`Limits::message_bytes`](crate::Limits::message_bytes).
+    pub fn ask(&mut self, client: ClientId, request: &Q) -> Result<Pending<R>, Error> {
+        self.ask_within(client, request, QUERY_TIMEOUT)
+    }
+
+    /// As [`ask`](Self::ask), with a timeout of your own.
+    pub fn ask_within(&mut self, client: ClientId, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
+        let (promise, pending) = Promise::new();
+        if !self.ledger.closed {
+            let id = self.ledger.next.entry(client).or_default();
+            self.encoder.encode(|out| id.write(out), request, |bytes| self.pipe.send(client, Way::Reliable, bytes))?;
+            self.ledger.unflushed.push((client, *id, promise, timeout));
+            id.0 += 1;
+        }
+        Ok(pending)
+    }
+}
+
+impl<Q: 'static, R: Codec + Send + 'static> ServerEntry for ServerAsker<Q, R> {
+    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
+        parts.add_mailbox(&mut self.pipe, &mut self.ledger);
+    }
+}
+
+struct Ledger<R> {
+    next: HashMap<ClientId, QueryId>,
+    unflushed: Vec<(ClientId, QueryId, Promise<R>, Duration)>,
+    asked: Asked<ClientId, R>,
+    /// Whether the server has shut down, so that no flush is left to end a query.
+    closed: bool,
+}
+
+impl<R: Codec> Ledger<R> {
+    fn read(&mut self, client: ClientId, reply: Received) -> Result<(), Fault> {
+        let mut input = BitReader::new(reply.bytes);
+        let (id, answered) = read_reply(&mut input)?;
+        let Some(promise) = self.asked.take(client, id) else { return Ok(()) };
+        let (answer, checked) = match answered.then(|| validated(input, client)).transpose() {
+            Ok(answer) => (answer, Ok(())),
+            Err(fault) => (None, Err(fault)),
+        };
+        promise.end(answer.ok_or(QueryError::Unanswered));
+        checked
+    }
+}
+
+impl<R: Codec> ServerMailbox for Ledger<R> {
+    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str) {
+        self.asked.start_clocks(server.now());
+        for (client, reply) in pipe.messages() {
+            if let Err(fault) = self.read(client, reply) {
+                fault.report(server, client, entry);
+            }
+        }
+        self.asked.expire(server.now(), |client| (!server.is_connected(client)).then_some(QueryError::PeerLeft));
+    }
+
+    fn flushing(&mut self, _: &mut ServerPipe, server: &mut Server) {
+        for (client, id, promise, timeout) in self.unflushed.drain(..) {
+            if server.is_connected(client) {
+                self.asked.add(client, id, promise, timeout);
+            } else {
+                promise.end(Err(QueryError::PeerLeft));
+            }
+        }
+        if server.mostly_left(self.next.len()) {
+            self.next.retain(|&client, _| server.is_connected(client));
+        }
+    }
+
+    fn shut_down(&mut self) {
+        (self.closed, self.unflushed, self.asked) = (true, Vec::new(), Asked::default());
+    }
+}
+
+/// The client's half of [`AskClient`].
+pub struct ClientAnswerer<Q, R> {
+    pipe: ClientPipe,
+    desk: Desk<Q, R>,
+}
+
+impl<Q, R> ClientAnswerer<Q, R> {
+    /// Takes all the queries that have arrived, oldest first. The iterator does not borrow the client.
+    pub fn queries(&mut self) -> impl Iterator<Item = ServerQuery<Q, R>> + use<Q, R> {
+        self.desk.unread.take()
+    }
+
+    /// Takes the oldest query, and leaves the others.
+    pub fn next_query(&mut self) -> Option<ServerQuery<Q, R>> {
+        self.desk.unread.pop()
+    }
+}
+
+impl<Q: Codec + Send + 'static, R: 'static> ClientEntry for ClientAnswerer<Q, R> {
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
+        parts.add_mailbox(&mut self.pipe, &mut self.desk);
+    }
+}
+
+struct Desk<Q, R> {
+    unread: Unread<TheServer, ServerQuery<Q, R>>,
+    replies: Replies,
+    /// The connection that the unread queries came on.
+    attachment: Attachment,
+}
+
+impl<Q: Codec, R> Desk<Q, R> {
+    fn read(&mut self, pipe: &mut ClientPipe) -> Result<(), Reason> {
+        let limits = pipe.limits;
+        for Received { tick, bytes, .. } in pipe.messages() {
+            let mut input = BitReader::new(bytes);
+            let responder = self.replies.responder(self.attachment.0, QueryId::read(&mut input)?, limits.message_bytes);
+            let query = ServerQuery { tick, request: rest(input)?, responder };
+            self.unread.push(TheServer { reliable: true }, bytes.len(), query, &limits)?;
+        }
+        Ok(())
+    }
+}
+
+impl<Q: Codec, R> ClientMailbox for Desk<Q, R> {
+    fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
+        if std::mem::replace(&mut self.attachment, client.attachment()) != client.attachment() {
+            self.unread = Unread::default();
+        }
+        if let Err(reason) = self.read(pipe) {
+            client.disconnect_with(reason);
+        }
+    }
+
+    fn flushing(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
+        // A new connection numbers its queries afresh, so it would take an old reply for its own.
+        for (origin, bytes) in self.replies.take() {
+            if origin == client.attachment().0 && client.is_connected() && !bytes.is_empty() {
+                pipe.send(Way::Reliable, &bytes).expect("its responder checked the size");
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Queries that a client asks and the server answers.
+
+use super::answering::{Replies, Responder, read_reply};
+use super::asking::{Asked, Pending, Promise, QUERY_TIMEOUT, QueryError, QueryId};
+use super::payload::{Encoder, Fault, rest, validated};
+use super::{ClientMailbox, ServerMailbox};
+use crate::client::Attachment;
+use crate::pipe::Unread;
+use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
+use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
+use lync_codec::{BitReader, ClientId, Codec, DecodeError, Describer};
+use std::marker::PhantomData;
+use std::time::Duration;
+
+/// An entry for queries from any client to the server: a request of type `Q`, and a reply of type `R`.
+pub struct AskServer<Q, R>(PhantomData<(Q, R)>);
+
+impl<Q: Codec + Send + 'static, R: Codec + Send + 'static> Entry for AskServer<Q, R> {
+    type Server = ServerAnswerer<Q, R>;
+    type Client = ClientAsker<Q, R>;
+
+    fn describe(describer: &mut Describer) {
+        describer.note("query to the server");
+        describer.field("request", Q::describe);
+        describer.field("reply", R::describe);
+    }
+
+    fn server(config: &Config) -> Self::Server {
+        let desk = Desk { unread: Unread::default(), replies: Replies::default() };
+        ServerAnswerer { pipe: ServerPipe::new(config.limits), desk }
+    }
+
+    fn client() -> Self::Client {
+        let ledger = Ledger { unflushed: Vec::new(), asked: Asked::default() };
+        let (encoder, next) = Default::default();
+        ClientAsker { pipe: ClientPipe::new(), encoder, next, ledger, request: PhantomData }
+    }
+}
+
+/// A query that a client asked, whose request has passed its codec and its `validate` functions.
+#[derive(Debug)]
+pub struct ClientQuery<Q, R> {
+    /// The client whose connection it came on. It may have left since.
+    pub client: ClientId,
+    /// That client's `tick()` when it asked, as it claims, though never later than the server's own.
+    pub tick: Tick,
+    /// What it asks.
+    pub request: Q,
+    /// The way to answer.
+    pub responder: Responder<R>,
+}
+
+/// The client's half of [`AskServer`].
+pub struct ClientAsker<Q, R> {
+    pipe: ClientPipe,
+    encoder: Encoder,
+    next: QueryId,
+    ledger: Ledger<R>,
+    request: PhantomData<fn(Q)>,
+}
+
+impl<Q: Codec, R> ClientAsker<Q, R> {
+    /// Sends `request` in the next flush, or once the client has connected, and waits [`QUERY_TIMEOUT`] for the reply.
+    ///
+    /// It fails, and sends nothing, if a field does not fit or the whole is over
+    /// [`Limits::message_bytes`](crate::Limits::message_bytes).
+    pub fn ask(&mut self, request: &Q) -> Result<Pending<R>, Error> {
+        self.ask_within(request, QUERY_TIMEOUT)
+    }
+
+    /// As [`ask`](Self::ask), with a timeout of your own.
+    pub fn ask_within(&mut self, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
+        let id = self.next;
+        self.encoder.encode(|out| id.write(out), request, |bytes| self.pipe.send(Way::Reliable, bytes))?;
+        self.next.0 += 1;
+        let (promise, pending) = Promise::new();
+        self.ledger.unflushed.push((id, promise, timeout));
+        Ok(pending)
+    }
+}
+
+impl<Q: 'static, R: Codec + Send + 'static> ClientEntry for ClientAsker<Q, R> {
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
+        parts.add_mailbox(&mut self.pipe, &mut self.ledger);
+    }
+}
+
+struct Ledger<R> {
+    /// These belong to whichever connection there is at the next flush.
+    unflushed: Vec<(QueryId, Promise<R>, Duration)>,
+    asked: Asked<Attachment, R>,
+}
+
+impl<R: Codec> Ledger<R> {
+    fn read(&mut self, reply: Received, attachment: Attachment) -> Result<(), DecodeError> {
+        let mut input = BitReader::new(reply.bytes);
+        let (id, answered) = read_reply(&mut input)?;
+        let outcome = if answered { Ok(rest(input)?) } else { Err(QueryError::Unanswered) };
+        if let Some(promise) = self.asked.take(attachment, id) {
+            promise.end(outcome);
+        }
+        Ok(())
+    }
+}
+
+/// What ends the queries that went out on this attachment, if anything does.
+fn end_of(attachment: Attachment, client: &Client) -> Option<QueryError> {
+    match client.last_reason() {
+        _ if attachment != client.attachment() => Some(QueryError::ShutDown),
+        _ if client.is_connected() || client.is_connecting() => None,
+        Some(Reason::ShutDown | Reason::Quit) => Some(QueryError::ShutDown),
+        _ => Some(QueryError::PeerLeft),
+    }
+}
+
+impl<R: Codec> ClientMailbox for Ledger<R> {
+    fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
+        self.asked.start_clocks(client.now());
+        if let Err(error) = pipe.messages().try_for_each(|reply| self.read(reply, client.attachment())) {
+            client.disconnect_with(error.into());
+        }
+        self.asked.expire(client.now(), |attachment| end_of(attachment, client));
+    }
+
+    fn flushing(&mut self, _: &mut ClientPipe, client: &mut Client) {
+        for (id, promise, timeout) in self.unflushed.drain(..) {
+            match end_of(client.attachment(), client) {
+                Some(error) => promise.end(Err(error)),
+                None => self.asked.add(client.attachment(), id, promise, timeout),
+            }
+        }
+    }
+}
+
+/// The server's half of [`AskServer`].
+pub struct ServerAnswerer<Q, R> {
+    pipe: ServerPipe,
+    desk: Desk<Q, R>,
+}
+
+impl<Q, R> ServerAnswerer<Q, R> {
+    /// Takes all the queries that have arrived, oldest first. The iterator does not borrow the server.
+    pub fn queries(&mut self) -> impl Iterator<Item = ClientQuery<Q, R>> + use<Q, R> {
+        self.desk.unread.take()
+    }
+
+    /// Takes the oldest query, and leaves the others.
+    pub fn next_query(&mut self) -> Option<ClientQuery<Q, R>> {
+        self.desk.unread.pop()
+    }
+}
+
+impl<Q: Codec + Send + 'static, R: 'static> ServerEntry for ServerAnswerer<Q, R> {
+    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
+        parts.add_mailbox(&mut self.pipe, &mut self.desk);
+    }
+}
+
+struct Desk<Q, R> {
+    unread: Unread<ClientId, ClientQuery<Q, R>>,
+    replies: Replies,
+}
+
+impl<Q: Codec, R> Desk<Q, R> {
+    /// Takes in a request. Each [`Responder`] counts as an open query until its reply is flushed.
+    fn read(&mut self, client: ClientId, query: Received, server: &mut Server) -> Result<Result<(), Reason>, Fault> {
+        let (mut input, limits) = (BitReader::new(query.bytes), server.config().limits);
+        let id = QueryId::read(&mut input)?;
+        let responder = self.replies.responder(client.raw(), id, limits.message_bytes);
+        if let Err(reason) = server.open_query(client) {
+            return Ok(Err(reason));
+        }
+        let request = validated(input, client)?;
+        let size = query.bytes.len();
+        Ok(self.unread.push(client, size, ClientQuery { client, tick: query.tick, request, responder }, &limits))
+    }
+}
+
+impl<Q: Codec, R> ServerMailbox for Desk<Q, R> {
+    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str) {
+        self.unread.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
+        // A client that has left has no count of open queries, and nobody to take the replies.
+        for (client, query) in pipe.messages() {
+            match server.is_connected(client).then(|| self.read(client, query, server)) {
+                Some(Err(fault)) => fault.report(server, client, entry),
+                Some(Ok(Err(reason))) => server.disconnect(client, reason),
+                Some(Ok(Ok(()))) | None => {}
+            }
+        }
+    }
+
+    fn flushing(&mut self, pipe: &mut ServerPipe, server: &mut Server) {
+        for (origin, bytes) in self.replies.take() {
+            let client = ClientId::from_raw(origin);
+            server.close_query(client);
+            if !bytes.is_empty() {
+                pipe.send(client, Way::Reliable, &bytes).expect("its responder checked the size");
+            }
+        }
+    }
+}

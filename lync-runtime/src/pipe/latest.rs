@@ -1,0 +1,110 @@
+//! Sending only the latest message to a peer, at a rate, until it is known to have arrived.
+
+use super::{Fate, Receipt, Way};
+use crate::Tick;
+use crate::wire::{Message, ReadNumbers, WriteNumbers};
+use lync_codec::{BitReader, BitWriter, DecodeError, Sink};
+use std::num::NonZeroU32;
+
+/// The most bytes that a [`Stamp`] takes.
+pub(super) const MAX_STAMP: usize = 24;
+
+/// What comes before the content of a newest message.
+#[derive(Clone, Copy)]
+pub(crate) struct Stamp {
+    /// How many ticks before its datagram it was written.
+    pub age: u64,
+    /// Orders a client's messages within one tick. A server has at most one for each client and tick, so it needs none.
+    pub serial: u64,
+}
+
+impl Stamp {
+    pub fn read(input: &mut BitReader) -> Result<Self, DecodeError> {
+        let stamp = Self { age: input.take_gamma(0)?, serial: input.take_gamma(0)? };
+        input.skip(lync_codec::Source::remaining(input) % 8)?;
+        Ok(stamp)
+    }
+
+    /// The message as it goes on the wire in the flush of `tick`.
+    pub fn put_on(message: &Message, serial: u64, tick: Tick) -> Message {
+        let mut out = BitWriter::default();
+        out.put_gamma(tick.since(message.tick), 0);
+        out.put_gamma(serial, 0);
+        out.finish();
+        out.put_bytes(&message.bytes);
+        Message { way: Way::Tracked, tick, bytes: out.finish().into(), ..*message }
+    }
+}
+
+/// The time of a flush, of the flush before, and between two messages, all in the same unit.
+#[derive(Clone, Copy)]
+pub(crate) struct Beat {
+    pub now: u128,
+    pub before: u128,
+    pub period: u128,
+}
+
+impl Beat {
+    /// The flush of `tick`, for a server that has `tick_hz` of them in a second.
+    pub fn of_tick(tick: Tick, tick_hz: u32, hz: Option<NonZeroU32>) -> Self {
+        let hz = u128::from(hz.map_or(tick_hz, NonZeroU32::get).min(tick_hz));
+        Self { now: u128::from(tick.0) * hz, before: u128::from(tick.0 - 1) * hz, period: tick_hz.into() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    /// It leaves when its turn comes.
+    New,
+    InFlight,
+    /// It leaves again at once, since a repair does not count against the rate.
+    Lost,
+    Delivered,
+}
+
+/// The latest message for one peer.
+pub(crate) struct Latest {
+    message: Message,
+    status: Status,
+    next_turn: Option<u128>,
+}
+
+impl Latest {
+    pub fn new(message: Message) -> Self {
+        Self { message, status: Status::New, next_turn: None }
+    }
+
+    pub fn replace(&mut self, message: Message) {
+        (self.message, self.status) = (message, Status::New);
+    }
+
+    pub fn learn(&mut self, fate: Fate) {
+        let (receipt, status): (Receipt, _) = match fate {
+            Fate::Delivered(receipt) => (receipt, Status::Delivered),
+            Fate::Lost(receipt) => (receipt, Status::Lost),
+        };
+        if self.status == Status::InFlight && receipt == self.message.receipt {
+            self.status = status;
+        }
+    }
+
+    /// The message, if it is to leave in this flush.
+    pub fn due(&mut self, beat: Beat) -> Option<&Message> {
+        match self.status {
+            Status::Lost => {}
+            Status::New if self.next_turn.is_none_or(|turn| turn <= beat.now) => {
+                // Counting from the turn, not the flush, keeps a rate that does not divide the rate of flushes.
+                let from = self.next_turn.filter(|&turn| turn > beat.before).unwrap_or(beat.now);
+                self.next_turn = Some(from + beat.period);
+            }
+            Status::New | Status::InFlight | Status::Delivered => return None,
+        }
+        self.status = Status::InFlight;
+        Some(&self.message)
+    }
+
+    /// Whether it has arrived and the next could leave at once, so that nothing need be remembered.
+    pub fn is_at_rest(&self, beat: Beat) -> bool {
+        self.status == Status::Delivered && self.next_turn.is_none_or(|turn| turn <= beat.now)
+    }
+}

@@ -1,0 +1,133 @@
+//! The messages that have arrived and that nobody has read, counted for each sender.
+
+use crate::{Limits, Reason};
+use foldhash::HashMap;
+use std::collections::VecDeque;
+use std::hash::Hash;
+use std::time::Duration;
+
+/// What a waiting message costs besides its bytes, so that empty ones are bounded too.
+pub(crate) const OVERHEAD: usize = 64;
+
+/// Whose messages are counted together.
+pub(crate) trait Sender: Copy + Eq + Hash {
+    /// Whether there is room for one more message of `size` bytes, after `count` of them with `bytes` in all.
+    fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool;
+
+    /// Whether its oldest messages give way when there is no room.
+    fn is_expendable(self) -> bool;
+}
+
+impl Sender for lync_codec::ClientId {
+    fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool {
+        count < limits.unread_messages && bytes + size <= limits.queued_bytes
+    }
+
+    fn is_expendable(self) -> bool {
+        false
+    }
+}
+
+/// The server as a sender. Its lossy messages are counted apart, so that they never crowd out a reliable one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct TheServer {
+    pub reliable: bool,
+}
+
+impl Sender for TheServer {
+    /// This is the measure of the server's own queue, so all that it may send at once can be taken in at once.
+    fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool {
+        bytes + size + count * OVERHEAD <= limits.queued_bytes
+    }
+
+    fn is_expendable(self) -> bool {
+        !self.reliable
+    }
+}
+
+/// Messages of type `M` from senders of type `S`, in the order of arrival.
+pub(crate) struct Unread<S, M> {
+    messages: VecDeque<(S, usize, M)>,
+    /// The count and the bytes from each sender.
+    totals: HashMap<S, (usize, usize)>,
+    /// Since when nothing has been read or swept.
+    neglected_since: Option<Duration>,
+}
+
+impl<S, M> Default for Unread<S, M> {
+    fn default() -> Self {
+        Self { messages: VecDeque::new(), totals: HashMap::default(), neglected_since: None }
+    }
+}
+
+impl<S: Sender, M> Unread<S, M> {
+    pub fn len(&self) -> usize {
+        self.messages.len()
+    }
+
+    /// Adds a message that took `size` bytes on the wire.
+    pub fn push(&mut self, from: S, size: usize, message: M, limits: &Limits) -> Result<(), Reason> {
+        let (count, bytes) = self.totals.entry(from).or_default();
+        if !S::has_room(*count, *bytes, size, limits) {
+            if !from.is_expendable() {
+                return Err(Reason::Limit(format!("{count} messages of {bytes} bytes in all have not been read")));
+            }
+            // Half go at once, so that making room takes constant time for each message.
+            let (most, most_bytes) = (*count / 2, *bytes / 2);
+            self.messages.retain(|&(sender, size, _)| {
+                let goes = sender == from && (*count > most || *bytes > most_bytes);
+                if goes {
+                    (*count, *bytes) = (*count - 1, *bytes - size);
+                }
+                !goes
+            });
+        }
+        (*count, *bytes) = (*count + 1, *bytes + size);
+        self.messages.push_back((from, size, message));
+        Ok(())
+    }
+
+    /// Takes the oldest message.
+    pub fn pop(&mut self) -> Option<M> {
+        let (from, size, message) = self.messages.pop_front()?;
+        self.neglected_since = None;
+        match self.totals.get_mut(&from) {
+            Some((count, bytes)) if *count > 1 => (*count, *bytes) = (*count - 1, *bytes - size),
+            _ => _ = self.totals.remove(&from),
+        }
+        Some(message)
+    }
+
+    /// Takes every message, and keeps the memory.
+    pub fn drain(&mut self) -> impl Iterator<Item = (S, M)> {
+        self.totals.clear();
+        self.neglected_since = None;
+        self.messages.drain(..).map(|(from, _, message)| (from, message))
+    }
+
+    /// Takes every message, with an iterator that borrows nothing.
+    pub fn take(&mut self) -> impl Iterator<Item = M> + use<S, M> {
+        self.totals.clear();
+        self.neglected_since = None;
+        std::mem::take(&mut self.messages).into_iter().map(|(_, _, message)| message)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut M> {
+        self.messages.iter_mut().map(|(_, _, message)| message)
+    }
+
+    /// Drops the messages of senders who are `gone`, once nothing has been read for as long as `patience`. Each
+    /// sender's limit would otherwise bound nothing, as one could come back under a new name again and again.
+    pub fn sweep(&mut self, now: Duration, patience: Duration, gone: impl Fn(S) -> bool) {
+        if self.messages.is_empty() || now < self.neglected_since.get_or_insert(now).saturating_add(patience) {
+            return;
+        }
+        self.neglected_since = Some(now);
+        let (before, senders) = (self.messages.len(), self.totals.len());
+        self.totals.retain(|&sender, _| !gone(sender));
+        if self.totals.len() < senders {
+            self.messages.retain(|(sender, ..)| self.totals.contains_key(sender));
+            tracing::warn!(count = before - self.messages.len(), "the game never read messages from clients who left");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Moving a tick's messages from the pipes to the queue of each recipient.
+
+use super::Server;
+use super::session::Stage;
+use crate::ids::Seat;
+use crate::pipe::{Beat, Latest, Newest, Stamp};
+use crate::wire::Message;
+use crate::{Fate, ServerParts};
+use lync_codec::ClientId;
+
+impl Server {
+    /// Runs before the sets publish, while they still know the keys of the records that this tick removed.
+    pub(super) fn post(&mut self, parts: &mut ServerParts) {
+        for (_, pipe, mailbox) in &mut parts.mailboxes {
+            mailbox.flushing(parts.pipes[*pipe], self);
+        }
+        let mut seats = std::mem::take(&mut self.recipients);
+        for (index, pipe) in parts.pipes.iter_mut().enumerate() {
+            for (to, mut message) in pipe.outbox.drain(..) {
+                (message.pipe, message.tick) = (index as u16, self.tick);
+                to.resolve(&parts.sets, &self.roster, &mut seats);
+                for &seat in &seats {
+                    match &mut pipe.newest {
+                        None => self.enqueue(seat, &message),
+                        Some(newest) if self.roster.has_joined(seat) => {
+                            let latest = newest.latest.entry(self.roster.client(seat));
+                            latest
+                                .and_modify(|latest| latest.replace(message.clone()))
+                                .or_insert_with(|| Latest::new(message.clone()));
+                        }
+                        Some(_) => {}
+                    }
+                }
+            }
+            if let Some(newest) = &mut pipe.newest {
+                self.post_newest(newest, &mut pipe.fates);
+            }
+        }
+        self.recipients = seats;
+    }
+
+    fn post_newest(&mut self, newest: &mut Newest, fates: &mut Vec<(ClientId, Fate)>) {
+        for (client, fate) in fates.drain(..) {
+            newest.latest.entry(client).and_modify(|latest| latest.learn(fate));
+        }
+        let beat = Beat::of_tick(self.tick, self.config.tick_hz, newest.hz);
+        let mut stamped: Option<Message> = None;
+        newest.latest.retain(|&client, latest| {
+            let Some(seat) = self.roster.seat(client) else { return false };
+            if let Some(message) = latest.due(beat) {
+                stamped.take_if(|stamped| stamped.receipt != message.receipt);
+                self.enqueue(seat, stamped.get_or_insert_with(|| Stamp::put_on(message, 0, self.tick)));
+            }
+            !latest.is_at_rest(beat)
+        });
+    }
+
+    #[inline]
+    fn enqueue(&mut self, seat: Seat, message: &Message) {
+        let session = &mut self.sessions[seat];
+        if session.stage == Stage::Joined {
+            session.wake(seat, &mut self.active);
+            if let Err(reason) = session.peer.messages.push(message.clone(), &self.config.limits) {
+                self.dismiss(seat, reason);
+            }
+        }
+    }
+}
