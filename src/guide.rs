@@ -8,7 +8,11 @@ macro_rules! pages {
 
 pages! {
     budget: "docs/budget.md",
+    codecs: "docs/codecs.md",
+    #[cfg(feature = "net")]
+    connecting: "docs/connecting.md",
     entries: "docs/entries.md",
+    schemas: "docs/schemas.md",
     sets: "docs/sets.md",
     testing: "docs/testing.md",
 }

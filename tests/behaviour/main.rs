@@ -2,6 +2,14 @@
 
 mod audiences;
 mod budget;
+mod codecs;
+mod codecs_bits;
+mod codecs_collections;
+mod codecs_descriptions;
+mod codecs_numbers;
+mod codecs_records;
+mod codecs_rotations;
+mod codecs_wire;
 mod connections;
 mod newest;
 mod sets;

@@ -8,7 +8,7 @@ use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Expr, Member, Path, Visibility};
+use syn::{Attribute, Expr, GenericArgument, Member, Path, PathArguments, Type, Visibility};
 
 pub const VALIDATE_IN_RECORD: &str =
     "`validate` checks what clients send, and only the server writes a record: put it on a message's type instead";
@@ -86,13 +86,12 @@ impl Field {
         words.retain(|word| errors.keep(parsed.role(word, item)) == Some(false));
         parsed.span = words.first().map_or(parsed.span, |word| word.name.span());
         let coding = Coding::parse(words, false, errors);
-        if parsed.depth.is_none() && (says_recursive || mentions(&parsed.ty, &item.name)) && !coding_is_opaque(&coding)
-        {
-            if !says_recursive && is_readable && !matches!(coding, Coding::Broken) {
-                let message = "contains itself through this field: add a limit, as in `#[lync(recursive(depth = 8))]`";
-                errors.on(&field.ty, format_args!("`{}` {message}", item.name));
-            }
-        } else if is_readable {
+        // Without a depth, working out the size of a recursive type would be a second, and baffling, error.
+        let is_opaque = matches!(coding, Coding::With(_) | Coding::Serde(_) | Coding::Broken);
+        if !says_recursive && is_readable && !is_opaque && plainly_holds(&field.ty, &item.name) {
+            let message = "contains itself through this field: add a limit, as in `#[lync(recursive(depth = 8))]`";
+            errors.on(&field.ty, format_args!("`{}` {message}", item.name));
+        } else if is_readable && says_recursive == parsed.depth.is_some() {
             parsed.coding = coding;
         }
         parsed.check_key(item, errors);
@@ -141,9 +140,26 @@ impl Field {
     }
 }
 
-/// Whether a coding never looks at the codec of the field's type.
-fn coding_is_opaque(coding: &Coding) -> bool {
-    matches!(coding, Coding::With(_) | Coding::Serde(_))
+/// Whether `ty` is the item, or holds it in standard containers. A handle such as `Id<Self>` does not.
+///
+/// This goes by spelling, and only to give a better message: the compiler refuses each circle that it misses.
+fn plainly_holds(ty: &Type, item: &Ident) -> bool {
+    const CONTAINERS: &[&str] = &["Box", "Option", "Vec", "HashMap", "BTreeMap", "HashSet", "BTreeSet"];
+    match ty {
+        Type::Array(array) => plainly_holds(&array.elem, item),
+        Type::Tuple(tuple) => tuple.elems.iter().any(|ty| plainly_holds(ty, item)),
+        Type::Path(path) if path.qself.is_none() => {
+            let segments = &path.path.segments;
+            segments.last().is_some_and(|last| match &last.arguments {
+                _ if segments.len() == 1 && (last.ident == *item || last.ident == "Self") => true,
+                PathArguments::AngleBracketed(inner) if CONTAINERS.iter().any(|name| last.ident == name) => {
+                    inner.args.iter().any(|inner| matches!(inner, GenericArgument::Type(ty) if plainly_holds(ty, item)))
+                }
+                _ => false,
+            })
+        }
+        _ => false,
+    }
 }
 
 /// Whether `name` starts a path anywhere in `tokens`.
