@@ -1,0 +1,8 @@
+use lync::prelude::*;
+
+#[replicate]
+struct Fighter {
+    hp: u8,
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use lync::prelude::*;
+
+#[derive(Codec, Clone)]
+struct Fighter {
+    hp: u8,
+}
+
+#[schema]
+struct Game {
+    fighters: Set<Fighter>,
+}
+
+fn main() {}
