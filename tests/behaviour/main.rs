@@ -13,5 +13,7 @@ mod codecs_wire;
 mod connections;
 mod newest;
 mod sets;
+#[cfg(feature = "net")]
+mod sockets;
 mod time;
 mod world;
