@@ -23,6 +23,8 @@ macro_rules! schemas {
 }
 
 schemas! {
+    arena::Arena,
     every_codec::EveryCodec,
     fighters_and_inventory::Skirmish,
+    replay::Replay,
 }
