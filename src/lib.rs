@@ -6,6 +6,8 @@ mod guide;
 pub use lync_codec as codec;
 pub use lync_codec::{Codec, Description, Fields, Patch, Record};
 pub use lync_derive::{Codec, replicate, schema};
+#[cfg(feature = "game")]
+pub use lync_game::lockstep;
 #[cfg(feature = "net")]
 pub use lync_net as net;
 pub use lync_runtime::*;

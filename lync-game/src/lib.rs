@@ -1,3 +1,5 @@
 //! Lync's game layers. Each is a schema entry built on the runtime's public API, and none needs another.
 //!
 //! Depend on `lync`, which re-exports all of this.
+
+pub mod lockstep;

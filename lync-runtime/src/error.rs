@@ -48,6 +48,9 @@ pub enum Error {
     /// The server has as many clients as [`Config::max_clients`](crate::Config::max_clients) allows.
     #[error("the server is full")]
     Full,
+    /// The call is not possible at this stage. The text says why.
+    #[error("{0}")]
+    NotNow(&'static str),
     /// A setting is outside its limits.
     #[error("the setting `{name}` is {value}, but must be in {allowed:?}")]
     Setting {

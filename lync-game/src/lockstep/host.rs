@@ -1,0 +1,235 @@
+//! The server's half: the lobby, and the host's own seat.
+
+use super::link::{PIECE_BYTES, Packet};
+use super::message::{ToGuest, ToHost, from_bytes, to_bytes, violation};
+use super::play::{Play, Role};
+use super::setup::within;
+use super::table::{Outbox, Table};
+use super::{Ending, Event, MAX_PLAYERS, Refusal, Rules, Seat, Session, Setup};
+use lync_codec::ClientId;
+use lync_runtime::{Config, Error, Reason, Received, Server, ServerEntry, ServerParts, ServerPipe, Way};
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+/// More than a message needs beside its settings or inputs.
+const MESSAGE_OVERHEAD: usize = 256;
+
+/// The server's half of a [`Lockstep`](super::Lockstep). It plays in the first seat, through the [`Session`] that it
+/// dereferences to.
+pub struct Host<G: Rules> {
+    pipe: ServerPipe,
+    message_bytes: usize,
+    state: State<G>,
+}
+
+struct State<G: Rules> {
+    session: Session<G>,
+    /// The guests for the next match, with their round trips.
+    lobby: Vec<(ClientId, Duration)>,
+    table: Table,
+    outbox: Outbox,
+}
+
+impl<G: Rules> Host<G> {
+    pub(super) fn new(pipe: ServerPipe, config: &Config) -> Self {
+        let state = State { session: Session::new(), lobby: Vec::new(), table: Table::default(), outbox: Vec::new() };
+        Self { pipe, message_bytes: config.limits.message_bytes, state }
+    }
+
+    /// The guests that have [confirmed](super::Guest::confirm) for the next match, in the order of their seats.
+    pub fn confirmed(&self) -> impl ExactSizeIterator<Item = ClientId> {
+        self.state.lobby.iter().map(|&(client, _)| client)
+    }
+
+    /// Begins a match with the guests that have confirmed. With the host and the bots they must be 2 to 8.
+    pub fn begin(&mut self, setup: Setup<G::Settings>) -> Result<(), Error> {
+        let State { session, lobby, .. } = &mut self.state;
+        if session.running().is_some() {
+            return Err(Error::NotNow("a match is on, and must end before the next begins"));
+        }
+        let people = 1 + lobby.len();
+        within("players, with the host and bots", people.saturating_add(setup.bots) as u64, 2..=MAX_PLAYERS as u64)?;
+        let delay = setup.delay.ticks(lobby.iter().map(|&(_, round_trip)| round_trip).collect(), G::HZ)?;
+        let terms = setup.terms::<G>(people, delay)?;
+        let largest = terms.settings.len().max(2 * PIECE_BYTES) + MESSAGE_OVERHEAD;
+        within("limits.message_bytes", self.message_bytes as u64, largest as u64..=u64::MAX)?;
+        let role = |seat: Seat| match seat.index() {
+            0 => Role::Person,
+            guest if guest < people => Role::Elsewhere,
+            _ => Role::Bot,
+        };
+        let mut play = Play::new(terms, role, None)?;
+        play.shared = true;
+        self.state.close();
+        let State { session, lobby, table, .. } = &mut self.state;
+        table.seat(lobby.drain(..).map(|(client, _)| client), &play);
+        session.begin(play);
+        Ok(())
+    }
+
+    /// Ends the match for all, at the same tick: once the inputs that the host has given are played and the last
+    /// hashes compared. Go on with the loop until it has [ended](Event::Ended).
+    pub fn end(&mut self) {
+        if let Some(play) = self.state.session.running() {
+            play.stop_at(play.len(Seat::HOST), Ending::Stopped);
+        }
+    }
+
+    /// Leaves the match at once. After the next flush the guests do as [`Setup::on_drop`] says, without waiting.
+    pub fn leave(&mut self) {
+        let State { session, table, outbox, .. } = &mut self.state;
+        if let Some(play) = session.running() {
+            play.end(Ending::Dropped(Seat::HOST));
+            table.dismiss(play, ToGuest::Farewell, outbox);
+        }
+        session.settle();
+    }
+
+    /// Takes a guest's seat away now, as the timeout would. Its connection stays open.
+    pub fn unseat(&mut self, seat: Seat) {
+        let State { session, table, outbox, .. } = &mut self.state;
+        if let Some(play) = session.running() {
+            table.unseat(seat, play, outbox);
+        }
+    }
+
+    /// The connection that holds a seat in the match that is on.
+    pub fn client(&self, seat: Seat) -> Option<ClientId> {
+        self.state.table.chairs.iter().find(|chair| chair.seat == seat)?.client
+    }
+
+    /// The seat that a connection holds in the match that is on.
+    pub fn seat_of(&self, client: ClientId) -> Option<Seat> {
+        Some(self.state.table.chairs.iter().find(|chair| chair.client == Some(client))?.seat)
+    }
+}
+
+impl<G: Rules> State<G> {
+    #[inline]
+    fn hear(&mut self, client: ClientId, message: Received) -> Result<(), Reason> {
+        if !message.reliable {
+            return self.read_inputs(client, message.bytes);
+        }
+        let Self { session, lobby, table, outbox } = self;
+        let in_lobby = lobby.iter().position(|&(guest, _)| guest == client);
+        let mut refusal = None;
+        match (from_bytes(message.bytes)?, session.running()) {
+            (ToHost::Inputs(bytes), _) => return self.read_inputs(client, &bytes),
+            (ToHost::Confirm, Some(_)) => refusal = table.chair_of(client).is_none().then_some(Refusal::Begun),
+            (ToHost::Confirm, None) if in_lobby.is_some() => {}
+            (ToHost::Confirm, None) if lobby.len() + 1 == MAX_PLAYERS => refusal = Some(Refusal::Full),
+            (ToHost::Confirm, None) => {
+                lobby.push((client, Duration::ZERO));
+                session.report(Event::Confirmed(client));
+            }
+            (ToHost::Leave, Some(play)) => {
+                if let Some(seat) = table.chair_of(client).map(|chair| chair.seat) {
+                    table.unseat(seat, play, outbox);
+                }
+            }
+            (ToHost::Leave, None) => {
+                if let Some(index) = in_lobby {
+                    session.report(Event::Withdrew(lobby.remove(index).0));
+                }
+            }
+            (ToHost::Claim { key, tenure }, Some(play)) => {
+                refusal = table.claim(client, (key, tenure), play, outbox).err()
+            }
+            (ToHost::Claim { .. }, None) => refusal = Some(Refusal::UnknownKey),
+            (ToHost::Checks { round, checks, halted }, Some(play)) => {
+                table.report(client, (round, checks, halted), play)?
+            }
+            (ToHost::Checks { .. }, None) => {}
+        }
+        outbox.extend(refusal.map(|refusal| (client, ToGuest::Refused(refusal))));
+        Ok(())
+    }
+
+    /// Packets from a client with no seat are not held against it: it may have had one when it sent them.
+    #[inline]
+    fn read_inputs(&mut self, client: ClientId, bytes: &[u8]) -> Result<(), Reason> {
+        match (self.table.chair_of(client), self.session.running()) {
+            (Some(chair), Some(play)) => chair.link.read(bytes, play, Some(client)).map_err(violation),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notices who is no longer connected.
+    #[inline]
+    fn call_roll(&mut self, server: &Server) {
+        self.lobby.retain_mut(|(client, round_trip)| {
+            *round_trip = server.round_trip(*client).unwrap_or_default();
+            if !server.is_connected(*client) {
+                self.session.report(Event::Withdrew(*client));
+            }
+            server.is_connected(*client)
+        });
+        for chair in &mut self.table.chairs {
+            chair.client.take_if(|client| !server.is_connected(*client));
+        }
+    }
+
+    /// Tells the guests of a match that has ended.
+    #[inline]
+    fn close(&mut self) {
+        if let Some(play @ Play { ending: Some(ending), .. }) = &self.session.play
+            && !self.table.chairs.is_empty()
+        {
+            self.table.dismiss(play, ToGuest::Over(ending.clone()), &mut self.outbox);
+        }
+    }
+}
+
+impl<G: Rules> ServerEntry for Host<G> {
+    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
+        self.pipe.parts(parts);
+    }
+
+    fn received(&mut self, server: &mut Server) {
+        let mut offenders = Vec::new();
+        for (client, message) in self.pipe.messages() {
+            if !offenders.contains(&client)
+                && let Err(reason) = self.state.hear(client, message)
+            {
+                offenders.push(client);
+                server.disconnect(client, reason);
+            }
+        }
+        self.state.call_roll(server);
+    }
+
+    fn flushing(&mut self, server: &mut Server) {
+        let State { session, table, outbox, .. } = &mut self.state;
+        let mut send = |client, way, bytes: &[u8]| {
+            if let Err(error) = self.pipe.send(client, way, bytes) {
+                server.disconnect(client, Reason::Limit(error.to_string()));
+            }
+        };
+        if let Some(play) = session.running() {
+            table.tend(play, outbox);
+            table.relay(play, |client, packet| match packet {
+                Packet::Datagram(bytes) => send(client, Way::Lossy, bytes),
+                Packet::Piece(bytes) => outbox.push((client, ToGuest::Inputs(bytes.into()))),
+            });
+        }
+        self.state.close();
+        for (client, message) in self.state.outbox.drain(..) {
+            send(client, Way::Urgent, &to_bytes(&message));
+        }
+        self.state.session.settle();
+    }
+}
+
+impl<G: Rules> Deref for Host<G> {
+    type Target = Session<G>;
+
+    fn deref(&self) -> &Session<G> {
+        &self.state.session
+    }
+}
+
+impl<G: Rules> DerefMut for Host<G> {
+    fn deref_mut(&mut self) -> &mut Session<G> {
+        &mut self.state.session
+    }
+}

@@ -1,0 +1,82 @@
+//! What the host and a guest tell each other reliably. Inputs travel in datagrams, as `link` writes them.
+
+use super::play::Check;
+use super::setup::Terms;
+use super::{Ending, Refusal, Seat, SeatKey};
+use lync_runtime::Reason;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum ToHost {
+    Confirm,
+    /// Takes back a confirmation, or gives up a seat.
+    Leave,
+    /// Asks for a seat again. A guest that still has the match says which tenure its inputs belong to.
+    Claim {
+        key: SeatKey,
+        tenure: Option<u32>,
+    },
+    /// A packet that is too large for a datagram.
+    Inputs(Vec<u8>),
+    /// The guest's next hashes, and whether it has halted and will have no more.
+    Checks {
+        round: u8,
+        checks: Vec<Check>,
+        halted: bool,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum ToGuest {
+    Refused(Refusal),
+    Begin(Begin),
+    Inputs(Vec<u8>),
+    /// A player has been silent for so long, or is back.
+    Away {
+        seat: Seat,
+        silence: Option<Duration>,
+    },
+    /// A player that was reconnecting is not waited for any more.
+    Gone(Seat),
+    /// Halt at this tick, and send the last hash.
+    Stop {
+        tick: u32,
+        ending: Ending,
+    },
+    /// The match is over, at least for this guest.
+    Over(Ending),
+    /// The host has left for good.
+    Farewell,
+}
+
+/// Gives a guest its seat, at the start or after a claim.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Begin {
+    /// Tells this match's packets from late ones of the match before.
+    pub round: u8,
+    pub seat: Seat,
+    pub key: SeatKey,
+    /// Rises whenever the seat goes on from the host's log, after which inputs that the host never got are void.
+    pub tenure: u32,
+    pub terms: Terms,
+    /// How many of the seat's inputs the host has.
+    pub logged: u32,
+    /// How many checks have been compared.
+    pub compared: u32,
+}
+
+pub(super) fn to_bytes(message: &impl Serialize) -> Vec<u8> {
+    postcard::to_allocvec(message).expect("a message has nothing that postcard refuses")
+}
+
+pub(super) fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Reason> {
+    match postcard::take_from_bytes(bytes) {
+        Ok((message, [])) => Ok(message),
+        _ => Err(violation("a message cannot be read")),
+    }
+}
+
+pub(super) fn violation(what: impl std::fmt::Display) -> Reason {
+    Reason::Protocol(format!("lockstep: {what}"))
+}

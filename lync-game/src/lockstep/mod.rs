@@ -1,0 +1,70 @@
+//! Deterministic games: every machine runs the same simulation, and only inputs cross the network.
+//!
+//! Implement [`Rules`] for the game's state, and put a [`Lockstep`] in the schema. The server's half is the [`Host`] and
+//! each client's a [`Guest`]. Both dereference to a [`Session`], as a match with no network and a [`Replay`] are, so one
+//! piece of code plays them all.
+
+mod determinism;
+mod event;
+mod guest;
+mod host;
+mod key;
+mod link;
+mod message;
+mod pace;
+mod play;
+mod random;
+mod referee;
+mod replay;
+mod rules;
+mod session;
+mod setup;
+mod table;
+mod track;
+
+pub use determinism::{Nondeterminism, check_determinism};
+pub use event::{Desync, Ending, Event, Refusal, Status};
+pub use guest::Guest;
+pub use host::Host;
+pub use key::{KeyError, SeatKey};
+pub use random::Rng;
+pub use replay::{Replay, ReplayError};
+pub use rules::{Rules, Seat, Start, Unhashed, hash};
+pub use session::{Session, Turn, Turns};
+pub use setup::{Delay, OnDrop, Setup};
+
+use lync_codec::{Codec, Describer};
+use lync_runtime::{Config, Entry, Pipe};
+use std::marker::PhantomData;
+
+/// The most seats in a match, bots and the host included.
+pub const MAX_PLAYERS: usize = 8;
+/// The most bytes in one encoded input.
+pub const MAX_INPUT_BYTES: usize = 4096;
+/// The most bytes in a match's encoded settings.
+pub const MAX_SETTINGS_BYTES: usize = 512 << 10;
+/// The most ticks in a match, which is over a year at 60 Hz. It then ends as [`Ending::Stopped`].
+pub const MAX_TICKS: u32 = 1 << 31;
+
+/// A schema entry for matches of the game `G`, one after another.
+pub struct Lockstep<G>(PhantomData<G>);
+
+impl<G: Rules> Entry for Lockstep<G> {
+    type Server = Host<G>;
+    type Client = Guest<G>;
+
+    fn describe(describer: &mut Describer) {
+        describer.note(format_args!("lockstep of {:?} version {} at {} Hz", G::NAME, G::VERSION, G::HZ));
+        describer.field("input", G::Input::describe);
+        describer.field("settings", G::Settings::describe);
+        describer.field("state", G::describe);
+    }
+
+    fn server(config: &Config) -> Host<G> {
+        Host::new(Pipe::server(config), config)
+    }
+
+    fn client() -> Guest<G> {
+        Guest::new(Pipe::client())
+    }
+}

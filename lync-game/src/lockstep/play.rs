@@ -1,0 +1,275 @@
+//! One match on one machine: the game, everyone's inputs, and the ticks and hashes made from them. It knows nothing of
+//! where the inputs of other machines come from.
+
+use super::pace::Pace;
+use super::setup::Terms;
+use super::track::Track;
+use super::{Ending, Event, MAX_PLAYERS, MAX_TICKS, Rules, Seat, SeatKey, Start, hash};
+use lync_runtime::{Error, Tick};
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// The most ticks in one frame of catching up, so that the program stays responsive.
+const MAX_CATCH_UP: u32 = 240;
+
+/// Where a seat's inputs come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Person,
+    Bot,
+    Elsewhere,
+}
+
+/// The hash of the state after so many ticks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Check {
+    pub tick: u32,
+    pub hash: u64,
+}
+
+pub(super) struct Play<G: Rules> {
+    pub game: G,
+    pub start: Start<G::Settings>,
+    pub terms: Terms,
+    pub tracks: Vec<Track<G::Input>>,
+    pub roles: Vec<Role>,
+    /// The inputs of the last tick, and where each track's next change is.
+    inputs: Vec<G::Input>,
+    cursors: [usize; MAX_PLAYERS],
+    /// How many ticks have been played.
+    pub tick: u32,
+    /// How many of this machine's inputs the host held when it took its seat. They come from the log.
+    pub logged: u32,
+    /// The tick at which play is to halt, and why. Some track ends there, so that no machine can have passed it.
+    pub stop: (u32, Ending),
+    pub halted: bool,
+    /// Whether a halt waits for the last hashes to be compared before it becomes an ending.
+    pub shared: bool,
+    pub ending: Option<Ending>,
+    pub checks: Vec<Check>,
+    /// In a replay, the recorded checks that are still to come.
+    pub expected: Option<VecDeque<Check>>,
+    pub pace: Pace,
+    /// All the time that the game has said has passed.
+    pub clock: Duration,
+    /// Since when, by that clock, each player that is reconnecting has been silent.
+    pub away: [Option<Duration>; MAX_PLAYERS],
+    pub stalls: u64,
+    stalled: bool,
+    pub events: Vec<Event>,
+}
+
+impl<G: Rules> Play<G> {
+    pub fn new(terms: Terms, role: impl Fn(Seat) -> Role, key: Option<SeatKey>) -> Result<Self, Error> {
+        const {
+            assert!(G::HZ >= 1 && G::HZ <= 1000, "`Rules::HZ` must be from 1 to 1,000");
+            assert!(G::NAME.len() <= 255, "`Rules::NAME` can have at most 255 bytes");
+        }
+        terms.check()?;
+        let players = terms.players.into();
+        let start = Start { seed: terms.seed, players, settings: lync_runtime::decode(&terms.settings)? };
+        let mut play = Self {
+            game: G::new(&start),
+            start,
+            tracks: vec![Track::new(terms.delay); players],
+            roles: Seat::all(players).map(role).collect(),
+            inputs: vec![G::Input::default(); players],
+            cursors: [0; _],
+            tick: 0,
+            logged: 0,
+            stop: (MAX_TICKS, Ending::Stopped),
+            halted: false,
+            shared: false,
+            ending: None,
+            checks: Vec::new(),
+            expected: None,
+            pace: Pace::default(),
+            clock: Duration::ZERO,
+            away: [None; _],
+            stalls: 0,
+            stalled: false,
+            events: Vec::new(),
+            terms,
+        };
+        play.events.push(Event::Started { seat: play.seat(), key });
+        Ok(play)
+    }
+
+    pub fn seat(&self) -> Option<Seat> {
+        self.seats().find(|seat| self.roles[seat.index()] == Role::Person)
+    }
+
+    pub fn seats(&self) -> impl Iterator<Item = Seat> + use<G> {
+        Seat::all(self.tracks.len())
+    }
+
+    /// How many of a seat's inputs this machine has.
+    #[inline]
+    pub fn len(&self, seat: Seat) -> u32 {
+        self.tracks[seat.index()].len()
+    }
+
+    #[inline]
+    pub fn is_catching_up(&self) -> bool {
+        self.tick + self.terms.delay < self.logged
+    }
+
+    /// Whether the next tick lacks this seat's input.
+    #[inline]
+    pub fn waits_for(&self, seat: Seat) -> bool {
+        !self.halted && self.len(seat) == self.tick
+    }
+
+    /// Plays the ticks that are due and ready, and appends their inputs to `played`.
+    #[inline]
+    pub fn advance(
+        &mut self,
+        elapsed: Duration,
+        mut ask: impl FnMut(&G, Seat) -> G::Input,
+        played: &mut Vec<G::Input>,
+    ) -> Result<(), Error> {
+        self.clock = self.clock.saturating_add(elapsed);
+        self.pace.earn(elapsed, G::HZ);
+        if self.expected.is_none() {
+            self.pace.forgive_freeze(G::HZ);
+        }
+        let first = self.tick;
+        while self.may_go_on() {
+            let catching_up = self.is_catching_up();
+            if catching_up {
+                self.pace.wait();
+            } else if self.pace.is_due(self.tick == first) {
+                self.gather(&mut ask)?;
+            } else {
+                break;
+            }
+            if self.tracks.iter().any(|track| track.len() <= self.tick) {
+                self.stalls += u64::from(!catching_up && !std::mem::replace(&mut self.stalled, true));
+                self.pace.wait();
+                break;
+            }
+            if catching_up && self.tick - first == MAX_CATCH_UP {
+                break;
+            }
+            self.step();
+            played.extend_from_slice(&self.inputs);
+            if !catching_up {
+                self.pace.spend();
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the check that falls at this tick, and halts if this is the last.
+    #[inline]
+    fn may_go_on(&mut self) -> bool {
+        if !self.halted {
+            let last = self.tick >= self.stop.0 || self.game.is_over();
+            let due = match &self.expected {
+                Some(expected) => expected.front().is_some_and(|next| next.tick == self.tick),
+                None => last || self.tick.is_multiple_of(self.terms.check_every),
+            };
+            if due && let Err(ending) = self.check() {
+                self.end(ending);
+            }
+            self.halted |= last;
+        }
+        if self.halted && !self.shared {
+            self.end(self.outcome());
+        }
+        !self.halted
+    }
+
+    fn check(&mut self) -> Result<(), Ending> {
+        if self.checks.last().is_some_and(|last| last.tick == self.tick) {
+            return Ok(());
+        }
+        let hash = hash(&self.game).map_err(|error| Ending::Unhashable(error.to_string()))?;
+        self.checks.push(Check { tick: self.tick, hash });
+        match self.expected.as_mut().and_then(VecDeque::pop_front) {
+            Some(recorded) if recorded.hash != hash => Err(Ending::Diverged(Tick(self.tick.into()))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Asks this machine's people and bots for the inputs that the delay puts off from this tick.
+    #[inline]
+    fn gather(&mut self, ask: &mut impl FnMut(&G, Seat) -> G::Input) -> Result<(), Error> {
+        let tick = self.tick + self.terms.delay;
+        for (seat, (track, role)) in self.seats().zip(self.tracks.iter_mut().zip(&self.roles)) {
+            if *role == Role::Elsewhere || track.len() < self.logged {
+                continue;
+            }
+            while track.len() < (tick + 1).min(self.stop.0) {
+                // A bot that takes a seat does nothing in the ticks that it is too late for.
+                track.push(match role {
+                    _ if track.len() < tick => G::Input::default(),
+                    Role::Person => ask(&self.game, seat),
+                    _ => self.game.bot(seat),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self) {
+        for (seat, track) in self.seats().zip(&self.tracks) {
+            if let Some(input) = track.change(&mut self.cursors[seat.index()], self.tick) {
+                self.inputs[seat.index()].clone_from(input);
+            }
+            if track.handover == Some(self.tick) {
+                self.events.push(Event::Replaced { seat, tick: Tick(self.tick.into()) });
+            }
+        }
+        self.game.step(&self.inputs);
+        (self.tick, self.stalled) = (self.tick + 1, false);
+    }
+
+    /// Halts play at `tick`, unless it is to halt sooner.
+    pub fn stop_at(&mut self, tick: u32, ending: Ending) {
+        if tick < self.stop.0 {
+            self.stop = (tick, ending);
+        }
+    }
+
+    /// Why play has halted.
+    pub fn outcome(&self) -> Ending {
+        match self.expected {
+            Some(_) if self.tick < self.stop.0 => Ending::Diverged(Tick(self.tick.into())),
+            None if self.game.is_over() => Ending::Finished,
+            _ => self.stop.1.clone(),
+        }
+    }
+
+    pub fn end(&mut self, ending: Ending) {
+        if self.ending.is_none() {
+            // A replay ends on a hash whenever there can be one.
+            if self.expected.is_none() {
+                self.check().ok();
+            }
+            (self.halted, self.away) = (true, [None; _]);
+            self.events.push(Event::Ended { tick: Tick(self.tick.into()), ending: ending.clone() });
+            self.ending = Some(ending);
+        }
+    }
+
+    /// Gives a seat to a bot on this machine, from the first tick for which it has no input.
+    pub fn hand_over(&mut self, seat: Seat) {
+        let track = &mut self.tracks[seat.index()];
+        track.handover.get_or_insert(track.len());
+        (self.roles[seat.index()], self.away[seat.index()]) = (Role::Bot, None);
+    }
+
+    /// Notes that a player has been silent for so long, or is back. Returns whether that is news.
+    #[inline]
+    pub fn set_away(&mut self, seat: Seat, silence: Option<Duration>) -> bool {
+        let since = silence.map(|silence| self.clock.saturating_sub(silence));
+        let news = std::mem::replace(&mut self.away[seat.index()], since).is_some() != since.is_some();
+        if news {
+            self.events.push(if since.is_some() { Event::Reconnecting(seat) } else { Event::Returned(seat) });
+        }
+        news
+    }
+}

@@ -1,0 +1,90 @@
+//! The bytes of a replay: a signature, a format version, and blocks that each carry their own checksum.
+
+use crate::lockstep::play::{Check, Play};
+use crate::lockstep::{Ending, Rules};
+use lync_codec::BitWriter;
+use serde::{Deserialize, Serialize};
+
+pub(super) const SIGNATURE: &[u8; 8] = b"LYNCPLAY";
+pub(super) const VERSION: u16 = 1;
+/// The most ticks in a block, so that the work of playing a file is bounded by its size.
+pub(super) const MAX_BLOCK_TICKS: u32 = 1000;
+
+/// The order of the variants and of their fields is the format.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Block<'a> {
+    Header { game: &'a str, version: u32, hz: u32, seed: u64, players: u8, settings: &'a [u8] },
+    Ticks { count: u32, inputs: &'a [u8], checks: Vec<Check> },
+    End(Ending),
+}
+
+/// Why there is no next block.
+pub(super) enum Flaw {
+    Cut,
+    Damaged,
+}
+
+impl<'a> Block<'a> {
+    fn write(&self, out: &mut Vec<u8>) {
+        let content = crate::lockstep::message::to_bytes(self);
+        out.extend((content.len() as u32).to_le_bytes());
+        out.extend(&content);
+        out.extend(checksum(&content));
+    }
+
+    pub fn read(input: &mut &'a [u8]) -> Result<Self, Flaw> {
+        let (size, rest) = input.split_first_chunk().ok_or(Flaw::Cut)?;
+        let (content, rest) = rest.split_at_checked(u32::from_le_bytes(*size) as usize).ok_or(Flaw::Cut)?;
+        let (sum, rest) = rest.split_first_chunk().ok_or(Flaw::Cut)?;
+        if *sum != checksum(content) {
+            return Err(Flaw::Damaged);
+        }
+        *input = rest;
+        postcard::from_bytes(content).map_err(|_| Flaw::Damaged)
+    }
+}
+
+fn checksum(content: &[u8]) -> [u8; 4] {
+    (xxhash_rust::xxh64::xxh64(content, 0) as u32).to_le_bytes()
+}
+
+/// How much of a match has been written.
+#[derive(Default)]
+pub(in crate::lockstep) struct Recorder {
+    begun: bool,
+    tick: u32,
+    checks: usize,
+}
+
+impl Recorder {
+    pub fn has_begun(&self) -> bool {
+        self.begun
+    }
+
+    pub fn is_due<G: Rules>(&self, play: &Play<G>) -> bool {
+        !self.begun || play.tick - self.tick >= G::HZ || play.ending.is_some()
+    }
+
+    /// The bytes for all that has been played since the last call.
+    pub fn take<G: Rules>(&mut self, play: &Play<G>) -> Vec<u8> {
+        let mut out = Vec::new();
+        if !std::mem::replace(&mut self.begun, true) {
+            out.extend(SIGNATURE);
+            out.extend(VERSION.to_le_bytes());
+            let (seed, players, settings) = (play.terms.seed, play.terms.players, &play.terms.settings);
+            Block::Header { game: G::NAME, version: G::VERSION, hz: G::HZ, seed, players, settings }.write(&mut out);
+        }
+        let mut inputs = BitWriter::default();
+        while self.tick < play.tick || self.checks < play.checks.len() {
+            let ticks = self.tick..play.tick.min(self.tick + G::HZ);
+            inputs.clear();
+            play.tracks.iter().for_each(|track| track.write(ticks.clone(), &mut inputs));
+            let checks = play.checks[self.checks..].iter().take_while(|check| check.tick <= ticks.end);
+            let checks: Vec<_> = checks.copied().collect();
+            (self.tick, self.checks) = (ticks.end, self.checks + checks.len());
+            Block::Ticks { count: ticks.end - ticks.start, inputs: inputs.finish(), checks }.write(&mut out);
+        }
+        play.ending.iter().for_each(|ending| Block::End(ending.clone()).write(&mut out));
+        out
+    }
+}

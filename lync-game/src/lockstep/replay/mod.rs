@@ -1,0 +1,189 @@
+//! Opening and playing a recorded match.
+
+mod format;
+
+pub(super) use format::Recorder;
+
+use super::play::{Check, Play, Role};
+use super::setup::Terms;
+use super::track::Track;
+use super::{Ending, MAX_TICKS, OnDrop, Rules, Session};
+use format::{Block, Flaw, MAX_BLOCK_TICKS, SIGNATURE, VERSION};
+use lync_codec::{BitReader, DecodeError};
+use lync_runtime::{Printable, Tick};
+use std::time::Duration;
+
+/// A recorded match of `G`: its seed, settings, inputs and hashes.
+pub struct Replay<G: Rules> {
+    terms: Terms,
+    tracks: Vec<Track<G::Input>>,
+    ticks: u32,
+    checks: Vec<Check>,
+    ending: Ending,
+}
+
+/// Why a replay cannot be opened, or did not play as it was recorded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplayError {
+    /// The bytes do not start as a replay does.
+    #[error("this is not a Lync replay")]
+    NotAReplay,
+    /// The file has a format version that this release does not know.
+    #[error("this replay has format version {0}, and this release of Lync reads version {VERSION}")]
+    Format(u16),
+    /// The file is cut or damaged before it says what it is a replay of.
+    #[error("this replay is cut short or damaged in its header, so none of it can be played")]
+    Header,
+    /// It is of a game with another [`NAME`](Rules::NAME).
+    #[error("this is a replay of \"{}\", not of \"{expected}\"", Printable(found))]
+    Game {
+        /// The file's game.
+        found: String,
+        /// This one.
+        expected: &'static str,
+    },
+    /// It is of another [`VERSION`](Rules::VERSION) of the game.
+    #[error("this is a replay of version {found} of \"{game}\", and this is version {expected}")]
+    Version {
+        /// The game's name.
+        game: &'static str,
+        /// The file's version.
+        found: u32,
+        /// This one.
+        expected: u32,
+    },
+    /// The file is intact, but what it holds does not fit the game.
+    #[error("the replay does not fit this game, which may have changed without a new `VERSION`: {0}")]
+    Mismatch(String),
+    /// Playing it gave another state than the one recorded, after so many ticks.
+    #[error("{}", Ending::Diverged(*.0))]
+    Diverged(Tick),
+}
+
+impl<G: Rules> Replay<G> {
+    /// Reads a file's bytes. One that is cut or damaged opens as far as it is whole, and its
+    /// [`ending`](Self::ending) says so.
+    pub fn open(bytes: &[u8]) -> Result<Self, ReplayError> {
+        let Some(rest) = bytes.strip_prefix(SIGNATURE) else {
+            return Err(if SIGNATURE.starts_with(bytes) { ReplayError::Header } else { ReplayError::NotAReplay });
+        };
+        let (format, mut rest) = rest.split_first_chunk().ok_or(ReplayError::Header)?;
+        if u16::from_le_bytes(*format) != VERSION {
+            return Err(ReplayError::Format(u16::from_le_bytes(*format)));
+        }
+        let mut replay = Self::from_header(Block::read(&mut rest).map_err(|_| ReplayError::Header)?)?;
+        replay.ending = loop {
+            match Block::read(&mut rest) {
+                Ok(Block::Ticks { count, inputs, checks }) => replay.extend(count, inputs, checks).map_err(mismatch)?,
+                Ok(Block::End(ending)) => break ending,
+                Ok(Block::Header { .. }) | Err(Flaw::Damaged) => break Ending::Damaged,
+                Err(Flaw::Cut) => break Ending::Cut,
+            }
+        };
+        Ok(replay)
+    }
+
+    /// How many ticks it holds.
+    pub fn ticks(&self) -> Tick {
+        Tick(self.ticks.into())
+    }
+
+    /// How the match ended, or [`Ending::Cut`] or [`Ending::Damaged`] if the file does not get that far.
+    pub fn ending(&self) -> &Ending {
+        &self.ending
+    }
+
+    /// Each hash that was recorded, with how many ticks had been played.
+    pub fn hashes(&self) -> impl DoubleEndedIterator<Item = (Tick, u64)> {
+        self.checks.iter().map(|check| (Tick(check.tick.into()), check.hash))
+    }
+
+    /// A session that plays the match again, and ends as [`Ending::Diverged`] at a hash that differs. It asks for no
+    /// input. To go faster, or to seek, tell [`advance`](Session::advance) that more time has passed.
+    pub fn play(&self) -> Session<G> {
+        let mut play = Play::new(self.terms.clone(), |_| Role::Elsewhere, None).expect("`open` checked the terms");
+        play.tracks.clone_from(&self.tracks);
+        play.stop = (self.ticks, self.ending.clone());
+        play.expected = Some(self.checks.iter().copied().collect());
+        let mut session = Session::new();
+        session.begin(play);
+        session
+    }
+
+    /// Plays all of it at once. If every hash is as recorded, returns the session at its end.
+    pub fn verify(&self) -> Result<Session<G>, ReplayError> {
+        let mut session = self.play();
+        loop {
+            match session.ending() {
+                Some(&Ending::Diverged(tick)) => return Err(ReplayError::Diverged(tick)),
+                Some(ending) if *ending == self.ending => return Ok(session),
+                Some(other) => return Err(mismatch(other)),
+                None => _ = session.advance(Duration::from_secs(1), |_, _| G::Input::default()).map_err(mismatch)?,
+            }
+        }
+    }
+
+    fn from_header(header: Block) -> Result<Self, ReplayError> {
+        let Block::Header { game, version, hz, seed, players, settings } = header else {
+            return Err(ReplayError::Header);
+        };
+        if game != G::NAME {
+            return Err(ReplayError::Game { found: game[..game.floor_char_boundary(255)].into(), expected: G::NAME });
+        } else if version != G::VERSION {
+            return Err(ReplayError::Version { game: G::NAME, found: version, expected: G::VERSION });
+        } else if hz != G::HZ {
+            return Err(mismatch(format_args!("it has {hz} ticks a second, and the game {}", G::HZ)));
+        }
+        // Only the first three matter with no network.
+        let (settings, wait) = (settings.to_vec(), Duration::from_secs(1));
+        let terms = Terms {
+            seed,
+            players,
+            settings,
+            delay: 0,
+            check_every: 1,
+            pause_after: wait,
+            timeout: wait,
+            on_drop: OnDrop::End,
+        };
+        terms.check().map_err(mismatch)?;
+        lync_codec::decode::<G::Settings>(&terms.settings).map_err(|error| mismatch(error.in_field("settings")))?;
+        Ok(Self {
+            terms,
+            tracks: vec![Track::new(0); players.into()],
+            ticks: 0,
+            checks: Vec::new(),
+            ending: Ending::Cut,
+        })
+    }
+
+    fn extend(&mut self, count: u32, inputs: &[u8], checks: Vec<Check>) -> Result<(), DecodeError> {
+        if count > MAX_BLOCK_TICKS.min(MAX_TICKS - self.ticks) {
+            return Err(DecodeError::invalid("a block has too many ticks"));
+        }
+        let (ticks, mut inputs) = (self.ticks..self.ticks + count, BitReader::new(inputs));
+        for track in &mut self.tracks {
+            track.read(ticks.clone(), &mut inputs, |_| Ok(())).map_err(|error| error.in_field("input"))?;
+        }
+        for check in checks {
+            if check.tick > ticks.end || self.checks.last().is_some_and(|last| last.tick >= check.tick) {
+                return Err(DecodeError::invalid("a hash is out of order"));
+            }
+            self.checks.push(check);
+        }
+        self.ticks = ticks.end;
+        inputs.finish()
+    }
+}
+
+impl<G: Rules> std::fmt::Debug for Replay<G> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut replay = f.debug_struct("Replay");
+        replay.field("game", &G::NAME).field("ticks", &self.ticks).field("ending", &self.ending).finish_non_exhaustive()
+    }
+}
+
+fn mismatch(cause: impl ToString) -> ReplayError {
+    ReplayError::Mismatch(cause.to_string())
+}

@@ -1,0 +1,136 @@
+//! What a game tells Lync about itself.
+
+use super::{MAX_PLAYERS, Rng};
+use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};
+use lync_runtime::Error;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+/// A deterministic game: its whole state, and how inputs move it on.
+///
+/// The state is a [`Codec`] only so that it can be [hashed](hash) alike on every platform. It is never sent.
+pub trait Rules: Codec + Send + 'static {
+    /// The game's name, of up to 255 bytes. Peers and replays with another are refused.
+    const NAME: &'static str;
+    /// Raise it whenever the same inputs would play differently. Peers and replays with another are refused.
+    const VERSION: u32 = 1;
+    /// Ticks in a second, from 1 to 1,000.
+    const HZ: u32 = 60;
+
+    /// What one player does in one tick. The default means doing nothing.
+    type Input: Codec + Clone + Default + Send;
+    /// What the host chooses before the start, or `()`.
+    type Settings: Codec + Send;
+
+    /// The state before the first tick.
+    fn new(start: &Start<Self::Settings>) -> Self;
+
+    /// Plays one tick, with an input for each seat.
+    fn step(&mut self, inputs: &[Self::Input]);
+
+    /// Whether the game has reached its end, which ends the match.
+    fn is_over(&self) -> bool {
+        false
+    }
+
+    /// What a bot in this seat does. One machine asks, and the answer is delayed and sent like a player's input, so
+    /// it need not be deterministic.
+    fn bot(&self, _seat: Seat) -> Self::Input {
+        Self::Input::default()
+    }
+}
+
+/// What is fixed before the first tick, and is the same on every machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Start<S> {
+    /// The source of all the game's luck.
+    pub seed: u64,
+    /// How many seats there are, bots included.
+    pub players: usize,
+    /// The host's choices.
+    pub settings: S,
+}
+
+impl<S> Start<S> {
+    /// A generator for the game to keep in its state.
+    pub fn rng(&self) -> Rng {
+        Rng::new(self.seed)
+    }
+}
+
+/// A player's place in a match: the host, then the guests in the order in which they confirmed, then the bots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "u8")]
+pub struct Seat(pub(super) u8);
+
+impl Seat {
+    /// The first seat.
+    pub const HOST: Self = Self(0);
+
+    /// Where this seat's input is among those of a tick.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub(super) fn all(players: usize) -> impl Iterator<Item = Self> {
+        (0..players as u8).map(Self)
+    }
+}
+
+impl TryFrom<u8> for Seat {
+    type Error = Error;
+
+    fn try_from(index: u8) -> Result<Self, Error> {
+        super::setup::within("seat", index.into(), 0..=MAX_PLAYERS as u64 - 1).map(|()| Self(index))
+    }
+}
+
+impl fmt::Display for Seat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "seat {}", self.0)
+    }
+}
+
+/// The hash that players compare: XXH64, with seed 0, of the value's encoding.
+///
+/// It is the same on every platform and in every release, which `std::hash::Hash` does not promise: that feeds a
+/// hasher lengths and slices in the machine's own width and byte order.
+pub fn hash(state: &impl Codec) -> Result<u64, Error> {
+    Ok(xxhash_rust::xxh64::xxh64(&lync_codec::encode(state)?, 0))
+}
+
+/// A part of a game's state that the hash leaves out, such as a cache or particles. Play must not depend on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Unhashed<T>(pub T);
+
+impl<T: Default> Codec for Unhashed<T> {
+    const MAX_BITS: usize = 0;
+
+    fn encode(&self, _: &mut impl Sink) -> Result<(), ValueError> {
+        Ok(())
+    }
+
+    fn decode(_: &mut impl Source) -> Result<Self, DecodeError> {
+        Ok(Self::default())
+    }
+
+    fn describe(describer: &mut Describer) {
+        describer.codec("unhashed", 0, 0);
+    }
+}
+
+impl<T> Deref for Unhashed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Unhashed<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}

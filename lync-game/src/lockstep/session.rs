@@ -1,0 +1,244 @@
+//! What a game's loop calls, wherever the inputs come from.
+
+use super::play::{Play, Role};
+use super::replay::Recorder;
+use super::{Ending, Event, Rules, Seat, Setup, Start, Status};
+use lync_runtime::{Error, Tick};
+use std::collections::VecDeque;
+use std::io::Write;
+use std::slice::ChunksExact;
+use std::time::Duration;
+
+/// The most events that are kept for a game that does not read them; past it the oldest are dropped.
+const MAX_EVENTS: usize = 1024;
+
+/// One machine's view of a match of `G`: a [`Host`](super::Host)'s, a [`Guest`](super::Guest)'s, a
+/// [local](Self::local) one or a [replay](super::Replay::play).
+pub struct Session<G: Rules> {
+    pub(super) play: Option<Play<G>>,
+    events: VecDeque<Event>,
+    /// The inputs of the ticks that `advance` returns, and whether it has.
+    played: Vec<G::Input>,
+    returned: bool,
+    recording: Option<(Recorder, Box<dyn Write + Send>)>,
+}
+
+/// A tick that has been played.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Turn<'a, I> {
+    /// Its number, from 0.
+    pub tick: Tick,
+    /// Each seat's input.
+    pub inputs: &'a [I],
+}
+
+/// The ticks that one [`advance`](Session::advance) played, in order.
+#[derive(Debug)]
+pub struct Turns<'a, I> {
+    end: Tick,
+    inputs: ChunksExact<'a, I>,
+}
+
+impl<G: Rules> Session<G> {
+    pub(super) fn new() -> Self {
+        Self { play: None, events: VecDeque::new(), played: Vec::new(), returned: false, recording: None }
+    }
+
+    /// A match with no network and no delay, for so many people at this machine and the setup's bots.
+    pub fn local(people: usize, setup: Setup<G::Settings>) -> Result<Self, Error> {
+        let role = |seat: Seat| if seat.index() < people { Role::Person } else { Role::Bot };
+        let mut session = Self::new();
+        session.begin(Play::new(setup.terms::<G>(people, 0)?, role, None)?);
+        Ok(session)
+    }
+
+    /// Plays the ticks that are due after `elapsed` more time, as far as everyone's inputs are there, and returns them.
+    /// Call it in every frame, at any frame rate and whatever the [`status`](Self::status). It never waits.
+    ///
+    /// `input` is called exactly once for each tick and each person at this machine, so a key press that it takes from
+    /// a queue is neither lost nor doubled.
+    ///
+    /// An input that does not fit its codec is an error. It is asked for again in the next call, which also returns
+    /// the ticks that this one played.
+    #[inline]
+    pub fn advance(
+        &mut self,
+        elapsed: Duration,
+        input: impl FnMut(&G, Seat) -> G::Input,
+    ) -> Result<Turns<'_, G::Input>, Error> {
+        if std::mem::take(&mut self.returned) {
+            self.played.clear();
+        }
+        let outcome = self.play.as_mut().map_or(Ok(()), |play| play.advance(elapsed, input, &mut self.played));
+        self.settle();
+        outcome?;
+        self.returned = true;
+        let players = self.start().map_or(1, |start| start.players);
+        Ok(Turns { end: self.tick(), inputs: self.played.chunks_exact(players) })
+    }
+
+    /// The game as it stands, once a match has begun.
+    pub fn game(&self) -> Option<&G> {
+        Some(&self.play.as_ref()?.game)
+    }
+
+    /// Takes the events since the last call. The iterator does not borrow the session.
+    pub fn events(&mut self) -> impl Iterator<Item = Event> + use<G> {
+        self.collect_events();
+        std::mem::take(&mut self.events).into_iter()
+    }
+
+    /// Where the match stands.
+    pub fn status(&self) -> Status<'_> {
+        match &self.play {
+            None => Status::Waiting,
+            Some(Play { ending: Some(ending), .. }) => Status::Ended(ending),
+            Some(play) if play.is_catching_up() && play.away[Seat::HOST.index()].is_none() => {
+                Status::CatchingUp { until: Tick((play.logged - play.terms.delay).into()) }
+            }
+            Some(_) if self.missing().next().is_some() => Status::Paused,
+            Some(_) => Status::Playing,
+        }
+    }
+
+    /// Why the match is over, if it is.
+    pub fn ending(&self) -> Option<&Ending> {
+        self.play.as_ref()?.ending.as_ref()
+    }
+
+    /// The players that are reconnecting, each with about the time that it has left.
+    pub fn missing(&self) -> impl Iterator<Item = (Seat, Duration)> {
+        self.play.iter().flat_map(|play| {
+            let left = |since| play.terms.timeout.saturating_sub(play.clock - since);
+            play.seats().zip(play.away).filter_map(move |(seat, since)| Some((seat, left(since?))))
+        })
+    }
+
+    /// How many ticks have been played.
+    #[inline]
+    pub fn tick(&self) -> Tick {
+        Tick(self.play.as_ref().map_or(0, |play| play.tick.into()))
+    }
+
+    /// How far the time has come from the last tick to the next, from 0 to 1, for drawing between ticks.
+    pub fn phase(&self) -> f32 {
+        self.play.as_ref().map_or(0.0, |play| play.pace.phase())
+    }
+
+    /// The seat of the first person at this machine.
+    pub fn seat(&self) -> Option<Seat> {
+        self.play.as_ref()?.seat()
+    }
+
+    /// The seed, the number of players and the settings.
+    #[inline]
+    pub fn start(&self) -> Option<&Start<G::Settings>> {
+        Some(&self.play.as_ref()?.start)
+    }
+
+    /// How many ticks after it is given an input is played.
+    pub fn delay(&self) -> u32 {
+        self.play.as_ref().map_or(0, |play| play.terms.delay)
+    }
+
+    /// How many ticks have had to wait for an input.
+    pub fn stalls(&self) -> u64 {
+        self.play.as_ref().map_or(0, |play| play.stalls)
+    }
+
+    /// Each [hash](super::hash) that this machine has taken, with how many ticks had been played.
+    pub fn hashes(&self) -> impl DoubleEndedIterator<Item = (Tick, u64)> {
+        self.play.iter().flat_map(|play| &play.checks).map(|check| (Tick(check.tick.into()), check.hash))
+    }
+
+    /// Writes the replay of the match that is on, or else of the next, to a file or any other writer: what has been
+    /// played at once, and the rest once a second. A failure is an [`Event::RecordingFailed`].
+    pub fn record(&mut self, writer: impl Write + Send + 'static) {
+        self.write_replay(true);
+        self.recording = Some((Recorder::default(), Box::new(writer)));
+        self.write_replay(true);
+    }
+
+    /// The replay of the match so far, whether or not it is being recorded.
+    pub fn replay(&self) -> Option<Vec<u8>> {
+        Some(Recorder::default().take(self.play.as_ref()?))
+    }
+
+    pub(super) fn begin(&mut self, play: Play<G>) {
+        self.settle();
+        if self.recording.take_if(|(recorder, _)| recorder.has_begun()).is_some() {
+            self.report(Event::RecordingFailed("the match has begun again from its log".into()));
+        }
+        self.played.clear();
+        self.play = Some(play);
+        self.settle();
+    }
+
+    /// The match, unless it is over.
+    #[inline]
+    pub(super) fn running(&mut self) -> Option<&mut Play<G>> {
+        self.play.as_mut().filter(|play| play.ending.is_none())
+    }
+
+    pub(super) fn report(&mut self, event: Event) {
+        self.collect_events();
+        self.events.push_back(event);
+    }
+
+    /// Hands on what the match has produced: its events, and more of its replay.
+    #[inline]
+    pub(super) fn settle(&mut self) {
+        self.collect_events();
+        if self.recording.is_some() {
+            self.write_replay(false);
+        }
+    }
+
+    #[inline]
+    fn collect_events(&mut self) {
+        if let Some(play) = self.play.as_mut().filter(|play| !play.events.is_empty()) {
+            self.events.extend(play.events.drain(..));
+        }
+        if self.events.len() > MAX_EVENTS {
+            self.events.drain(..self.events.len() - MAX_EVENTS);
+        }
+    }
+
+    fn write_replay(&mut self, at_once: bool) {
+        let (Some(play), Some((recorder, writer))) = (&self.play, &mut self.recording) else { return };
+        let is_for_the_next_match = play.ending.is_some() && !recorder.has_begun();
+        if is_for_the_next_match || !(at_once || recorder.is_due(play)) {
+            return;
+        }
+        let outcome = writer.write_all(&recorder.take(play)).and_then(|()| writer.flush());
+        if outcome.is_err() || play.ending.is_some() {
+            self.recording = None;
+        }
+        if let Err(error) = outcome {
+            self.report(Event::RecordingFailed(error.to_string()));
+        }
+    }
+}
+
+impl<G: Rules> Drop for Session<G> {
+    fn drop(&mut self) {
+        self.write_replay(true);
+    }
+}
+
+impl<'a, I> Iterator for Turns<'a, I> {
+    type Item = Turn<'a, I>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Turn<'a, I>> {
+        let tick = self.end - self.inputs.len() as u64;
+        Some(Turn { tick, inputs: self.inputs.next()? })
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.inputs.size_hint()
+    }
+}
+
+impl<I> ExactSizeIterator for Turns<'_, I> {}

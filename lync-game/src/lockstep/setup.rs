@@ -1,0 +1,139 @@
+//! What the host decides before a match.
+
+use super::{MAX_PLAYERS, MAX_SETTINGS_BYTES, Rules, key};
+use lync_runtime::Error;
+use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+const MAX_DELAY: u32 = 1000;
+const DAY_IN_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
+
+/// The host's choices for one match: `Setup { bots: 1, ..Setup::new(settings) }`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setup<S> {
+    /// The game's own settings.
+    pub settings: S,
+    /// The seed: a random one by default.
+    pub seed: Option<u64>,
+    /// How many bots play from the start, in the last seats: none by default.
+    pub bots: usize,
+    /// How long after it is given an input is played: 5 ticks by default. A match with no network has no delay.
+    pub delay: Delay,
+    /// How often states are hashed and compared: once a second by default, and at most once a tick.
+    pub check_every: Duration,
+    /// How long a player can be silent before it is reported as reconnecting: half a second by default.
+    pub pause_after: Duration,
+    /// How long a player can be silent before it loses its seat: 30 s by default, and at most a day.
+    pub timeout: Duration,
+    /// What happens when a player loses its seat or leaves: by default the match ends.
+    pub on_drop: OnDrop,
+}
+
+/// How long after it is given an input is played.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delay {
+    /// This many ticks, from 1 to 1,000.
+    Ticks(u32),
+    /// Enough for the slowest way between two players, as measured at the start, and three lost packets in a row.
+    FromRoundTrip,
+}
+
+/// What happens when a player is gone for good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OnDrop {
+    /// The match ends.
+    End,
+    /// A bot takes the seat. Without the host, each guest plays on alone, with bots in all the other seats.
+    Bot,
+}
+
+/// A [`Setup`] with everything decided, as the guests get it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Terms {
+    pub seed: u64,
+    pub players: u8,
+    pub settings: Vec<u8>,
+    pub delay: u32,
+    pub check_every: u32,
+    pub pause_after: Duration,
+    pub timeout: Duration,
+    pub on_drop: OnDrop,
+}
+
+impl<S> Setup<S> {
+    /// The defaults, with these settings.
+    pub fn new(settings: S) -> Self {
+        Self {
+            settings,
+            seed: None,
+            bots: 0,
+            delay: Delay::Ticks(5),
+            check_every: Duration::from_secs(1),
+            pause_after: Duration::from_millis(500),
+            timeout: Duration::from_secs(30),
+            on_drop: OnDrop::End,
+        }
+    }
+
+    /// Decides the rest, for so many people and this delay.
+    pub(super) fn terms<G: Rules<Settings = S>>(&self, people: usize, delay: u32) -> Result<Terms, Error>
+    where
+        S: lync_codec::Codec,
+    {
+        let players = people.saturating_add(self.bots);
+        within("players", players as u64, 1..=MAX_PLAYERS as u64)?;
+        let terms = Terms {
+            seed: self.seed.unwrap_or_else(key::entropy),
+            players: players as u8,
+            settings: lync_runtime::encode(&self.settings)?,
+            delay,
+            check_every: ((self.check_every.as_secs_f64() * f64::from(G::HZ)).round() as u32).max(1),
+            pause_after: self.pause_after,
+            timeout: self.timeout,
+            on_drop: self.on_drop,
+        };
+        terms.check().map(|()| terms)
+    }
+}
+
+impl<S: Default> Default for Setup<S> {
+    fn default() -> Self {
+        Self::new(S::default())
+    }
+}
+
+impl Delay {
+    /// The delay in ticks, for guests with these round trips to the host.
+    pub(super) fn ticks(self, mut round_trips: Vec<Duration>, hz: u32) -> Result<u32, Error> {
+        const SPARE: u32 = 3;
+        if let Self::Ticks(ticks) = self {
+            return within("delay", ticks.into(), 1..=MAX_DELAY.into()).map(|()| ticks);
+        }
+        // Between two guests an input takes half of each round trip, and on each leg it may wait for a frame.
+        round_trips.sort_unstable();
+        let leg =
+            |round_trip: &Duration| (round_trip.as_secs_f64() / 2.0 * f64::from(hz)).min(MAX_DELAY.into()) as u32 + 1;
+        Ok((round_trips.iter().rev().take(2).map(leg).sum::<u32>() + SPARE).min(MAX_DELAY))
+    }
+}
+
+impl Terms {
+    pub fn check(&self) -> Result<(), Error> {
+        let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
+        within("players", self.players.into(), 1..=MAX_PLAYERS as u64)?;
+        within("delay", self.delay.into(), 0..=MAX_DELAY.into())?;
+        within("check_every, in ticks", self.check_every.into(), 1..=u32::MAX.into())?;
+        within("timeout, in ms", milliseconds(self.timeout), 1..=DAY_IN_MILLISECONDS)?;
+        within("pause_after, in ms", milliseconds(self.pause_after), 1..=DAY_IN_MILLISECONDS)?;
+        at_most("an encoding of the settings", self.settings.len(), MAX_SETTINGS_BYTES)
+    }
+}
+
+pub(super) fn within(name: &'static str, value: u64, allowed: RangeInclusive<u64>) -> Result<(), Error> {
+    if allowed.contains(&value) { Ok(()) } else { Err(Error::Setting { name, value, allowed }) }
+}
+
+pub(super) fn at_most(what: &'static str, size: usize, limit: usize) -> Result<(), Error> {
+    if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
+}
