@@ -21,7 +21,8 @@ impl Client {
                     outcome = self.handle(&mut connection, id, incoming, &mut parts);
                 }
             });
-            let outcome = outcome.and_then(|()| connection.datagrams.settle(&connection.peer, &mut parts));
+            // Even after a goodbye, since the server counts on every value that was acknowledged.
+            let outcome = outcome.and(connection.datagrams.settle(&connection.peer, &mut parts));
             connection.attached.transport = transport;
             self.connection = Some(connection);
             if let Err(reason) = outcome {
@@ -104,8 +105,11 @@ impl Client {
 
     fn enter(&mut self, connection: &mut Connection, welcome: Welcome, parts: &mut ClientParts) -> Result<(), Reason> {
         let Welcome { client, player, tick, tick_hz, limits } = welcome;
-        let config = Config { tick_hz, limits, first_tick: tick + 1, ..Config::default() };
+        let config = Config { tick_hz, limits, ..Config::default() };
         config.check().map_err(|error| Reason::Protocol(error.to_string()))?;
+        if tick > Tick::LAST {
+            return Err(Reason::Protocol("the welcome's tick is out of range".into()));
+        }
         (self.tick, self.tick_hz) = (tick, tick_hz);
         connection.peer.start(tick);
         connection.welcome = Some(welcome);

@@ -30,6 +30,9 @@ impl Server {
 
     fn publish(&mut self, parts: &mut ServerParts) {
         for (set, (fanout, source)) in parts.sets.iter_mut().enumerate() {
+            if self.closed {
+                fanout.lift_rates();
+            }
             fanout.publish(&mut **source, &self.roster, self.tick);
             for seat in fanout.woken() {
                 let session = &mut self.sessions[seat];

@@ -22,8 +22,12 @@ pub(super) enum Op {
         first: bool,
         bytes: usize,
     },
-    /// One [`Head`] follows whose values are the pieces, then a list of newest fields with theirs.
-    Staged(PageNumber),
+    /// One [`Head`] follows whose values are the pieces, then a list of fields with their later values. With an age
+    /// there is no list: the pieces are that many ticks old, and the record takes no datagram until its next jump.
+    Staged {
+        page: PageNumber,
+        age: Option<u64>,
+    },
 }
 
 impl Op {
@@ -38,10 +42,14 @@ impl Op {
             Self::Detach(..) => begin(4),
             Self::Close(_) => begin(5),
             Self::Piece { .. } => begin(6),
-            Self::Staged(_) => begin(7),
+            Self::Staged { .. } => begin(7),
         }
         match self {
-            Self::Records(page) | Self::Close(page) | Self::Staged(page) => page.write(out),
+            Self::Records(page) | Self::Close(page) => page.write(out),
+            Self::Staged { page, age } => {
+                page.write(out);
+                out.put_gamma(age.map_or(0, |age| age + 1), 0);
+            }
             Self::Remove(page, slots, _) | Self::Detach(page, slots) => {
                 page.write(out);
                 slots.write(out);
@@ -70,7 +78,7 @@ impl Op {
                 let (first, most) = (input.take_bool()?, input.remaining() / 8);
                 Self::Piece { first, bytes: input.take_at_most(8, most, "the size of a piece")? }
             }
-            _ => Self::Staged(PageNumber::read(input)?),
+            _ => Self::Staged { page: PageNumber::read(input)?, age: input.take_gamma(0)?.checked_sub(1) },
         })
     }
 }

@@ -173,8 +173,10 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
 
     /// Removes every record; clients see [`Cause::Cleared`]. Audiences stay.
     pub fn clear(&mut self) {
-        let rows: Vec<Row> = self.store.table.rows.iter().map(|(row, _)| row).collect();
-        rows.into_iter().for_each(|row| drop(self.take(row, Cause::Cleared)));
+        // The order decides which pages are filled first, so it cannot be that of the rows, which hidden records affect.
+        let mut rows: Vec<(i64, Row)> = self.store.table.rows.iter().map(|(row, (id, _))| (*id, row)).collect();
+        rows.sort_unstable();
+        rows.into_iter().for_each(|(_, row)| drop(self.take(row, Cause::Cleared)));
     }
 
     fn take(&mut self, row: Row, cause: Cause) -> T {

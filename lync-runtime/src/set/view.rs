@@ -143,11 +143,21 @@ impl<T: Record> Copy<T> {
 }
 
 impl<T: Record> Replica for Copy<T> {
-    fn add(&mut self, id: i64, stale: Option<Row>, input: &mut BitReader, tick: Tick) -> Result<Row, DecodeError> {
+    fn add(
+        &mut self,
+        id: i64,
+        stale: Option<Row>,
+        input: &mut BitReader,
+        later: Option<(Fields, &mut BitReader)>,
+        tick: Tick,
+    ) -> Result<Row, DecodeError> {
         if stale.is_none() && self.table.ids.contains_key(&id) {
             return Err(DecodeError::invalid(format_args!("record {id} is added twice")));
         }
-        let record = T::decode(input)?;
+        let mut record = T::decode(input)?;
+        if let Some((fields, input)) = later {
+            fields.iter().try_for_each(|field| record.decode_field(field, input))?;
+        }
         if let Some(samples) = &mut self.samples {
             samples.push(Sample { id, tick, kind: SampleKind::Added(record.clone()) });
         }

@@ -97,6 +97,11 @@ impl Fanout {
         }
     }
 
+    /// Makes no value wait for its turn any more, since there will be no later flush.
+    pub fn lift_rates(&mut self) {
+        self.layout.columns.iter_mut().for_each(|column| column.hz = None);
+    }
+
     pub(super) fn make_public(&mut self) {
         self.public = true;
     }

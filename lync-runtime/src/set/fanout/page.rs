@@ -48,6 +48,11 @@ impl Page {
         self.births[usize::from(slot)]
     }
 
+    /// Whether a slot's record may have arrived or jumped after `tick`. Without newest fields that is not recorded.
+    pub fn was_born_after(&self, slot: Slot, tick: Tick) -> bool {
+        self.births.get(usize::from(slot)).is_none_or(|&birth| birth > tick)
+    }
+
     pub fn is_full(&self, layout: &Layout) -> bool {
         self.occupied.len() == layout.page_slots
     }

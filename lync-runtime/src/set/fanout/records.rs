@@ -10,7 +10,7 @@ use crate::set::slots::{Slot, Slots};
 use lync_codec::{BitWriter, Fields, Sink};
 
 /// An entry of more bits than this that does not fit in what is left of a flush goes in pieces.
-const LARGE_BITS: usize = 512 * 8;
+pub(super) const LARGE_BITS: usize = 512 * 8;
 
 /// What to encode, and how much of it.
 #[derive(Clone, Copy, PartialEq)]

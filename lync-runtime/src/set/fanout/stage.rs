@@ -3,11 +3,11 @@
 use super::Source;
 use super::backlog::Owed;
 use super::queue::{Kind, Turn};
-use super::records::Encoder;
+use super::records::{Encoder, LARGE_BITS};
 use super::serve::Service;
 use crate::Tick;
 use crate::ids::{PageNumber, Row};
-use crate::set::ops::{Heads, Op};
+use crate::set::ops::{Action, Head, Heads, Op};
 use crate::set::slots::{Slot, Slots};
 use crate::wire::Packer;
 use lync_codec::{BitWriter, Fields, Sink};
@@ -30,6 +30,8 @@ struct Snapshot {
     bytes: Arc<[u8]>,
     sent: usize,
     tick: Tick,
+    /// Whether a jump was owed then, in which case it has the newest fields too, as an add has.
+    jump: bool,
 }
 
 #[derive(Default)]
@@ -74,8 +76,10 @@ impl Service<'_> {
         let backlog = link.backlog();
 
         let snapshot = stage.snapshot.get_or_insert_with(|| {
-            let changed =
-                (!backlog.delta.added.contains(slot)).then(|| backlog.delta.fields_of(slot).without(layout.newest));
+            let jump = backlog.delta.jumped.contains(slot);
+            let newest = if jump { layout.newest } else { Fields::NONE };
+            let changed = (!backlog.delta.added.contains(slot))
+                .then(|| backlog.delta.fields_of(slot).without(layout.newest) | newest);
             backlog.delta.clear_fields(Slots::one(slot), Fields(!layout.newest.0));
             let bytes = self.bulletin.snapshots.entry((row, changed)).or_insert_with(|| {
                 let mut bytes = BitWriter::default();
@@ -87,7 +91,7 @@ impl Service<'_> {
                 bytes.put_bool(false);
                 bytes.into_bytes().into()
             });
-            Snapshot { bytes: bytes.clone(), sent: 0, tick }
+            Snapshot { bytes: bytes.clone(), sent: 0, tick, jump }
         });
         let rest = &snapshot.bytes[snapshot.sent..];
         if !rest.is_empty() {
@@ -102,16 +106,42 @@ impl Service<'_> {
             return Turn::Partly;
         }
 
-        // Newest values come last and as they are now, since the datagrams in between found no record to change.
+        // What has changed meanwhile comes last, with the newest values, since the datagrams in between found no record.
         let (head, changed) = (encoder.head(&backlog.delta, slot), backlog.delta.fields_of(slot));
-        if !out.try_state(set, |out| {
-            Op::Staged(number).write(out);
+        let ending = |fields, out: &mut BitWriter| {
+            Op::Staged { page: number, age: None }.write(out);
             Heads::default().write(head, layout, out);
-            encoder.fields(slot, changed & layout.newest, head.action.implied(layout), out);
+            encoder.fields(slot, fields, head.action.implied(layout), out);
+        };
+        let mut left = Owed::nothing(snapshot.tick + 1);
+        let mut bits = 0;
+        if !out.try_state(set, |out| {
+            let start = out.len();
+            ending(changed, out);
+            bits = out.len() - start;
         }) {
-            return Turn::Blocked;
+            left.fields = changed.without(layout.newest);
+            if left.fields.is_empty() || bits <= LARGE_BITS {
+                return Turn::Blocked;
+            }
+            // The rest is large too, and must follow. If it holds part of a jump, the newest values must wait for it.
+            left.jumped = backlog.delta.jumped.contains(slot) && encoder.page.was_born_after(slot, snapshot.tick);
+            let action = match head.action {
+                Action::Change { .. } => Action::Change { jump: snapshot.jump },
+                Action::Move { id, .. } => Action::Move { id, jump: snapshot.jump },
+                add => add,
+            };
+            if !out.try_state(set, |out| {
+                if left.jumped {
+                    Op::Staged { page: number, age: Some(tick.since(snapshot.tick)) }.write(out);
+                    Heads::default().write(Head { slot, action }, layout, out);
+                } else {
+                    ending(changed & layout.newest, out);
+                }
+            }) {
+                return Turn::Blocked;
+            }
         }
-        let left = Owed { fields: changed.without(layout.newest), ..Owed::nothing(snapshot.tick + 1) };
         if left.fields.is_empty() {
             backlog.clear(Slots::one(slot));
         } else {
@@ -122,6 +152,8 @@ impl Service<'_> {
         stage.line.pop_front();
         let turn = if stage.line.is_empty() { Turn::Done } else { Turn::Partly };
         if !left.fields.is_empty() {
+            // The rest can be older than the backlog that was the oldest.
+            self.viewer.waiting().oldest = None;
             self.enqueue(number, Kind::Reliable);
         }
         turn

@@ -22,7 +22,8 @@ impl Targets<'_> {
     /// The record that this slot's value is news to, which from then on counts as having it.
     #[inline]
     fn claim(&mut self, slot: Slot, column: &mut Column) -> Option<Row> {
-        let held = self.slots.get(usize::from(slot)).copied().flatten().filter(|_| !self.superseded.contains(slot));
+        let held = self.slots.get(usize::from(slot)).copied().flatten();
+        let held = held.filter(|held| held.since != Tick::ZERO && !self.superseded.contains(slot));
         self.whole &= held.is_some();
         let (row, tick) = (held?.row, &mut column.ticks[usize::from(slot)]);
         (*tick < self.tick).then(|| {

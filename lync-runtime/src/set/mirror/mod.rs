@@ -13,8 +13,16 @@ use lync_codec::{BitReader, DecodeError, Fields, Source};
 
 /// The typed half of a view.
 pub(crate) trait Replica {
-    /// Decodes a whole record. `stale` is the row that held its id on an earlier connection.
-    fn add(&mut self, id: i64, stale: Option<Row>, input: &mut BitReader, tick: Tick) -> Result<Row, DecodeError>;
+    /// Decodes a whole record, and then any `later` values of its fields. `stale` is the row that held its id on an
+    /// earlier connection.
+    fn add(
+        &mut self,
+        id: i64,
+        stale: Option<Row>,
+        input: &mut BitReader,
+        later: Option<(Fields, &mut BitReader)>,
+        tick: Tick,
+    ) -> Result<Row, DecodeError>;
     /// Decodes fields as one change, and keeps all but the `outdated`.
     fn read(
         &mut self,
@@ -37,7 +45,7 @@ pub(crate) trait Replica {
 #[derive(Clone, Copy)]
 struct Held {
     row: Row,
-    /// The tick of the add, move or jump that put it there.
+    /// The tick of the add, move or jump that put it there; `ZERO` if a jump is still to come.
     since: Tick,
 }
 
@@ -128,10 +136,10 @@ impl Mirror {
                 self.staged.resize(start + bytes, 0);
                 input.take_bytes(&mut self.staged[start..])?;
             }
-            Op::Staged(number) => {
+            Op::Staged { page, age } => {
                 let head = Heads::default().read(&self.layout, input)?.ok_or_else(not_held)?;
                 let staged = std::mem::take(&mut self.staged);
-                self.read_record(number, head, Some(&staged), input, replica, tick)?;
+                self.read_record(page, head, Some((&staged, age)), input, replica, tick)?;
                 applied.added += u64::from(matches!(head.action, Action::Add(_)));
             }
         }
@@ -157,7 +165,7 @@ impl Mirror {
         &mut self,
         number: PageNumber,
         Head { slot, action }: Head,
-        pieces: Option<&[u8]>,
+        pieces: Option<(&[u8], Option<u64>)>,
         input: &mut BitReader,
         replica: &mut dyn Replica,
         tick: Tick,
@@ -165,34 +173,38 @@ impl Mirror {
         let layout = &self.layout;
         let page = self.pages.entry(number).or_insert_with(|| Page::new(layout));
         let held = page.make_room(slot, layout);
-        let (has_pieces, staged) = (pieces.is_some(), &mut BitReader::new(pieces.unwrap_or_default()));
-        let (row, jump) = match (action, held) {
-            (Action::Add(id), None) if has_pieces => {
-                (replica.add(id, self.stale.get(&id).copied(), staged, tick)?, false)
-            }
-            (Action::Add(id), None) => (replica.add(id, self.stale.get(&id).copied(), input, tick)?, false),
-            (Action::Move { id, jump }, None) => (self.detached.remove(&id).ok_or_else(not_held)?, jump),
-            (Action::Change { jump }, Some(held)) => (held.row, jump),
-            _ => return Err(DecodeError::invalid("a slot is not as the server believes")),
+        let (bytes, age) = pieces.unwrap_or_default();
+        let (staged, tick) = (&mut BitReader::new(bytes), tick - age.unwrap_or(0));
+        let listed = |input: &mut BitReader| match age {
+            None => read_fields(layout, input).map(|fields| fields | action.implied(layout)),
+            Some(_) => Ok(Fields::NONE),
         };
-        let mut fresh = action.implied(layout);
-        if let Action::Add(id) = action {
+        let (row, fresh) = if let (Action::Add(id), None) = (action, held) {
+            let stale = self.stale.get(&id).copied();
+            let row = match pieces {
+                Some(_) => replica.add(id, stale, staged, Some((listed(input)?, input)), tick)?,
+                None => replica.add(id, stale, input, None, tick)?,
+            };
             self.stale.remove(&id);
-        }
-        let is_add = matches!(action, Action::Add(_));
-        if has_pieces || !is_add {
-            let first = if has_pieces && !is_add { read_fields(layout, staged)? } else { Fields::NONE };
-            let second = read_fields(layout, input)? | fresh;
+            (row, layout.newest)
+        } else {
+            let (row, jump) = match (action, held) {
+                (Action::Move { id, jump }, None) => (self.detached.remove(&id).ok_or_else(not_held)?, jump),
+                (Action::Change { jump }, Some(held)) => (held.row, jump),
+                _ => return Err(DecodeError::invalid("a slot is not as the server believes")),
+            };
+            let first = if pieces.is_some() { read_fields(layout, staged)? } else { Fields::NONE };
+            let second = listed(input)?;
             let newest = (first | second) & layout.newest;
             let outdated = if held.is_some() { page.newer_than(tick, slot, newest, layout) } else { Fields::NONE };
             let mut inline = input.clone();
             replica.read(row, &mut [(first, staged), (second, &mut inline)], outdated, jump, tick)?;
             input.skip(input.remaining() - inline.remaining())?;
-            fresh = newest.without(outdated);
-        }
-        let placed = action != Action::Change { jump: false };
+            (row, newest.without(outdated))
+        };
+        let placed = action != Action::Change { jump: false } || age.is_some();
         if placed {
-            page.slots[usize::from(slot)] = Some(Held { row, since: tick });
+            page.slots[usize::from(slot)] = Some(Held { row, since: if age.is_some() { Tick::ZERO } else { tick } });
         }
         page.note(slot, row, fresh, tick, layout, replica);
         Ok(placed || !fresh.is_empty())

@@ -1,0 +1,65 @@
+//! What a check reports.
+
+/// The promise that was broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    /// A client was sent something that it could not see at that tick.
+    Leak,
+    /// A client holds a value that the server did not hold at that tick.
+    Value,
+    /// A value gave way to an older one.
+    Backwards,
+    /// Fields that were written together arrived apart.
+    Torn,
+    /// A record vanished while in sight, for the wrong cause, or too late.
+    Removal,
+    Budget,
+    /// `changes()` or `samples()` disagrees with `iter()`.
+    Changes,
+    /// State is missing that a message, `sent_through` or `is_synced` vouched for.
+    Order,
+    KnownThrough,
+    Published,
+    Messages,
+    /// A call was accepted that should be refused, or the reverse.
+    Call,
+    /// A connection ended that nobody ended.
+    Dropped,
+    /// State stopped advancing on a good link.
+    Starved,
+    Convergence,
+    /// Bytes were sent with nothing to say.
+    Idle,
+    /// Hidden records made a difference to a client's bytes.
+    Visible,
+    Panic,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub check: Check,
+    pub text: String,
+}
+
+impl Failure {
+    pub fn within(self, place: impl std::fmt::Display) -> Self {
+        Self { text: format!("{place}: {}", self.text), ..self }
+    }
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+macro_rules! fail {
+    ($check:ident, $($text:tt)+) => {
+        return Err($crate::failure::Failure { check: $crate::failure::Check::$check, text: format!($($text)+) })
+    };
+}
+
+macro_rules! demand {
+    ($holds:expr, $check:ident, $($text:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            fail!($check, $($text)+);
+        }
+    };
+}

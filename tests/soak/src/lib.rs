@@ -1,0 +1,25 @@
+//! The soak test: Lync and plain models of it play the same random game on bad links, and are compared at every tick.
+//!
+//! A seed decides a whole run. [`run`] alternates storms with calms, in which the links heal and every client must
+//! come to hold exactly what the models say. Each entry of the schema has a [`Model`](run::Model); to soak another
+//! kind of entry, write one for it and pass it to [`run::run`] with any schema.
+//!
+//! ```text
+//! cargo test -p lync-soak                                                        # the seeded share
+//! SOAK_TICKS=10000000 cargo test -p lync-soak --profile soak seeds -- --nocapture  # as long as you like
+//! SOAK_SEED=17 SOAK_TICKS=1 cargo test -p lync-soak seeds -- --nocapture           # one seed again
+//! ```
+
+#![cfg(test)]
+
+#[macro_use]
+mod failure;
+mod game;
+mod messages;
+mod planted;
+mod run;
+mod scenario;
+mod seeds;
+mod sets;
+mod value;
+mod world;

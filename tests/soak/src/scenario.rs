@@ -1,0 +1,95 @@
+//! What a seed decides before a run starts. Most features are off in some runs, since a fault that needs one thing
+//! to happen many times in a row hides in a run where everything happens.
+
+use crate::planted::Plant;
+use fastrand::Rng;
+use lync::sim::Link;
+use lync::{Config, Tick};
+use std::time::Duration;
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub seed: u64,
+    pub config: Config,
+    pub max_clients: usize,
+    /// The length of each storm, in ticks.
+    pub storms: Vec<u64>,
+    /// Whether the schema opts in to time.
+    pub timed: bool,
+    /// Whether the game goes on for a while after the links have healed.
+    pub overload: bool,
+    /// The idle ticks after the first calm.
+    pub gap: u64,
+    /// Whether the server shuts down in the last storm.
+    pub shuts_down: bool,
+    /// In a twin run, whether things happen under the keys that only the spy sees.
+    pub secrets: Option<bool>,
+    pub plant: Option<Plant>,
+}
+
+impl Scenario {
+    pub fn new(seed: u64) -> Self {
+        let random = &mut Rng::with_seed(seed);
+        let edge = pick(random, &[0, 0, 1 << 14, 1 << 15, 1 << 16, 1 << 24, 1 << 32, 1 << 40, 1 << 52]);
+        let gap =
+            if random.u32(..40) == 0 { pick(random, &[1 << 14, 1 << 15, 1 << 16]) - 50 + random.u64(..100) } else { 0 };
+        let config = Config {
+            tick_hz: pick(random, &[10, 20, 30, 30, 60, 128]),
+            budget: pick(random, &[1024, 1024, 1100, 2048, 8192, 1 << 20]),
+            first_tick: Tick(u64::saturating_sub(edge, random.u64(..300)).max(1)),
+            timeout: Duration::from_secs(if gap > 0 { 100_000 } else { 120 }),
+            ..Config::default()
+        };
+        Self {
+            seed,
+            config,
+            max_clients: pick(random, &[1, 2, 2, 3, 3, 6]),
+            storms: (0..random.u32(1..=5)).map(|_| pick(random, &[10, 40, 150, 500])).collect(),
+            timed: random.u8(..3) == 0,
+            overload: random.u8(..4) == 0,
+            gap,
+            shuts_down: random.u8(..4) == 0,
+            secrets: None,
+            plant: None,
+        }
+    }
+}
+
+pub fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())].clone()
+}
+
+pub fn chance(random: &mut Rng, probability: f64) -> bool {
+    random.f64() < probability
+}
+
+/// How often each of some actions happens in one run.
+pub struct Mix<A>(Vec<A>);
+
+impl<A: Copy> Mix<A> {
+    /// The first action is always possible.
+    pub fn new(random: &mut Rng, usual: &[(A, usize)]) -> Self {
+        let mut actions = vec![usual[0].0];
+        for &(action, weight) in usual {
+            actions.extend(std::iter::repeat_n(action, weight * pick(random, &[0, 1, 1, 4])));
+        }
+        Self(actions)
+    }
+
+    pub fn pick(&self, random: &mut Rng) -> A {
+        pick(random, &self.0)
+    }
+}
+
+/// A link that is up, with any mix of troubles.
+pub fn bad_link(random: &mut Rng) -> Link {
+    Link {
+        latency: Duration::from_millis(pick(random, &[0, 0, 10, 40, 100, 400])),
+        jitter: Duration::from_millis(pick(random, &[0, 0, 20, 80, 300])),
+        loss: pick(random, &[0.0, 0.0, 0.02, 0.1, 0.3]),
+        burst: pick(random, &[1.0, 1.0, 3.0, 8.0]),
+        duplicate: pick(random, &[0.0, 0.0, 0.05, 0.5]),
+        bandwidth: pick(random, &[None, None, None, None, Some(3_000), Some(20_000), Some(200_000)]),
+        mtu: pick(random, &[1200, 1200, 1200, 1200, 1452, 9000, 600, 200, 64, 32]),
+    }
+}
