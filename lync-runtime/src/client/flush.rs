@@ -49,13 +49,14 @@ impl Client {
         for (pipe, mailbox) in &mut parts.mailboxes {
             mailbox.flushing(parts.pipes[*pipe], self);
         }
+        // Tick zero would pass for a message that may leave before the welcome.
+        let tick = if self.is_connected() { self.tick } else { self.tick.max(Tick(1)) };
         let mut outcome = Ok(());
         for pipe in 0..parts.pipes.len() {
             parts.pipes[pipe].thin_out(self);
             let mut outbox = std::mem::take(&mut parts.pipes[pipe].outbox);
             for message in outbox.drain(..) {
-                // Tick zero would pass for a message that may leave before the welcome.
-                let message = Message { pipe: pipe as u16, tick: self.tick.max(Tick(1)), ..message };
+                let message = Message { pipe: pipe as u16, tick, ..message };
                 match &mut self.connection {
                     Some(Connection { peer, welcome, .. }) if welcome.is_some() || message.way.is_reliable() => {
                         // A client's messages never wait for state, so there is nothing for an urgent one to skip.

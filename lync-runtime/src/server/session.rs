@@ -117,8 +117,10 @@ impl Session {
         let mut blocked = false;
         if self.has_news(parts) {
             let room = transport.room(connection);
-            let sent = self.write(seat, flush, transport, parts, room, flush.config.budget);
-            blocked = sent == 0 && room.bytes < *Config::BUDGETS.start();
+            if self.owes_state(parts) || !Packer::messages_alone(&mut self.peer, transport, flush.buffers, room) {
+                let sent = self.write(seat, flush, transport, parts, room, flush.config.budget);
+                blocked = sent == 0 && room.bytes < *Config::BUDGETS.start();
+            }
         }
         if !self.watchdog.check(&mut self.peer, blocked, flush.tick, flush.now, flush.config) {
             return Err(Reason::TimedOut);
@@ -128,7 +130,12 @@ impl Session {
 
     #[inline]
     fn has_news(&self, parts: &ServerParts) -> bool {
-        self.shares.is_busy() || self.peer.has_news() || self.catch_up != CatchUp::Done || parts.timed
+        self.owes_state(parts) || self.peer.has_news()
+    }
+
+    #[inline]
+    fn owes_state(&self, parts: &ServerParts) -> bool {
+        self.shares.is_busy() || self.catch_up != CatchUp::Done || parts.timed
     }
 
     /// Sends all that is owed, on the stream and whatever the budget, since no later flush could repair a loss.
@@ -151,7 +158,7 @@ impl Session {
         let (at, tick) = (self.cursors(seat, flush.tick), flush.tick);
         let mut limit = budget.min(room.bytes);
         if self.messages_first {
-            limit = limit.min(room.bytes.saturating_sub(self.peer.messages.ready_bytes(self.sent_through(tick))));
+            limit = limit.min(room.bytes.saturating_sub(self.peer.messages.claim(self.sent_through(tick), room.bytes)));
         }
         if self.catch_up != CatchUp::Done {
             self.start_catch_up(seat, flush, parts);

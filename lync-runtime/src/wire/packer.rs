@@ -200,6 +200,9 @@ impl<'a> Packer<'a> {
     /// Sends this flush's lossy messages. `dropped` gets those that there is no room for.
     #[inline]
     pub fn lossy_messages(&mut self, mut dropped: impl FnMut(&Message)) {
+        if self.peer.messages.lossy.is_empty() {
+            return;
+        }
         let mut lossy = std::mem::take(&mut self.peer.messages.lossy);
         for message in lossy.drain(..) {
             let (size, token) = (message.bytes.len(), (message.way == Way::Tracked).then_some(message.receipt.0));
@@ -217,6 +220,7 @@ impl<'a> Packer<'a> {
     /// Sends what fits of the reliable messages that need no state later than `through`.
     #[inline]
     pub fn reliable_messages(&mut self, through: Tick) {
+        self.limit -= self.peer.messages.headroom(self.limit.saturating_sub(self.used()));
         while let Some((message, sent)) = self.peer.messages.pop(through) {
             let room = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);
             let (rest, size) = (&message.bytes[sent..], room.min(FrameWriter::MAX_PIECE));
@@ -230,6 +234,20 @@ impl<'a> Packer<'a> {
                 self.peer.messages.started = Some((message, sent + size));
             }
         }
+    }
+
+    /// The whole flush for a peer that is owed no state, if it is owed only a few reliable messages, as when one goes to
+    /// every client of a quiet game. Returns whether that was so.
+    #[inline]
+    pub fn messages_alone(peer: &mut Peer, transport: &mut dyn Transport, buffers: &mut Buffers, room: Room) -> bool {
+        let alone = !peer.owes_ack && peer.control.is_empty() && peer.messages.is_light(room.bytes);
+        if alone {
+            peer.messages.write_all(&mut peer.writer, &mut buffers.stream);
+            transport.send_stream(peer.connection, &buffers.stream);
+            peer.bytes_sent += buffers.stream.len() as u64;
+            buffers.stream.clear();
+        }
+        alone
     }
 
     /// Hands the rest to the transport. Returns the bytes of the whole flush.
