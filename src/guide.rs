@@ -13,6 +13,7 @@ pages! {
     connecting: "docs/connecting.md",
     entries: "docs/entries.md",
     schemas: "docs/schemas.md",
+    messages: "docs/messages.md",
     sets: "docs/sets.md",
     testing: "docs/testing.md",
 }

@@ -24,6 +24,7 @@ macro_rules! schemas {
 
 schemas! {
     arena::Arena,
+    chat::Chat,
     every_codec::EveryCodec,
     fighters_and_inventory::Skirmish,
     replay::Replay,
