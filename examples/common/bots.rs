@@ -3,17 +3,22 @@
 use anyhow::{Result, bail};
 use lync::{
     ClientEvent, SchemaClient,
-    net::{Connect, Listener},
+    net::{Connect, Listener, Ticket},
 };
 use std::net::{Ipv4Addr, SocketAddr};
 
-/// Clients that have begun to connect. Drop the server first: each client would otherwise wait for it in turn.
-pub fn connect<C: SchemaClient>(listener: &Listener, count: usize) -> Result<Vec<C>> {
+/// A ticket that leads to the server without leaving this machine.
+pub fn own_ticket(listener: &Listener) -> Result<Ticket> {
     let mut address = listener.local_addr();
     if address.ip().is_unspecified() {
         address = SocketAddr::from((Ipv4Addr::LOCALHOST, address.port()));
     }
-    let ticket = listener.ticket().with_addresses([address.into()])?;
+    Ok(listener.ticket().with_addresses([address.into()])?)
+}
+
+/// Clients that have begun to connect. Drop the server first: each client would otherwise wait for it in turn.
+pub fn connect<C: SchemaClient>(listener: &Listener, count: usize) -> Result<Vec<C>> {
+    let ticket = own_ticket(listener)?;
     let connect = |_| {
         let mut client = C::new();
         client.connect(&ticket)?;

@@ -56,6 +56,23 @@ macro_rules! vectors {
         }
 
         #[diagnostic::do_not_recommend]
+        impl crate::Numbers for $vector {
+            fn count(&self) -> usize {
+                Into::<$array>::into(*self).len()
+            }
+
+            fn number(&self, index: usize) -> f64 {
+                Into::<$array>::into(*self)[index].into()
+            }
+
+            fn set_number(&mut self, index: usize, number: f64) {
+                let mut array: $array = (*self).into();
+                array.set_number(index, number);
+                *self = Self::$from(array);
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
         impl Codec for $vector {
             forward!(Self => AsArray<Plain, $array>);
         }

@@ -2,9 +2,11 @@
 //!
 //! [`Sim`] runs the same server and clients as production does, in virtual time. One seed gives one run.
 
+mod conditioned;
 mod link;
 mod network;
 
+pub use conditioned::Conditioned;
 pub use link::{Lane, Link};
 pub(crate) use network::Network;
 

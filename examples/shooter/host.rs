@@ -1,0 +1,42 @@
+//! A listening server and its bots, at the game's tick rate whatever the frame rate.
+
+use anyhow::Result;
+use lync::{net::Listener, prelude::*};
+use lync_shooter::{Bot, Referee, Seat, TICK_HZ};
+
+pub struct Host {
+    pub referee: Referee,
+    pub listener: Listener,
+    bots: Vec<(Bot, Seat)>,
+    ticks: FixedStep,
+}
+
+impl Host {
+    pub fn open(address: &str, bots: u8) -> Result<Self> {
+        let seed = std::process::id().into();
+        let mut referee = Referee::new(seed);
+        let listener = referee.server.listen(address)?;
+        let bot = |number: u8| {
+            let mut seat = Seat::new(&format!("bot {number}"))?;
+            seat.client.attach(referee.server.local_transport());
+            Ok((Bot::new(seed + u64::from(number)), seat))
+        };
+        let bots = (1..=bots).map(bot).collect::<Result<_>>()?;
+        Ok(Self { referee, listener, bots, ticks: FixedStep::new(TICK_HZ) })
+    }
+
+    pub fn print_ticket(&self) {
+        eprintln!("Listening on {}. To play, run `shooter join` with this ticket:", self.listener.local_addr());
+        println!("{}", self.listener.ticket());
+    }
+
+    pub fn frame(&mut self) -> Result<()> {
+        // This is also what moves the time on for a player in the same process.
+        self.referee.server.receive();
+        for _ in self.ticks.due(self.referee.server.now()) {
+            self.referee.tick()?;
+            self.bots.iter_mut().try_for_each(|(bot, seat)| seat.frame(|client| bot.think(client)))?;
+        }
+        Ok(())
+    }
+}

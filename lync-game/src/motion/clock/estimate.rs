@@ -1,0 +1,77 @@
+//! Steady figures from noisy samples. Every time here is in ticks.
+
+use std::collections::VecDeque;
+
+/// The level that 99 in 100 of the recent samples stay within.
+#[derive(Default)]
+pub(super) struct Ceiling {
+    samples: VecDeque<f64>,
+    sorted: Vec<f64>,
+    level: f64,
+}
+
+impl Ceiling {
+    const SAMPLES: usize = 256;
+
+    /// Starts again from a guess, which counts for the first hundred samples.
+    pub fn restart(&mut self, guess: f64) {
+        self.samples.clear();
+        self.push(guess);
+    }
+
+    pub fn push(&mut self, sample: f64) {
+        if self.samples.len() == Self::SAMPLES {
+            self.samples.pop_front();
+        }
+        self.samples.push_back(sample);
+        self.sorted.clear();
+        self.sorted.extend(&self.samples);
+        self.level = *self.sorted.select_nth_unstable_by(self.samples.len() / 100, |a, b| b.total_cmp(a)).1;
+    }
+
+    pub fn level(&self) -> f64 {
+        self.level
+    }
+}
+
+/// The mean of the recent samples, which ignores a stray one and moves at once to a lasting change.
+#[derive(Default)]
+pub(super) struct Mean {
+    pub value: f64,
+    count: u32,
+    strays: u32,
+}
+
+impl Mean {
+    const SAMPLES: u32 = 32;
+    /// This many strays in a row are a change.
+    const STRAYS: u32 = 4;
+
+    /// Returns whether the mean has started again. A sample is a stray if it is further off than `far`.
+    pub fn push(&mut self, sample: f64, far: f64) -> bool {
+        self.strays = if self.count > 0 && (sample - self.value).abs() > far { self.strays + 1 } else { 0 };
+        let changed = self.strays == Self::STRAYS;
+        if changed {
+            *self = Self::default();
+        }
+        if self.strays == 0 {
+            self.count = Self::SAMPLES.min(self.count + 1);
+            self.value += (sample - self.value) / f64::from(self.count);
+        }
+        changed
+    }
+}
+
+/// Moves a clock on by `elapsed`, and towards `target` by running up to a tenth faster or slower.
+///
+/// It never goes back. Further than `far` from its target, it skips ahead or waits.
+pub(super) fn follow(time: f64, elapsed: f64, target: f64, far: f64) -> f64 {
+    const SLEW: f64 = 0.1;
+    /// The share of a small error that one tick removes.
+    const GAIN: f64 = 0.25;
+    let error = target - (time + elapsed);
+    if error.abs() > far {
+        return time.max(target);
+    }
+    time + elapsed + (error * (GAIN * elapsed).min(1.0)).clamp(-SLEW * elapsed, SLEW * elapsed)
+}

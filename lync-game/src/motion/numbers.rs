@@ -1,0 +1,110 @@
+//! Arithmetic on fields that are made of numbers.
+
+use lync_codec::{BitReader, BitWriter, Blend, Fields, Record};
+use smallvec::SmallVec;
+use std::f64::consts::{PI, TAU};
+
+/// The numbers of one field.
+pub(super) type Values = SmallVec<[f64; 4]>;
+
+/// The fields of `T` that are not stepped.
+pub(super) const fn blended<T: Record>() -> Fields {
+    let (mut fields, mut field) = (0, 0);
+    while field < T::BLENDS.len() {
+        fields |= (!matches!(T::BLENDS[field], Blend::Stepped) as u64) << field;
+        field += 1;
+    }
+    Fields(fields)
+}
+
+#[inline]
+pub(super) fn read<T: Record>(record: &T, field: usize) -> Values {
+    let Some(numbers) = record.numbers(field) else { return Values::new() };
+    (0..numbers.count()).map(|index| numbers.number(index)).collect()
+}
+
+#[inline]
+pub(super) fn write<T: Record>(record: &mut T, field: usize, values: &[f64]) {
+    if let Some(numbers) = record.numbers_mut(field) {
+        values.iter().enumerate().for_each(|(index, &value)| numbers.set_number(index, value));
+    }
+}
+
+/// One field's encoding, if it fits its codec.
+pub(super) fn encoded<T: Record>(record: &T, field: usize) -> Option<Vec<u8>> {
+    let mut out = BitWriter::default();
+    record.encode_field(field, &mut out).ok().map(|()| out.into_bytes())
+}
+
+/// Gives a field the value that a client would decode. One that does not fit its codec stays as it is.
+pub(super) fn round<T: Record>(record: &mut T, field: usize) {
+    if let Some(bytes) = encoded(record, field) {
+        _ = record.decode_field(field, &mut BitReader::new(&bytes));
+    }
+}
+
+/// The value `share` of the way from one to the other. Past 1 it goes on as it was going. The ends are exact.
+pub(super) fn between(blend: Blend, from: &[f64], to: &[f64], share: f64) -> Values {
+    if share == 0.0 || from == to {
+        return from.into();
+    }
+    let pairs = from.iter().zip(to);
+    match blend {
+        _ if share == 1.0 => to.into(),
+        Blend::Stepped => from.into(),
+        Blend::Linear => pairs.map(|(from, to)| from + (to - from) * share).collect(),
+        Blend::Angular => pairs.map(|(from, to)| wrap(from + wrap(to - from) * share)).collect(),
+        Blend::Spherical => along_arc(from, to, share),
+    }
+}
+
+/// What must be added to `from` to reach `to`, by the short way.
+pub(super) fn difference(blend: Blend, from: &[f64], to: &[f64]) -> Values {
+    let sign = if blend == Blend::Spherical { nearer_sign(from, to) } else { 1.0 };
+    let steps = from.iter().zip(to).map(|(from, to)| to * sign - from);
+    steps.map(|step| if blend == Blend::Angular { wrap(step) } else { step }).collect()
+}
+
+/// Adds a `share` of a [`difference`].
+pub(super) fn shift(blend: Blend, values: &mut [f64], by: &[f64], share: f64) {
+    let before = length(values);
+    values.iter_mut().zip(by).for_each(|(value, by)| *value += by * share);
+    let after = length(values);
+    match blend {
+        Blend::Angular => values.iter_mut().for_each(|value| *value = wrap(*value)),
+        Blend::Spherical if after > 0.0 => values.iter_mut().for_each(|value| *value *= before / after),
+        _ => {}
+    }
+}
+
+fn along_arc(from: &[f64], to: &[f64], share: f64) -> Values {
+    let (sign, lengths) = (nearer_sign(from, to), (length(from), length(to)));
+    let angle = (sign * dot(from, to) / (lengths.0 * lengths.1)).clamp(-1.0, 1.0).acos();
+    let weights = if angle.sin() > 1e-6 {
+        let size = (lengths.0 + (lengths.1 - lengths.0) * share) / angle.sin();
+        (((1.0 - share) * angle).sin() * size / lengths.0, (share * angle).sin() * size / lengths.1)
+    } else if angle > 1.0 {
+        // No arc between opposite directions is shorter than another.
+        if share < 0.5 { (1.0, 0.0) } else { (0.0, 1.0) }
+    } else {
+        (1.0 - share, share)
+    };
+    from.iter().zip(to).map(|(from, to)| from * weights.0 + to * sign * weights.1).collect()
+}
+
+/// A quaternion and its negative are the same rotation.
+fn nearer_sign(from: &[f64], to: &[f64]) -> f64 {
+    if from.len() == 4 && dot(from, to) < 0.0 { -1.0 } else { 1.0 }
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn length(values: &[f64]) -> f64 {
+    dot(values, values).sqrt()
+}
+
+fn wrap(radians: f64) -> f64 {
+    (radians + PI).rem_euclid(TAU) - PI
+}

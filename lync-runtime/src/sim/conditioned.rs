@@ -1,0 +1,131 @@
+//! The simulator's bad network, round a real connection.
+
+use super::{Lane, Link};
+use crate::{Closure, ConnectionId, Incoming, Room, Transport};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// A transport that adds a [`Link`]'s latency, jitter and loss to each connection of another, in both directions.
+///
+/// Put it on one end only: `client.attach(Conditioned::new(transport, link))`. Bytes move on when the game calls
+/// `receive` or `flush`, so each delay is rounded up to the next of those. Over a transport with no clock, it adds
+/// nothing.
+pub struct Conditioned<T: Transport> {
+    inner: T,
+    link: Link,
+    seeds: fastrand::Rng,
+    connections: BTreeMap<ConnectionId, Lanes>,
+}
+
+struct Lanes {
+    outward: Lane,
+    inward: Lane,
+    /// How the connection ended, which is told once its stream has been handed over.
+    closure: Option<Closure>,
+}
+
+impl<T: Transport> Conditioned<T> {
+    /// Wraps a transport that has not been used yet.
+    pub fn new(inner: T, link: Link) -> Self {
+        // The nanoseconds of a real clock keep two players from losing the same packets.
+        let seeds = fastrand::Rng::with_seed(inner.now().unwrap_or_default().as_nanos() as u64);
+        Self { inner, link, seeds, connections: BTreeMap::new() }
+    }
+
+    /// Sends what has served its delay by `now`.
+    fn release(inner: &mut T, id: ConnectionId, lanes: &mut Lanes, now: Duration) {
+        if lanes.closure.is_none() {
+            lanes.outward.receive(now, |due| match due {
+                Incoming::Stream(bytes) => inner.send_stream(id, bytes),
+                Incoming::Datagram(bytes) => inner.send_datagram(id, bytes),
+                Incoming::Opened | Incoming::Closed(_) => {}
+            });
+        }
+    }
+
+    /// Sends all that is still held back, so that a goodbye is not lost with the lanes.
+    fn release_all(&mut self, id: ConnectionId, mut lanes: Lanes) {
+        lanes.outward.link = Link { mtu: self.link.mtu, ..Link::default() };
+        Self::release(&mut self.inner, id, &mut lanes, Duration::MAX);
+    }
+}
+
+impl<T: Transport> Transport for Conditioned<T> {
+    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
+        let Some(now) = self.inner.now() else { return self.inner.receive(handle) };
+        self.flush();
+        let Self { inner, link, seeds, connections } = self;
+        inner.receive(&mut |id, incoming| match (incoming, connections.get_mut(&id)) {
+            (Incoming::Opened, _) => {
+                // The peer was not told of this link's MTU, so it cannot be held to it.
+                let inward = Lane::new(Link { mtu: usize::MAX, ..*link }, seeds.u64(..));
+                let lanes = Lanes { outward: Lane::new(*link, seeds.u64(..)), inward, closure: None };
+                if let Some(mut earlier) = connections.insert(id, lanes) {
+                    earlier.inward.link = Link { mtu: usize::MAX, ..Link::default() };
+                    earlier.inward.receive(Duration::MAX, |incoming| handle(id, incoming));
+                    handle(id, Incoming::Closed(earlier.closure.unwrap_or(Closure::ByPeer)));
+                }
+                handle(id, Incoming::Opened);
+            }
+            (Incoming::Stream(bytes), Some(lanes)) => lanes.inward.send_stream(now, bytes),
+            (Incoming::Datagram(bytes), Some(lanes)) => lanes.inward.send_datagram(now, bytes),
+            (Incoming::Closed(closure), Some(lanes)) => lanes.closure = Some(closure),
+            (incoming, None) => handle(id, incoming),
+        });
+        connections.retain(|&id, lanes| {
+            lanes.inward.receive(now, |incoming| handle(id, incoming));
+            let ended = lanes.closure.take_if(|_| lanes.inward.is_drained() || link.is_down());
+            ended.map(|closure| handle(id, Incoming::Closed(closure))).is_none()
+        });
+    }
+
+    fn now(&self) -> Option<Duration> {
+        self.inner.now()
+    }
+
+    fn room(&mut self, id: ConnectionId) -> Room {
+        let real = self.inner.room(id);
+        let own = self.connections.get(&id).zip(self.now()).map_or(real, |(lanes, now)| lanes.outward.room(now));
+        Room { bytes: real.bytes.min(own.bytes), datagram: real.datagram.min(own.datagram) }
+    }
+
+    fn round_trip(&self, id: ConnectionId) -> Duration {
+        self.inner.round_trip(id) + self.connections.get(&id).map_or(Duration::ZERO, |_| self.link.round_trip())
+    }
+
+    fn send_stream(&mut self, id: ConnectionId, bytes: &[u8]) {
+        match self.connections.get_mut(&id).zip(self.inner.now()) {
+            Some((lanes, now)) => lanes.outward.send_stream(now, bytes),
+            None => self.inner.send_stream(id, bytes),
+        }
+    }
+
+    fn send_datagram(&mut self, id: ConnectionId, bytes: &[u8]) {
+        match self.connections.get_mut(&id).zip(self.inner.now()) {
+            Some((lanes, now)) => lanes.outward.send_datagram(now, bytes),
+            None => self.inner.send_datagram(id, bytes),
+        }
+    }
+
+    fn close(&mut self, id: ConnectionId) {
+        match self.connections.remove(&id) {
+            Some(Lanes { closure: Some(_), .. }) => return,
+            Some(lanes) => self.release_all(id, lanes),
+            None => {}
+        }
+        self.inner.close(id);
+    }
+
+    fn flush(&mut self) {
+        let now = self.inner.now().unwrap_or_default();
+        self.connections.iter_mut().for_each(|(&id, lanes)| Self::release(&mut self.inner, id, lanes, now));
+        self.inner.flush();
+    }
+}
+
+impl<T: Transport> Drop for Conditioned<T> {
+    fn drop(&mut self) {
+        std::mem::take(&mut self.connections).into_iter().for_each(|(id, lanes)| self.release_all(id, lanes));
+        self.inner.flush();
+    }
+}
