@@ -15,6 +15,7 @@ pub enum Library {
     Lync,
     Replicon,
     Naia,
+    Ggrs,
     BareUdp,
     Postcard,
 }
@@ -47,6 +48,8 @@ pub enum Case {
     WorldBudget,
     JoinCrowd,
     Event,
+    Lockstep,
+    LockstepEight,
     Udp,
     Codec,
     Build,
@@ -71,6 +74,7 @@ impl Case {
             Fog => Workload::Fog,
             Matches => Workload::Matches,
             Event => Workload::Event,
+            Lockstep | LockstepEight => Workload::Lockstep,
         });
         match self {
             ArenaRough | WorldRough => {
@@ -80,9 +84,14 @@ impl Case {
             ArenaTeleports | WorldTeleports => Scenario { teleports: 0.01, ..usual },
             ArenaWide | WorldWide => Scenario { wide: true, ..usual },
             ArenaEdit | WorldEdit => Scenario { edit: true, ..usual },
-            // The least budget that Lync takes only binds when everything moves.
-            ArenaBudget | WorldBudget => Scenario { budget: Some(1024), movers: 1.0, three_axes: true, ..usual },
+            // The least budget that Lync takes only binds when a client sees about a thousand movers.
+            ArenaBudget => Scenario { budget: Some(1024), movers: 1.0, three_axes: true, ..usual },
+            WorldBudget => Scenario { budget: Some(1024), movers: 1.0, three_axes: true, records: 40_000, ..usual },
             JoinCrowd => Scenario { clients: 100, ..usual },
+            Lockstep | LockstepEight => {
+                let clients = if self == Lockstep { 2 } else { 8 };
+                Scenario { link: Link { round_trip: (100, 100), loss: 0.05 }, clients, ..usual }
+            }
             Udp => Scenario { ticks: 150, ..usual },
             _ => usual,
         }
@@ -94,7 +103,8 @@ impl Case {
             Self::Arena | Self::World | Self::Quiet | Self::Idle | Self::Join | Self::Fog | Self::Matches => {
                 &[Lync, Replicon, Naia]
             }
-            Self::Event => &[Replicon],
+            Self::Event => &[Lync, Replicon],
+            Self::Lockstep | Self::LockstepEight => &[Lync, Ggrs],
             Self::Udp => &[Lync, Replicon, BareUdp],
             Self::Codec => &[Lync, Postcard],
             Self::Build => &[Lync, Replicon],
@@ -157,6 +167,9 @@ pub fn runs(flags: &Flags) -> Vec<Run> {
         for &point in &points {
             let mut scenario = flags.changes.apply(case.scenario());
             scenario.clients = point.unwrap_or(scenario.clients);
+            if scenario.workload == Workload::Lockstep {
+                scenario.clients = scenario.clients.clamp(2, 8);
+            }
             let libraries = case.libraries(flags.peers_everywhere).iter();
             for &library in libraries.filter(|library| flags.libs.is_empty() || flags.libs.contains(library)) {
                 runs.push(Run { case, library, point, job: case.job(library, scenario.clone()) });

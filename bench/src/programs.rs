@@ -105,7 +105,7 @@ fn root() -> &'static Path {
 }
 
 fn workspace(library: Library) -> PathBuf {
-    root().join(if PEERS.contains(&library) { "peers" } else { "" })
+    root().join(if PEERS.contains(&library) || library == Library::Ggrs { "peers" } else { "" })
 }
 
 fn package(library: Library) -> &'static str {
@@ -113,6 +113,7 @@ fn package(library: Library) -> &'static str {
         Library::Lync => "bench-lync",
         Library::Replicon => "bench-replicon",
         Library::Naia => "bench-naia",
+        Library::Ggrs => "bench-ggrs",
         Library::BareUdp | Library::Postcard => "bench-baselines",
     }
 }

@@ -20,12 +20,16 @@ const TICK_COLUMNS: &[Metric] = &[
     Metric::Ticks,
 ];
 
+const LOCKSTEP_COLUMNS: &[Metric] =
+    &[Metric::PlayerTime, Metric::PlayerBytes, Metric::HostTime, Metric::HostBytes, Metric::Ticks];
+
 pub fn print(results: &Results) {
     println!("\nBuilt with {}. Figures are for one tick, or for the whole of a join.", results.compiler);
     if results.measurements.iter().any(|measurement| measurement.reused) {
         println!("Those marked * are from an earlier run.");
     }
     print_figures(results, TICK_COLUMNS);
+    print_figures(results, LOCKSTEP_COLUMNS);
     print_figures(results, &[Metric::Encode, Metric::Decode, Metric::RecordBytes]);
     print_figures(results, &[Metric::BuildTime]);
     print_table(["case", "figure", "lync", "against", "ratio", "target", ""], results.verdicts.iter().map(verdict_row));
@@ -35,6 +39,7 @@ pub fn print(results: &Results) {
 pub fn summary(figures: &Figures) -> String {
     let main = figures.iter().filter(|(metric, _)| {
         matches!(metric, Metric::ServerTime | Metric::Bytes | Metric::Encode | Metric::Decode | Metric::BuildTime)
+            || matches!(metric, Metric::PlayerTime | Metric::PlayerBytes)
     });
     main.map(|(&metric, &value)| format!("{} {}", heading(metric), show(metric, value))).collect::<Vec<_>>().join(", ")
 }
@@ -84,6 +89,10 @@ fn heading(metric: Metric) -> &'static str {
         Metric::Encode => "encode",
         Metric::Decode => "decode",
         Metric::RecordBytes => "size",
+        Metric::PlayerTime => "a player",
+        Metric::PlayerBytes => "a player sends",
+        Metric::HostTime => "the host",
+        Metric::HostBytes => "the host sends",
         Metric::BuildTime => "clean build",
     }
 }
@@ -93,6 +102,7 @@ pub fn show(metric: Metric, value: f64) -> String {
         Metric::Ticks => return value.to_string(),
         Metric::ReadShare => return format!("{:.0}%", value * 100.0),
         Metric::Bytes | Metric::BytesUp | Metric::Heap | Metric::RecordBytes => &[(1e6, "MB"), (1e3, "kB"), (1.0, "B")],
+        Metric::PlayerBytes | Metric::HostBytes => &[(1.0, "B")],
         _ => &[(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
     };
     let (size, unit) = units.iter().find(|(size, _)| value >= *size).unwrap_or(&units[units.len() - 1]);

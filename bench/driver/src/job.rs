@@ -62,6 +62,14 @@ pub enum Metric {
     Decode,
     /// The size of one encoded record.
     RecordBytes,
+    /// A lockstep machine's CPU time for a tick, as a mean over all the players.
+    PlayerTime,
+    /// The bytes that it sends in a tick, to all the others together.
+    PlayerBytes,
+    /// The first machine's time alone.
+    HostTime,
+    /// The first machine's bytes alone.
+    HostBytes,
     /// Elapsed time for a clean release build.
     BuildTime,
 }

@@ -10,6 +10,7 @@ pub mod in_memory;
 mod job;
 mod library;
 mod link;
+pub mod lockstep;
 mod record;
 mod scenario;
 mod script;

@@ -36,6 +36,8 @@ pub enum Workload {
     Matches,
     /// No records, and a reliable 20-byte message to every client.
     Event,
+    /// No records: a match in which only inputs are sent. Its clients are all the players, and its ticks are at 60 Hz.
+    Lockstep,
 }
 
 /// How a workload decides who sees a record.
@@ -110,6 +112,7 @@ impl Scenario {
             Workload::Fog => (40, 40, 1.0, 600),
             Workload::Matches => (0, 8, 0.0, u32::MAX),
             Workload::Event => (0, 100, 0.0, 600),
+            Workload::Lockstep => (0, 2, 0.0, 3600),
         };
         Self {
             workload,

@@ -78,9 +78,10 @@ impl<G: Game> GameServer<G> {
     /// Never inlined, so that a profile tells the writes from the flush.
     #[inline(never)]
     fn write(&mut self, ops: &[Op]) -> Result<()> {
-        let set = G::set(&mut self.server);
         for op in ops {
+            let set = G::set(&mut self.server);
             match *op {
+                Op::Announce(ref text) => G::announce(&mut self.server, text)?,
                 Op::Add(id, ref record, key, _) => set.file(id.0.into(), key, G::Record::from_record(record)?)?,
                 Op::Remove(id) => drop(set.records().remove(id.0.into())?),
                 Op::Rekey(id, key) => set.routed()?.route(id.0.into(), key)?,
@@ -117,7 +118,7 @@ impl<G: Game> GameClient<G> {
                 bail!("a client lost the server: {reason}");
             }
         }
-        let mut reads = 0;
+        let mut reads = G::listen(&mut self.client);
         for change in G::view(&mut self.client).changes() {
             if let Change::Added { record, .. } | Change::Changed { record, .. } = change {
                 record.glance();

@@ -16,14 +16,14 @@ const ROOM: Room = Room { bytes: 1 << 24, datagram: 1162 };
 
 /// Lync owns its transport, so the driver's port is lent to it for each tick.
 #[derive(Clone, Default)]
-struct Loan(Arc<Mutex<Port>>);
+pub struct Loan(Arc<Mutex<Port>>);
 
 impl Loan {
     fn port(&self) -> MutexGuard<'_, Port> {
         self.0.lock().expect("only one thread runs")
     }
 
-    fn during<T>(&self, port: &mut Port, tick: impl FnOnce() -> T) -> T {
+    pub fn during<T>(&self, port: &mut Port, tick: impl FnOnce() -> T) -> T {
         mem::swap(&mut *self.port(), port);
         let outcome = tick();
         mem::swap(&mut *self.port(), port);
@@ -32,8 +32,8 @@ impl Loan {
 }
 
 /// Either end. On the server a connection's number is its seat; a client's only connection is number zero.
-struct MemoryTransport {
-    loan: Loan,
+pub struct MemoryTransport {
+    pub loan: Loan,
     /// The port's outbox from the first send until the flush, which saves a lock for every packet.
     outbox: Option<Mailbox>,
     /// A client's own seat.
@@ -43,7 +43,7 @@ struct MemoryTransport {
 }
 
 impl MemoryTransport {
-    fn new(scenario: &Scenario, seat: Option<Seat>) -> Self {
+    pub fn new(scenario: &Scenario, seat: Option<Seat>) -> Self {
         let connection = |seat| (false, scenario.round_trip(seat));
         let connections =
             seat.map_or_else(|| scenario.seats().map(connection).collect(), |seat| vec![connection(seat)]);

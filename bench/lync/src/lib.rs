@@ -2,12 +2,13 @@
 
 mod game;
 mod in_memory;
+mod lockstep;
 mod quic;
 mod records;
 mod schemas;
 
 use anyhow::Result;
-use bench_driver::{Figures, Job, Scenario, Shape, Sight, codec, udp};
+use bench_driver::{Figures, Job, Scenario, Shape, Sight, Workload, codec, udp};
 
 use game::GameServer;
 use in_memory::MemoryServer;
@@ -28,6 +29,8 @@ pub fn main() -> Result<()> {
 fn run_in_memory(scenario: &Scenario) -> Result<Figures> {
     use bench_driver::in_memory::run;
     match (scenario.shape(), scenario.sight()) {
+        _ if scenario.workload == Workload::Lockstep => bench_driver::lockstep::run::<lockstep::Player>(scenario),
+        _ if scenario.workload == Workload::Event => run::<MemoryServer<Announcing>>(scenario),
         (Shape::Fighter, Sight::All) => run::<MemoryServer<Open>>(scenario),
         (Shape::Fighter, Sight::Cells(_) | Sight::Owner) => run::<MemoryServer<Keyed>>(scenario),
         (Shape::Fighter, Sight::PerRecord) => run::<MemoryServer<Foggy>>(scenario),

@@ -2,17 +2,54 @@
 
 use anyhow::{Result, bail};
 use bench_driver::Key;
-use lync::{Routed, RoutedSet, Schema, ServerSet, Set, View, schema};
+use lync::{Routed, RoutedSet, Schema, ServerSet, Set, To, ToClients, View, schema};
 
 use crate::records::{Body, Fighter, Lurker, SetKey, Stored, WideFighter, WideLurker};
 
-/// A schema of one set.
+/// A schema of one set, and perhaps one message.
 pub trait Game: Schema {
     type Record: Stored;
     type Set: Filing<Self::Record>;
 
     fn set(server: &mut Self::Server) -> &mut Self::Set;
     fn view(client: &mut Self::Client) -> &mut View<Self::Record>;
+
+    fn announce(_server: &mut Self::Server, _text: &[u8; 20]) -> Result<()> {
+        bail!("the schema has no messages")
+    }
+
+    /// Reads the announcements that have arrived, and counts them.
+    fn listen(_client: &mut Self::Client) -> u64 {
+        0
+    }
+}
+
+/// The set is there because bevy_replicon runs its replication beside its events.
+#[schema]
+pub struct Announcing {
+    pub records: Set<Fighter>,
+    pub announcements: ToClients<[u8; 20]>,
+}
+
+impl Game for Announcing {
+    type Record = Fighter;
+    type Set = ServerSet<Fighter>;
+
+    fn set(server: &mut Self::Server) -> &mut Self::Set {
+        &mut server.records
+    }
+
+    fn view(client: &mut Self::Client) -> &mut View<Fighter> {
+        &mut client.records
+    }
+
+    fn announce(server: &mut Self::Server, text: &[u8; 20]) -> Result<()> {
+        Ok(server.announcements.send(To::All, text)?)
+    }
+
+    fn listen(client: &mut Self::Client) -> u64 {
+        client.announcements.messages().map(std::hint::black_box).count() as u64
+    }
 }
 
 macro_rules! games {
