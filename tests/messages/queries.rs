@@ -180,6 +180,25 @@ fn a_reply_meant_for_an_earlier_connection_answers_nothing_on_the_next() {
 }
 
 #[test]
+fn a_reply_can_be_a_result_and_both_sides_of_it_are_validated() {
+    #[schema]
+    struct Market {
+        offer: AskClient<u8, Result<Item, Item>>,
+    }
+
+    let mut sim = Sim::<Market>::new(1, config());
+    let (id, replies) = (sim.connect(Link::default()), [Ok(item(2)), Err(item(4)), Ok(item(1)), Err(item(3))]);
+    let pending = [0, 1, 2, 3].map(|number| sim.server().offer.ask(id, &number).unwrap());
+    sim.step();
+    for query in sim.client(id).offer.queries() {
+        query.responder.answer(&replies[usize::from(query.request)]).unwrap();
+    }
+    sim.run(2);
+    let outcomes = pending.map(|mut pending| pending.try_take().unwrap());
+    assert_eq!(outcomes, [Ok(replies[0]), Ok(replies[1]), Err(QueryError::Unanswered), Err(QueryError::Unanswered)]);
+}
+
+#[test]
 fn a_query_asked_before_connecting_is_answered() {
     let (mut sim, mut client) = (Sim::<Game>::new(1, config()), GameClient::new());
     let mut pending = client.ask_server.ask(&item(2)).unwrap();

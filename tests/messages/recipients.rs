@@ -100,6 +100,30 @@ fn a_removed_record_s_viewers_are_those_of_its_last_key() {
 }
 
 #[test]
+fn each_set_and_value_has_viewers_of_its_own() {
+    #[replicate]
+    #[derive(Clone, Default)]
+    struct Score {
+        points: u8,
+    }
+    #[schema]
+    struct Match {
+        public: Set<Score>,
+        private: Value<Score>,
+        cheers: ToClients<u8>,
+    }
+
+    let mut sim = Sim::<Match>::new(1, config());
+    let [a, b] = [sim.connect(Link::default()), sim.connect(Link::default())];
+    let server = sim.server();
+    server.cheers.send(server.public.viewers_of(()), &1).unwrap();
+    server.cheers.send(server.private.viewers(), &2).unwrap();
+    server.private.audience((), b);
+    sim.step();
+    assert_eq!([a, b].map(|id| heard(sim.client(id).cheers.messages())), [vec![1], vec![1, 2]]);
+}
+
+#[test]
 fn a_group_is_its_members_at_the_flush() {
     let mut sim = Sim::<Game>::new(1, config());
     let [a, b] = [sim.connect(Link::default()), sim.connect(Link::default())];

@@ -7,6 +7,7 @@ pub mod integer;
 pub mod length;
 mod map;
 pub mod quant;
+mod result;
 pub mod rotation;
 pub mod serde;
 pub mod text;

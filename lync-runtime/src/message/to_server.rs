@@ -134,9 +134,6 @@ impl<T: Codec, W: Travel> Mailbox<T, W> {
 impl<T: Codec, W: Travel> ServerMailbox for Mailbox<T, W> {
     fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str) {
         self.unread.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
-        if server.mostly_left(self.serials.len()) {
-            self.serials.retain(|&client, _| server.is_connected(client));
-        }
         if server.mostly_left(self.newest.len()) {
             self.newest.retain(|&client, _| server.is_connected(client));
         }
@@ -153,6 +150,9 @@ impl<T: Codec, W: Travel> ServerMailbox for Mailbox<T, W> {
                 Ok(_) => {}
                 Err(fault) => fault.report(server, client, entry),
             }
+        }
+        if server.mostly_left(self.serials.len()) {
+            self.serials.retain(|&client, _| server.is_connected(client));
         }
     }
 }

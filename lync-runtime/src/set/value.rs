@@ -69,6 +69,11 @@ impl<T: Record> ServerValue<T> {
         self.0.audience(key, to);
     }
 
+    /// Those who see the record at the next flush, to send a message to.
+    pub fn viewers(&self) -> crate::Recipients {
+        self.0.viewers_of_record(ID).expect("a value's record is never removed")
+    }
+
     /// As [`ServerSet::priority`].
     pub fn priority(&mut self, priority: Priority) {
         self.0.priority(priority);
