@@ -75,7 +75,7 @@ impl MessageQueue {
                 self.lossy.push(message);
             }
         }
-        if self.bytes > limits.queued_bytes + OVERHEAD {
+        if self.bytes > limits.queued_bytes.saturating_add(OVERHEAD) {
             // The goodbye that tells the peer why must not wait behind all that it was too slow to take.
             *self = Self::default();
             return Err(Reason::Limit(format!("over {} bytes of messages wait to be sent", limits.queued_bytes)));

@@ -38,6 +38,7 @@ impl Scenario {
             budget: pick(random, &[1024, 1024, 1100, 2048, 8192, 1 << 20]),
             first_tick: Tick(u64::saturating_sub(edge, random.u64(..300)).max(1)),
             timeout: Duration::from_secs(if gap > 0 { 100_000 } else { 120 }),
+            approval: seed % 4 == 3,
             ..Config::default()
         };
         Self {

@@ -21,7 +21,13 @@ pub struct ValueModel {
 impl ValueModel {
     pub fn new(world: &mut World<Game>) -> Self {
         let rate = pick(&mut world.random, &[0.02, 0.5, 1.0]);
-        Self { rate, present: Round::default(), history: BTreeMap::new(), held: BTreeMap::new(), joined: BTreeMap::new() }
+        Self {
+            rate,
+            present: Round::default(),
+            history: BTreeMap::new(),
+            held: BTreeMap::new(),
+            joined: BTreeMap::new(),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::planted::Plant;
 use crate::scenario::{Mix, Scenario, bad_link, chance, pick};
 use fastrand::Rng;
 use lync::sim::{Link, Sim};
-use lync::{ClientEvent, ClientId, GroupId, Reason, Schema, SchemaClient, ServerEvent, Tick, To};
+use lync::{ClientEvent, ClientId, GroupId, PlayerId, Reason, Schema, SchemaClient, ServerEvent, Tick, To};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A connected client.
@@ -87,6 +87,8 @@ pub struct World<S: Schema> {
     pub spy: Option<ClientId>,
     /// Whether the server has shut down.
     pub shut: bool,
+    /// The clients that wait for approval, which audiences and groups can already name.
+    waiting: Vec<ClientId>,
     /// Every client and group that an audience may name, some of them gone.
     known_clients: Vec<ClientId>,
     known_groups: Vec<GroupId>,
@@ -114,6 +116,7 @@ impl<S: Schema> World<S> {
             groups: Groups::new(),
             spy: None,
             shut: false,
+            waiting: Vec::new(),
             known_clients: Vec::new(),
             known_groups: Vec::new(),
         };
@@ -140,8 +143,11 @@ impl<S: Schema> World<S> {
         *self.players.keys().nth(self.random.usize(first..self.players.len())).expect("one client always stays")
     }
 
-    /// A client that may have left.
+    /// A client that may have left, or not be in yet.
     pub fn any_client(&mut self) -> ClientId {
+        if !self.waiting.is_empty() && self.random.bool() {
+            return pick(&mut self.random, &self.waiting);
+        }
         if chance(&mut self.random, 0.9) { self.any_player() } else { pick(&mut self.random, &self.known_clients) }
     }
 
@@ -168,6 +174,9 @@ impl<S: Schema> World<S> {
             }
             player.outage = player.outage.saturating_sub(1);
         }
+        if let Some(id) = self.waiting.pop_if(|_| chance(&mut self.random, 0.1)) {
+            self.admit(id, None);
+        }
         while chance(&mut self.random, self.rate) {
             let action = self.mix.pick(&mut self.random);
             self.apply(action);
@@ -176,6 +185,7 @@ impl<S: Schema> World<S> {
 
     /// Ends all trouble, but for latency.
     pub fn heal(&mut self) {
+        std::mem::take(&mut self.waiting).into_iter().for_each(|id| self.admit(id, None));
         for (&id, player) in &mut self.players {
             (player.frozen, player.outage, player.held) = (0, 0, false);
             self.sim.server().release(id);
@@ -184,12 +194,24 @@ impl<S: Schema> World<S> {
         }
     }
 
-    fn join(&mut self, client: S::Client, heir_of: Option<ClientId>) {
+    fn connect(&mut self, client: S::Client) -> ClientId {
         let id = self.sim.try_connect(client, bad_link(&mut self.random)).expect("the server has room");
+        self.known_clients.push(id);
+        id
+    }
+
+    fn join(&mut self, client: S::Client, heir_of: Option<ClientId>) {
+        let id = self.connect(client);
+        self.admit(id, heir_of);
+    }
+
+    fn admit(&mut self, id: ClientId, heir_of: Option<ClientId>) {
+        if self.scenario.config.approval {
+            self.sim.server().approve(id, PlayerId(id.raw())).expect("the client is waiting");
+        }
         let (attention, catching_up) = (pick(&mut self.random, &[1.0, 1.0, 0.1]), Some(self.tick()));
         let bytes_sent = self.sim.bytes_sent(id);
         self.players.insert(id, Player { heir_of, attention, catching_up, bytes_sent, ..Player::default() });
-        self.known_clients.push(id);
     }
 
     fn leave(&mut self, id: ClientId) -> S::Client {
@@ -213,7 +235,12 @@ impl<S: Schema> World<S> {
                 self.sim.set_link(id, Link { loss: 1.0, ..bad_link(&mut self.random) });
             }
             Action::Freeze if player.frozen == 0 => player.frozen = ticks,
-            Action::Join if count < self.scenario.max_clients => self.join(S::Client::new(), None),
+            Action::Join if count + self.waiting.len() >= self.scenario.max_clients => {}
+            Action::Join if self.scenario.config.approval => {
+                let id = self.connect(S::Client::new());
+                self.waiting.push(id);
+            }
+            Action::Join => self.join(S::Client::new(), None),
             Action::Leave if count > 1 => drop(self.leave(id)),
             // A client that the models have not met yet has nothing of its own to hand on.
             Action::Reconnect if player.catching_up != Some(tick) => {
@@ -231,7 +258,7 @@ impl<S: Schema> World<S> {
                 self.groups.remove(&group);
             }
             Action::Enrol => {
-                let group = self.any_group();
+                let (group, id) = (self.any_group(), self.any_client());
                 self.sim.server().add_to_group(group, id);
                 self.groups.entry(group).and_modify(|members| _ = members.insert(id));
             }
@@ -259,7 +286,8 @@ impl<S: Schema> World<S> {
     /// Checks what the flush that just ended did to each connection.
     pub fn check_flush(&mut self) -> Outcome {
         for event in self.sim.server().events() {
-            let expected = matches!(event, ServerEvent::Joined { .. } | ServerEvent::Left { reason: Reason::Quit, .. });
+            use ServerEvent::*;
+            let expected = matches!(event, Requested { .. } | Joined { .. } | Left { reason: Reason::Quit, .. });
             demand!(expected, Dropped, "the server reports {event:?}");
         }
         for (&id, player) in &mut self.players {
