@@ -8,12 +8,26 @@ pub use lync_codec::{Codec, Description, Fields, Patch, Record};
 pub use lync_derive::{Codec, replicate, schema};
 #[cfg(feature = "game")]
 pub use lync_game::lockstep;
+#[cfg(feature = "game")]
+pub use lync_game::motion;
+#[cfg(feature = "game")]
+pub use lync_game::objects;
 #[cfg(feature = "net")]
 pub use lync_net as net;
 pub use lync_runtime::*;
 
+/// Rooms that a player hosts and friends join with a code.
+#[cfg(feature = "rooms")]
+pub mod rooms {
+    pub use lync_rooms::*;
+}
+
 /// The names that nearly every game uses: `use lync::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "game")]
+    pub use crate::objects::{Area, Areas, Grid, Located, Objects, Owned};
+    #[cfg(feature = "game")]
+    pub use crate::motion::{Button, Clocked, FixedStep, Input, Inputs, Predict, Predicted, Rewinding, Smooth, Step};
     pub use crate::{AskClient, AskServer, ClientQuery, Pending, QueryError, Responder, ServerQuery};
     pub use crate::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};
     #[cfg(feature = "net")]

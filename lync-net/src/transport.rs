@@ -69,6 +69,10 @@ impl Transport for QuicTransport {
         status.map_or(Duration::ZERO, |status| status.round_trip)
     }
 
+    fn address(&self, connection: ConnectionId) -> Option<std::net::SocketAddr> {
+        Some(self.driver.as_ref()?.status(connection)?.address)
+    }
+
     fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
         if let Some(driver) = &mut self.driver {
             driver.send_stream(connection, bytes);

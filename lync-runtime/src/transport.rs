@@ -1,5 +1,6 @@
 //! The boundary between Lync and whatever carries its bytes.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 /// A transport's name for one of its connections.
@@ -61,6 +62,11 @@ pub trait Transport: Send {
 
     /// The connection's smoothed round trip.
     fn round_trip(&self, connection: ConnectionId) -> Duration;
+
+    /// The peer's address, if the connection has one.
+    fn address(&self, _connection: ConnectionId) -> Option<SocketAddr> {
+        None
+    }
 
     /// Appends to the connection's stream. All of it is taken, even beyond the [`Room`].
     fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]);

@@ -1,0 +1,208 @@
+//! The directory itself, which `lync-lobby` runs. Use it to put one in a server of your own.
+
+mod registry;
+mod sharing;
+mod throttle;
+mod visitors;
+
+pub use sharing::{Share, ShareError};
+
+use super::protocol::{Find, Found, Invitation, ProtocolServer, Publish, Published};
+use lync_derive::Codec;
+use lync_runtime::{ClientId, ClientQuery, Config, Limits, Reason, Responder, SchemaServer, Server, ServerEvent};
+use registry::{Entry, Holder, Registry};
+use sharing::Outbox;
+use std::time::Duration;
+use throttle::{Rate, Throttle};
+use visitors::Visitors;
+
+const WRONG_CODES: Rate = Rate { burst: 10, gap: Duration::from_secs(6) };
+/// Whether a new room's code clashes tells as much as a guess does, so openings have a limit too.
+const OPENINGS: Rate = Rate { burst: 256, gap: Duration::from_secs(6) };
+
+/// A lobby's settings.
+#[derive(Clone, Debug)]
+pub struct LobbyOptions {
+    /// How long a host may be silent before its room is dropped: 10 seconds by default.
+    pub timeout: Duration,
+    /// The most rooms that it takes from hosts: 10,000 by default.
+    pub max_rooms: usize,
+    /// The most rooms from one address: 256 by default.
+    pub rooms_per_address: usize,
+    /// The relay through which its hosts can be reached.
+    pub relay: Option<Relay>,
+    /// Whether it keeps [`Share`]s for other lobbies. If so, take them after each step.
+    pub sharing: bool,
+}
+
+impl Default for LobbyOptions {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(10),
+            max_rooms: 10_000,
+            rooms_per_address: 256,
+            relay: None,
+            sharing: false,
+        }
+    }
+}
+
+/// Where an iroh relay is, and how to know it.
+#[derive(Codec, Clone, Debug, PartialEq, Eq)]
+#[lync(crate = crate::api)]
+pub struct Relay {
+    /// Its `https` URL.
+    #[lync(len(1..=512))]
+    pub url: String,
+    /// The UDP port at which it tells peers their public addresses.
+    pub quic_port: u16,
+    /// Its self-signed certificate in DER, the only one that peers will trust.
+    #[lync(len(1..=4096))]
+    pub certificate: Vec<u8>,
+}
+
+/// Maps codes to hosts, and lists public rooms. It has no socket until its [`server`](Self::server) listens.
+pub struct Lobby {
+    server: ProtocolServer,
+    options: LobbyOptions,
+    registry: Registry,
+    visitors: Visitors,
+    wrong_codes: Throttle,
+    openings: Throttle,
+    outbox: Outbox,
+}
+
+impl Lobby {
+    /// How many times a second to call [`step`](Self::step).
+    pub const HZ: u32 = 50;
+
+    /// A lobby with no rooms.
+    pub fn new(options: LobbyOptions) -> Self {
+        let limits = Limits {
+            message_bytes: 32 << 10,
+            messages_per_second: 10,
+            bytes_per_second: 32 << 10,
+            queued_bytes: 256 << 10,
+            open_queries: 8,
+            ..Limits::default()
+        };
+        let max_clients = options.max_rooms.saturating_mul(2).max(1024);
+        let config = Config { tick_hz: Self::HZ, max_clients, timeout: options.timeout, limits, ..Config::default() };
+        Self {
+            server: ProtocolServer::new(config),
+            registry: Registry::default(),
+            visitors: Visitors::new(options.rooms_per_address),
+            wrong_codes: Throttle::new(WRONG_CODES),
+            openings: Throttle::new(OPENINGS),
+            outbox: Outbox::new(&options),
+            options,
+        }
+    }
+
+    /// The directory inside a host, which takes no room but that host's.
+    pub(super) fn embedded() -> Self {
+        Self::new(LobbyOptions { max_rooms: 0, ..LobbyOptions::default() })
+    }
+
+    pub(super) fn hold_own(&mut self, room: Publish) {
+        self.registry.put(Entry::new(room, None), Holder::Embedded);
+    }
+
+    /// The server, to `listen` with.
+    pub fn server(&mut self) -> &mut Server {
+        &mut self.server
+    }
+
+    /// How many rooms it knows of, with those of other lobbies.
+    pub fn rooms(&self) -> usize {
+        self.registry.len()
+    }
+
+    /// Answers all that has been asked, and drops the rooms of hosts that have gone.
+    pub fn step(&mut self) {
+        self.server.receive();
+        let now = self.server.now();
+        for event in self.server.events() {
+            match event {
+                ServerEvent::Joined { client, .. } => self.visitors.arrive(client, &mut self.server),
+                ServerEvent::Left { client, .. } => self.see_off(client),
+                _ => {}
+            }
+        }
+        for ClientQuery { client, request, responder, .. } in self.server.publish.queries() {
+            answer(responder, self.publish(client, request));
+        }
+        for ClientQuery { client, request, responder, .. } in self.server.find.queries() {
+            answer(responder, self.find(client, &request));
+        }
+        for ClientQuery { request, responder, .. } in self.server.list.queries() {
+            answer(responder, Some(self.registry.list(request)));
+        }
+        self.visitors.dismiss_loiterers(&mut self.server);
+        self.registry.expire(now);
+        self.outbox.renew(now);
+        self.server.flush();
+        metrics::gauge!("lync_lobby_rooms").set(self.rooms() as f64);
+    }
+
+    fn see_off(&mut self, client: ClientId) {
+        if let Some(code) = self.visitors.leave(client)
+            && self.registry.remove(code, |holder| holder == Holder::Client(client))
+        {
+            self.outbox.changed(code);
+        }
+    }
+
+    fn publish(&mut self, client: ClientId, room: Publish) -> Option<Published> {
+        let entry = Entry::new(room, self.options.relay.as_ref());
+        let (code, source) = (entry.code(), self.visitors.source(client)?);
+        match self.visitors.room(client) {
+            Some(held) if held == code => {}
+            Some(_) => {
+                self.server.disconnect(client, Reason::Protocol("a connection can announce only one room".into()));
+                return None;
+            }
+            None if self.options.max_rooms == 0 => return Some(Published::NotALobby),
+            None if self.visitors.rooms() >= self.options.max_rooms || self.visitors.is_at_limit(source) => {
+                return Some(Published::NoSpace);
+            }
+            None => match self.openings.wait(source, self.server.now()) {
+                Some(wait) => return Some(Published::Wait(wait.into())),
+                None => self.openings.spend(source, self.server.now()),
+            },
+        }
+        if !self.registry.put(entry, Holder::Client(client)) {
+            return Some(Published::Clash);
+        }
+        self.visitors.hold(client, code);
+        self.outbox.changed(code);
+        Some(Published::Taken(self.options.relay.clone()))
+    }
+
+    fn find(&mut self, client: ClientId, find: &Find) -> Option<Found> {
+        let (source, now) = (self.visitors.source(client)?, self.server.now());
+        // A right code must wait too, or the limit would hide nothing.
+        if let Some(wait) = self.wrong_codes.wait(source, now) {
+            return Some(Found { room: None, wait: Some(wait.into()) });
+        }
+        let room = self.registry.get(find.code).map(|(entry, _)| &entry.invitation);
+        let room: Option<&Invitation> = room.filter(|room| room.advert.game.name == find.game);
+        if room.is_none() {
+            metrics::counter!("lync_lobby_wrong_codes").increment(1);
+            self.wrong_codes.spend(source, now);
+        }
+        Some(Found { room: room.cloned(), wait: None })
+    }
+}
+
+fn answer<R: lync_codec::Codec>(responder: Responder<R>, reply: Option<R>) {
+    if let Some(Err(error)) = reply.map(|reply| responder.answer(&reply)) {
+        tracing::error!(%error, "cannot answer");
+    }
+}
+
+impl std::fmt::Debug for Lobby {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Lobby").field("rooms", &self.rooms()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,102 @@
+//! Where rooms are announced and looked up.
+//!
+//! There is one kind of directory, the [`lobby::Lobby`], which speaks the schema in [`protocol`]. It runs either inside
+//! a host, where guests find it through [`lan`], or on a server. Hosts use an [`Announcer`], and guests an [`inquiry`].
+
+mod announce;
+mod browse;
+mod inquiry;
+mod lan;
+pub mod lobby;
+mod lookup;
+pub(crate) mod protocol;
+mod registration;
+
+pub(crate) use announce::Announcer;
+pub use browse::{Browsing, Cursor, Listing, Page};
+pub(crate) use lookup::Lookup;
+pub(crate) use protocol::Invitation;
+
+use crate::RoomError;
+use lync_net::{Address, ConnectOptions, NetError, Ticket};
+use std::net::{IpAddr, Ipv4Addr};
+use std::{fmt, str::FromStr, time::Duration};
+
+/// How long a directory has to take a connection, and then to answer.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Where rooms are announced and looked up. As text it is `lan`, `loopback`, or tickets with commas between them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Directory(Place);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+enum Place {
+    #[default]
+    Lan,
+    Loopback,
+    At(Vec<Ticket>),
+}
+
+impl Directory {
+    /// The most tickets in one directory.
+    pub const MAX_TICKETS: usize = 16;
+
+    /// The default: each host runs its own, and guests find those on the local network by broadcast.
+    pub fn lan() -> Self {
+        Self(Place::Lan)
+    }
+
+    /// For tests: a host runs its own, which only this machine can reach. Its guests use
+    /// [`Host::directory`](crate::Host::directory).
+    pub fn loopback() -> Self {
+        Self(Place::Loopback)
+    }
+
+    /// One or more lobbies, by the tickets that they print. A host uses the first that answers, and a guest asks all.
+    pub fn at(tickets: impl IntoIterator<Item = impl ToString>) -> Result<Self, RoomError> {
+        let tickets = tickets.into_iter().map(|text| text.to_string().parse().map_err(NetError::Ticket));
+        match tickets.collect::<Result<Vec<Ticket>, _>>()? {
+            tickets if (1..=Self::MAX_TICKETS).contains(&tickets.len()) => Ok(Self(Place::At(tickets))),
+            _ => Err(RoomError::Setting(format!("a directory needs 1 to {} tickets", Self::MAX_TICKETS))),
+        }
+    }
+
+    /// The interface to listen on. Those who meet on loopback have no use for another.
+    pub(crate) fn interface(&self) -> IpAddr {
+        let is_loopback = |address: &Address| address.ip().map_or(address.host() == "localhost", |ip| ip.is_loopback());
+        match &self.0 {
+            Place::Loopback => Ipv4Addr::LOCALHOST.into(),
+            Place::At(tickets) if tickets.iter().flat_map(Ticket::addresses).all(is_loopback) => {
+                Ipv4Addr::LOCALHOST.into()
+            }
+            _ => Ipv4Addr::UNSPECIFIED.into(),
+        }
+    }
+}
+
+/// A directory keeps nothing that a goodbye must save, so dropping a connection to one does not wait.
+fn connect_options() -> ConnectOptions {
+    ConnectOptions { timeout: PATIENCE, linger: Duration::ZERO, ..ConnectOptions::default() }
+}
+
+impl FromStr for Directory {
+    type Err = RoomError;
+
+    fn from_str(text: &str) -> Result<Self, RoomError> {
+        match text.trim_matches(|c: char| !c.is_alphanumeric()).to_ascii_lowercase().as_str() {
+            "lan" => Ok(Self::lan()),
+            "loopback" => Ok(Self::loopback()),
+            _ => Self::at(text.split(',').filter(|part| part.contains(char::is_alphanumeric))),
+        }
+    }
+}
+
+impl fmt::Display for Directory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Place::Lan => f.write_str("lan"),
+            Place::Loopback => f.write_str("loopback"),
+            Place::At(tickets) => f.write_str(&tickets.iter().map(Ticket::to_string).collect::<Vec<_>>().join(",")),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Rooms on loopback. What needs a network, a relay or NATS is tested in `lync-lobby`.
+
+mod codes;
+mod common;
+mod joining;
+mod lobbies;
+#[cfg(feature = "game")]
+mod lockstep;
+mod playing;
+mod sharing;
