@@ -3,9 +3,9 @@
 use super::link::{PIECE_BYTES, Packet};
 use super::message::{ToGuest, ToHost, from_bytes, to_bytes, violation};
 use super::play::{Play, Role};
-use super::setup::within;
+use super::setup::{check_players, within};
 use super::table::{Outbox, Table};
-use super::{Ending, Event, MAX_PLAYERS, Refusal, Rules, Seat, Session, Setup};
+use super::{Ending, Event, Refusal, Rules, Seat, Session, Setup};
 use lync_codec::ClientId;
 use lync_runtime::{Config, Error, Reason, Received, Server, ServerEntry, ServerParts, ServerPipe, Way};
 use std::ops::{Deref, DerefMut};
@@ -41,14 +41,15 @@ impl<G: Rules> Host<G> {
         self.state.lobby.iter().map(|&(client, _)| client)
     }
 
-    /// Begins a match with the guests that have confirmed. With the host and the bots they must be 2 to 8.
+    /// Begins a match with the guests that have confirmed. With the host and the bots they must be at least two, and
+    /// within [`Rules::PLAYERS`].
     pub fn begin(&mut self, setup: Setup<G::Settings>) -> Result<(), Error> {
         let State { session, lobby, .. } = &mut self.state;
         if session.running().is_some() {
             return Err(Error::NotNow("a match is on, and must end before the next begins"));
         }
         let people = 1 + lobby.len();
-        within("players, with the host and bots", people.saturating_add(setup.bots) as u64, 2..=MAX_PLAYERS as u64)?;
+        check_players::<G>(people.saturating_add(setup.bots), 2)?;
         let delay = setup.delay.ticks(lobby.iter().map(|&(_, round_trip)| round_trip).collect(), G::HZ)?;
         let terms = setup.terms::<G>(people, delay)?;
         let largest = terms.settings.len().max(2 * PIECE_BYTES) + MESSAGE_OVERHEAD;
@@ -117,7 +118,7 @@ impl<G: Rules> State<G> {
             (ToHost::Inputs(bytes), _) => return self.read_inputs(client, &bytes),
             (ToHost::Confirm, Some(_)) => refusal = table.chair_of(client).is_none().then_some(Refusal::Begun),
             (ToHost::Confirm, None) if in_lobby.is_some() => {}
-            (ToHost::Confirm, None) if lobby.len() + 1 == MAX_PLAYERS => refusal = Some(Refusal::Full),
+            (ToHost::Confirm, None) if lobby.len() + 1 >= *G::PLAYERS.end() => refusal = Some(Refusal::Full),
             (ToHost::Confirm, None) => {
                 lobby.push((client, Duration::ZERO));
                 session.report(Event::Confirmed(client));

@@ -55,6 +55,7 @@ impl<G: Rules> Entry for Lockstep<G> {
 
     fn describe(describer: &mut Describer) {
         describer.note(format_args!("lockstep of {:?} version {} at {} Hz", G::NAME, G::VERSION, G::HZ));
+        describer.note(format_args!("for {:?} players", G::PLAYERS));
         describer.field("input", G::Input::describe);
         describer.field("settings", G::Settings::describe);
         describer.field("state", G::describe);

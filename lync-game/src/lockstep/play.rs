@@ -64,9 +64,11 @@ impl<G: Rules> Play<G> {
     pub fn new(terms: Terms, role: impl Fn(Seat) -> Role, key: Option<SeatKey>) -> Result<Self, Error> {
         const {
             assert!(G::HZ >= 1 && G::HZ <= 1000, "`Rules::HZ` must be from 1 to 1,000");
+            let (fewest, most) = (*G::PLAYERS.start(), *G::PLAYERS.end());
+            assert!(1 <= fewest && fewest <= most && most <= MAX_PLAYERS, "`Rules::PLAYERS` must lie within 1 to 8");
             assert!(G::NAME.len() <= 255, "`Rules::NAME` can have at most 255 bytes");
         }
-        terms.check()?;
+        terms.check::<G>()?;
         let players = terms.players.into();
         let start = Start { seed: terms.seed, players, settings: lync_runtime::decode(&terms.settings)? };
         let mut play = Self {

@@ -5,7 +5,7 @@ use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};
 use lync_runtime::Error;
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, RangeInclusive};
 
 /// A deterministic game: its whole state, and how inputs move it on.
 ///
@@ -17,6 +17,8 @@ pub trait Rules: Codec + Send + 'static {
     const VERSION: u32 = 1;
     /// Ticks in a second, from 1 to 1,000.
     const HZ: u32 = 60;
+    /// How many seats a match can have, bots included, within 1 to 8.
+    const PLAYERS: RangeInclusive<usize> = 1..=MAX_PLAYERS;
 
     /// What one player does in one tick. The default means doing nothing.
     type Input: Codec + Clone + Default + Send;

@@ -1,6 +1,6 @@
 //! What the host decides before a match.
 
-use super::{MAX_PLAYERS, MAX_SETTINGS_BYTES, Rules, key};
+use super::{MAX_SETTINGS_BYTES, Rules, key};
 use lync_runtime::Error;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
@@ -82,7 +82,7 @@ impl<S> Setup<S> {
         S: lync_codec::Codec,
     {
         let players = people.saturating_add(self.bots);
-        within("players", players as u64, 1..=MAX_PLAYERS as u64)?;
+        check_players::<G>(players, 1)?;
         let terms = Terms {
             seed: self.seed.unwrap_or_else(key::entropy),
             players: players as u8,
@@ -93,7 +93,7 @@ impl<S> Setup<S> {
             timeout: self.timeout,
             on_drop: self.on_drop,
         };
-        terms.check().map(|()| terms)
+        terms.check::<G>().map(|()| terms)
     }
 }
 
@@ -119,15 +119,19 @@ impl Delay {
 }
 
 impl Terms {
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check<G: Rules>(&self) -> Result<(), Error> {
         let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
-        within("players", self.players.into(), 1..=MAX_PLAYERS as u64)?;
+        check_players::<G>(self.players.into(), 1)?;
         within("delay", self.delay.into(), 0..=MAX_DELAY.into())?;
         within("check_every, in ticks", self.check_every.into(), 1..=u32::MAX.into())?;
         within("timeout, in ms", milliseconds(self.timeout), 1..=DAY_IN_MILLISECONDS)?;
         within("pause_after, in ms", milliseconds(self.pause_after), 1..=DAY_IN_MILLISECONDS)?;
         at_most("an encoding of the settings", self.settings.len(), MAX_SETTINGS_BYTES)
     }
+}
+
+pub(super) fn check_players<G: Rules>(players: usize, fewest: usize) -> Result<(), Error> {
+    within("players, with the bots", players as u64, fewest.max(*G::PLAYERS.start()) as u64..=*G::PLAYERS.end() as u64)
 }
 
 pub(super) fn within(name: &'static str, value: u64, allowed: RangeInclusive<u64>) -> Result<(), Error> {

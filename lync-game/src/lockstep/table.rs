@@ -101,9 +101,9 @@ impl Table {
             reports.waiting.push_back(check);
         }
         if halted {
-            // If the game has ended for that guest alone, the others would wait for its inputs and never be compared.
+            // If the game has ended for that guest alone, the others go as far as its inputs do, and are compared there.
             reports.halted = true;
-            play.stop_at(reports.latest.unwrap_or(0), Ending::Stopped);
+            play.stop_at(reports.latest.unwrap_or(0) + play.terms.delay, Ending::Stopped);
         }
         Ok(())
     }
@@ -126,7 +126,7 @@ impl Table {
         self.greet(play, outbox);
         self.watch(play, outbox);
         self.compare(play);
-        let stop = if play.halted { play.tick.min(play.stop.0) } else { play.stop.0 };
+        let stop = if play.halted { play.len(Seat::HOST).min(play.stop.0) } else { play.stop.0 };
         if stop < self.announced.unwrap_or(super::MAX_TICKS) {
             self.announced = Some(stop);
             self.tell_all(ToGuest::Stop { tick: stop, ending: play.stop.1.clone() }, outbox);

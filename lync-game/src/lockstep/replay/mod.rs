@@ -147,7 +147,7 @@ impl<G: Rules> Replay<G> {
             timeout: wait,
             on_drop: OnDrop::End,
         };
-        terms.check().map_err(mismatch)?;
+        terms.check::<G>().map_err(mismatch)?;
         lync_codec::decode::<G::Settings>(&terms.settings).map_err(|error| mismatch(error.in_field("settings")))?;
         Ok(Self {
             terms,

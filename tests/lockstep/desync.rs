@@ -1,0 +1,141 @@
+//! Games that go different ways.
+
+use crate::game::{Fault, Move, Tally};
+use crate::table::*;
+use lync::lockstep::{
+    Desync, Ending, Nondeterminism, Replay, ReplayError, Rules, Session, Setup, Start, Unhashed, check_determinism,
+};
+use lync::prelude::*;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+fn desync(tick: u64, odd: &[u8], agreed: &[u8]) -> Ending {
+    let seats = |indices: &[u8]| indices.iter().copied().map(seat).collect();
+    Ending::Desync(Desync { tick: Tick(tick), odd: seats(odd), agreed: seats(agreed) })
+}
+
+#[test]
+fn a_planted_desync_stops_the_match_for_all_within_two_seconds() {
+    let mut slowest = 0;
+    for (seed, planted) in (0..40).map(|seed| (seed, 120 + 3 * seed as u32)) {
+        let (mut table, culprit) = (Table::begun(seed, 1, link(100, 0.05), delayed(6, None)), seed as usize % 2);
+        table.machines[culprit].fault = Some((planted, Fault::Miscount));
+        table.until(5 * SECOND, |table| table.session(culprit).tick() > Tick(planted.into()));
+        slowest = slowest.max(table.until_ended(2 * SECOND - 1, &[0, 1]));
+        let expected = desync((planted + 1).next_multiple_of(60).into(), &[1], &[0]);
+        (0..2).for_each(|machine| assert_eq!(table.session(machine).ending(), Some(&expected)));
+    }
+    println!("the slowest report took {slowest} frames");
+}
+
+#[test]
+fn the_players_outside_the_majority_are_named_even_if_one_is_the_host() {
+    let mut table = Table::begun(1, 4, link(40, 0.1), setup(None));
+    table.machines[0].fault = Some((70, Fault::Miscount));
+    table.machines[3].fault = Some((80, Fault::Miscount));
+    table.until_ended(5 * SECOND, &[0, 1, 2, 3, 4]);
+    (0..5).for_each(|machine| assert_eq!(table.session(machine).ending(), Some(&desync(120, &[0, 3], &[1, 2, 4]))));
+    let text = "desync at tick 120: the state in seat 0, seat 3 differs from that in seat 1, seat 2, seat 4";
+    assert_eq!(table.host().ending().unwrap().to_string(), text);
+}
+
+#[test]
+fn a_desync_leaves_replays_that_show_which_machine_went_wrong() {
+    let mut table = Table::begun(1, 1, link(40, 0.0), Setup { check_every: Duration::ZERO, ..setup(None) });
+    table.machines[1].fault = Some((70, Fault::Miscount));
+    table.until_ended(5 * SECOND, &[0, 1]);
+    let [good, bad] = [0, 1].map(|machine| Replay::<Tally>::open(&table.session(machine).replay().unwrap()).unwrap());
+    assert_eq!(good.verify().unwrap().ending(), Some(&desync(71, &[1], &[0])));
+    assert_eq!(bad.verify().err(), Some(ReplayError::Diverged(Tick(71))));
+}
+
+#[test]
+fn a_desync_after_the_last_regular_check_is_not_missed() {
+    let mut table = Table::begun(1, 1, link(40, 0.0), setup(Some(100)));
+    table.machines[1].fault = Some((99, Fault::Miscount));
+    table.until_ended(5 * SECOND, &[0, 1]);
+    assert_eq!(table.guest(1).ending(), Some(&desync(100, &[1], &[0])));
+}
+
+#[test]
+fn a_game_that_ends_on_one_machine_alone_is_a_desync_and_no_hang() {
+    for (culprit, tick, others) in [(0, 70, [1, 2]), (2, 70, [0, 1]), (1, 59, [0, 2]), (1, 60, [0, 2])] {
+        let mut table = Table::begun(1, 2, link(60, 0.1), setup(None));
+        table.machines[culprit].fault = Some((tick, Fault::EndEarly));
+        table.until_ended(4 * SECOND, &[0, 1, 2]);
+        let Some(Ending::Desync(found)) = table.guest(2).ending() else { panic!("{:?}", table.guest(2).ending()) };
+        assert!(found.tick <= Tick(u64::from(tick) + 1), "{found}");
+        assert_eq!(found.odd.len() + found.agreed.len(), 3);
+        assert!(found.odd == [seat(culprit as u8)] && found.agreed == others.map(seat), "{found}");
+    }
+}
+
+#[test]
+fn a_state_outside_its_codec_ends_the_match_and_names_the_field() {
+    let mut table = Table::begun(1, 1, link(40, 0.0), setup(None));
+    table.machines.iter_mut().for_each(|machine| machine.fault = Some((30, Fault::Overflow)));
+    table.until_ended(2 * SECOND, &[0, 1]);
+    let text = "the game's state does not fit its codec: `lives`: 10 is outside 0..=9";
+    (0..2).for_each(|machine| assert_eq!(table.session(machine).ending().unwrap().to_string(), text));
+}
+
+#[derive(Codec, Clone, Copy, Debug)]
+enum Flaw {
+    None,
+    SetOrder,
+    Clock,
+}
+
+#[derive(Codec, Debug)]
+struct Hero {
+    loot: u64,
+}
+
+#[derive(Codec, Debug)]
+struct Flawed {
+    flaw: Flaw,
+    ticks: u32,
+    hero: Hero,
+    drawn_at: Unhashed<Option<Instant>>,
+}
+
+impl Rules for Flawed {
+    const NAME: &'static str = "flawed";
+    type Input = bool;
+    type Settings = Flaw;
+
+    fn new(start: &Start<Flaw>) -> Self {
+        Self { flaw: start.settings, ticks: 0, hero: Hero { loot: 0 }, drawn_at: Unhashed(None) }
+    }
+
+    fn step(&mut self, inputs: &[bool]) {
+        *self.drawn_at = Some(Instant::now());
+        self.ticks += 1;
+        if inputs[0] {
+            self.hero.loot = match self.flaw {
+                Flaw::None => 1,
+                Flaw::SetOrder => {
+                    HashSet::<u64>::from_iter(0..99).iter().fold(0, |sum, item| sum.rotate_left(5) ^ item)
+                }
+                Flaw::Clock => std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64,
+            };
+        }
+    }
+}
+
+#[test]
+fn the_determinism_check_passes_a_sound_game_and_names_the_tick_and_field_of_a_flaw() {
+    let check = |flaw| check_determinism::<Flawed>(2, Setup::new(flaw), 200, |game, _| game.ticks == 41);
+    assert_eq!(check(Flaw::None), Ok(()));
+    assert!(matches!(check(Flaw::Clock), Err(Nondeterminism::Differs { tick: Tick(42), .. })));
+    let text = check(Flaw::SetOrder).unwrap_err().to_string();
+    assert!(text.starts_with("two runs from the same inputs differ after 42 ticks: `hero.loot` has "), "{text}");
+}
+
+#[test]
+fn checks_come_as_often_as_the_setup_says() {
+    let setup = Setup { check_every: Duration::from_millis(250), ..setup(Some(50)) };
+    let mut session = Session::<Tally>::local(1, setup).unwrap();
+    (0..60).for_each(|_| drop(session.advance(FRAME, |_, _| Move::default())));
+    assert_eq!(session.hashes().map(|(tick, _)| tick.0).collect::<Vec<_>>(), [0, 15, 30, 45, 50]);
+}

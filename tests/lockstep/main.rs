@@ -1,0 +1,13 @@
+//! Deterministic games, through the public API: on the simulator, and on real sockets.
+
+mod bad_peers;
+mod desync;
+mod drops;
+mod game;
+mod lobby;
+mod play;
+mod portable;
+mod replays;
+#[cfg(feature = "net")]
+mod sockets;
+mod table;
