@@ -59,7 +59,7 @@ pub trait Source {
 /// A number whose lowest `bits` bits are set, for `bits` up to 64.
 #[inline]
 pub const fn low_bits(bits: u32) -> u64 {
-    ((1u128 << bits) - 1) as u64
+    if bits < 64 { (1 << bits) - 1 } else { u64::MAX }
 }
 
 /// The fewest bits that hold every number up to `highest`.
@@ -262,7 +262,7 @@ impl<'a> BitReader<'a> {
 }
 
 impl Source for BitReader<'_> {
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, bits: u32) -> Result<u64, DecodeError> {
         let mut value = self.peek();
         if bits > Self::PEEK_BITS {

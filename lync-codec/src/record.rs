@@ -1,6 +1,6 @@
 //! What `#[replicate]` implements: a struct seen field by field.
 
-use crate::{Codec, DecodeError, Sink, Source, ValueError};
+use crate::{Blend, Codec, DecodeError, Numbers, Sink, Source, ValueError};
 use std::fmt::Debug;
 use std::hash::Hash;
 
@@ -23,6 +23,10 @@ pub trait Record: Codec + Clone + Send + 'static {
     const FIELDS: &'static [FieldInfo];
     /// Where the key comes from.
     const KEYING: Keying;
+    /// The fields that only the record's owner may get. Each is an `Option`, whose `None` is one zero bit.
+    const OWNER_ONLY: Fields = Fields::NONE;
+    /// How each field is interpolated.
+    const BLENDS: &'static [Blend];
 
     /// The key of this record when it is stored under `id`.
     fn key(&self, id: i64) -> Self::Key;
@@ -41,6 +45,24 @@ pub trait Record: Codec + Clone + Send + 'static {
 
     /// The widths of the numbers that one field puts into a [`Sink`], if they are the same for every value.
     fn field_widths(field: usize) -> Option<Vec<u32>>;
+
+    /// Encodes one field from a patch, if it is one of [`OWNER_ONLY`](Self::OWNER_ONLY).
+    #[doc(hidden)]
+    fn encode_owner_only(_patch: &Self::Patch, _field: usize, _sink: &mut impl Sink) -> Result<(), ValueError> {
+        Ok(())
+    }
+
+    /// The reverse of `encode_owner_only`.
+    #[doc(hidden)]
+    fn decode_owner_only(_patch: &mut Self::Patch, _field: usize, _source: &mut impl Source) -> Result<(), DecodeError> {
+        Ok(())
+    }
+
+    /// One field as numbers, if its type is made of them.
+    fn numbers(&self, field: usize) -> Option<&dyn Numbers>;
+
+    /// As [`numbers`](Self::numbers), to change them.
+    fn numbers_mut(&mut self, field: usize) -> Option<&mut dyn Numbers>;
 }
 
 /// New values for some fields of a record, which `#[replicate]` generates with one method for each field.
@@ -142,6 +164,12 @@ impl Fields {
     #[inline]
     pub const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+
+    /// Those of these fields that `keep` accepts.
+    #[inline]
+    pub fn filter(self, mut keep: impl FnMut(usize) -> bool) -> Self {
+        self.iter().fold(Self::NONE, |kept, field| Self(kept.0 | u64::from(keep(field)) << field))
     }
 
     /// The indices, rising.

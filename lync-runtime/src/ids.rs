@@ -125,3 +125,7 @@ index! {
     /// One client's number for a page, which the wire carries.
     PageNumber
 }
+index! {
+    /// The place of a record's earlier value in a journal.
+    ShadowIndex
+}

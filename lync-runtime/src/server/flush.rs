@@ -16,6 +16,7 @@ impl Server {
         self.transports.iter_mut().for_each(|(attached, _)| attached.transport.flush());
         entries.iter_mut().for_each(|entry| entry.flushed(self));
         self.tick = self.tick + 1;
+        self.meter.flushed(self.config.tick_hz);
         if !self.transports.iter().any(|(attached, _)| attached.has_clock()) {
             self.now += self.config.tick_period();
         }
@@ -48,17 +49,23 @@ impl Server {
             self.roster.joined().for_each(|seat| self.sessions[seat].wake(seat, &mut self.active));
         }
         self.buffers.sections = parts.sections();
-        let Self { config, tick, now, polls, buffers, .. } = self;
-        let mut flush = Flush { config, tick: *tick, now: *now, period: config.tick_period(), polls: *polls, buffers };
+        let Self { config, tick, now, polls, buffers, meter, .. } = self;
+        let period = config.tick_period();
+        let mut flush = Flush { config, tick: *tick, now: *now, period, polls: *polls, buffers, meter };
         let mut failed = Vec::new();
+        // In this order the tables are read from front to back.
+        self.active.sort_unstable();
         self.active.retain(|&seat| {
             // A seat is not given out again before the flush after its client left, which drops it from this list.
             let Some(session) = self.sessions.get_mut(seat) else { return false };
             let transport = &mut *self.transports[session.transport].0.transport;
+            let bytes_before = session.peer.bytes_sent;
             let outcome = session.flush(seat, &mut flush, transport, parts);
             if self.closed {
                 session.drain(seat, &mut flush, transport, parts);
             }
+            flush.meter.bytes_sent += session.peer.bytes_sent - bytes_before;
+            flush.meter.deferrals += u64::from(session.shares.is_busy());
             session.active = outcome.unwrap_or_else(|reason| {
                 failed.push((seat, reason));
                 false

@@ -2,8 +2,8 @@
 
 use super::table::Table;
 use crate::Tick;
-use crate::ids::Row;
-use crate::slab::Index;
+use crate::ids::{Row, ShadowIndex};
+use crate::slab::{Index, Slab};
 use lync_codec::{Fields, Record};
 
 /// One record's news. Its `tick` is the server tick of the last thing that happened to it.
@@ -66,110 +66,172 @@ pub enum Cause {
     Cleared,
 }
 
-/// What is unreported about one record.
-#[derive(Clone, Copy, Default)]
-struct News {
-    added: bool,
-    jump: bool,
-    fields: Fields,
-    tick: Tick,
+/// Some fields getting values.
+#[derive(Clone, Copy)]
+pub(super) struct Write {
+    pub fields: Fields,
+    /// Whether each is known to differ from what it replaces, which saves comparing them.
+    pub differs: bool,
+    pub jump: bool,
+    pub tick: Tick,
 }
 
-struct Mark<T> {
-    news: News,
-    /// Whether the row is in the journal's list.
-    listed: bool,
-    /// The record as it was last reported, but for the fields in `outdated`. It is cloned at the record's first
-    /// change and from then on mended field by field, so that a move allocates nothing.
-    old: Option<T>,
-    outdated: Fields,
+/// How a row stands in the journal's list.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Standing {
+    #[default]
+    Unlisted,
+    Added,
+    Changed,
+    /// Listed, but its record is gone.
+    Vacant,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    standing: Standing,
+    /// A record has none until it changes after the report of its add.
+    shadow: Option<ShadowIndex>,
+}
+
+/// A record as it was last reported. It is cloned at the record's first change and from then on mended field by
+/// field, so that a move allocates nothing. Shadows are packed together, which keeps those of the busy records close.
+struct Shadow<T> {
+    old: T,
+    /// All the writes since the last report, or if there are none, those that it told of. Either way, `old` differs
+    /// from the record in no other fields.
+    write: Write,
 }
 
 type Gone<T> = (i64, T, Cause, Tick);
 
 pub(super) struct Journal<T> {
-    marks: Vec<Mark<T>>,
+    marks: Vec<Mark>,
+    /// By row, the tick of the last thing that happened to a record that has no shadow.
+    ticks: Vec<Tick>,
+    shadows: Slab<ShadowIndex, Shadow<T>>,
     listed: Vec<Row>,
     gone: Vec<Gone<T>>,
     /// What the last call reported, which its iterator borrows.
-    reported: (Vec<Gone<T>>, Vec<(Row, News)>),
+    reported: (Vec<Gone<T>>, Vec<Row>),
 }
 
 impl<T: Record> Journal<T> {
     pub fn new() -> Self {
-        Self { marks: Vec::new(), listed: Vec::new(), gone: Vec::new(), reported: Default::default() }
+        let (marks, ticks, shadows, listed, gone, reported) = Default::default();
+        Self { marks, ticks, shadows, listed, gone, reported }
     }
 
+    /// Gives a row a new standing, and returns its mark as it was.
     #[inline]
-    fn mark(&mut self, row: Row) -> &mut Mark<T> {
+    fn list(&mut self, row: Row, standing: Standing) -> Mark {
         if self.marks.len() <= row.get() {
-            let blank = || Mark { news: News::default(), listed: false, old: None, outdated: Fields::NONE };
-            self.marks.resize_with(row.get() + 1, blank);
+            self.marks.resize(row.get() + 1, Mark::default());
+            self.ticks.resize(row.get() + 1, Tick::ZERO);
         }
-        let mark = &mut self.marks[row.get()];
-        if !std::mem::replace(&mut mark.listed, true) {
+        let before = self.marks[row.get()];
+        self.marks[row.get()].standing = standing;
+        if before.standing == Standing::Unlisted {
             self.listed.push(row);
         }
-        mark
+        before
     }
 
     pub fn added(&mut self, row: Row, tick: Tick) {
-        self.mark(row).news = News { added: true, tick, ..News::default() };
+        self.list(row, Standing::Added);
+        self.ticks[row.get()] = tick;
     }
 
-    /// Notes that `fields` of `record` are about to change.
-    #[inline]
-    pub fn changing(&mut self, row: Row, record: &T, fields: Fields, jump: bool, tick: Tick) {
-        let Mark { news, old, outdated, .. } = self.mark(row);
-        if !news.added && news.fields.is_empty() {
-            match old {
-                Some(old) => outdated.iter().for_each(|field| old.copy_field(record, field)),
-                None => *old = Some(record.clone()),
-            }
+    /// Notes a write that `record` is about to get.
+    #[inline(always)]
+    pub fn changing(&mut self, row: Row, record: &T, write: Write) {
+        let before = self.list(row, Standing::Changed);
+        let Some(index) = before.shadow else { return self.first_change(row, before, record, write) };
+        let shadow = &mut self.shadows[index];
+        let (earlier, tick) = (shadow.write, write.tick.max(shadow.write.tick));
+        shadow.write = if before.standing == Standing::Changed {
+            Write { fields: earlier.fields | write.fields, differs: false, jump: earlier.jump | write.jump, tick }
+        } else {
+            earlier.fields.iter().for_each(|field| shadow.old.copy_field(record, field));
+            Write { tick, ..write }
+        };
+    }
+
+    #[cold]
+    fn first_change(&mut self, row: Row, before: Mark, record: &T, write: Write) {
+        let (mark, tick) = (&mut self.marks[row.get()], write.tick.max(self.ticks[row.get()]));
+        if before.standing == Standing::Added {
+            (mark.standing, self.ticks[row.get()]) = (Standing::Added, tick);
+        } else {
+            mark.shadow = Some(self.shadows.insert(Shadow { old: record.clone(), write: Write { tick, ..write } }));
         }
-        *news = News { fields: news.fields | fields, jump: news.jump | jump, tick: news.tick.max(tick), ..*news };
     }
 
     pub fn removed(&mut self, row: Row, id: i64, record: T, cause: Cause, tick: Tick) {
-        let mark = self.mark(row);
-        mark.old = None;
-        if !std::mem::take(&mut mark.news).added {
+        if self.list(row, Standing::Vacant).standing != Standing::Added {
             self.gone.push((id, record, cause, tick));
+        }
+        if let Some(shadow) = self.marks[row.get()].shadow.take() {
+            self.shadows.remove(shadow);
         }
     }
 
     /// The tick of the last thing that happened to a record.
+    #[inline]
     pub fn tick(&self, row: Row) -> Tick {
-        self.marks[row.get()].news.tick
+        self.marks[row.get()].shadow.map_or_else(|| self.ticks[row.get()], |shadow| self.shadows[shadow].write.tick)
     }
 
     /// Overrides that tick, since a new connection's can be earlier.
     pub fn set_tick(&mut self, row: Row, tick: Tick) {
-        self.marks[row.get()].news.tick = tick;
+        self.ticks[row.get()] = tick;
+        if let Some(shadow) = self.marks[row.get()].shadow {
+            self.shadows[shadow].write.tick = tick;
+        }
     }
 
     /// Reports the removals, then the rest in the order in which each record first had news.
+    #[inline]
     pub fn changes<'a>(&'a mut self, table: &'a Table<T>) -> impl Iterator<Item = Change<'a, T>> {
         self.reported.0.clear();
         self.reported.1.clear();
         std::mem::swap(&mut self.gone, &mut self.reported.0);
-        for row in self.listed.drain(..) {
-            let mark = &mut self.marks[row.get()];
-            self.reported.1.push((row, mark.news));
-            (mark.listed, mark.outdated) = (false, mark.news.fields);
-            mark.news = News { tick: mark.news.tick, ..News::default() };
+        std::mem::swap(&mut self.listed, &mut self.reported.1);
+        self.reported.1.iter().for_each(|row| self.marks[row.get()].standing = Standing::Unlisted);
+        Changes { journal: self, table, gone: self.reported.0.iter(), rows: self.reported.1.iter() }
+    }
+}
+
+fn differing<T: Record>(record: &T, old: &T, fields: Fields) -> Fields {
+    fields.filter(|field| !record.same_field(old, field))
+}
+
+struct Changes<'a, T> {
+    journal: &'a Journal<T>,
+    table: &'a Table<T>,
+    gone: std::slice::Iter<'a, Gone<T>>,
+    rows: std::slice::Iter<'a, Row>,
+}
+
+impl<'a, T: Record> Iterator for Changes<'a, T> {
+    type Item = Change<'a, T>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Change<'a, T>> {
+        if let Some(&(id, ref record, cause, tick)) = self.gone.next() {
+            return Some(Change::Removed { id, record, cause, tick });
         }
-        let (marks, (gone, present)) = (&self.marks, &self.reported);
-        let gone = gone.iter().map(|&(id, ref record, cause, tick)| Change::Removed { id, record, cause, tick });
-        gone.chain(present.iter().filter_map(move |&(row, News { added, jump, fields, tick })| {
-            let &(id, ref record) = table.rows.get(row)?;
-            if added {
-                return Some(Change::Added { id, record, tick });
+        loop {
+            let row = *self.rows.next()?;
+            let Some(&(id, ref record)) = self.table.rows.get(row) else { continue };
+            let Some(shadow) = self.journal.marks[row.get()].shadow else {
+                return Some(Change::Added { id, record, tick: self.journal.ticks[row.get()] });
+            };
+            let Shadow { ref old, write: Write { fields, differs, jump, tick } } = self.journal.shadows[shadow];
+            let fields = if differs { fields } else { differing(record, old, fields) };
+            if !fields.is_empty() {
+                return Some(Change::Changed { id, record, old, fields, jump, tick });
             }
-            let old = marks[row.get()].old.as_ref()?;
-            let differing = fields.iter().filter(|&field| !record.same_field(old, field));
-            let fields = differing.fold(Fields::NONE, |fields, field| fields | Fields::one(field));
-            (!fields.is_empty()).then_some(Change::Changed { id, record, old, fields, jump, tick })
-        }))
+        }
     }
 }

@@ -90,7 +90,7 @@ fn split(bits: u32) -> impl Iterator<Item = u32> {
     [Some(bits.min(32)), (bits > 32).then(|| bits - 32)].into_iter().flatten()
 }
 
-/// The lanes of one value: a field's codec writes them as a [`Sink`] and reads them as a [`Source`].
+/// Takes the lanes of one value from its field's codec.
 #[derive(Default)]
 pub(crate) struct Lanes {
     pub values: [u32; MAX_LANES],
@@ -121,15 +121,30 @@ impl Sink for Lanes {
     }
 }
 
-impl Source for Lanes {
+/// Hands a field's codec the lanes that it once put.
+pub(crate) struct LaneReader<'a>(pub &'a [u32]);
+
+impl Source for LaneReader<'_> {
     #[inline]
     fn take(&mut self, bits: u32) -> Result<u64, DecodeError> {
-        let low = u64::from(*self.advance());
-        Ok(if bits > 32 { low | u64::from(*self.advance()) << 32 } else { low })
+        let mut next = || self.0.split_off_first().map(|&lane| u64::from(lane)).ok_or_else(DecodeError::cut_short);
+        Ok(if bits > 32 { next()? | next()? << 32 } else { next()? })
     }
 
     fn remaining(&self) -> usize {
-        32 * MAX_LANES.saturating_sub(self.next)
+        32 * self.0.len()
+    }
+}
+
+/// Calls `run` with `count`, as a constant if it is small, so that the loops over lanes within are unrolled.
+#[inline(always)]
+pub(crate) fn unrolled<R>(count: usize, mut run: impl FnMut(usize) -> R) -> R {
+    match count {
+        1 => run(1),
+        2 => run(2),
+        3 => run(3),
+        4 => run(4),
+        _ => run(count),
     }
 }
 

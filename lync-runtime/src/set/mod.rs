@@ -7,17 +7,20 @@
 mod fanout;
 mod journal;
 mod layout;
+mod local;
 mod mirror;
 mod ops;
 mod routed;
+mod rows_by_id;
 mod server;
 mod slots;
 mod table;
 mod value;
 mod view;
 
-pub(crate) use fanout::{Sighting, Cursors, Fanout, Served, Source};
+pub(crate) use fanout::{Cursors, Fanout, Served, Sighting, Source};
 pub use journal::{Cause, Change};
+pub use local::LocalView;
 pub(crate) use mirror::{Mirror, Replica};
 pub use routed::{Routed, RoutedSet};
 pub use server::{Published, ServerSet};

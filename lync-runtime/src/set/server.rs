@@ -1,7 +1,7 @@
 //! The server's set: the calls that a game makes, each checked before it changes anything.
 
 use super::fanout::{Event, Fanout, Source};
-use super::journal::Journal;
+use super::journal::{Journal, Write};
 use super::layout::{Lanes, Layout};
 use super::ops::is_valid_id;
 use super::table::{CHECKED, Table};
@@ -80,6 +80,10 @@ impl<T: Record> ServerSet<T> {
 
 impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
     pub(super) fn new(config: &Config, key_of: Option<fn(&T, i64) -> K>) -> Self {
+        const {
+            let advice = "this entry would send `owner_only` fields to every viewer: use `Owned`, `Located` or `Objects`";
+            assert!(T::OWNER_ONLY.is_empty(), "{}", advice);
+        }
         let store = Store { table: Table::new(), key_indices: HashMap::default(), keys: Slab::default() };
         Self { store, fanout: Fanout::new(Layout::of::<T>(), config), key_of, journal: None, draft: None }
     }
@@ -112,7 +116,7 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
         self.write(id, fields(T::Patch::default()), true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, id: i64, patch: T::Patch, jump: bool) -> Result<(), Error> {
         let (row, fields) = (self.row(id)?, patch.fields());
         patch.check()?;
@@ -143,11 +147,15 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn before_write(&mut self, row: Row, fields: Fields, jump: bool) {
         self.fanout.write(row, fields, jump, &self.store);
         if let Some(journal) = &mut self.journal {
-            journal.changing(row, &self.store.table.rows[row].1, fields, jump, self.fanout.tick());
+            journal.changing(
+                row,
+                &self.store.table.rows[row].1,
+                Write { fields, differs: false, jump, tick: self.fanout.tick() },
+            );
         }
     }
 
@@ -274,7 +282,7 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
     /// Whether there is a record with this id.
     #[inline]
     pub fn contains(&self, id: i64) -> bool {
-        self.store.table.ids.contains_key(&id)
+        self.store.table.ids.get(id).is_some()
     }
 
     /// The number of records.
@@ -319,8 +327,8 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
 
     #[inline]
     pub(super) fn row(&self, id: i64) -> Result<Row, Error> {
-        match self.store.table.ids.get(&id) {
-            Some(&row) => Ok(row),
+        match self.store.table.ids.get(id) {
+            Some(row) => Ok(row),
             None => Err(Error::IdAbsent { record: T::NAME, id }),
         }
     }
@@ -342,7 +350,7 @@ impl<T: Record, K: Eq + Hash + Send + 'static> ServerEntry for ServerSet<T, K> {
 
 impl<T: Record, K: Eq + Hash + 'static> Source for Store<T, K> {
     fn find_row(&self, id: i64) -> Option<Row> {
-        self.table.ids.get(&id).copied()
+        self.table.ids.get(id)
     }
 
     fn find_key(&self, key: &dyn std::any::Any) -> Option<KeyIndex> {

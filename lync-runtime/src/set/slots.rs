@@ -20,8 +20,14 @@ impl Slots {
     }
 
     #[inline]
+    pub fn one_if(wanted: bool, slot: Slot) -> Self {
+        Self(u128::from(wanted) << slot)
+    }
+
+    #[inline]
     pub fn contains(self, slot: Slot) -> bool {
-        self.0 >> slot & 1 == 1
+        let half = if slot < 64 { self.0 as u64 } else { (self.0 >> 64) as u64 };
+        half >> (slot % 64) & 1 == 1
     }
 
     #[inline]
@@ -53,7 +59,7 @@ impl Slots {
 
     #[inline]
     pub fn filter(self, mut keep: impl FnMut(Slot) -> bool) -> Self {
-        self.iter().fold(Self::NONE, |kept, slot| Self(kept.0 | u128::from(keep(slot)) << slot))
+        self.iter().fold(Self::NONE, |kept, slot| kept | Self::one_if(keep(slot), slot))
     }
 
     /// Writes at least one slot: how many, then the gaps between them in a Rice code that suits their density.
@@ -81,14 +87,16 @@ impl Slots {
     pub fn read(input: &mut BitReader) -> Result<Self, DecodeError> {
         let count = input.take_at_most(1, Self::MAX - 1, "a count of slots")? + 1;
         let order = input.take(3)? as u32;
-        let (mut words, mut next) = ([0u64; 2], 0);
+        // A copy of the reader can stay in registers.
+        let (mut words, mut next, mut reader) = ([0u64; 2], 0, input.clone());
         for _ in 0..count {
-            let slot = next + (u64::from(input.take_unary()?) << order | input.take(order)?);
+            let slot = next + (u64::from(reader.take_unary()?) << order | reader.take(order & 7)?);
             let word =
                 words.get_mut((slot / 64) as usize).ok_or_else(|| DecodeError::invalid("a slot is past its page"))?;
             *word |= 1 << (slot % 64);
             next = slot + 1;
         }
+        *input = reader;
         Ok(Self(u128::from(words[1]) << 64 | u128::from(words[0])))
     }
 }

@@ -1,9 +1,9 @@
 //! A set's records, by row and by id.
 
 use super::layout::Lanes;
+use super::rows_by_id::RowsById;
 use crate::ids::Row;
 use crate::slab::Slab;
-use foldhash::HashMap;
 use lync_codec::Record;
 
 /// Why a record that is in a set cannot fail to encode.
@@ -11,17 +11,17 @@ pub(super) const CHECKED: &str = "a record is checked against its codec before i
 
 pub(super) struct Table<T> {
     pub rows: Slab<Row, (i64, T)>,
-    pub ids: HashMap<i64, Row>,
+    pub ids: RowsById,
 }
 
 impl<T: Record> Table<T> {
     pub fn new() -> Self {
-        Self { rows: Slab::default(), ids: HashMap::default() }
+        Self { rows: Slab::default(), ids: RowsById::default() }
     }
 
     #[inline]
     pub fn get(&self, id: i64) -> Option<&T> {
-        Some(&self.rows[*self.ids.get(&id)?].1)
+        Some(&self.rows[self.ids.get(id)?].1)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
@@ -37,7 +37,7 @@ impl<T: Record> Table<T> {
     /// Takes a record out. Its row is not used again until it is released.
     pub fn take(&mut self, row: Row) -> (i64, T) {
         let (id, record) = self.rows.take(row);
-        self.ids.remove(&id);
+        self.ids.remove(id);
         (id, record)
     }
 

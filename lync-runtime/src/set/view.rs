@@ -1,13 +1,14 @@
 //! A client's read-only copy of a set.
 
-use super::journal::Journal;
-use super::layout::{Lanes, Layout};
-use super::mirror::{Mirror, Replica};
+use super::journal::{Journal, Write};
+use super::layout::{LaneReader, Lanes, Layout};
+use super::mirror::{LaneValues, Mirror, Replica};
 use super::table::Table;
 use super::{Cause, Change};
 use crate::ids::Row;
 use crate::{ClientEntry, ClientParts, Tick};
 use lync_codec::{BitReader, BitWriter, DecodeError, Fields, Patch, Record};
+use std::hint::black_box;
 
 /// One thing that happened to a record, as it was applied. See [`View::keep_samples`].
 pub struct Sample<T: Record> {
@@ -67,7 +68,7 @@ impl<T: Record> View<T> {
 
     /// Whether there is a record with this id.
     pub fn contains(&self, id: i64) -> bool {
-        self.copy.table.ids.contains_key(&id)
+        self.copy.table.ids.get(id).is_some()
     }
 
     /// The number of records.
@@ -106,7 +107,42 @@ impl<T: Record> View<T> {
     /// needs an entry that calls [`ServerParts::keep_time`](crate::ServerParts::keep_time), and a budget that does
     /// not bind.
     pub fn known_through(&self, id: i64) -> Option<Tick> {
-        Some(self.copy.known_through(*self.copy.table.ids.get(&id)?))
+        Some(self.copy.known_through(self.copy.table.ids.get(id)?))
+    }
+}
+
+/// The bodies of a [`LocalView`](super::LocalView).
+impl<T: Record> View<T> {
+    pub(super) fn apply(&mut self, sample: Sample<T>) {
+        let (Copy { table, journal, samples, .. }, Sample { id, tick, kind }) = (&mut self.copy, sample);
+        let row = table.ids.get(id);
+        let mut keep = |kind: &dyn Fn() -> SampleKind<T>| {
+            samples.iter_mut().for_each(|samples| samples.push(Sample { id, tick, kind: kind() }));
+        };
+        match (kind, row) {
+            (SampleKind::Added(record), row) => {
+                keep(&|| SampleKind::Added(record.clone()));
+                let Some(row) = row else { return journal.added(table.insert(id, record), tick) };
+                journal.changing(
+                    row,
+                    &table.rows[row].1,
+                    Write { fields: Fields::all::<T>(), differs: false, jump: true, tick },
+                );
+                journal.set_tick(row, tick);
+                table.rows[row].1 = record;
+            }
+            (SampleKind::Changed { patch, jump, rested_through }, Some(row)) => {
+                keep(&|| SampleKind::Changed { patch: patch.clone(), jump, rested_through });
+                journal.changing(row, &table.rows[row].1, Write { fields: patch.fields(), differs: false, jump, tick });
+                patch.apply(&mut table.rows[row].1);
+            }
+            (SampleKind::Removed(cause), Some(row)) => self.copy.remove(row, cause, tick),
+            (_, None) => {}
+        }
+    }
+
+    pub(super) fn keep_time_with<S: Record>(&mut self, source: &View<S>) {
+        (self.copy.complete, self.copy.slack) = (source.copy.complete, source.copy.slack);
     }
 }
 
@@ -122,18 +158,18 @@ impl<T: Record> Copy<T> {
         if self.complete >= last + self.slack { self.complete } else { last }
     }
 
-    /// Changes `fields` of a record through `write`, and tells the journal and the samples.
-    #[inline]
+    /// Changes `fields` of a record through `apply`, and tells the journal and the samples.
+    #[inline(always)]
     fn change(
         &mut self,
         row: Row,
-        (fields, jump, tick): (Fields, bool, Tick),
-        write: impl FnOnce(&mut T) -> Result<(), DecodeError>,
+        write @ Write { fields, jump, tick, .. }: Write,
+        apply: impl FnOnce(&mut T) -> Result<(), DecodeError>,
     ) -> Result<(), DecodeError> {
         let rested_through = if self.samples.is_some() { self.known_through(row) } else { Tick::ZERO };
         let (id, record) = &mut self.table.rows[row];
-        self.journal.changing(row, record, fields, jump, tick);
-        write(record)?;
+        self.journal.changing(row, record, write);
+        apply(record)?;
         if let Some(samples) = &mut self.samples {
             let kind = SampleKind::Changed { patch: Patch::of(record, fields), jump, rested_through };
             samples.push(Sample { id: *id, tick, kind });
@@ -151,7 +187,7 @@ impl<T: Record> Replica for Copy<T> {
         later: Option<(Fields, &mut BitReader)>,
         tick: Tick,
     ) -> Result<Row, DecodeError> {
-        if stale.is_none() && self.table.ids.contains_key(&id) {
+        if stale.is_none() && self.table.ids.get(id).is_some() {
             return Err(DecodeError::invalid(format_args!("record {id} is added twice")));
         }
         let mut record = T::decode(input)?;
@@ -167,9 +203,8 @@ impl<T: Record> Replica for Copy<T> {
             return Ok(row);
         };
         let held = &mut self.table.rows[row].1;
-        let differing = (0..T::FIELDS.len()).filter(|&field| encoded(held, field) != encoded(&record, field));
-        let fields = differing.fold(Fields::NONE, |fields, field| fields | Fields::one(field));
-        self.journal.changing(row, held, fields, true, tick);
+        let fields = Fields::all::<T>().filter(|field| encoded(held, field) != encoded(&record, field));
+        self.journal.changing(row, held, Write { fields, differs: true, jump: true, tick });
         self.journal.set_tick(row, tick);
         *held = record;
         Ok(row)
@@ -184,7 +219,7 @@ impl<T: Record> Replica for Copy<T> {
         tick: Tick,
     ) -> Result<(), DecodeError> {
         let fields = values.iter().fold(Fields::NONE, |all, (fields, _)| all | *fields).without(outdated);
-        self.change(row, (fields, jump, tick), |record| {
+        self.change(row, Write { fields, differs: false, jump, tick }, |record| {
             values.iter_mut().try_for_each(|(fields, input)| {
                 fields.iter().try_for_each(|field| match outdated.contains(field) {
                     true => record.clone().decode_field(field, *input),
@@ -194,8 +229,14 @@ impl<T: Record> Replica for Copy<T> {
         })
     }
 
-    fn set_lanes(&mut self, row: Row, field: usize, lanes: &mut Lanes, tick: Tick) -> Result<(), DecodeError> {
-        self.change(row, (Fields::one(field), false, tick), |record| record.decode_field(field, lanes.rewind()))
+    fn set_lanes(&mut self, field: usize, values: LaneValues, tick: Tick) -> Result<(), DecodeError> {
+        // In so short a loop the cache misses overlap. Left to the loop below, they would come one after another.
+        black_box(values.rows().fold(0, |sum, row| sum ^ self.table.rows[row].0 as u64 ^ self.journal.tick(row).0));
+        let write = Write { fields: Fields::one(field), differs: values.all_moved, jump: false, tick };
+        for (row, lanes) in values.iter() {
+            self.change(row, write, |record| record.decode_field(field, &mut LaneReader(lanes)))?;
+        }
+        Ok(())
     }
 
     fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes) {

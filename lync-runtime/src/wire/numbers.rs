@@ -24,7 +24,7 @@ pub(crate) trait WriteNumbers {
 }
 
 impl WriteNumbers for BitWriter {
-    #[inline]
+    #[inline(always)]
     fn put_gamma(&mut self, value: u64, order: u32) {
         let shifted = value + (1 << order);
         let bits = shifted.ilog2();
@@ -56,7 +56,7 @@ pub(crate) trait ReadNumbers {
 }
 
 impl ReadNumbers for BitReader<'_> {
-    #[inline]
+    #[inline(always)]
     fn take_unary(&mut self) -> Result<u32, DecodeError> {
         let mut zeros = 0u32;
         loop {
@@ -70,7 +70,7 @@ impl ReadNumbers for BitReader<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_gamma(&mut self, order: u32) -> Result<u64, DecodeError> {
         let bits = self.take_unary()? + order;
         if bits > 56 {
@@ -79,11 +79,11 @@ impl ReadNumbers for BitReader<'_> {
         Ok((self.take(bits)? | 1 << bits) - (1 << order))
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_at_most(&mut self, order: u32, max: usize, what: &str) -> Result<usize, DecodeError> {
         match self.take_gamma(order)? {
             value if value <= max as u64 => Ok(value as usize),
-            value => Err(DecodeError::invalid(format_args!("{what} is {value}, but can be at most {max}"))),
+            value => Err(too_large(what, value, max)),
         }
     }
 
@@ -94,6 +94,11 @@ impl ReadNumbers for BitReader<'_> {
             bits => Ok(unzigzag(self.take(bits - 1)? | 1 << (bits - 1))),
         }
     }
+}
+
+#[cold]
+fn too_large(what: &str, value: u64, max: usize) -> DecodeError {
+    DecodeError::invalid(format_args!("{what} is {value}, but can be at most {max}"))
 }
 
 /// The number with these low 16 bits that is nearest to `near`.

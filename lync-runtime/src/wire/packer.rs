@@ -31,6 +31,8 @@ pub(crate) struct Packer<'a> {
     sealed: usize,
     /// Whether the open datagram has its number and tick, or only an acknowledgement.
     has_body: bool,
+    /// The bits that are sure to fit in the open datagram. All else that uses up bytes sets it to zero.
+    spare: usize,
     state_overhead: usize,
 }
 
@@ -51,12 +53,12 @@ impl<'a> Packer<'a> {
         }
         let state_overhead = peer.writer.state_overhead(tick, room.bytes.min(*Config::BUDGETS.end()));
         let limit = room.bytes;
-        Self { peer, tick, transport, buffers, now, room, limit, sealed: 0, has_body: false, state_overhead }
+        Self { peer, tick, transport, buffers, now, room, limit, sealed: 0, has_body: false, spare: 0, state_overhead }
     }
 
     /// Limits all that is written from now on, with all that came before, to `bytes` or the connection's room.
     pub fn limit(&mut self, bytes: usize) {
-        self.limit = bytes.min(self.room.bytes);
+        (self.limit, self.spare) = (bytes.min(self.room.bytes), 0);
     }
 
     #[inline]
@@ -97,6 +99,7 @@ impl<'a> Packer<'a> {
     pub fn state(&mut self, set: u16) -> &mut BitWriter {
         let (code, bits) = self.section_code(Section::Set(set));
         self.buffers.state.put(code, bits);
+        self.spare = 0;
         &mut self.buffers.state
     }
 
@@ -121,20 +124,32 @@ impl<'a> Packer<'a> {
     }
 
     /// Starts a section of `bits` bits in a datagram, if it fits. Its writer hears of a loss if it gives a token.
-    #[inline]
+    #[inline(always)]
     pub fn datagram(&mut self, section: Section, token: Option<u32>, bits: usize) -> Option<&mut BitWriter> {
         let bits = self.section_bits() + bits;
-        let size = (self.buffers.datagram.len() + bits).div_ceil(8);
-        let grown = size - self.buffers.datagram.len().div_ceil(8);
-        if !(self.has_body && size <= self.room.datagram && self.used() + grown <= self.limit) {
-            self.open_datagram(bits)?;
+        if bits > self.spare {
+            self.make_room(bits)?;
         }
+        self.spare -= bits;
         if let Some(value) = token {
             self.peer.flight.carry(Token { section, value });
         }
         let (code, bits) = self.section_code(section);
         self.buffers.datagram.put(code, bits);
         Some(&mut self.buffers.datagram)
+    }
+
+    fn make_room(&mut self, bits: usize) -> Option<()> {
+        let spare = |out: &Self| {
+            let open = out.buffers.datagram.len();
+            let bytes = (out.limit + open.div_ceil(8)).saturating_sub(out.used()).min(out.room.datagram);
+            (8 * bytes).saturating_sub(open)
+        };
+        if !self.has_body || bits > spare(self) {
+            self.open_datagram(bits)?;
+        }
+        self.spare = spare(self);
+        Some(())
     }
 
     fn open_datagram(&mut self, bits: usize) -> Option<()> {
@@ -179,6 +194,7 @@ impl<'a> Packer<'a> {
     }
 
     pub fn control(&mut self, control: &Control) {
+        self.spare = 0;
         FrameWriter::control(&mut self.buffers.stream, &control.to_bytes());
     }
 
@@ -220,6 +236,7 @@ impl<'a> Packer<'a> {
     /// Sends what fits of the reliable messages that need no state later than `through`.
     #[inline]
     pub fn reliable_messages(&mut self, through: Tick) {
+        self.spare = 0;
         self.limit -= self.peer.messages.headroom(self.limit.saturating_sub(self.used()));
         while let Some((message, sent)) = self.peer.messages.pop(through) {
             let room = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);

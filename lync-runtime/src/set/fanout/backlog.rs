@@ -178,7 +178,7 @@ impl Backlog {
 
     /// Replaces what is owed for a slot.
     pub fn put(&mut self, slot: Slot, owed: Owed) {
-        let only = |on: bool| if on { Slots::one(slot) } else { Slots::NONE };
+        let only = |wanted| Slots::one_if(wanted, slot);
         self.clear(Slots::one(slot));
         self.delta.change(slot, owed.fields, owed.jumped);
         self.delta.added |= only(owed.added);

@@ -3,10 +3,10 @@
 use super::column::Column;
 use super::records::Encoder;
 use crate::Tick;
-use crate::set::layout::ColumnLayout;
+use crate::set::layout::{ColumnLayout, unrolled};
 use crate::set::slots::Slots;
 use crate::wire::{WriteNumbers, gamma_bits};
-use lync_codec::{BitWriter, Fields, Sink, low_bits};
+use lync_codec::{BitWriter, Fields, Sink};
 use smallvec::SmallVec;
 
 /// All that a chunk depends on besides its page. Clients with the same window get the same bits.
@@ -22,10 +22,18 @@ pub(super) struct Window {
     pub settled: Tick,
 }
 
+impl Window {
+    /// The same for a page in which nothing has arrived or jumped since `last_birth`, so that more clients share it.
+    #[inline]
+    pub fn settled_by(self, last_birth: Tick) -> Self {
+        Self { settled: self.settled.min(last_birth), ..self }
+    }
+}
+
 impl Encoder<'_> {
     /// The slots of each column that the window takes in.
     pub fn changed(&self, window: Window) -> impl Iterator<Item = Slots> {
-        self.page.columns.iter().map(move |column| column.changed(self.page.occupied, window.since, window.lost))
+        self.page.columns.iter().map(move |column| column.changed(window.since, window.lost) & self.page.occupied)
     }
 
     /// Writes nothing at all if the window takes in no slot.
@@ -90,21 +98,34 @@ fn write_lanes(
     tick_hz: u32,
     out: &mut BitWriter,
 ) {
-    let (full, escaped) = (&layout.widths[..], column.escaped(slots, confirmed));
-    let low = column.widths(confirmed, tick_hz, layout).filter(|low| {
-        let saved = (full.iter().sum::<u32>() - low.iter().sum::<u32>()) as usize * (slots - escaped).len();
+    let full = &layout.widths[..];
+    let window = column.widths(confirmed, tick_hz, layout).map(|(low, escaped)| (low, escaped & slots));
+    let window = window.filter(|(low, escaped)| {
+        let saved = (full.iter().sum::<u32>() - low.iter().sum::<u32>()) as usize * (slots - *escaped).len();
         saved > low.iter().map(|&bits| gamma_bits(bits.into(), 0)).sum::<usize>() + 8 * escaped.len()
     });
-    out.put_bool(low.is_some());
-    if let Some(low) = &low {
+    out.put_bool(window.is_some());
+    if let Some((low, escaped)) = &window {
         low.iter().for_each(|&bits| out.put_gamma(bits.into(), 0));
-        write_optional(escaped, out);
+        write_optional(*escaped, out);
     }
-    let low = low.as_deref().unwrap_or(full);
-    for slot in slots.iter() {
-        let widths = if escaped.contains(slot) { full } else { low };
-        for (&value, &bits) in column.lanes(slot, full.len()).iter().zip(widths) {
-            out.put(u64::from(value) & low_bits(bits), bits);
-        }
-    }
+    let (low, escaped) = window.as_ref().map_or((full, Slots::NONE), |(low, escaped)| (low, *escaped));
+    unrolled(
+        full.len(),
+        #[inline(always)]
+        |count| {
+            for slot in slots.iter() {
+                let (values, widths) = (column.lanes(slot, count), if escaped.contains(slot) { full } else { low });
+                // The writer is in memory, so lanes are gathered in a register until they fill it.
+                let (mut word, mut used) = (0, 0);
+                for (&value, &bits) in values.iter().zip(&widths[..count]) {
+                    if used > 32 {
+                        out.put(std::mem::take(&mut word), std::mem::take(&mut used));
+                    }
+                    (word, used) = (word | (u64::from(value) & ((1 << bits) - 1)) << used, used + bits);
+                }
+                out.put(word, used);
+            }
+        },
+    );
 }

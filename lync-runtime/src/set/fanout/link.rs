@@ -48,15 +48,19 @@ impl Link {
         self.lag.get_or_insert_with(|| Box::new(Lag::new(resolved.max(self.opened))))
     }
 
-    /// What a chunk must hold and may assume. The adds that opened the page brought all that was older.
+    /// What a chunk must hold and may assume, if there is no lag. The adds that opened the page brought all that was older.
+    #[inline]
+    pub fn timely_window(&self, at: Cursors) -> Window {
+        let (confirmed, settled) = (at.resolved.max(self.opened), at.applied.max(self.opened));
+        Window { since: at.tick - 1, lost: None, confirmed, settled }
+    }
+
+    /// The same with any lag, which is dropped if the client has made up for it.
     #[inline]
     pub fn window(&mut self, at: Cursors) -> Window {
-        let mut window =
-            Window { since: at.tick - 1, lost: None, confirmed: at.resolved.max(self.opened), settled: at.applied };
-        if self.lag.is_some() {
-            self.lag.take_if(|lag| lag.settle(at.resolved, at.applied));
-            self.lag.iter().for_each(|lag| lag.narrow(&mut window));
-        }
+        let mut window = self.timely_window(at);
+        self.lag.take_if(|lag| lag.settle(at.resolved, at.applied));
+        self.lag.iter().for_each(|lag| lag.narrow(&mut window));
         Window { settled: window.settled.max(self.opened), ..window }
     }
 
@@ -98,7 +102,7 @@ pub(super) struct Waiting {
 pub(super) struct Viewer {
     pub client: ClientId,
     pub links: Slab<PageNumber, Link>,
-    pub due: SmallVec<[Due; 2]>,
+    pub due: SmallVec<[Due; 4]>,
     /// How many of `due` have been handled.
     pub handled: usize,
     pub removals: VecDeque<Removal>,

@@ -151,9 +151,9 @@ impl Fanout {
                 page.columns
                     .iter()
                     .zip(&self.layout.columns)
-                    .filter(move |(column, _)| column.published_at + 1 == self.tick)
+                    .filter(move |(column, _)| column.latest.tick + 1 == self.tick)
             };
-            columns().fold(delta.slots, |slots, (column, _)| slots | column.published).iter().map(move |slot| {
+            columns().fold(delta.slots, |slots, (column, _)| slots | column.latest.slots).iter().map(move |slot| {
                 let (row, jump) = (page.row(slot), delta.jumped.contains(slot));
                 let mut fields = delta.fields_of(slot);
                 if jump || news.moved_in.contains(slot) {
@@ -161,7 +161,7 @@ impl Fanout {
                 } else if delta.added.contains(slot) {
                     return Event::Added(row);
                 }
-                let newest = columns().filter(|(column, _)| column.published.contains(slot));
+                let newest = columns().filter(|(column, _)| column.latest.slots.contains(slot));
                 Event::Changed(row, newest.fold(fields, |fields, (_, layout)| fields | Fields::one(layout.field)), jump)
             })
         }))

@@ -4,12 +4,13 @@ use super::backlog::Delta;
 use super::chunk::Window;
 use super::page::Page;
 use super::records::Encoded;
+use crate::Tick;
 use crate::ids::{PageIndex, Row};
 use crate::set::Cause;
 use crate::set::slots::{Slot, Slots};
 use crate::slab::Slab;
 use foldhash::HashMap;
-use lync_codec::{BitWriter, Fields};
+use lync_codec::{BitReader, BitWriter, Fields, Sink};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -37,7 +38,8 @@ impl Departure {
 /// Bits in the bulletin's arena.
 #[derive(Clone, Copy)]
 pub(super) struct Span {
-    start: usize,
+    /// The bits themselves if they fit, or else the byte at which they start.
+    content: u64,
     pub bits: usize,
 }
 
@@ -50,14 +52,19 @@ impl Arena {
     pub fn record<R>(&mut self, write: impl FnOnce(&mut BitWriter) -> R) -> (Span, R) {
         let start = self.0.len();
         let result = write(&mut self.0);
-        let span = Span { start: start / 8, bits: self.0.len() - start };
-        self.0.finish();
-        (span, result)
+        let (bits, start) = (self.0.len() - start, start / 8);
+        let bytes = &self.0.finish()[start..];
+        let content = if bits <= BitReader::PEEK_BITS as usize { BitReader::new(bytes).peek() } else { start as u64 };
+        (Span { content, bits }, result)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn copy(&mut self, span: Span, out: &mut BitWriter) {
-        out.put_bits(&self.0.finish()[span.start..], span.bits);
+        if span.bits <= BitReader::PEEK_BITS as usize {
+            out.put(span.content, span.bits as u32);
+        } else {
+            out.put_bits(&self.0.finish()[span.content as usize..], span.bits);
+        }
     }
 }
 
@@ -82,8 +89,17 @@ pub(super) struct News {
     /// The encoding of `delta`, once it is asked for; `None` within if it is too large to send in one go.
     pub shared: Option<Option<Span>>,
     pub chunks: SmallVec<[(Window, Span); 1]>,
+    /// The page's, once there are chunks, so that finding one need not touch the page.
+    pub last_birth: Tick,
     /// Encodings of adds alone, for clients that catch up together.
     pub adds: Vec<Encoded>,
+}
+
+impl News {
+    #[inline(always)]
+    pub fn chunk(&self, window: Window) -> Option<Span> {
+        self.chunks.iter().find(|(cached, _)| *cached == window).map(|&(_, span)| span)
+    }
 }
 
 #[derive(Default)]
@@ -133,6 +149,7 @@ impl Bulletin {
                 old_viewers: 0,
                 shared: None,
                 chunks,
+                last_birth: Tick::ZERO,
                 adds,
             });
         }

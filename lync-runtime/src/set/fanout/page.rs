@@ -14,14 +14,14 @@ pub(super) struct Page {
     pub serial: u64,
     /// Its entry in this flush's bulletin.
     pub news: Option<u32>,
-    pub viewers: SmallVec<[(Seat, PageNumber); 2]>,
+    pub viewers: SmallVec<[(Seat, PageNumber); 8]>,
     pub occupied: Slots,
     rows: SmallVec<[Row; 12]>,
     /// When each slot's record arrived or last jumped, if there are newest fields. A client must have heard of that
     /// on the stream before it may apply a datagram to the slot.
     births: SmallVec<[Tick; 1]>,
     pub last_birth: Tick,
-    pub columns: Box<[Column]>,
+    pub columns: SmallVec<[Column; 1]>,
 }
 
 impl Page {

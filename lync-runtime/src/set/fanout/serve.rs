@@ -116,6 +116,7 @@ impl Fanout {
             }
             let Some(due) = service.next_due() else { return Served::All };
             service.send_due(due, set, source, out);
+            service.copy_chunks(set, out, stop);
         }
         service.queue_dues();
         service.serve_queue(set, source, out, stop)
@@ -183,6 +184,30 @@ impl Service<'_> {
         if self.owes_newest(number, newest) && self.send_chunk(number, set, source, out) == Turn::Blocked {
             self.defer(number);
         }
+    }
+
+    /// Does what `send_due` would, in a tight loop, for as long as the due links keep up and need only a chunk that
+    /// another client has already had. That is nearly all the work of a busy server.
+    fn copy_chunks(&mut self, set: u16, out: &mut Packer, stop: usize) {
+        let Viewer { due, handled, links, waiting: None, .. } = self.viewer else { return };
+        let Bulletin { entries, arena, .. } = self.bulletin;
+        let (at, mut allowed) = (self.at, stop.saturating_sub(out.used()).saturating_mul(8));
+        let copied = due[*handled..].iter().take_while(|&&Due { number, entry }| {
+            let (Some(entry), link) = (entry, &links[number]) else { return false };
+            let news = &entries[entry as usize];
+            if link.backlog.is_some() || link.lag.is_some() || link.opened >= at.tick || !news.delta.slots.is_empty() {
+                return false;
+            }
+            let Some(span) = news.chunk(link.timely_window(at).settled_by(news.last_birth)) else { return false };
+            let bits = number.bits() + span.bits;
+            let Some(left) = allowed.checked_sub(bits) else { return false };
+            let Some(writer) = out.datagram(Section::Set(set), Some(number.0), bits) else { return false };
+            number.write(writer);
+            arena.copy(span, writer);
+            allowed = left;
+            true
+        });
+        *handled += copied.count();
     }
 
     fn queue_dues(&mut self) {
@@ -341,21 +366,23 @@ impl Service<'_> {
     #[inline]
     fn send_chunk(&mut self, number: PageNumber, set: u16, source: &dyn Source, out: &mut Packer) -> Turn {
         let (link, tick) = (&mut self.viewer.links[number], self.at.tick);
-        let mut window = link.window(self.at);
         let page = &mut self.pages[link.page];
+        let mut window = link.window(self.at).settled_by(page.last_birth);
         let entry = self.bulletin.entry(link.page, page);
         let encoder = Encoder { page, layout: self.layout, source };
         // Windows that differ only in what cannot matter are made equal, so that their clients share a chunk.
-        window.settled = window.settled.min(page.last_birth);
-        window.lost.take_if(|&mut lost| {
-            page.columns.iter().all(|column| column.changed(page.occupied, Tick::NEVER, Some(lost)).is_empty())
-        });
+        window
+            .lost
+            .take_if(|&mut lost| page.columns.iter().all(|column| column.changed(Tick::NEVER, Some(lost)).is_empty()));
 
         let Bulletin { entries, arena, .. } = self.bulletin;
-        let chunks = &mut entries[entry].chunks;
-        let span = chunks.iter().find(|(cached, _)| *cached == window).map(|&(_, span)| span).unwrap_or_else(|| {
+        let news = &mut entries[entry];
+        let span = news.chunk(window).unwrap_or_else(|| {
             let (span, ()) = arena.record(|out| encoder.chunk(window, tick, self.tick_hz, out));
-            chunks.extend((chunks.len() < MAX_CACHED).then_some((window, span)));
+            if news.chunks.len() < MAX_CACHED {
+                news.chunks.push((window, span));
+                news.last_birth = page.last_birth;
+            }
             span
         });
 

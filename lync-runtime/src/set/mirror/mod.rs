@@ -10,6 +10,7 @@ use crate::Tick;
 use crate::ids::{PageNumber, Row};
 use foldhash::HashMap;
 use lync_codec::{BitReader, DecodeError, Fields, Source};
+use smallvec::SmallVec;
 
 /// The typed half of a view.
 pub(crate) trait Replica {
@@ -32,7 +33,7 @@ pub(crate) trait Replica {
         jump: bool,
         tick: Tick,
     ) -> Result<(), DecodeError>;
-    fn set_lanes(&mut self, row: Row, field: usize, lanes: &mut Lanes, tick: Tick) -> Result<(), DecodeError>;
+    fn set_lanes(&mut self, field: usize, values: LaneValues, tick: Tick) -> Result<(), DecodeError>;
     fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes);
     fn remove(&mut self, row: Row, cause: Cause, tick: Tick);
     fn id(&self, row: Row) -> i64;
@@ -41,12 +42,27 @@ pub(crate) trait Replica {
     fn complete_through(&mut self, tick: Tick);
 }
 
-/// A slot's record.
+/// New values of one field, for some of a page's records.
 #[derive(Clone, Copy)]
-struct Held {
-    row: Row,
-    /// The tick of the add, move or jump that put it there; `ZERO` if a jump is still to come.
-    since: Tick,
+pub(crate) struct LaneValues<'a> {
+    slots: Slots,
+    rows: &'a [Row],
+    lanes: &'a [u32],
+    count: usize,
+    /// Whether each differs from the value before.
+    pub all_moved: bool,
+}
+
+impl<'a> LaneValues<'a> {
+    #[inline]
+    pub fn rows(self) -> impl Iterator<Item = Row> {
+        self.slots.iter().map(move |slot| self.rows[usize::from(slot)])
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = (Row, &'a [u32])> {
+        self.slots.iter().map(usize::from).map(move |slot| (self.rows[slot], &self.lanes[slot * self.count..]))
+    }
 }
 
 /// One newest field of a page's records.
@@ -58,8 +74,13 @@ struct Column {
 }
 
 struct Page {
-    slots: Vec<Option<Held>>,
-    columns: Box<[Column]>,
+    held: Slots,
+    /// The held slots but for those whose jump is still to come.
+    ready: Slots,
+    rows: Vec<Row>,
+    /// The tick of the add, move or jump that put each slot's record there.
+    since: Vec<Tick>,
+    columns: SmallVec<[Column; 1]>,
 }
 
 pub(crate) struct Mirror {
@@ -100,6 +121,13 @@ impl Mirror {
         rows.into_iter().for_each(|row| replica.remove(row, Cause::Removed, tick));
     }
 
+    /// Every datagram through `tick` has arrived. A record that is between two slots may have missed its values.
+    pub fn complete_through(&self, replica: &mut dyn Replica, tick: Tick) {
+        if self.detached.is_empty() {
+            replica.complete_through(tick);
+        }
+    }
+
     /// Applies one operation of a state frame.
     pub fn read_op(
         &mut self,
@@ -126,7 +154,7 @@ impl Mirror {
             Op::Forget(id, cause) => replica.remove(self.detached.remove(&id).ok_or_else(not_held)?, cause, tick),
             Op::Close(number) => {
                 let page = self.pages.remove(&number).ok_or_else(not_held)?;
-                page.slots.into_iter().flatten().for_each(|held| replica.remove(held.row, Cause::Removed, tick));
+                page.held.iter().for_each(|slot| replica.remove(page.rows[usize::from(slot)], Cause::Removed, tick));
             }
             Op::Piece { first, bytes } => {
                 let start = if first { 0 } else { self.staged.len() };
@@ -152,12 +180,10 @@ impl Mirror {
         slots: Slots,
         mut leave: impl FnMut(&mut HashMap<i64, Row>, Row),
     ) -> Result<(), DecodeError> {
-        let page = self.pages.get_mut(&number).ok_or_else(not_held)?;
-        slots.iter().try_for_each(|slot| {
-            let held = page.slots.get_mut(usize::from(slot)).and_then(Option::take).ok_or_else(not_held)?;
-            leave(&mut self.detached, held.row);
-            Ok(())
-        })
+        let page = self.pages.get_mut(&number).filter(|page| (slots - page.held).is_empty()).ok_or_else(not_held)?;
+        (page.held, page.ready) = (page.held - slots, page.ready - slots);
+        slots.iter().for_each(|slot| leave(&mut self.detached, page.rows[usize::from(slot)]));
+        Ok(())
     }
 
     /// Applies one record's entry. Returns whether datagrams depend on it.
@@ -190,7 +216,7 @@ impl Mirror {
         } else {
             let (row, jump) = match (action, held) {
                 (Action::Move { id, jump }, None) => (self.detached.remove(&id).ok_or_else(not_held)?, jump),
-                (Action::Change { jump }, Some(held)) => (held.row, jump),
+                (Action::Change { jump }, Some(row)) => (row, jump),
                 _ => return Err(DecodeError::invalid("a slot is not as the server believes")),
             };
             let first = if pieces.is_some() { read_fields(layout, staged)? } else { Fields::NONE };
@@ -204,7 +230,9 @@ impl Mirror {
         };
         let placed = action != Action::Change { jump: false } || age.is_some();
         if placed {
-            page.slots[usize::from(slot)] = Some(Held { row, since: if age.is_some() { Tick::ZERO } else { tick } });
+            (page.rows[usize::from(slot)], page.since[usize::from(slot)]) = (row, tick);
+            page.held |= Slots::one(slot);
+            page.ready = (page.ready - Slots::one(slot)) | Slots::one_if(age.is_none(), slot);
         }
         page.note(slot, row, fresh, tick, layout, replica);
         Ok(placed || !fresh.is_empty())
@@ -213,26 +241,27 @@ impl Mirror {
 
 impl Page {
     fn new(layout: &Layout) -> Self {
-        Self { slots: Vec::new(), columns: layout.columns.iter().map(|_| Column::default()).collect() }
+        let (held, ready, rows, since) = Default::default();
+        Self { held, ready, rows, since, columns: layout.columns.iter().map(|_| Column::default()).collect() }
     }
 
     /// Grows the page to have this slot, and returns what it holds.
-    fn make_room(&mut self, slot: Slot, layout: &Layout) -> Option<Held> {
-        let slots = usize::from(slot) + 1;
-        if self.slots.len() < slots {
-            self.slots.resize(slots, None);
+    fn make_room(&mut self, slot: Slot, layout: &Layout) -> Option<Row> {
+        if self.rows.len() <= usize::from(slot) {
+            let slots = (usize::from(slot) + 1).next_power_of_two();
+            self.rows.resize(slots, Row(0));
+            self.since.resize(slots, Tick::ZERO);
             for (column, layout) in self.columns.iter_mut().zip(&layout.columns) {
                 column.ticks.resize(slots, Tick::ZERO);
                 column.lanes.resize(slots * layout.widths.len(), 0);
             }
         }
-        self.slots[slots - 1]
+        self.held.contains(slot).then(|| self.rows[usize::from(slot)])
     }
 
     /// Those of the newest `fields` for which a datagram has brought a value from after `tick`.
     fn newer_than(&self, tick: Tick, slot: Slot, fields: Fields, layout: &Layout) -> Fields {
-        let newer = fields.iter().filter(|&field| self.columns[layout.column(field)].ticks[usize::from(slot)] > tick);
-        newer.fold(Fields::NONE, |fields, field| fields | Fields::one(field))
+        fields.filter(|field| self.columns[layout.column(field)].ticks[usize::from(slot)] > tick)
     }
 
     /// Remembers the values that the stream has given to newest `fields`, for the low bits that will follow.
