@@ -13,7 +13,7 @@ use ratatui::{
 };
 use std::{io::stdout, time::Duration};
 
-pub const HELP: &str = "wasd run · x stop · mouse or ←→ aim · Tab lock on · Space or click fire · Enter chat · q quit";
+pub const HELP: &str = "wasd run, x stop, mouse/←→/Tab aim, click/Space fire, Enter chat, q quit";
 /// The radians that an arrow key turns by.
 const TURN: f32 = 0.13;
 

@@ -146,6 +146,11 @@ impl Clock {
         self.slack = self.slack.max(period - 1);
     }
 
+    /// The ticks in the last frame that took any time.
+    pub(super) fn frame(&self) -> f64 {
+        self.run.frame
+    }
+
     /// What a lead is measured from.
     pub(super) fn heard(&self) -> Moment {
         if self.run.is_local() { self.run.newest.into() } else { self.run.moment(self.run.heard()) }

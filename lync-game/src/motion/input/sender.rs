@@ -24,6 +24,8 @@ struct Made<I> {
 struct Frame {
     client: ClientId,
     hz: u32,
+    /// In ticks.
+    length: f64,
     newest: Tick,
     heard: Moment,
     render_time: Moment,
@@ -122,7 +124,10 @@ impl<I: Codec + Clone + Default> InputSender<I> {
     fn lead_needed(&self, tick: Tick, acked: Tick, frame: Frame) -> Option<f64> {
         let left = self.made_at(acked)?.heard;
         let next_left = self.made_at(acked + 1).map_or(frame.heard, |made| made.heard);
-        (next_left.since(left) <= (STALL * f64::from(frame.hz)).max(2.0)).then(|| Moment::from(tick).since(left))
+        // A pause in sending makes the link look slow. It counts if it was an ordinary frame, or cost an input.
+        let usual = if acked >= tick { 1.5 * frame.length.max(1.0) } else { f64::MAX };
+        let longest_pause = usual.min((STALL * f64::from(frame.hz)).max(2.0));
+        (next_left.since(left) <= longest_pause).then(|| Moment::from(tick).since(left))
     }
 }
 
@@ -136,7 +141,8 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
         let (id, hz, newest) = (client.id(), client.tick_hz(), client.tick());
         let clock = Clock::advance(client);
         let (heard, render_time, input_time) = (clock.heard(), clock.render_time(), clock.input_time());
-        self.frame = id.map(|client| Frame { client, hz, newest, heard, render_time, input_time });
+        self.frame =
+            id.map(|client| Frame { client, hz, length: clock.frame(), newest, heard, render_time, input_time });
         let Some(frame) = self.frame else { return };
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
             self.made.clear();

@@ -6,7 +6,7 @@ use super::{Predict, advance};
 use crate::motion::clock::MAX_LEAD;
 use crate::motion::{Appearance, Clocked, InputSender, Moment, SmoothView};
 use lync_codec::DecodeError;
-use lync_runtime::{Change, Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Tick, View};
+use lync_runtime::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Tick, View};
 use std::time::Duration;
 
 /// How well a client has predicted its record.
@@ -100,9 +100,9 @@ impl<T: Predict<W>, W> PredictedView<T, W> {
         self.others.latest()
     }
 
-    /// The [changes](View::changes) of those latest values.
-    pub fn latest_changes(&mut self) -> impl Iterator<Item = Change<'_, T>> {
-        self.others.latest_changes()
+    /// The same, to read its [changes](View::changes).
+    pub fn latest_mut(&mut self) -> &mut View<T> {
+        self.others.latest_mut()
     }
 
     /// How often the prediction has been wrong.

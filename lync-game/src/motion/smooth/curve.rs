@@ -46,8 +46,22 @@ impl Period {
 pub(super) struct Key {
     pub at: Moment,
     pub values: Values,
-    /// Whether the value is not reached by moving from the one before.
-    pub jump: bool,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// The value is reached by moving from the one before.
+    Move,
+    Jump,
+    /// The value is only what was drawn while the next was late, so it says nothing of the field's speed.
+    Guess,
+}
+
+impl Kind {
+    pub fn of(jump: bool) -> Self {
+        if jump { Self::Jump } else { Self::Move }
+    }
 }
 
 /// Keys in the order of time. There is always at least one.
@@ -59,7 +73,7 @@ pub(super) struct Curve {
 
 impl Curve {
     pub fn new(at: Moment, values: Values) -> Self {
-        Self { keys: [Key { at, values, jump: true }].into(), resting: false }
+        Self { keys: [Key { at, values, kind: Kind::Jump }].into(), resting: false }
     }
 
     #[inline]
@@ -72,7 +86,9 @@ impl Curve {
     pub fn push(&mut self, key: Key) {
         self.resting = false;
         match self.keys.back_mut().filter(|last| last.at >= key.at) {
-            Some(last) => (last.values, last.jump) = (key.values, last.jump | key.jump),
+            Some(last) => {
+                *last = Key { at: last.at, kind: Kind::of(last.kind == Kind::Jump || key.kind == Kind::Jump), ..key }
+            }
             None => self.keys.push_back(key),
         }
     }
@@ -80,7 +96,7 @@ impl Curve {
     /// Says that the field kept its last value until `at`.
     pub fn hold(&mut self, at: Moment) {
         if at > self.last().at {
-            self.push(Key { at, values: self.last().values.clone(), jump: false });
+            self.push(Key { at, values: self.last().values.clone(), kind: Kind::Move });
         }
     }
 
@@ -88,7 +104,11 @@ impl Curve {
     #[inline]
     pub fn forget_before(&mut self, at: Moment) {
         while self.keys.len() > 2 && self.keys[1].at <= at {
-            self.keys.pop_front();
+            match self.keys[1].kind {
+                Kind::Guess if self.keys[2].at > at => break,
+                Kind::Guess => self.keys.remove(1),
+                _ => self.keys.pop_front(),
+            };
         }
     }
 
@@ -97,7 +117,7 @@ impl Curve {
         let next = self.keys.partition_point(|key| key.at <= at);
         let (nearest, end) = (&self.keys[next.saturating_sub(1)], next.min(self.keys.len() - 1));
         let (from, to) = (&self.keys[end.saturating_sub(1)], &self.keys[end]);
-        if end == 0 || to.jump {
+        if end == 0 || to.kind == Kind::Jump {
             return (nearest, nearest, 0.0);
         }
         (from, to, at.min(to.at.plus(reach)).since(from.at) / to.at.since(from.at))

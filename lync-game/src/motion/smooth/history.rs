@@ -1,6 +1,6 @@
 //! The server's memory of what it has published, to see a set as a player saw it.
 
-use super::curve::{Key, Period};
+use super::curve::{Key, Kind, Period};
 use super::track::{ById, Lives, Track};
 use crate::motion::{Input, Moment, Rewinding, numbers};
 use lync_codec::Record;
@@ -52,7 +52,7 @@ impl<T: Record> History<T> {
                         if tick.since(curve.last().at.tick()) > Period::of::<T>(field, hz).longest {
                             curve.hold((tick - 1).into());
                         }
-                        curve.push(Key { at, values: numbers::read(record, field), jump });
+                        curve.push(Key { at, values: numbers::read(record, field), kind: Kind::of(jump) });
                     }
                 }
                 Published::Removed { id, cause } => {

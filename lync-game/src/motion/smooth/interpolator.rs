@@ -1,6 +1,6 @@
 //! A client's records as they were at the clock's render time.
 
-use super::curve::{Curve, Key, Period};
+use super::curve::{Curve, Key, Kind, Period};
 use super::track::{ById, Lives, Track};
 use crate::motion::clock::{Glance, MAX_EXTRAPOLATION};
 use crate::motion::{Clock, Moment, numbers};
@@ -173,7 +173,7 @@ impl<T: Record> Interpolator<T> {
                 track.step(at, record, fields);
                 for (field, curve) in track.split().1.filter(|(field, _)| fields.contains(*field)) {
                     self.frame.lead_up::<T>(field, curve, tick);
-                    curve.push(Key { at, values: numbers::read(record, field), jump });
+                    curve.push(Key { at, values: numbers::read(record, field), kind: Kind::of(jump) });
                 }
             }
             (SampleKind::Removed(cause), Some(track)) => track.died = Some((at, cause)),
@@ -230,13 +230,11 @@ impl Frame {
             let quiet = (earliest.0..tick.0).rev().map(Tick).find(|&tick| rested && self.whole.contains(tick));
             quiet.unwrap_or(earliest)
         };
-        if Moment::from(start) > self.at.max(curve.last().at) {
-            curve.hold(start.into());
-        } else if curve.last().at < self.at && self.at < tick.into() {
+        if curve.last().at < self.at && (start.into()..tick.into()).contains(&self.at) {
             // Frames have been drawn past the last key, so the way to the new one starts where they left off.
             let (from, to, share) = curve.span(self.at, self.reach::<T>(field, curve));
             let values = numbers::between(T::BLENDS[field], &from.values, &to.values, share);
-            curve.push(Key { at: self.at, values, jump: false });
+            curve.push(Key { at: self.at, values, kind: Kind::Guess });
         } else {
             curve.hold(start.into());
         }

@@ -2,15 +2,17 @@
 
 mod curve;
 mod history;
+mod interpolated;
 mod interpolator;
 mod track;
 
 pub use history::{History, Rewound};
+pub use interpolated::{Interpolated, InterpolatedClient, InterpolatedServer};
 pub use interpolator::{Appearance, Interpolator};
 
 use super::{Input, numbers};
 use lync_codec::{Describer, Record};
-use lync_runtime::{Change, Client, ClientEntry, ClientParts, Config, Entry, RoutedSet, Set, View};
+use lync_runtime::{Client, ClientEntry, ClientParts, Config, Entry, RoutedSet, Set, View};
 use lync_runtime::{Server, ServerEntry, ServerParts, ServerSet};
 use std::hash::Hash;
 use std::marker::PhantomData;
@@ -144,9 +146,9 @@ impl<T: Record> SmoothView<T> {
         &self.view
     }
 
-    /// The [changes](View::changes) of those latest values.
-    pub fn latest_changes(&mut self) -> impl Iterator<Item = Change<'_, T>> {
-        self.view.changes()
+    /// The same, to read its [changes](View::changes).
+    pub fn latest_mut(&mut self) -> &mut View<T> {
+        &mut self.view
     }
 
     /// As [`Interpolator::appearances`].

@@ -1,0 +1,11 @@
+//! Inputs, interpolation, prediction and lag compensation, through the public API.
+
+mod clock;
+mod conditioner;
+mod figures;
+mod game;
+mod inputs;
+mod interpolation;
+mod prediction;
+mod rewinding;
+mod rig;
