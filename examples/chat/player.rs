@@ -37,7 +37,12 @@ impl Player {
 
     /// Says a line as it was typed: to everyone, or to the team if it starts with `/t `.
     pub fn say(&mut self, typed: &str) -> Result<()> {
-        let (channel, text) = typed.strip_prefix("/t ").map_or((Channel::Global, typed), |text| (Channel::Team, text));
+        let (channel, text) = match typed.strip_prefix("/t ") {
+            Some(text) => (Channel::Team, text),
+            // A mistyped `/t` would tell everyone what was meant for the team.
+            None if typed.starts_with('/') => bail!("the only command is `/t` and a line for your team"),
+            None => (Channel::Global, typed),
+        };
         let say = Say { channel, text: text.into() };
         check(&say)?;
         Ok(self.client.say.send(&say)?)
@@ -56,7 +61,7 @@ impl Player {
         if self.is_chatting() {
             shown.extend(self.client.members.changes().filter_map(|change| match change {
                 Change::Added { record, .. } => Some(show_member(record, "is here")),
-                Change::Removed { record, .. } => Some(show_member(&record, "has left")),
+                Change::Removed { record, .. } => Some(show_member(record, "has left")),
                 _ => None,
             }));
             shown.extend(self.client.lines.messages().map(|packet| show(&packet.message)));

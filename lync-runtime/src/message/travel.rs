@@ -35,18 +35,22 @@ pub enum Unreliable {}
 /// `Newest<10>` sends each peer at most ten a second; the first after a rest goes at once.
 pub enum Newest<const HZ: u32 = 0> {}
 
+#[diagnostic::do_not_recommend]
 impl Travel for Reliable {
     const MODE: Mode = Mode::Every(Way::Reliable);
 }
 
+#[diagnostic::do_not_recommend]
 impl Travel for Urgent {
     const MODE: Mode = Mode::Every(Way::Urgent);
 }
 
+#[diagnostic::do_not_recommend]
 impl Travel for Unreliable {
     const MODE: Mode = Mode::Every(Way::Lossy);
 }
 
+#[diagnostic::do_not_recommend]
 impl<const HZ: u32> Travel for Newest<HZ> {
     const MODE: Mode = Mode::Newest(NonZeroU32::new(HZ));
 }

@@ -1,0 +1,8 @@
+use lync::prelude::*;
+
+#[schema]
+struct Game {
+    pings: ToClients<u8, bool>,
+}
+
+fn main() {}
