@@ -9,6 +9,7 @@ impl Marks {
     pub const VALIDATE: Self = Self(1);
     pub const NEWEST: Self = Self(2);
     pub const KEY: Self = Self(4);
+    pub const OWNER_ONLY: Self = Self(8);
 
     pub const fn and(self, other: Self) -> Self {
         Self(self.0 | other.0)
@@ -38,6 +39,11 @@ impl Marks {
             Some(
                 "this type has a `key` inside it, which would hide nothing here: use a `#[derive(Codec)]` type, and \
                  put `key` on one of the record's own fields",
+            )
+        } else if self.0 & Self::OWNER_ONLY.0 != 0 {
+            Some(
+                "this type has an `owner_only` field inside it, which would hide nothing here: use a \
+                 `#[derive(Codec)]` type, and mark this field `owner_only`",
             )
         } else {
             None

@@ -4,6 +4,8 @@
 //! Most come from `#[derive(Codec)]` and `#[replicate]`. For a field of someone else's type, implement [`Custom`].
 
 mod bits;
+#[allow(missing_docs)]
+mod blend;
 mod client_id;
 mod codec;
 #[macro_use]
@@ -18,11 +20,14 @@ mod error;
 mod facts;
 #[allow(missing_docs)]
 mod field;
+#[allow(missing_docs)]
+mod owner_only;
 mod record;
 #[allow(missing_docs)]
 mod support;
 
 pub use bits::*;
+pub use blend::{Blend, Numbers};
 pub use client_id::ClientId;
 pub use codec::{Codec, decode, encode};
 pub use codings::custom::Custom;
@@ -34,6 +39,7 @@ pub use record::*;
 /// What the macros' output is made of. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::blend::{NoNumbers, Probe, blended};
     pub use crate::coding::{Broken, Coding, Plain, Setting};
     pub use crate::codings::{
         composite::{Axes, Each},
@@ -48,6 +54,7 @@ pub mod __private {
     };
     pub use crate::facts::{Facts, Marks};
     pub use crate::field::*;
+    pub use crate::owner_only::{NotAnOption, Shape, describe_owner_only};
     pub use crate::support::*;
     pub use lync_derive::{ReplicatedRecord, SchemaEntries};
 }

@@ -54,7 +54,11 @@ pub trait Record: Codec + Clone + Send + 'static {
 
     /// The reverse of `encode_owner_only`.
     #[doc(hidden)]
-    fn decode_owner_only(_patch: &mut Self::Patch, _field: usize, _source: &mut impl Source) -> Result<(), DecodeError> {
+    fn decode_owner_only(
+        _patch: &mut Self::Patch,
+        _field: usize,
+        _source: &mut impl Source,
+    ) -> Result<(), DecodeError> {
         Ok(())
     }
 

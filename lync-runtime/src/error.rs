@@ -51,6 +51,30 @@ pub enum Error {
     /// The call is not possible at this stage. The text says why.
     #[error("{0}")]
     NotNow(&'static str),
+    /// Only an object's owner may do that.
+    #[error("this client does not own the {record} with id {id}")]
+    NotOwner {
+        /// The type of the objects.
+        record: &'static str,
+        /// The id.
+        id: i64,
+    },
+    /// A client cannot own an object that it does not see.
+    #[error("client {client} shares no area with object {id}, and so cannot own it")]
+    OutOfSight {
+        /// The client.
+        client: ClientId,
+        /// The object's id.
+        id: i64,
+    },
+    /// A client tried to destroy an object of the level.
+    #[error("object {0} is part of the level, so only the server can destroy it")]
+    LevelObject(i64),
+    /// A client has no id for a new object.
+    #[error(
+        "the client has no id for a new object: it is not synced yet, or has spawned a whole block since it last heard from the server"
+    )]
+    OutOfIds,
     /// A setting is outside its limits.
     #[error("the setting `{name}` is {value}, but must be in {allowed:?}")]
     Setting {

@@ -132,6 +132,7 @@ impl<'a> Shape<'a> {
         let marks = [
             (item.validate.is_some() || item.fields().any(|field| field.validate.is_some()), quote!(VALIDATE)),
             (item.fields().any(|field| field.newest.is_some()), quote!(NEWEST)),
+            (item.fields().any(|field| field.owner_only.is_some()), quote!(OWNER_ONLY)),
             (item.key_is_id || item.fields().any(|field| field.key.is_some()), quote!(KEY)),
         ];
         facts.extend(marks.into_iter().filter(|(has, _)| *has).map(|(_, mark)| quote!(.marked(__lync::Marks::#mark))));
@@ -192,7 +193,8 @@ impl<'a> Shape<'a> {
                     let (name, delivery) = (&field.name, super::record::delivery(field));
                     lines.extend(quote!(__lync::describe_role(__describer, #name, #delivery);));
                 }
-                let on = self.context.on(field);
+                let (on, name) = (self.context.on(field), &field.name);
+                lines.extend(field.owner_only.map(|_| quote!(__lync::describe_owner_only(__describer, #name);)));
                 lines.extend(quote!(#on::describe(__describer);));
             }
         }

@@ -1,8 +1,10 @@
 //! The generated code. Impls sit in an anonymous `const`, name everything by its full path, and call bodies that
 //! `lync-codec` has written once.
 
+mod blend;
 mod codec;
 mod field;
+mod owner_only;
 mod patch;
 mod record;
 mod schema;

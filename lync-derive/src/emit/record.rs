@@ -44,6 +44,8 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
     let member: Vec<_> = item.fields().map(|field| &field.member).collect();
     let on: Vec<_> = item.fields().map(|field| context.on(field)).collect();
     let (names, delivery) = (item.fields().map(|field| &field.name), item.fields().map(delivery));
+    let blends = super::blend::items(item);
+    let owner_only = super::owner_only::emit(context, checks);
     let (other, patch) = (quote!(_ => __lync::no_such_field(__field)), patch::emit(context, &generics));
     quote! {
         #[automatically_derived]
@@ -57,6 +59,8 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
             const FIELDS: &'static [__codec::FieldInfo] =
                 &[#(__codec::FieldInfo { name: #names, delivery: #delivery, max_bits: #on::FACTS.max_bits }),*];
             const KEYING: __codec::Keying = __codec::Keying::#keying;
+            #owner_only
+            #blends
 
             #[inline]
             fn key(&self, __id: i64) -> #key_type { #key }
@@ -111,7 +115,8 @@ fn generics(context: &Context) -> Generics {
     if !context.item.generics.params.is_empty() {
         bounds.push(parse_quote!(#name #arguments: #owned));
     }
-    for Field { ty, key, .. } in context.item.fields().filter(|field| field.is_generic) {
+    for Field { ty, key, blend, .. } in context.item.fields().filter(|field| field.is_generic) {
+        bounds.extend(blend.iter().map(|_| -> syn::WherePredicate { parse_quote!(#ty: __codec::Numbers) }));
         let key = key.map(|_| quote!(+ ::core::cmp::Eq + ::core::hash::Hash + ::core::fmt::Debug));
         bounds.push(parse_quote!(#ty: #owned #key));
     }

@@ -30,6 +30,9 @@ pub struct Field {
     pub span: Span,
     pub key: Option<Span>,
     pub newest: Option<Newest>,
+    pub owner_only: Option<Span>,
+    /// The variant of `Blend`, unless the field is stepped.
+    pub blend: Option<Ident>,
     pub depth: Option<Expr>,
     pub validate: Option<Path>,
 }
@@ -72,6 +75,8 @@ impl Field {
             span: field.ty.span(),
             key: None,
             newest: None,
+            owner_only: None,
+            blend: None,
             depth: None,
             validate: None,
         };
@@ -82,6 +87,7 @@ impl Field {
             return parsed;
         }
         let is_readable = errors.count() == before;
+        parsed.blend = super::blend::take(&mut words, item, errors);
         let says_recursive = words.iter().any(|word| word.name == "recursive");
         words.retain(|word| errors.keep(parsed.role(word, item)) == Some(false));
         parsed.span = words.first().map_or(parsed.span, |word| word.name.span());
@@ -95,6 +101,9 @@ impl Field {
             parsed.coding = coding;
         }
         parsed.check_key(item, errors);
+        if let Some(span) = parsed.owner_only.filter(|_| matches!(parsed.coding, Coding::With(_) | Coding::Serde(_))) {
+            errors.at(span, "Lync must encode the `Option` of an `owner_only` field itself: put the value and its codec in a struct with `#[derive(Codec)]`");
+        }
         parsed
     }
 
@@ -114,6 +123,10 @@ impl Field {
             }
             "newest" if word.bare().is_ok() => self.newest = Some(Newest { span, hz: None }),
             "newest" => self.newest = Some(Newest { span, hz: Some(word.setting("hz")?) }),
+            "owner_only" if !in_record => {
+                return refuse("`owner_only` is for a record's own fields: put it in the `#[replicate]` struct");
+            }
+            "owner_only" => self.owner_only = word.bare().map(|()| Some(span))?,
             "recursive" => self.depth = Some(word.setting("depth")?),
             "validate" if in_record => return refuse(VALIDATE_IN_RECORD),
             "validate" => self.validate = Some(word.value()?),

@@ -1,5 +1,6 @@
 //! An annotated item as a small model, checked as far as its tokens allow.
 
+mod blend;
 mod coding;
 mod field;
 mod words;

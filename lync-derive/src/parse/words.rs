@@ -12,6 +12,7 @@ use syn::{Attribute, Error, Expr, ExprRange, Meta, RangeLimits, Result, Token, T
 const USAGE: &[(&str, &str)] = &[
     ("alphabet", "`alphabet(\"abc\")`"),
     ("angle", "`angle(step = 0.01)`"),
+    ("angular", "`angular`"),
     ("axes", "`axes(int(0..=9), varint, _)`, with one codec for each component"),
     ("clamp", "`clamp`"),
     ("crate", "`crate = path`"),
@@ -21,11 +22,15 @@ const USAGE: &[(&str, &str)] = &[
     ("key", "`key` on a field, or `#[replicate(key = id)]`"),
     ("keys", "`keys(len(1..=16))`, with the keys' codec"),
     ("len", "`len(0..=32)`"),
+    ("linear", "`linear`"),
     ("newest", "`newest` or `newest(hz = 10)`"),
+    ("owner_only", "`owner_only`"),
     ("quant", "`quant(-512.0..=512.0, step = 0.1)`"),
     ("quat", "`quat(bits = 10)`"),
     ("recursive", "`recursive(depth = 8)`"),
     ("serde", "`serde(len(0..=256))`"),
+    ("spherical", "`spherical`"),
+    ("stepped", "`stepped`"),
     ("unit", "`unit(bits = 16)`"),
     ("validate", "`validate = path::to::function`, without quotes"),
     ("varint", "`varint`"),
@@ -44,9 +49,14 @@ const OTHER_NAMES: &[(&str, &str)] = &[
     ("quantise", "quant"),
     ("step", "quant"),
     ("f16", "half"),
+    ("interpolate", "linear"),
+    ("lerp", "linear"),
+    ("slerp", "spherical"),
     ("hz", "newest"),
     ("unreliable", "newest"),
     ("depth", "recursive"),
+    ("owner", "owner_only"),
+    ("private", "owner_only"),
 ];
 
 enum Rest {

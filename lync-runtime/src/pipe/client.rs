@@ -77,6 +77,11 @@ impl ClientPipe {
         Ok(receipt)
     }
 
+    /// The most bytes in a reliable message: the server's limit, or the default until it has told.
+    pub fn max_reliable(&self) -> usize {
+        self.limits.message_bytes
+    }
+
     /// Takes the messages that have arrived. If too many wait, the oldest lossy ones are dropped.
     pub fn messages(&mut self) -> impl Iterator<Item = Received<'_>> {
         self.inbox.drain().map(|(_, message)| message)

@@ -31,6 +31,8 @@ pub(crate) struct Roster {
     last_client: u64,
     last_group: u64,
     joined: usize,
+    /// The joins and departures so far.
+    pub turnover: u64,
     changes: Vec<RosterChange>,
 }
 
@@ -47,6 +49,7 @@ impl Roster {
     pub fn join(&mut self, seat: Seat) {
         self.members[seat].joined = true;
         self.joined += 1;
+        self.turnover += 1;
         self.changes.push(RosterChange::Joined(seat));
     }
 
@@ -54,6 +57,7 @@ impl Roster {
         let member = self.members.take(seat);
         self.seats.remove(&member.client);
         self.joined -= usize::from(member.joined);
+        self.turnover += 1;
         for group in member.groups {
             self.groups.entry(group).and_modify(|members| _ = members.remove(&seat));
         }

@@ -81,7 +81,8 @@ impl<T: Record> ServerSet<T> {
 impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
     pub(super) fn new(config: &Config, key_of: Option<fn(&T, i64) -> K>) -> Self {
         const {
-            let advice = "this entry would send `owner_only` fields to every viewer: use `Owned`, `Located` or `Objects`";
+            let advice =
+                "this entry would send `owner_only` fields to every viewer: use `Owned`, `Located` or `Objects`";
             assert!(T::OWNER_ONLY.is_empty(), "{}", advice);
         }
         let store = Store { table: Table::new(), key_indices: HashMap::default(), keys: Slab::default() };

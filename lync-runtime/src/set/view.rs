@@ -6,9 +6,9 @@ use super::mirror::{LaneValues, Mirror, Replica};
 use super::table::Table;
 use super::{Cause, Change};
 use crate::ids::Row;
+use crate::slab::prefetch;
 use crate::{ClientEntry, ClientParts, Tick};
 use lync_codec::{BitReader, BitWriter, DecodeError, Fields, Patch, Record};
-use std::hint::black_box;
 
 /// One thing that happened to a record, as it was applied. See [`View::keep_samples`].
 pub struct Sample<T: Record> {
@@ -230,8 +230,7 @@ impl<T: Record> Replica for Copy<T> {
     }
 
     fn set_lanes(&mut self, field: usize, values: LaneValues, tick: Tick) -> Result<(), DecodeError> {
-        // In so short a loop the cache misses overlap. Left to the loop below, they would come one after another.
-        black_box(values.rows().fold(0, |sum, row| sum ^ self.table.rows[row].0 as u64 ^ self.journal.tick(row).0));
+        prefetch(values.rows().map(|row| self.table.rows[row].0 as u64 ^ self.journal.tick(row).0));
         let write = Write { fields: Fields::one(field), differs: values.all_moved, jump: false, tick };
         for (row, lanes) in values.iter() {
             self.change(row, write, |record| record.decode_field(field, &mut LaneReader(lanes)))?;

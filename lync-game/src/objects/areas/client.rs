@@ -1,0 +1,92 @@
+//! The client's half of [`Areas`](super::Areas).
+
+use super::{Area, News, Wish};
+use crate::objects::{Refusal, report};
+use lync_runtime::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Way};
+use std::collections::{BTreeSet, VecDeque};
+
+/// News of a client's areas. It comes after the records that the change adds and removes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AreaEvent {
+    /// The client is in an area.
+    Entered(Area),
+    /// The client is out of an area, or has lost its connection.
+    Left(Area),
+    /// The server refused to let it enter or leave.
+    Refused {
+        /// The area.
+        area: Area,
+        /// Why.
+        refusal: Refusal,
+    },
+}
+
+/// The areas that this client is in. The cells of grids are not among them.
+pub struct ClientAreas {
+    pipe: ClientPipe,
+    areas: BTreeSet<Area>,
+    events: VecDeque<AreaEvent>,
+}
+
+impl ClientAreas {
+    pub(super) fn new() -> Self {
+        Self { pipe: Pipe::client(), areas: BTreeSet::new(), events: VecDeque::new() }
+    }
+
+    /// Asks to be put in an area. Unless the client is there already, an event gives the answer.
+    pub fn ask_to_enter(&mut self, area: Area) -> Result<(), Error> {
+        self.ask(Wish { area, inside: true })
+    }
+
+    /// Asks to be taken out of an area. Unless the client is not there, an event gives the answer.
+    pub fn ask_to_leave(&mut self, area: Area) -> Result<(), Error> {
+        self.ask(Wish { area, inside: false })
+    }
+
+    fn ask(&mut self, wish: Wish) -> Result<(), Error> {
+        self.pipe.send(Way::Reliable, &lync_codec::encode(&wish)?).map(drop)
+    }
+
+    /// Whether the client is in this area.
+    pub fn contains(&self, area: Area) -> bool {
+        self.areas.contains(&area)
+    }
+
+    /// The areas, sorted.
+    pub fn iter(&self) -> impl Iterator<Item = Area> {
+        self.areas.iter().copied()
+    }
+
+    /// Takes the events since the last call. The iterator does not borrow the client.
+    pub fn events(&mut self) -> impl Iterator<Item = AreaEvent> + use<> {
+        std::mem::take(&mut self.events).into_iter()
+    }
+}
+
+impl ClientEntry for ClientAreas {
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
+        self.pipe.parts(parts);
+    }
+
+    fn received(&mut self, client: &mut Client) {
+        for message in self.pipe.messages() {
+            let event = match lync_codec::decode(message.bytes) {
+                Ok(News::Is(Wish { area, inside: true })) if self.areas.insert(area) => AreaEvent::Entered(area),
+                Ok(News::Is(Wish { area, inside: false })) if self.areas.remove(&area) => AreaEvent::Left(area),
+                Ok(News::Is(_)) => continue,
+                Ok(News::Refused(area, refusal)) => AreaEvent::Refused { area, refusal },
+                Err(error) => {
+                    client.disconnect_with(error.into());
+                    break;
+                }
+            };
+            report(&mut self.events, event);
+        }
+        if !client.is_connected() {
+            std::mem::take(&mut self.areas)
+                .into_iter()
+                .for_each(|area| report(&mut self.events, AreaEvent::Left(area)));
+        }
+    }
+}

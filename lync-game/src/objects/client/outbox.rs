@@ -1,0 +1,158 @@
+//! Packing a client's requests and writes into batches, and sending newest fields again until they have arrived.
+
+use super::ClientObjects;
+use crate::objects::split;
+use crate::objects::stamps::{Stamp, Stamps};
+use crate::objects::wire::{Header, Item, MAX_REQUESTS, Wish};
+use foldhash::HashMap;
+use lync_codec::{BitCounter, BitWriter, Codec, Fields, Patch, Record, Sink};
+use lync_runtime::{Client, Error, Fate, Receipt, Way};
+use std::time::Duration;
+
+/// The most bits of items in a batch, unless one alone has more. With its header it then fits a datagram.
+const BATCH_BITS: usize = 900 * 8;
+/// The most that a header and an id add to one item.
+const FRAMING_BYTES: usize = 32;
+/// After this many losses in a row an object's values go on the stream, for a path that has no room for datagrams.
+const MAX_LOSSES: u8 = 4;
+
+#[derive(Default)]
+struct Batch {
+    number: Stamp,
+    bits: BitWriter,
+    last_id: i64,
+    requests: usize,
+    /// In a datagram, the objects that it writes.
+    ids: Vec<i64>,
+}
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    /// The last numbered notice that has arrived.
+    heard: Stamp,
+    batches: Stamp,
+    open: Option<(Way, Batch)>,
+    sealed: Vec<(Way, Batch)>,
+    /// The number and objects of each datagram whose fate is not known.
+    in_flight: HashMap<Receipt, (Stamp, Vec<i64>)>,
+    /// When newest fields may next be sent, so that a client with a high frame rate keeps to the server's.
+    due: Duration,
+}
+
+impl Outbox {
+    /// What the client does from now on, it does in the knowledge of this notice.
+    pub fn hear(&mut self, stamp: Stamp) {
+        self.sealed.extend(self.open.take());
+        self.heard = stamp;
+    }
+
+    /// Adds an item of `bits` bits that fits its codecs. Returns the number of its batch.
+    fn push<T: Codec, P: Codec, C: Codec>(&mut self, way: Way, id: i64, wish: Wish<T, P, C>, bits: usize) -> Stamp {
+        const CHECKED: &str = "a wish is checked when it is measured";
+        self.sealed.extend(self.open.take_if(|(open, batch)| {
+            *open != way || batch.requests == MAX_REQUESTS || batch.bits.len() + bits > BATCH_BITS
+        }));
+        let (_, batch) = self.open.get_or_insert_with(|| {
+            self.batches += 1;
+            let mut batch = Batch { number: self.batches, ..Batch::default() };
+            Header { batch: batch.number, heard: self.heard }.encode(&mut batch.bits).expect(CHECKED);
+            (way, batch)
+        });
+        batch.requests += usize::from(!matches!(wish, Wish::Write { .. }));
+        batch.ids.extend((way == Way::Tracked).then_some(id));
+        batch.bits.put_bool(true);
+        let step = id.wrapping_sub(std::mem::replace(&mut batch.last_id, id));
+        Item { step, wish }.encode(&mut batch.bits).expect(CHECKED);
+        batch.number
+    }
+}
+
+fn measure(wish: &impl Codec) -> Result<usize, Error> {
+    let mut bits = BitCounter(0);
+    wish.encode(&mut bits)?;
+    Ok(bits.0)
+}
+
+impl<T: Record, C: Codec> ClientObjects<T, C> {
+    /// The bits of something that fits its codecs, and the server's limit on messages.
+    pub(super) fn measure_message(&self, content: &impl Codec) -> Result<usize, Error> {
+        let bits = measure(content)?;
+        let (size, limit) = (bits.div_ceil(8) + FRAMING_BYTES, self.pipe.max_reliable());
+        if size <= limit { Ok(bits) } else { Err(Error::TooLarge { what: "a request", size, limit }) }
+    }
+
+    /// Queues a request, behind all that has been written to its object.
+    pub(super) fn request(&mut self, id: i64, wish: Wish<T, T::Patch, C>) -> Result<(), Error> {
+        let bits = self.measure_message(&wish)?;
+        self.send_fields(id, Way::Reliable, Fields::all::<T>())?;
+        self.outbox.push(Way::Reliable, id, wish, bits);
+        Ok(())
+    }
+
+    /// Queues those of an object's `fields` that may not have arrived.
+    fn send_fields(&mut self, id: i64, way: Way, fields: Fields) -> Result<(), Error> {
+        let (Some(holding), Some(record)) = (self.holdings.get_mut(&id), self.view.get(id)) else { return Ok(()) };
+        let doubtful = if way == Way::Reliable { holding.in_flight.fields(|_| true) } else { Fields::NONE };
+        let fields = fields & (holding.unsent | doubtful);
+        if fields.is_empty() {
+            return Ok(());
+        }
+        let jump = std::mem::take(&mut holding.jump);
+        let wish = Wish::<T, T::Patch, C>::Write { patch: Patch::of(record, fields), jump };
+        let bits = measure(&wish)?;
+        let way = if bits > BATCH_BITS { Way::Reliable } else { way };
+        let batch = self.outbox.push(way, id, wish, bits);
+        holding.unsent = holding.unsent.without(fields);
+        if way == Way::Tracked {
+            holding.in_flight.mark(fields, batch);
+        } else if !(fields & split::newest::<T>()).is_empty() {
+            (holding.in_flight, holding.losses) = (Stamps::default(), 0);
+        }
+        Ok(())
+    }
+
+    pub(super) fn send_all(&mut self, client: &Client) -> Result<(), Error> {
+        self.take_fates();
+        let (all, newest) = (Fields::all::<T>(), split::newest::<T>());
+        let ids: Vec<i64> = self.written.iter().copied().collect();
+        for &id in &ids {
+            let Some(holding) = self.holdings.get(&id) else { continue };
+            let whole = holding.jump || !holding.confirmed || holding.losses >= MAX_LOSSES;
+            self.send_fields(id, Way::Reliable, if whole { all } else { all.without(newest) })?;
+        }
+        // Frames do not keep step with ticks, so a datagram may be early by half a tick, though not twice running.
+        let period = Duration::from_secs(1) / client.tick_hz();
+        if !ids.is_empty() && client.now() + period / 2 >= self.outbox.due {
+            self.outbox.due = self.outbox.due.max(client.now()) + period;
+            self.written.clear();
+            ids.into_iter().try_for_each(|id| self.send_fields(id, Way::Tracked, newest))?;
+        }
+        let Outbox { open, sealed, in_flight, .. } = &mut self.outbox;
+        for (way, mut batch) in sealed.drain(..).chain(open.take()) {
+            batch.bits.put_bool(false);
+            let receipt = self.pipe.send(way, batch.bits.finish())?;
+            if way == Way::Tracked {
+                in_flight.insert(receipt, (batch.number, batch.ids));
+            }
+        }
+        Ok(())
+    }
+
+    fn take_fates(&mut self) {
+        for fate in self.pipe.fates() {
+            let (Fate::Delivered(receipt) | Fate::Lost(receipt)) = fate;
+            let Some((batch, ids)) = self.outbox.in_flight.remove(&receipt) else { continue };
+            for id in ids {
+                let Some(holding) = self.holdings.get_mut(&id) else { continue };
+                let fields = holding.in_flight.fields(|stamp| stamp == batch);
+                holding.in_flight.forget(fields);
+                if matches!(fate, Fate::Delivered(_)) {
+                    holding.losses = 0;
+                } else {
+                    (holding.unsent, holding.losses) = (holding.unsent | fields, holding.losses.saturating_add(1));
+                    self.written.insert(id);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The client's side of a set with owners.
+
+use super::halves::{Secret, Shared};
+use lync_codec::{ClientId, Patch, Record};
+use lync_runtime::{Cause, Client, ClientEntry, ClientParts, Entry, LocalView, Sample, SampleKind, Set, Tick, View};
+use std::ops::{Deref, DerefMut};
+
+/// A client's copy of an [`Owned`](crate::objects::Owned) or [`Located`](crate::objects::Located) entry. It
+/// dereferences to a [`View`], in which owner-only fields are `None` but in this client's own records.
+pub struct OwnedView<T: Record> {
+    shared: View<Shared<T>>,
+    secrets: View<Secret<T>>,
+    pub(in crate::objects) merged: LocalView<T>,
+}
+
+impl<T: Record> OwnedView<T> {
+    pub(in crate::objects) fn new() -> Self {
+        let (mut shared, mut secrets) = (Set::<Shared<T>>::client(), Set::<Secret<T>>::client());
+        shared.keep_samples();
+        secrets.keep_samples();
+        Self { shared, secrets, merged: LocalView::default() }
+    }
+
+    /// Brings what has arrived into the merged view, but for the records that `is_overlaid`. That is also told
+    /// whether the news could be of another owner.
+    pub(in crate::objects) fn merge(&mut self, mut is_overlaid: impl FnMut(i64, bool) -> bool) {
+        for Sample { id, tick, kind } in self.shared.samples() {
+            let is_mere_write = matches!(&kind, SampleKind::Changed { patch, .. } if patch.owner.is_none());
+            let kind = match kind {
+                _ if is_overlaid(id, !is_mere_write) => continue,
+                SampleKind::Added(Shared { record, .. }) => SampleKind::Added(whole(record, self.secrets.get(id))),
+                SampleKind::Changed { patch, .. } if patch.patch.fields().is_empty() => continue,
+                SampleKind::Changed { patch, jump, rested_through } => {
+                    SampleKind::Changed { patch: patch.patch, jump, rested_through }
+                }
+                SampleKind::Removed(cause) => SampleKind::Removed(cause),
+            };
+            self.merged.apply(Sample { id, tick, kind });
+        }
+        for Sample { id, tick, kind } in self.secrets.samples() {
+            let Some(shared) = self.shared.get(id).filter(|_| !is_overlaid(id, false)) else { continue };
+            let (patch, jump, rested_through) = match kind {
+                SampleKind::Added(secret) => (secret.values, false, Tick::ZERO),
+                SampleKind::Changed { patch, jump, rested_through } => (patch.values, jump, rested_through),
+                SampleKind::Removed(_) => (Patch::of(&shared.record, T::OWNER_ONLY), false, Tick::ZERO),
+            };
+            self.merged.apply(Sample { id, tick, kind: SampleKind::Changed { patch, jump, rested_through } });
+        }
+        self.merged.keep_time_with(&self.shared);
+    }
+
+    /// Makes the merged view show a record as the server last sent it.
+    pub(in crate::objects) fn restore(&mut self, id: i64, tick: Tick) {
+        let record = self.shared.get(id).map(|shared| whole(shared.record.clone(), self.secrets.get(id)));
+        let kind = record.map_or(SampleKind::Removed(Cause::Removed), SampleKind::Added);
+        self.merged.apply(Sample { id, tick, kind });
+    }
+
+    pub(in crate::objects) fn announced_owner(&self, id: i64) -> Option<ClientId> {
+        self.shared.get(id)?.owner
+    }
+}
+
+fn whole<T: Record>(mut record: T, secret: Option<&Secret<T>>) -> T {
+    secret.inspect(|secret| secret.values.clone().apply(&mut record));
+    record
+}
+
+impl<T: Record> ClientEntry for OwnedView<T> {
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
+        self.shared.parts(parts);
+        if !T::OWNER_ONLY.is_empty() {
+            self.secrets.parts(parts);
+        }
+    }
+
+    fn received(&mut self, _: &mut Client) {
+        self.merge(|_, _| false);
+    }
+}
+
+impl<T: Record> Deref for OwnedView<T> {
+    type Target = View<T>;
+
+    fn deref(&self) -> &View<T> {
+        &self.merged
+    }
+}
+
+impl<T: Record> DerefMut for OwnedView<T> {
+    fn deref_mut(&mut self) -> &mut View<T> {
+        &mut self.merged
+    }
+}

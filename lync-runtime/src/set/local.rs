@@ -1,0 +1,42 @@
+//! A view that its holder writes.
+
+use super::{Sample, View};
+use lync_codec::Record;
+use std::ops::{Deref, DerefMut};
+
+/// A [`View`] that no connection feeds. An entry fills one when the records that it shows to the game are not those
+/// that it receives: several sets merged, say, or a set with local values laid over it.
+pub struct LocalView<T: Record>(View<T>);
+
+impl<T: Record> LocalView<T> {
+    /// Makes something happen to a record. Adding one that is there replaces it, as a jump. Changing or removing one
+    /// that is not there does nothing.
+    pub fn apply(&mut self, sample: Sample<T>) {
+        self.0.apply(sample);
+    }
+
+    /// Makes [`View::known_through`] as well informed as that of `source`.
+    pub fn keep_time_with<S: Record>(&mut self, source: &View<S>) {
+        self.0.keep_time_with(source);
+    }
+}
+
+impl<T: Record> Default for LocalView<T> {
+    fn default() -> Self {
+        Self(View::new())
+    }
+}
+
+impl<T: Record> Deref for LocalView<T> {
+    type Target = View<T>;
+
+    fn deref(&self) -> &View<T> {
+        &self.0
+    }
+}
+
+impl<T: Record> DerefMut for LocalView<T> {
+    fn deref_mut(&mut self) -> &mut View<T> {
+        &mut self.0
+    }
+}

@@ -1,0 +1,80 @@
+use crate::game::*;
+
+fn heard(sim: &mut Sim<Game>, client: ClientId) -> Vec<(i64, Option<ClientId>, u8)> {
+    sim.client(client).carts.calls().map(|call| (call.id, call.from, call.call.0)).collect()
+}
+
+#[test]
+fn a_call_reaches_those_that_it_names_if_they_see_the_object() {
+    let (mut sim, clients @ [caller, owner, apart, blind]) = yard(1);
+    [apart, blind].into_iter().for_each(|client| sim.server().areas.leave(client, YARD));
+    sim.server().areas.enter(apart, BARN);
+    [caller, blind].into_iter().for_each(|client| sim.server().areas.enter(client, Area(3)));
+    let id = sim.server().carts.spawn_for(owner, cart(0.0), [YARD, BARN]).unwrap();
+    sim.step();
+    for (to, expected, server) in [
+        (Callee::Server, vec![], 1),
+        (Callee::Owner, vec![owner], 0),
+        (Callee::Everyone, vec![caller, owner, apart], 0),
+        (Callee::Others, vec![owner, apart], 0),
+        (Callee::Neighbours, vec![caller, owner], 0),
+        (Callee::OtherNeighbours, vec![owner], 0),
+        (Callee::Client(apart), vec![apart], 0),
+        (Callee::Client(blind), vec![], 0),
+    ] {
+        let before = sim.bytes_sent(blind);
+        sim.client(caller).carts.call(id, to, Honk(7)).unwrap();
+        sim.run(2);
+        for client in clients {
+            let expected = Vec::from_iter(expected.contains(&client).then_some((id, Some(caller), 7)));
+            assert_eq!(heard(&mut sim, client), expected, "{to:?}");
+        }
+        assert_eq!((sim.server().carts.calls().count(), sim.bytes_sent(blind)), (server, before), "{to:?}");
+    }
+    sim.server().carts.give(id, None).unwrap();
+    sim.client(caller).carts.call(id, Callee::Owner, Honk(7)).unwrap();
+    sim.run(2);
+    assert_eq!(sim.server().carts.calls().count(), 1);
+}
+
+#[test]
+fn a_call_never_arrives_before_its_object_or_the_writes_before_it() {
+    let (mut sim, [ann, bob]) = yard_with(1, Config { budget: 1024, ..Config::default() });
+    sim.set_link(bob, rough());
+    for _ in 0..40 {
+        let id = sim.client(ann).carts.spawn(Cart { label: "x".repeat(1500), ..cart(0.0) }).unwrap();
+        sim.client(ann).carts.update(id, |f| f.load(5)).unwrap();
+        sim.client(ann).carts.call(id, Callee::Others, Honk(5)).unwrap();
+    }
+    let mut count = 0;
+    for _ in 0..400 {
+        sim.step();
+        for (id, ..) in heard(&mut sim, bob) {
+            assert_eq!(seen(&mut sim, bob, id).load, 5);
+            count += 1;
+        }
+    }
+    assert_eq!(count, 40);
+}
+
+#[test]
+fn a_call_follows_who_sees_the_object_at_the_flush() {
+    let (mut sim, [ann, bob]) = yard(1);
+    let id = sim.server().carts.spawn_with(cart(0.0), YARD).unwrap();
+    sim.step();
+    sim.server().carts.call(id, Callee::Everyone, Honk(1)).unwrap();
+    sim.server().areas.enter(bob, BARN);
+    sim.server().carts.move_to(id, BARN).unwrap();
+    sim.step();
+    assert_eq!((heard(&mut sim, ann), heard(&mut sim, bob)), (vec![], vec![(id, None, 1)]));
+}
+
+#[test]
+fn a_call_can_be_vetoed_by_the_referee_or_by_its_own_validation() {
+    let (mut sim, [ann, bob]) = yard(1);
+    let id = spawned(&mut sim, ann, Place::Usual);
+    [1, 2, 250].into_iter().for_each(|volume| sim.client(bob).carts.call(id, Callee::Owner, Honk(volume)).unwrap());
+    run_with(&mut sim, 2, |request| Verdict::allow_if(!matches!(request.action, Action::Call(_, Honk(1))), "hush"));
+    assert_eq!(heard(&mut sim, ann), [(id, Some(bob), 2)]);
+    assert_eq!(events(&mut sim, bob), ["hush", "too loud"].map(|reason| refused(id, Attempt::Call, veto(reason))));
+}
