@@ -12,8 +12,14 @@ pages! {
     #[cfg(feature = "net")]
     connecting: "docs/connecting.md",
     entries: "docs/entries.md",
+    #[cfg(feature = "game")]
+    motion: "docs/motion.md",
     schemas: "docs/schemas.md",
+    #[cfg(feature = "game")]
+    lockstep: "docs/lockstep.md",
     messages: "docs/messages.md",
+    #[cfg(feature = "game")]
+    objects: "docs/objects.md",
     sets: "docs/sets.md",
     testing: "docs/testing.md",
 }

@@ -150,6 +150,22 @@ fn a_guest_cannot_give_another_seats_inputs() {
 }
 
 #[test]
+fn a_host_cannot_name_a_seat_that_the_match_lacks() {
+    let mut tapped = Tapped::begun(1, 100);
+    tapped.run(10, |_, _, _| true);
+    tapped.table.host().unseat(seat(2));
+    tapped.run(5, |bound, way, bytes| {
+        if bound == Bound::Guest && way == Way::Urgent {
+            assert_eq!(bytes.pop(), Some(2));
+            bytes.push(3);
+        }
+        true
+    });
+    let reason = Reason::Protocol("lockstep: the match has no such seat".into());
+    assert_eq!(tapped.guest.events().last(), Some(ClientEvent::Disconnected { reason }));
+}
+
+#[test]
 fn a_guest_that_keeps_its_hashes_to_itself_loses_its_seat() {
     let mut tapped = Tapped::begun(1, 10_000);
     tapped.run(25 * SECOND, |bound, way, _| bound == Bound::Guest || way == Way::Lossy);

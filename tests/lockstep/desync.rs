@@ -6,7 +6,7 @@ use lync::lockstep::{
     Desync, Ending, Nondeterminism, Replay, ReplayError, Rules, Session, Setup, Start, Unhashed, check_determinism,
 };
 use lync::prelude::*;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 fn desync(tick: u64, odd: &[u8], agreed: &[u8]) -> Ending {
@@ -95,6 +95,8 @@ struct Hero {
 struct Flawed {
     flaw: Flaw,
     ticks: u32,
+    #[lync(len(0..=99))]
+    walls: HashMap<(u8, u8), bool>,
     hero: Hero,
     drawn_at: Unhashed<Option<Instant>>,
 }
@@ -105,7 +107,8 @@ impl Rules for Flawed {
     type Settings = Flaw;
 
     fn new(start: &Start<Flaw>) -> Self {
-        Self { flaw: start.settings, ticks: 0, hero: Hero { loot: 0 }, drawn_at: Unhashed(None) }
+        let walls = (0..50).map(|x| ((x, 7), x % 2 == 0)).collect();
+        Self { flaw: start.settings, ticks: 0, walls, hero: Hero { loot: 0 }, drawn_at: Unhashed(None) }
     }
 
     fn step(&mut self, inputs: &[bool]) {

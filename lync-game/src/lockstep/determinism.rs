@@ -3,14 +3,18 @@
 use super::{Ending, Replay, ReplayError, Rules, Seat, Session, Setup, hash};
 use lync_runtime::{Error, Tick};
 use std::fmt::Debug;
+use std::iter::Peekable;
+use std::str::Lines;
 use std::time::Duration;
+
+const ELUSIVE: &str = "two more side by side do not, so look for a clock or for state that outlives a game";
 
 /// Why [`check_determinism`] failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Nondeterminism {
     /// Two runs from the same inputs came to different states.
-    #[error("two runs from the same inputs differ after {tick} ticks{}", .place.iter().map(|place| format!(": {place}")).collect::<String>())]
+    #[error("two runs from the same inputs differ after {tick} ticks: {}", place.as_deref().unwrap_or(ELUSIVE))]
     Differs {
         /// How many ticks had been played.
         tick: Tick,
@@ -65,22 +69,44 @@ fn locate<G: Rules + Debug>(replay: &Replay<G>) -> Option<String> {
             session.advance(Duration::from_secs(1) / G::HZ, |_, _| G::Input::default()).ok()?;
         }
     }
-    first_difference(&format!("{:#?}", left.game()?), &format!("{:#?}", right.game()?))
+    let [left, right] = [left.game()?, right.game()?].map(|game| format!("{game:#?}"));
+    let [left, right] = [&left, &right].map(|text| Outline::parse(&mut text.lines().peekable(), 0));
+    Outline::first_difference(&left, &right, "")
 }
 
-/// The first line at which two pretty `Debug` texts differ, under the names of the fields that it lies in.
-fn first_difference(left: &str, right: &str) -> Option<String> {
-    let mut path: Vec<(usize, &str)> = Vec::new();
-    for (ours, theirs) in left.lines().zip(right.lines()) {
-        let depth = ours.len() - ours.trim_start().len();
-        path.retain(|&(outer, _)| outer < depth);
-        path.extend(ours.trim_start().split_once(": ").map(|(name, _)| (depth, name)));
-        if ours != theirs {
-            let value =
-                |line: &str| line.split_once(": ").map_or(line, |(_, value)| value).trim_matches([' ', ',']).to_owned();
-            let path = path.iter().map(|&(_, name)| name).collect::<Vec<_>>().join(".");
-            return Some(format!("`{path}` has {} in one and {} in the other", value(ours), value(theirs)));
+/// A line of pretty `Debug` text, with the lines that it encloses.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Outline<'a> {
+    line: &'a str,
+    inside: Vec<Outline<'a>>,
+}
+
+impl<'a> Outline<'a> {
+    fn parse(lines: &mut Peekable<Lines<'a>>, depth: usize) -> Vec<Self> {
+        let mut items: Vec<Self> = Vec::new();
+        while let Some(line) = lines.next_if(|line| line.len() - line.trim_start().len() >= depth) {
+            let mut item = Self { line: line.trim_matches([' ', ',']), inside: Self::parse(lines, depth + 4) };
+            // Equal maps and sets may print in different orders.
+            if item.line == "{" || item.line.ends_with(": {") {
+                item.inside.sort();
+            }
+            match items.last_mut() {
+                Some(opened) if item.line.starts_with([')', ']', '}']) => opened.inside.push(item),
+                _ => items.push(item),
+            }
         }
+        items
     }
-    None
+
+    fn first_difference(left: &[Self], right: &[Self], path: &str) -> Option<String> {
+        let (ours, theirs) = left.iter().zip(right).find(|(ours, theirs)| ours != theirs)?;
+        let (path, values) = match (ours.line.split_once(": "), theirs.line.split_once(": ")) {
+            (Some((name, ours)), Some((same, theirs))) if name == same => (format!("{path}.{name}"), (ours, theirs)),
+            _ => (path.to_owned(), (ours.line, theirs.line)),
+        };
+        if ours.line == theirs.line {
+            return Self::first_difference(&ours.inside, &theirs.inside, &path);
+        }
+        Some(format!("`{}` has {} in one and {} in the other", path.trim_start_matches('.'), values.0, values.1))
+    }
 }

@@ -110,6 +110,17 @@ pub enum Ending {
     Diverged(Tick),
 }
 
+impl Ending {
+    /// Whether every seat that it names is in a match of so many players, so that a game can index by it.
+    pub(super) fn fits(&self, players: usize) -> bool {
+        match self {
+            Self::Dropped(seat) => seat.index() < players,
+            Self::Desync(Desync { odd, agreed, .. }) => odd.iter().chain(agreed).all(|seat| seat.index() < players),
+            _ => true,
+        }
+    }
+}
+
 /// Whose states differ, and when that was found.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Desync {

@@ -139,6 +139,11 @@ impl<G: Rules> State<G> {
             {
                 return Err(violation("the match has no such seat"));
             }
+            (ToGuest::Stop { ending, .. } | ToGuest::Over(ending), Some((_, play)))
+                if !ending.fits(play.tracks.len()) =>
+            {
+                return Err(violation("the match has no such seat"));
+            }
             (ToGuest::Away { seat, silence }, Some((place, play))) => {
                 if seat != place.seat {
                     play.set_away(seat, silence);

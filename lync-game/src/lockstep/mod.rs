@@ -46,7 +46,7 @@ pub const MAX_SETTINGS_BYTES: usize = 512 << 10;
 /// The most ticks in a match, which is over a year at 60 Hz. It then ends as [`Ending::Stopped`].
 pub const MAX_TICKS: u32 = 1 << 31;
 
-/// A schema entry for matches of the game `G`, one after another.
+/// A schema entry for matches of the game `G`, one after another. The manual's `lockstep.md` has a whole game.
 pub struct Lockstep<G>(PhantomData<G>);
 
 impl<G: Rules> Entry for Lockstep<G> {

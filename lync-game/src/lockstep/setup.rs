@@ -131,7 +131,7 @@ impl Terms {
 }
 
 pub(super) fn check_players<G: Rules>(players: usize, fewest: usize) -> Result<(), Error> {
-    within("players, with the bots", players as u64, fewest.max(*G::PLAYERS.start()) as u64..=*G::PLAYERS.end() as u64)
+    within("players", players as u64, fewest.max(*G::PLAYERS.start()) as u64..=*G::PLAYERS.end() as u64)
 }
 
 pub(super) fn within(name: &'static str, value: u64, allowed: RangeInclusive<u64>) -> Result<(), Error> {

@@ -76,8 +76,8 @@ impl<G: Rules> Replay<G> {
         replay.ending = loop {
             match Block::read(&mut rest) {
                 Ok(Block::Ticks { count, inputs, checks }) => replay.extend(count, inputs, checks).map_err(mismatch)?,
-                Ok(Block::End(ending)) => break ending,
-                Ok(Block::Header { .. }) | Err(Flaw::Damaged) => break Ending::Damaged,
+                Ok(Block::End(ending)) if ending.fits(replay.tracks.len()) => break ending,
+                Ok(Block::Header { .. } | Block::End(_)) | Err(Flaw::Damaged) => break Ending::Damaged,
                 Err(Flaw::Cut) => break Ending::Cut,
             }
         };
