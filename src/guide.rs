@@ -12,8 +12,13 @@ pages! {
     #[cfg(feature = "net")]
     connecting: "docs/connecting.md",
     entries: "docs/entries.md",
+    guarantees: "docs/guarantees.md",
     #[cfg(feature = "game")]
     motion: "docs/motion.md",
+    #[cfg(feature = "rooms")]
+    lobby: "docs/lobby.md",
+    #[cfg(feature = "rooms")]
+    rooms: "docs/rooms.md",
     schemas: "docs/schemas.md",
     #[cfg(feature = "game")]
     lockstep: "docs/lockstep.md",

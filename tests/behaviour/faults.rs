@@ -132,6 +132,29 @@ fn an_early_datagram_never_reaches_the_record_that_is_about_to_lose_its_id() {
 }
 
 #[test]
+fn an_early_datagram_never_reaches_a_record_whose_removal_had_to_wait() {
+    let mut rig = Rig::new(tight());
+    for id in 0..400 {
+        rig.server().scouts.add(id, Scout { level: 0 }).unwrap();
+        rig.server().scouts.audience(id, To::All);
+    }
+    rig.server().cells.audience((0, 0), To::All);
+    (4..=5).for_each(|id| rig.server().cells.add(id, (0, 0), dot(0)).unwrap());
+    rig.run(10);
+    (0..400).for_each(|id| _ = rig.server().scouts.remove(id).unwrap());
+    rig.server().cells.remove(5).unwrap();
+    rig.server().cells.add(6, (0, 0), dot(1)).unwrap();
+    rig.run(1);
+    let rest = [rig.intercept(), rig.intercept(), rig.intercept()].concat();
+    rig.server().cells.update(6, |f| f.x(9.0)).unwrap();
+    let early = rig.intercept();
+    rig.deliver(early);
+    assert_eq!(rig.client.cells.get(5), Some(&dot(0)));
+    rig.deliver(rest);
+    assert_eq!((rig.client.cells.get(5), rig.client.cells.get(6)), (None, Some(&Dot { x: 9.0, ..dot(1) })));
+}
+
+#[test]
 fn hiding_and_showing_is_nothing_in_one_flush_and_a_remove_and_an_add_in_two() {
     let mut rig = holding_five();
     rig.server().units.audience(0, To::Nobody);

@@ -52,16 +52,19 @@ fn large_jumps_that_come_faster_than_they_can_be_sent_still_arrive_and_each_is_w
 
 #[test]
 fn sent_through_waits_for_a_large_change_that_was_made_during_a_transfer() {
-    let (mut sim, client) = watched(tight());
-    sim.server().units.audience(1, client);
-    sim.server().units.add(5, Unit { note: large("a"), ..unit(0) }).unwrap();
-    sim.step();
-    let written = sim.server().tick();
-    sim.server().units.update(5, |f| f.note(large("b"))).unwrap();
-    sim.run(2);
-    crowd(sim.server(), 1, 30);
-    until(&mut sim, 100, |sim| sim.server().sent_through(client) >= Some(written));
-    assert!(sim.client(client).units.get(5).is_some_and(|held| held.note == large("b")));
+    // The transfer ends at each place in a flush.
+    for size in (5000..6000).step_by(50) {
+        let (mut sim, client) = watched(tight());
+        sim.server().units.audience(1, client);
+        sim.server().units.add(5, Unit { note: "a".repeat(size), ..unit(0) }).unwrap();
+        sim.step();
+        let written = sim.server().tick();
+        sim.server().units.update(5, |f| f.note(large("b"))).unwrap();
+        sim.run(2);
+        crowd(sim.server(), 1, 30);
+        until(&mut sim, 100, |sim| sim.server().sent_through(client) >= Some(written));
+        assert!(sim.client(client).units.get(5).is_some_and(|held| held.note == large("b")), "{size} bytes");
+    }
 }
 
 #[test]

@@ -11,6 +11,11 @@ mod codecs_records;
 mod codecs_rotations;
 mod codecs_wire;
 mod connections;
+mod counters;
+mod faults;
+mod faults_found;
+mod faults_input;
+mod faults_rig;
 mod newest;
 mod sets;
 #[cfg(feature = "net")]

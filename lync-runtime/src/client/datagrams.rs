@@ -4,6 +4,7 @@
 //! still be on the stream, it is parked, and applied again when more of the stream has come. The server can thus
 //! count on every acknowledged value, and a late add stalls no other record.
 
+use super::whole::Wholeness;
 use crate::parts::Section;
 use crate::wire::{Body, Peer, ReadNumbers, next_section, take_message};
 use crate::{ClientParts, Reason, Received, Tick};
@@ -37,6 +38,9 @@ pub(super) struct Datagrams {
     /// The last state frame that the parked datagrams were tried against.
     tried: Tick,
     claims: VecDeque<Claim>,
+    /// The latest datagram that made a claim.
+    ended: Option<Body>,
+    pub wholeness: Wholeness,
 }
 
 impl Datagrams {
@@ -56,6 +60,7 @@ impl Datagrams {
         let whole = self.read_sections(&mut input, body, accepted, parts)?;
         if accepted {
             peer.accept(body);
+            self.wholeness.note(body, self.ended, peer);
             if ahead && !whole {
                 self.parked.push_back(Parked { body, bytes: bytes.into(), start });
             }
@@ -78,7 +83,7 @@ impl Datagrams {
             |claim: &Claim| claim.state <= peer.state_applied && peer.arrivals.has_all(claim.first, claim.body.number);
         if let Some(last) = self.claims.iter().rposition(holds) {
             let tick = self.claims[last].body.tick;
-            parts.sets.iter_mut().for_each(|(_, replica)| replica.complete_through(tick));
+            parts.sets.iter_mut().for_each(|(mirror, replica)| mirror.complete_through(&mut **replica, tick));
             self.claims.drain(..=last);
         }
         Ok(())
@@ -110,6 +115,7 @@ impl Datagrams {
                     let first = body.number.saturating_sub(input.take_gamma(2)?);
                     let claim = Claim { body, first, state: body.tick - input.take_gamma(2)? };
                     if first_time {
+                        self.ended = self.ended.filter(|ended| ended.tick > body.tick).or(Some(body));
                         self.claims.push_back(claim);
                         self.claims.drain(..self.claims.len().saturating_sub(MAX_CLAIMS));
                     }

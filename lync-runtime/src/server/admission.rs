@@ -57,6 +57,7 @@ impl Server {
         let waiting = self.roster.len() - self.roster.joined_count();
         if self.closed || waiting >= self.config.max_clients.max(MIN_WAITING_ROOM) {
             let reason = if self.closed { Reason::ShutDown } else { Reason::Full };
+            self.meter.left(false, &reason);
             self.departures.push(Departure { transport, peer: Peer::new(connection), through: Tick::ZERO, reason });
             return;
         }
@@ -99,6 +100,7 @@ impl Server {
         session.wake(seat, &mut self.active);
         self.players.extend(player.map(|player| (player, client)));
         tracing::info!(%client, ?player, "client joined");
+        self.meter.joined();
         self.report(ServerEvent::Joined { client, player });
         Ok(())
     }
@@ -113,6 +115,7 @@ impl Server {
             self.players.remove(&player);
         }
         tracing::info!(%client, %reason, "client left");
+        self.meter.left(session.stage == Stage::Joined, &reason);
         self.report(match session.stage {
             Stage::Joined => ServerEvent::Left { client, player, reason: reason.clone() },
             Stage::Greeting | Stage::Waiting => ServerEvent::TurnedAway { client, reason: reason.clone() },
@@ -127,10 +130,13 @@ impl Server {
     }
 
     pub(super) fn dismiss_latecomers(&mut self) {
-        while let Some((_, client)) = self.deadlines.pop_front_if(|(deadline, _)| *deadline < self.now) {
-            if let Some(seat) = self.roster.seat(client).filter(|&seat| !self.roster.has_joined(seat)) {
-                self.dismiss(seat, Reason::TimedOut);
+        while let Some(&(deadline, client)) = self.deadlines.front() {
+            match self.roster.seat(client).filter(|&seat| !self.roster.has_joined(seat)) {
+                Some(_) if deadline >= self.now => break,
+                Some(seat) => self.dismiss(seat, Reason::TimedOut),
+                None => {}
             }
+            self.deadlines.pop_front();
         }
     }
 
@@ -139,6 +145,7 @@ impl Server {
         seats.into_iter().for_each(|seat| self.dismiss(seat, Reason::ShutDown));
         self.say_goodbyes();
         self.transports.iter_mut().for_each(|(attached, _)| attached.transport.flush());
+        self.meter.export();
     }
 
     /// Sends a joined client its welcome ahead of the flush, for the simulator, which tells its user of the join.
@@ -147,6 +154,7 @@ impl Server {
         let session = &mut self.sessions[seat];
         session.catch_up = CatchUp::Starting;
         session.peer.send_control(&mut *self.transports[session.transport].0.transport);
+        self.meter.bytes_sent += session.peer.bytes_sent;
     }
 
     /// The client on a connection of the first transport, which in the simulator is the simulated one.

@@ -2,6 +2,7 @@
 
 mod admission;
 mod flush;
+mod meter;
 mod post;
 mod receive;
 mod rejections;
@@ -15,6 +16,7 @@ pub(crate) use roster::{Roster, RosterChange};
 
 use crate::attached::Attached;
 use crate::ids::Seat;
+use crate::shared::Shared;
 use crate::sim::Network;
 use crate::slab::Slab;
 use crate::wire::{Buffers, Hello};
@@ -22,6 +24,7 @@ use crate::{Config, GroupId, PlayerId, Reason, Tick, To, Transport};
 use admission::Departure;
 use foldhash::HashMap;
 use lync_codec::{ClientId, Description};
+use meter::Meter;
 use rejections::Rejections;
 use session::{CatchUp, Session};
 use std::collections::VecDeque;
@@ -94,10 +97,12 @@ pub struct Server {
     /// How many times the events have been read.
     polls: u64,
     rejections: Rejections,
+    meter: Meter,
     /// Memory for listing the recipients of one message after another.
     recipients: Vec<Seat>,
     closed: bool,
     buffers: Buffers,
+    shared: Shared,
 }
 
 impl Server {
@@ -107,6 +112,11 @@ impl Server {
     pub(crate) fn new(config: Config, description: Description, entries: &'static [&'static str]) -> Self {
         if let Err(error) = config.check() {
             panic!("{error}");
+        }
+        if let Some(path) = description.unprotected_field() {
+            panic!(
+                "`{path}` is `owner_only`, but its entry would send it to others: use `Owned`, `Located` or `Objects`"
+            );
         }
         let hello = Hello { description, token: Vec::new() };
         Self {
@@ -127,9 +137,11 @@ impl Server {
             events: VecDeque::new(),
             polls: 0,
             rejections: Rejections::default(),
+            meter: Meter::default(),
             recipients: Vec::new(),
             closed: false,
             buffers: Buffers::default(),
+            shared: Shared::default(),
         }
     }
 
@@ -180,6 +192,12 @@ impl Server {
         self.roster.joined_count()
     }
 
+    /// A number that changes whenever a client joins or leaves. An entry that keeps something for each client looks
+    /// them over only then.
+    pub fn turnover(&self) -> u64 {
+        self.roster.turnover
+    }
+
     /// Whether this client has joined and not left.
     pub fn is_connected(&self, client: ClientId) -> bool {
         self.roster.seat(client).is_some_and(|seat| self.roster.has_joined(seat))
@@ -204,6 +222,18 @@ impl Server {
     pub fn round_trip(&self, client: ClientId) -> Option<Duration> {
         let session = self.session(client)?;
         Some(self.transports[session.transport].0.transport.round_trip(session.peer.connection))
+    }
+
+    /// The smoothed time that this client takes to acknowledge a datagram: the round trip, and both sides' waits for
+    /// their next tick or frame.
+    pub fn answer_time(&self, client: ClientId) -> Option<Duration> {
+        self.session(client)?.peer.flight.answer_time()
+    }
+
+    /// Where this client's packets come from at present, if its transport knows.
+    pub fn address(&self, client: ClientId) -> Option<std::net::SocketAddr> {
+        let session = self.session(client)?;
+        self.transports[session.transport].0.transport.address(session.peer.connection)
     }
 
     /// All the bytes that have been handed to this client's transport.
@@ -280,6 +310,11 @@ impl Server {
         }
     }
 
+    /// The server's one value of the type `T`, which starts as its default. Entries keep here what they have in common.
+    pub fn shared<T: Default + Send + 'static>(&mut self) -> &mut T {
+        self.shared.get()
+    }
+
     fn session(&self, client: ClientId) -> Option<&Session> {
         Some(&self.sessions[self.roster.seat(client)?])
     }
@@ -294,6 +329,7 @@ impl Server {
     fn report(&mut self, event: ServerEvent) {
         if self.events.len() == Self::MAX_EVENTS {
             self.events.pop_front();
+            self.meter.event_dropped();
         }
         self.events.push_back(event);
     }

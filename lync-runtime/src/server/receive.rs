@@ -12,7 +12,9 @@ impl Server {
     pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ServerEntry]) {
         let elapsed = self.transports.iter_mut().filter_map(|(attached, _)| attached.elapsed()).max();
         self.now += elapsed.unwrap_or_default();
-        self.local.iter().for_each(|network| network.set_time(self.now));
+        if let Some(network) = &self.local {
+            network.set_time(self.now, self.transports.iter().find_map(|(attached, _)| attached.transport.stopwatch()));
+        }
 
         let mut parts = ServerParts::of(entries);
         for index in 0..self.transports.len() {
@@ -34,6 +36,9 @@ impl Server {
     fn handle(&mut self, transport: usize, connection: ConnectionId, incoming: Incoming, parts: &mut ServerParts) {
         let seat = self.transports[transport].1.get(connection.0 as usize).copied().flatten();
         let closed = matches!(incoming, Incoming::Closed(_));
+        if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
+            self.meter.bytes_received += bytes.len() as u64;
+        }
         let outcome = match (incoming, seat) {
             (Incoming::Opened, None) => return self.open(transport, connection),
             (Incoming::Stream(bytes), Some(seat)) => self.read_stream(seat, bytes, parts),

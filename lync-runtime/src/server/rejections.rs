@@ -58,6 +58,7 @@ pub(super) struct Rejections(BTreeMap<ClientId, Offender>);
 impl Server {
     /// Reports that a message to the entry of this name was dropped.
     pub(crate) fn reject(&mut self, client: ClientId, entry: &'static str, field: &str, cause: &str) {
+        self.meter.messages_rejected += 1;
         let offender = self.rejections.0.entry(client).or_insert(Offender { clear_at: self.now, waiting: None });
         if let Some(waiting) = &mut offender.waiting {
             waiting.unreported += 1;

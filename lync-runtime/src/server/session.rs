@@ -1,5 +1,6 @@
 //! One client's connection, and its part of a flush.
 
+use super::meter::Meter;
 use super::shares::Shares;
 use super::watchdog::{Allowance, Watchdog};
 use crate::ids::{PageNumber, Seat};
@@ -41,6 +42,7 @@ pub(super) struct Flush<'a> {
     pub period: Duration,
     pub polls: u64,
     pub buffers: &'a mut Buffers,
+    pub meter: &'a mut Meter,
 }
 
 pub(super) struct Session {
@@ -92,6 +94,14 @@ impl Session {
         last_flush.min(self.oldest_unsent - 1)
     }
 
+    /// A mix of the words that a flush reads, from all over the session's memory.
+    #[inline]
+    pub fn scattered_words(&self) -> u64 {
+        let Peer { flight, state_sent, bytes_sent, .. } = &self.peer;
+        let flags = u64::from(self.peer.has_news()) ^ u64::from(self.held) ^ u64::from(self.catch_up == CatchUp::Done);
+        flags ^ flight.resolved(self.oldest_unsent).0 ^ state_sent.0 ^ bytes_sent
+    }
+
     fn cursors(&self, seat: Seat, tick: Tick) -> Cursors {
         Cursors { seat, tick, resolved: self.peer.flight.resolved(tick), applied: self.peer.state_applied }
     }
@@ -112,7 +122,8 @@ impl Session {
         let connection = self.peer.connection;
         if !self.peer.flight.is_empty() {
             let report = report_fate(self.client, seat, &mut self.shares, parts);
-            self.peer.flight.settle(flush.now, flush.period, || transport.round_trip(connection), report);
+            flush.meter.datagrams_lost +=
+                self.peer.flight.settle(flush.now, flush.period, || transport.round_trip(connection), report);
         }
         let mut blocked = false;
         if self.has_news(parts) {
@@ -175,6 +186,7 @@ impl Session {
         }
         if matches!(self.catch_up, CatchUp::Through(target) if target < self.oldest_unsent) && !self.held {
             out.control(&Control::Synced);
+            tracing::debug!(client = %self.client, %tick, "client has been sent its catch-up");
             self.catch_up = CatchUp::Done;
         }
 

@@ -102,15 +102,16 @@ impl Flight {
     }
 
     /// Decides the fate of the oldest datagrams, in order. `report` gets a token, its tick and whether it arrived.
+    /// Returns how many were lost.
     pub fn settle(
         &mut self,
         now: Duration,
         period: Duration,
         round_trip: impl Fn() -> Duration,
         mut report: impl FnMut(Token, Tick, bool),
-    ) {
+    ) -> u64 {
         let (mean, deviation) = self.delay.unwrap_or_default();
-        let mut timed_out = false;
+        let (mut timed_out, mut lost) = (false, 0);
         while let Some(sent) = self.sent.front() {
             if !sent.acked && self.sent.len() < MAX_IN_FLIGHT {
                 let age = micros(now).saturating_sub(sent.at);
@@ -126,12 +127,18 @@ impl Flight {
             for token in self.tokens.drain(..sent.tokens as usize).take_while(|_| sent.notify || !sent.acked) {
                 report(token, sent.tick, sent.acked);
             }
+            lost += u64::from(!sent.acked);
             self.sent.pop_front();
             self.first += 1;
         }
         if timed_out {
             self.backoff = (2 * self.backoff + micros(period)).min(MAX_BACKOFF);
         }
+        lost
+    }
+
+    pub fn answer_time(&self) -> Option<Duration> {
+        self.delay.map(|(mean, _)| Duration::from_micros(mean))
     }
 
     /// Counts everything that is not acknowledged as lost.

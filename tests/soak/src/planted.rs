@@ -15,8 +15,8 @@ pub enum Plant {
     JumpAsUpdate,
     /// The server has twice the budget that the models know of.
     DoubleBudget,
-    /// The values that arrive at once are applied from the newest to the oldest.
-    ReorderedSamples,
+    /// The first of the values that arrive at once is applied again after the others.
+    RepeatedSample,
     /// Something else reads `changes()` first.
     SwallowedChanges,
     /// A record is taken as known through one tick more than the view says.
@@ -52,7 +52,7 @@ planted! {
     a_lost_write_is_caught: LostWrite => Convergence,
     a_torn_jump_is_caught: JumpAsUpdate => Torn,
     a_broken_budget_is_caught: DoubleBudget => Budget,
-    a_value_that_goes_back_is_caught: ReorderedSamples => Backwards,
+    a_value_that_goes_back_is_caught: RepeatedSample => Backwards,
     an_unreported_change_is_caught: SwallowedChanges => Changes,
     a_false_claim_of_rest_is_caught: BoldKnownThrough => KnownThrough,
     a_message_ahead_of_its_state_is_caught: HastyMessage => Order,

@@ -203,7 +203,8 @@ impl<S: Schema> Run<S> {
         for _ in 0..PATIENCE {
             self.world.sim.wait(1);
             self.each_client(Self::step_client)?;
-            if self.world.sim.clients().into_iter().all(|id| !self.world.sim.client(id).is_connected()) {
+            let World { sim, players, .. } = &mut self.world;
+            if players.keys().all(|&id| !sim.client(id).is_connected() && !sim.client(id).is_connecting()) {
                 break;
             }
         }

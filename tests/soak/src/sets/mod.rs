@@ -17,7 +17,7 @@ use fastrand::Rng;
 use holder::Holder;
 use ledger::{Ledger, Present};
 use lync::codec::Record;
-use lync::{ClientId, Error, Sample, ServerSet, Tick, View};
+use lync::{ClientId, Error, Sample, SampleKind, ServerSet, Tick, View};
 use publisher::Publisher;
 use shadow::Shadow;
 use std::collections::BTreeMap;
@@ -130,12 +130,11 @@ impl<T: Subject> SetModel<T> {
         let (holder, shadow) = self.clients.get_mut(&client).expect("it was met at the flush");
         let (view, plant) = (T::view(world.sim.client(client)), world.scenario.plant);
         let mut samples: Vec<Sample<T>> = view.samples().collect();
-        if plant == Some(Plant::ReorderedSamples) {
-            samples.sort_by_key(|sample| match sample.kind {
-                lync::SampleKind::Added(_) => (0, 0),
-                lync::SampleKind::Changed { .. } => (1, !sample.tick.0),
-                lync::SampleKind::Removed(_) => (2, 0),
-            });
+        if plant == Some(Plant::RepeatedSample)
+            && let Some(&Sample { id, tick, kind: SampleKind::Changed { ref patch, .. } }) = samples.first()
+        {
+            let kind = SampleKind::Changed { patch: patch.clone(), jump: false, rested_through: Tick::ZERO };
+            samples.push(Sample { id, tick, kind });
         }
         let removals_through = holder.take_in(samples, &self.ledger, client)?;
         holder.compare(view, &self.ledger, client, u64::from(plant == Some(Plant::BoldKnownThrough)))?;
