@@ -3,12 +3,14 @@
 use anyhow::Result;
 use lync::{net::Listener, prelude::*};
 use lync_shooter::{Bot, Referee, Seat, TICK_HZ};
+use std::time::Instant;
 
 pub struct Host {
     pub referee: Referee,
     pub listener: Listener,
     bots: Vec<(Bot, Seat)>,
     ticks: FixedStep,
+    started: Instant,
 }
 
 impl Host {
@@ -22,7 +24,7 @@ impl Host {
             Ok((Bot::new(seed + u64::from(number)), seat))
         };
         let bots = (1..=bots).map(bot).collect::<Result<_>>()?;
-        Ok(Self { referee, listener, bots, ticks: FixedStep::new(TICK_HZ) })
+        Ok(Self { referee, listener, bots, ticks: FixedStep::new(TICK_HZ), started: Instant::now() })
     }
 
     pub fn print_ticket(&self) {
@@ -31,9 +33,7 @@ impl Host {
     }
 
     pub fn frame(&mut self) -> Result<()> {
-        // This is also what moves the time on for a player in the same process.
-        self.referee.server.receive();
-        for _ in self.ticks.due(self.referee.server.now()) {
+        for _ in self.ticks.due(self.started.elapsed()) {
             self.referee.tick()?;
             self.bots.iter_mut().try_for_each(|(bot, seat)| seat.frame(|client| bot.think(client)))?;
         }

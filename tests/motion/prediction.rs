@@ -19,6 +19,21 @@ fn a_players_own_move_shows_in_the_same_tick() {
 }
 
 #[test]
+fn a_run_is_drawn_evenly_at_any_frame_rate_by_a_host_and_a_guest() {
+    for (frame_hz, link) in [(60, Link::default()), (144, Link::default()), (144, steady(40))] {
+        let mut rig = Rig::<Game>::new(30, frame_hz, link);
+        rig.server.heroes.spawn(rig.client.id().unwrap(), Hero::default()).unwrap();
+        let mut last = 0.0;
+        for frame in 0..2000 {
+            rig.frame(|_| (), |client| client.heroes.input(&running(1.0)).unwrap());
+            let x = rig.client.heroes.own().map_or(0.0, |hero| hero.pos[0]);
+            let pace = (x - std::mem::replace(&mut last, x)) * frame_hz as f32 / SPEED;
+            assert!(frame < 300 || (0.8..1.2).contains(&pace), "{pace} at {frame_hz} frames a second");
+        }
+    }
+}
+
+#[test]
 fn rounding_causes_no_corrections_and_swallows_no_small_steps() {
     let (mut sim, client, id) = playing(1, steady(75));
     sim.server().heroes.update(id, |f| f.pos([0.0333, 0.0777]).velocity([0.123, 0.0])).unwrap();

@@ -2,7 +2,7 @@
 
 use lync::prelude::*;
 use lync::sim::{Conditioned, Link};
-use lync::{ConnectionId, Incoming, Room, Transport};
+use lync::{ConnectionId, Incoming, Room, Stopwatch, Transport};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -14,6 +14,10 @@ impl Transport for Watch {
     fn receive(&mut self, _: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {}
     fn now(&self) -> Option<Duration> {
         Some(*self.0.lock().unwrap())
+    }
+    fn stopwatch(&self) -> Option<Stopwatch> {
+        let (watch, started) = (self.clone(), self.now()?);
+        Some(Box::new(move || *watch.0.lock().unwrap() - started))
     }
     fn room(&mut self, _: ConnectionId) -> Room {
         Room { bytes: 0, datagram: 0 }
@@ -56,8 +60,8 @@ impl<S: Schema> Rig<S> {
     pub fn frame(&mut self, mut tick: impl FnMut(&mut S::Server), frame: impl FnOnce(&mut S::Client)) {
         *self.watch.0.lock().unwrap() += self.frame;
         self.server_time += self.frame.mul_f64(self.pace);
-        self.server.receive();
         for _ in self.ticks.due(self.server_time) {
+            self.server.receive();
             tick(&mut self.server);
             self.server.flush();
         }

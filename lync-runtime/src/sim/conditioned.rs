@@ -1,8 +1,9 @@
 //! The simulator's bad network, round a real connection.
 
 use super::{Lane, Link};
-use crate::{Closure, ConnectionId, Incoming, Room, Transport};
+use crate::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 /// A transport that adds a [`Link`]'s latency, jitter and loss to each connection of another, in both directions.
@@ -81,6 +82,14 @@ impl<T: Transport> Transport for Conditioned<T> {
 
     fn now(&self) -> Option<Duration> {
         self.inner.now()
+    }
+
+    fn stopwatch(&self) -> Option<Stopwatch> {
+        self.inner.stopwatch()
+    }
+
+    fn address(&self, id: ConnectionId) -> Option<SocketAddr> {
+        self.inner.address(id)
     }
 
     fn room(&mut self, id: ConnectionId) -> Room {

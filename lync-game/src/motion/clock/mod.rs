@@ -64,9 +64,8 @@ struct Run {
     /// The client's own time, and the last length of a frame.
     now: f64,
     frame: f64,
-    /// The latest tick, and the client's time when it came.
+    /// The latest tick that has come.
     newest: Tick,
-    arrived: f64,
     /// The latest tick that records can be drawn up to.
     whole: Tick,
     /// The share of ticks that did not arrive whole.
@@ -169,7 +168,7 @@ impl Run {
     fn start(client: &Client) -> Self {
         let (hz, tick) = (f64::from(client.tick_hz()), client.tick());
         let (now, round_trip) = (client.now().as_secs_f64() * hz, client.round_trip().unwrap_or_default());
-        let mut run = Self { hz, origin: tick, round_trip, now, newest: tick, arrived: now, ..Self::default() };
+        let mut run = Self { hz, origin: tick, round_trip, now, newest: tick, ..Self::default() };
         run.offset.value = now;
         run.guess();
         run.server_time = round_trip.as_secs_f64() * hz / 2.0;
@@ -191,7 +190,7 @@ impl Run {
         let elapsed = (now - std::mem::replace(&mut self.now, now)).max(0.0);
         self.frame = if elapsed > 0.0 { elapsed } else { self.frame };
         if client.tick() > self.newest {
-            (self.newest, self.arrived) = (client.tick(), now);
+            self.newest = client.tick();
             if self.offset.push(now - self.ticks(self.newest), self.far()) {
                 self.guess();
             }
@@ -206,8 +205,9 @@ impl Run {
         self.render_time =
             follow(self.render_time, elapsed, heard - delay, far).min(newest + MAX_EXTRAPOLATION * self.hz);
         let input_time = if self.is_local() {
-            // The server's very next tick can take the input, and there is no jitter to smooth.
-            self.input_time.max(newest + self.lead.level().ceil() + (now - self.arrived + self.frame).min(0.996))
+            // The server's very next tick can take the input. A tick is heard half a frame after it falls due.
+            let phase = (heard - newest + self.frame.min(1.0) / 2.0).clamp(0.0, 0.996);
+            self.input_time.max(newest + self.lead.level().ceil() + phase)
         } else {
             follow(self.input_time, elapsed, heard + self.lead.level() + MARGIN, far)
         };
