@@ -16,13 +16,14 @@ mod reason;
 mod schema;
 mod server;
 mod set;
+mod shared;
 pub mod sim;
 mod slab;
 mod transport;
 mod wire;
 
 pub use audience::{Party, To};
-pub use client::{Client, ClientEvent, Progress};
+pub use client::{Client, ClientEvent, Progress, WholeTicks};
 pub use config::{Config, Limits};
 pub use error::Error;
 pub use ids::{GroupId, PlayerId, Priority, Tick};
@@ -38,10 +39,10 @@ pub use reason::{Printable, Reason};
 pub use schema::{ClientEntry, Entry, Schema, SchemaClient, SchemaServer, ServerEntry};
 pub use server::{Rejection, Server, ServerEvent};
 pub use set::{
-    Cause, Change, Published, Routed, RoutedSet, Sample, SampleKind, ServerSet, ServerValue, Set, Value, ValueView,
-    View,
+    Cause, Change, LocalView, Published, Routed, RoutedSet, Sample, SampleKind, ServerSet, ServerValue, Set, Value,
+    ValueView, View,
 };
-pub use transport::{Closure, ConnectionId, Incoming, Room, Transport};
+pub use transport::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
 
 /// The bytes of any [`Codec`](lync_codec::Codec) or record, with no connection.
 #[inline]

@@ -1,7 +1,8 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
 use super::Server;
-use super::session::Flush;
+use super::session::{Flush, Session};
+use crate::slab::prefetch;
 use crate::{ServerEntry, ServerParts};
 
 impl Server {
@@ -55,6 +56,7 @@ impl Server {
         let mut failed = Vec::new();
         // In this order the tables are read from front to back.
         self.active.sort_unstable();
+        prefetch(self.active.iter().filter_map(|&seat| self.sessions.get(seat)).map(Session::scattered_words));
         self.active.retain(|&seat| {
             // A seat is not given out again before the flush after its client left, which drops it from this list.
             let Some(session) = self.sessions.get_mut(seat) else { return false };

@@ -8,7 +8,7 @@ use crate::ids::{KeyIndex, PageIndex, Row};
 use crate::server::{Roster, RosterChange};
 use crate::set::layout::Lanes;
 use crate::set::slots::{Slot, Slots};
-use std::hint::black_box;
+use crate::slab::prefetch;
 use std::mem::take;
 
 impl Fanout {
@@ -97,11 +97,15 @@ impl Fanout {
 
     fn take_writes(&mut self, source: &dyn Source, tick: Tick) {
         let (layout, mut lanes) = (&self.layout, Lanes::default());
-        // In so short a loop the cache misses overlap. Left to the loop below, they would come one after another.
-        if let Some(count) = layout.columns.first().map(|column| column.widths.len()).filter(|&count| count > 0) {
-            let addresses = self.writes.written.iter().filter_map(|&row| self.writes.places.get(row)?.address);
-            black_box(addresses.fold(0, |sum, (page, slot)| sum ^ self.pages[page].columns[0].lanes(slot, count)[0]));
-        }
+        let places = self.writes.written.iter().filter_map(|&row| self.writes.places.get(row));
+        prefetch(places.filter_map(|place| Some((place.address?, place.fields))).map(|((index, slot), fields)| {
+            let page = &self.pages[index];
+            let Some(field) = (fields & layout.laned).iter().next() else {
+                return u64::from(page.news.is_some()) ^ page.viewers.len() as u64 ^ u64::from(page.row(slot).0);
+            };
+            let column = layout.column(field);
+            page.columns[column].lanes(slot, layout.columns[column].widths.len())[0].into()
+        }));
         for row in self.writes.written.drain(..) {
             let Some(place) = self.writes.places.get_mut(row) else { continue };
             let (fields, jump) = (take(&mut place.fields), take(&mut place.jump));

@@ -14,7 +14,7 @@ use crate::server::Roster;
 use crate::set::Cause;
 use crate::set::ops::Op;
 use crate::set::slots::{Slot, Slots};
-use crate::slab::Index;
+use crate::slab::{Index, prefetch};
 use std::mem::take;
 
 /// Lists that one flush after another fills.
@@ -66,6 +66,8 @@ impl Fanout {
             self.viewers.remind(seat, Due { number, entry: None });
         }
         self.viewers.scratch = scratch;
+        let woken = self.viewers.woken.iter().map(|&seat| &self.viewers[seat]);
+        prefetch(woken.flat_map(|viewer| viewer.due.iter().step_by(4).map(|due| viewer.links[due.number].opened.0)));
     }
 
     /// Makes the links of those who gain sight, and marks the links of those who lose it.
