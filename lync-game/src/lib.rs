@@ -3,3 +3,5 @@
 //! Depend on `lync`, which re-exports all of this.
 
 pub mod lockstep;
+pub mod motion;
+pub mod objects;

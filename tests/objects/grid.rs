@@ -99,3 +99,22 @@ fn a_viewpoint_that_is_no_number_is_an_error_and_a_huge_one_is_not() {
     assert_eq!(error.to_string(), "`position`: [NaN, 0.0] is not finite");
     assert_eq!(sim.server().areas.look_from(ann, GRID, [f32::MAX, f32::MIN]), Ok(()));
 }
+
+#[test]
+fn one_entry_on_a_grid_divides_the_world_for_all_the_others() {
+    #[schema]
+    struct Plain {
+        pets: Objects<Cart>,
+        players: Objects<Cart>,
+    }
+    let mut sim = Sim::<Plain>::new(1, Config::default());
+    sim.server().players.on_grid_as_viewers(GRID, |player| player.pos);
+    let clients = [0.0, 10.0, 300.0].map(|x| {
+        let client = sim.connect(Link::default());
+        sim.server().players.spawn_for(client, cart(x), Place::Usual).unwrap();
+        client
+    });
+    sim.server().pets.spawn_for(clients[0], cart(0.0), Place::WithOwner).unwrap();
+    sim.step();
+    assert_eq!(clients.map(|client| sim.client(client).pets.len()), [1, 1, 0]);
+}

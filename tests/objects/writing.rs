@@ -42,7 +42,7 @@ fn only_the_fields_that_changed_travel_and_an_object_at_rest_sends_nothing() {
     assert_eq!(fields, ["CartPatch { load: 1 }"]);
     let after = sim.client(ann).bytes_sent();
     assert!(after - before < 30, "{} bytes", after - before);
-    sim.client(ann).carts.update(id, |f| f.pos([0.0, 0.0]).load(1)).unwrap();
+    sim.client(ann).carts.update(id, |f| f.pos([0.01, 0.0]).load(1)).unwrap();
     sim.run(10);
     assert_eq!(sim.client(ann).bytes_sent(), after);
 }

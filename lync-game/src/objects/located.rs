@@ -79,6 +79,7 @@ impl<T: Record> LocatedSet<T> {
 
     fn locate(&mut self, locator: Locator<T>) {
         self.locator = Some(locator);
+        self.atlas.lock().divided = true;
         let ids: Vec<i64> = self.records.iter().map(|(id, _)| id).collect();
         ids.into_iter().for_each(|id| self.relocate(id, &Place::Usual));
     }
@@ -247,7 +248,7 @@ impl<T: Record> LocatedSet<T> {
 
     /// Whether nothing divides the world, so that everyone sees everything.
     pub(super) fn is_open(&self) -> bool {
-        self.locator.is_none() && !self.atlas.lock().declared
+        !self.atlas.lock().divided
     }
 
     fn are_viewers(&self) -> bool {
@@ -306,6 +307,9 @@ impl<T: Record> LocatedSet<T> {
         self.regions.follow(&mut self.records.shared, &self.atlas.lock(), &moves);
         let mut clients: Vec<ClientId> = moves.into_iter().map(|(client, _)| client).collect();
         clients.dedup();
+        if self.regions.is_open() && !self.is_open() {
+            clients.extend(server.clients());
+        }
         let ids: Vec<i64> = clients.into_iter().flat_map(|client| self.owned_by(client)).collect();
         for id in ids {
             self.moved.iter_mut().for_each(|moved| _ = moved.insert(id));

@@ -32,6 +32,16 @@ pub enum Check {
     Idle,
     /// Hidden records made a difference to a client's bytes.
     Visible,
+    /// An object has two owners, or another than it should.
+    Owner,
+    /// An object's owner has left, or does not see it.
+    Orphan,
+    /// A client that does not own an object got to write it.
+    Author,
+    /// A write from an earlier tenure got through.
+    Tenure,
+    /// Two objects got one id.
+    Id,
     Panic,
 }
 

@@ -16,6 +16,7 @@
 mod failure;
 mod game;
 mod messages;
+mod objects;
 mod planted;
 mod run;
 mod scenario;

@@ -21,7 +21,7 @@ pub fn twins(scenario: Scenario) -> Outcome<u64> {
     Ok(plain.ticks + secret.ticks)
 }
 
-fn setting(name: &str) -> Option<u64> {
+pub fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
 

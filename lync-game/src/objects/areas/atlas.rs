@@ -34,8 +34,8 @@ pub type Moves = BTreeSet<(ClientId, Zone)>;
 
 #[derive(Default)]
 pub struct Atlas {
-    /// Whether the schema has an [`Areas`](super::Areas) entry.
-    pub declared: bool,
+    /// Whether the schema has an [`Areas`](super::Areas) entry or a grid.
+    pub divided: bool,
     visitors: HashMap<ClientId, Visitor>,
     members: HashMap<Zone, BTreeSet<ClientId>>,
     /// What each entry has yet to hear of.
@@ -149,8 +149,10 @@ pub struct Handle {
 impl Handle {
     pub fn join(&mut self, server: &mut Server) {
         if self.number.is_none() {
+            let divided = self.lock().divided;
             self.atlas = server.shared::<Arc<Mutex<Atlas>>>().clone();
             let mut atlas = self.lock();
+            atlas.divided |= divided;
             atlas.moves.push(Moves::new());
             let number = atlas.moves.len() - 1;
             drop(atlas);

@@ -34,7 +34,7 @@ pub(super) enum Zone {
 /// The entry that says which areas each client is in, for all the [`Objects`](super::Objects) and
 /// [`Located`](super::Located) entries of its schema. A client starts in none, and so sees nothing.
 ///
-/// A schema without it is one big room, in which everyone sees everything, unless an entry is put on a [`Grid`].
+/// A schema without it is one big room, in which everyone sees everything, until any entry is put on a [`Grid`].
 pub enum Areas {}
 
 impl Entry for Areas {

@@ -38,6 +38,10 @@ pub struct Regions {
 }
 
 impl Regions {
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
     pub fn count_in(&mut self, region: &Region) {
         if let Some(count) = self.counts.get_mut(region) {
             *count += 1;

@@ -33,7 +33,8 @@ impl ServerAreas {
     pub const MAX_ASKED: usize = 256;
 
     pub(super) fn new(config: &Config) -> Self {
-        let (atlas, refusals, offenders) = Default::default();
+        let (atlas, refusals, offenders): (Handle, _, _) = Default::default();
+        atlas.lock().divided = true;
         Self { atlas, pipe: Pipe::server(config), refereed: false, refusals, offenders }
     }
 
@@ -104,11 +105,6 @@ impl ServerAreas {
             }
         }
     }
-
-    fn join(&mut self, server: &mut Server) {
-        self.atlas.join(server);
-        self.atlas.lock().declared = true;
-    }
 }
 
 impl ServerEntry for ServerAreas {
@@ -117,11 +113,11 @@ impl ServerEntry for ServerAreas {
     }
 
     fn received(&mut self, server: &mut Server) {
-        self.join(server);
+        self.atlas.join(server);
     }
 
     fn flushing(&mut self, server: &mut Server) {
-        self.join(server);
+        self.atlas.join(server);
         if !self.refereed {
             self.judge(|_| Verdict::Usual);
         }

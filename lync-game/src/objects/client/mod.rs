@@ -146,11 +146,13 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
     }
 
     fn write<R>(&mut self, id: i64, change: impl FnOnce(&mut T) -> R, jump: bool) -> Result<(), Error> {
-        let patch = split::difference(self.own(id)?, change);
+        let (patch, news) = split::compare(self.own(id)?, change);
         self.measure_message(&patch)?;
-        if let Some(holding) = self.holdings.get_mut(&id).filter(|_| !patch.fields().is_empty()) {
-            (holding.unsent, holding.jump) = (holding.unsent | patch.fields(), holding.jump | jump);
+        if let Some(holding) = self.holdings.get_mut(&id).filter(|_| !news.is_empty()) {
+            (holding.unsent, holding.jump) = (holding.unsent | news, holding.jump | jump);
             self.written.insert(id);
+        }
+        if !patch.fields().is_empty() {
             self.show(id, SampleKind::Changed { patch, jump, rested_through: Tick::ZERO });
         }
         Ok(())

@@ -126,6 +126,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
             News::Corrected { patch, jump } => {
                 let Some(holding) = self.holdings.get_mut(&id) else { return };
                 holding.unsent = holding.unsent.without(patch.fields());
+                holding.jump &= !holding.unsent.is_empty();
                 holding.in_flight.forget(patch.fields());
                 match &mut holding.destroyed {
                     Some(record) => patch.apply(record),

@@ -211,7 +211,10 @@ impl<T: Record, C: Codec> ServerObjects<T, C> {
 
     /// Lets `change` work on a copy of the object, and writes the fields that differ afterwards.
     pub fn edit<R>(&mut self, id: i64, change: impl FnOnce(&mut T) -> R) -> Result<(), Error> {
-        self.world.overrule(id, split::difference(self.record(id)?, change), false)
+        let (patch, news) = split::compare(self.record(id)?, change);
+        self.world.set.write(id, patch, false)?;
+        self.world.correct(id, news, false);
+        Ok(())
     }
 
     /// Makes a client the owner, or with `None` the server. It fails if the client would not see the object.
@@ -310,7 +313,8 @@ impl<T: Record, C> World<T, C> {
         let record = self.set.remove(id)?;
         self.tenures.remove(&id);
         if let Some((_, Some(spawner))) = self.origins.remove(&id) {
-            self.peers.entry(spawner).and_modify(|peer| peer.spawned -= 1);
+            // A late request of a client that has left gives it a new, empty peer until the flush.
+            self.peers.entry(spawner).and_modify(|peer| peer.spawned = peer.spawned.saturating_sub(1));
             self.spawned -= 1;
         }
         Ok(record)
