@@ -19,11 +19,11 @@ const PROVE_ADDRESS_FROM: usize = 64;
 /// Attempts that wait their turn. Further ones are ignored, and their clients try again.
 const MAX_WAITING: usize = 2048;
 const MAX_HANDSHAKES: usize = 512;
-/// A handshake this old gives way when others are waiting for its place.
-const STALE: Duration = Duration::from_secs(2);
 /// Connections beyond the clients and as many again that wait for approval: those that are closing, or about to be
 /// told that the server is full.
 const SPARE_CONNECTIONS: usize = 2048;
+/// How long the proof of an address holds, at the least. A client whose proof has lapsed is refused for good.
+const SHORTEST_PROOF: Duration = Duration::from_secs(15);
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(20);
 
 pub(super) struct Admission {
@@ -40,6 +40,7 @@ impl Admission {
         let mut config = ServerConfig::with_crypto(settings.crypto.clone());
         config.max_incoming(MAX_WAITING).incoming_buffer_size(8 << 10).incoming_buffer_size_total(8 << 20);
         let timeout = settings.timeout.clamp(SHORTEST_TIMEOUT, LONGEST_TIMEOUT);
+        config.retry_token_lifetime(timeout.max(SHORTEST_PROOF));
         config.transport_config(settings::server_connection(timeout, &InFlight::default()));
         Self {
             config,
@@ -72,10 +73,11 @@ impl Admission {
         }
     }
 
-    /// The handshake that must end before another can begin.
+    /// The handshake that must give way to a waiting attempt. It has had a quarter of the timeout, since in a crowd
+    /// honest clients are slow too.
     pub(super) fn stale(&self, now: Instant) -> Option<Slot> {
         let &(slot, began) = self.handshakes.front()?;
-        (self.is_crowded() && self.has_waiting() && now - began > STALE).then_some(slot)
+        (self.is_crowded() && self.has_waiting() && now - began > self.timeout / 4).then_some(slot)
     }
 
     /// Takes up the next attempt, as the link for `slot`, in a shard that has so many `connections`.

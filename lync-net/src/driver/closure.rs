@@ -22,6 +22,9 @@ pub(super) fn explain(error: &ConnectionError) -> Closure {
         ConnectionError::ConnectionClosed(theirs) if is(theirs.error_code, Alert::NoApplicationProtocol) => {
             "the server does not speak this version of Lync"
         }
+        ConnectionError::ConnectionClosed(theirs) if theirs.error_code == Code::APPLICATION_ERROR => {
+            "the peer gave up on the handshake"
+        }
         // This can quote the peer.
         other => return Closure::Failed(other.to_string().replace(char::is_control, " ")),
     };

@@ -214,9 +214,10 @@ impl Hub {
         Some(overflow.map_or(next, |overflow| next.min(overflow)))
     }
 
-    /// How soon a few packets a tick from each connection fill the kernel's buffer, if that is within a tick.
+    /// How soon the kernel's buffer may fill, if that is within a tick. Each connection sends a few packets a tick, and
+    /// since they answer the same flush they come bunched in about a quarter of it.
     fn time_to_overflow(&self, connections: usize) -> Option<Duration> {
         let (packets, capacity) = (3 * connections * self.workers(), self.socket.capacity());
-        (packets > capacity).then(|| self.tick.mul_f64(capacity as f64 / packets as f64).max(URGENT_PAUSE.0))
+        (packets > capacity).then(|| (self.tick / 4).mul_f64(capacity as f64 / packets as f64).max(URGENT_PAUSE.0))
     }
 }

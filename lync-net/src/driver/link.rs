@@ -5,6 +5,7 @@ use super::{
     congestion::InFlight,
     framing::{self, Broken, Flow, Framing},
     outflow::Outflow,
+    settings::INITIAL_ROUND_TRIP,
     socket::Outlet,
 };
 use bytes::Bytes;
@@ -24,6 +25,7 @@ const SILENCE: Duration = Duration::from_millis(500);
 pub(crate) struct Status {
     pub(crate) room: Room,
     pub(crate) round_trip: Duration,
+    pub(crate) address: std::net::SocketAddr,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -193,7 +195,7 @@ impl Link {
             (Ok(Flow::Open), None) => {
                 let room =
                     Room { bytes: self.outflow.room(&self.quic), datagram: framing.max_datagram(&mut self.quic) };
-                return Some(Status { room, round_trip: self.quic.rtt() });
+                return Some(Status { room, round_trip: self.quic.rtt(), address: self.quic.remote_address() });
             }
         };
         self.abandon(now);
@@ -238,16 +240,21 @@ impl Link {
             }
         }
         while let Some(event) = self.quic.poll() {
-            if let Err(broken) = self.on_event(event) {
+            if let Err(broken) = self.on_event(event, now) {
                 self.fail(broken, now);
             }
         }
     }
 
-    fn on_event(&mut self, event: Event) -> Result<(), Broken> {
+    fn on_event(&mut self, event: Event, now: Instant) -> Result<(), Broken> {
         match (event, &mut self.framing) {
             (Event::Connected, _) if self.phase == Phase::Handshaking => {
                 self.framing = Some(framing::negotiated(&mut self.quic)?);
+                // A client's first measure includes its wait in the server's queue. Kept, it would put off the repair
+                // of a lost last handshake packet for longer than the server waits.
+                if self.quic.side().is_client() && self.quic.rtt() > INITIAL_ROUND_TRIP {
+                    self.quic.path_changed(now);
+                }
                 self.phase = Phase::Ready;
                 self.deadline = None;
             }

@@ -15,6 +15,8 @@ pub(crate) const MAX_WORKERS: usize = 64;
 pub(super) const CLIENT_TICK: Duration = Duration::from_millis(33);
 /// QUIC takes the shorter of the two sides' timeouts, so this leaves the choice to the server.
 pub(super) const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+/// What is assumed until a round trip has been measured.
+pub(super) const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(100);
 /// The most that one flush is offered, and so the most datagram bytes that can wait to be sent.
 pub(super) const MAX_ROOM: usize = 512 << 10;
 
@@ -64,7 +66,7 @@ fn connection(timeout: Duration, keep_alive: Duration, datagrams: usize, in_flig
     config
         .max_idle_timeout(timeout.try_into().ok())
         .keep_alive_interval(Some(keep_alive))
-        .initial_rtt(Duration::from_millis(100))
+        .initial_rtt(INITIAL_ROUND_TRIP)
         .max_concurrent_bidi_streams(VarInt::from_u32(0))
         .max_concurrent_uni_streams(VarInt::from_u32(1))
         .stream_receive_window(STREAM_WINDOW.into())

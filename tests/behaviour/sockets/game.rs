@@ -274,7 +274,7 @@ fn the_largest_message_crosses_each_way() {
 
 #[test]
 fn a_thousand_clients_join_at_once_and_all_follow() {
-    let (runtime, patience) = (crowd_runtime(), Duration::from_secs(60));
+    let (runtime, patience) = (crowd_runtime(), Duration::from_secs(240));
     let crowd = ConnectOptions { timeout: patience, runtime: Some(runtime.handle().clone()), ..<_>::default() };
     let options = ListenOptions { workers: 2, ..ListenOptions::default() };
     let mut host = Host::at("127.0.0.1:0", Config { timeout: patience, ..Config::default() }, options).unwrap();

@@ -1,6 +1,10 @@
 //! The transport alone: bytes in, bytes out.
 
-use super::{TICK, assert_says, relay::Relay, until};
+use super::{
+    TICK, assert_says,
+    relay::{Path, Relay},
+    until,
+};
 use lync::{
     Closure, Config, ConnectionId, Incoming, Transport,
     net::{ConnectOptions, ListenOptions, Listener, NetError, QuicTransport},
@@ -127,7 +131,7 @@ fn what_one_side_flushes_the_other_receives_at_once() {
 fn a_tick_is_one_packet_each_way_and_a_quiet_one_is_none() {
     let (mut server, mut client, relay) = relayed_pair();
     let mut packets_in = |ticks: usize, busy: bool| {
-        *relay.path() = <_>::default();
+        *relay.path() = Path::default();
         for _ in 0..ticks {
             for end in [&mut server, &mut client] {
                 if busy {
@@ -325,6 +329,23 @@ fn a_client_passes_over_addresses_that_are_dead_or_belong_to_another_server() {
     let sockets = [silent.local_addr().unwrap(), wrong.local_addr(), listener.local_addr()];
     let addresses = ["gone.invalid:1".parse().unwrap()].into_iter().chain(sockets.map(Into::into));
     End::connect(listener.ticket().with_addresses(addresses).unwrap()).join(&mut server);
+}
+
+#[test]
+fn a_slow_first_answer_does_not_put_off_the_repair_of_a_handshake() {
+    let (mut server, listener) = End::listen(ListenOptions::default());
+    let relay = Relay::to(&listener);
+    relay.path().latency = Duration::from_secs(1);
+    let mut client = End::connect(&relay.ticket);
+    until("the answer is on its way", || relay.path().packets_to_client > 0);
+    *relay.path() = Path { loss: 1.0, ..Path::default() };
+    until("the client has it", || !client.tick().opened.is_empty());
+    sleep(20 * TICK);
+    relay.path().loss = 0.0;
+    until("the server has the client's last word", || {
+        assert_eq!(client.tick().closed, []);
+        !server.tick().opened.is_empty()
+    });
 }
 
 #[test]
