@@ -1,4 +1,4 @@
-//! The recent values of one interpolated field. The client and the server's history use the same, so they agree.
+//! The recent values of one interpolated field of one record, on a client.
 
 use crate::motion::Moment;
 use crate::motion::numbers::Values;

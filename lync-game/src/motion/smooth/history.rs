@@ -1,9 +1,12 @@
 //! The server's memory of what it has published, to see a set as a player saw it.
 
-use super::curve::{Key, Kind, Period};
+use super::column::{Column, Place};
+use super::curve::Period;
 use super::track::{ById, Lives, Track};
-use crate::motion::{Input, Moment, Rewinding, numbers};
-use lync_codec::Record;
+use crate::motion::numbers::{self, blended};
+use crate::motion::{Input, Moment, Rewinding};
+use foldhash::HashMap;
+use lync_codec::{Numbers, Record};
 use lync_runtime::{Published, Server, ServerSet};
 use std::collections::VecDeque;
 use std::hash::Hash;
@@ -14,7 +17,13 @@ use std::hash::Hash;
 /// [`Smooth`](super::Smooth) has one. In an entry of your own, call [`record`](Self::record) from
 /// [`ServerEntry::flushed`](lync_runtime::ServerEntry::flushed).
 pub struct History<T: Record> {
-    tracks: ById<Lives<T>>,
+    tracks: ById<Lives<T, Place>>,
+    /// One for each interpolated field.
+    columns: Vec<Column>,
+    /// The places of the records that the set has now, so that a move need not look at its track.
+    places: HashMap<i64, Place>,
+    free_places: Vec<Place>,
+    hz: u32,
     /// The removals that are still remembered, the earliest first.
     removals: VecDeque<(Moment, i64)>,
     /// The earliest moment that is remembered, or `None` if nothing has been recorded.
@@ -23,47 +32,48 @@ pub struct History<T: Record> {
 
 impl<T: Record> Default for History<T> {
     fn default() -> Self {
-        Self { tracks: ById::default(), removals: VecDeque::new(), horizon: None }
+        let (tracks, places, free_places, removals) = Default::default();
+        let columns = blended::<T>().iter().map(|_| Column::default()).collect();
+        Self { tracks, columns, places, free_places, hz: 1, removals, horizon: None }
     }
 }
 
 impl<T: Record> History<T> {
     /// Notes what the flush that has just ended published. It must see every flush.
     pub fn record<K: Clone + Eq + Hash + Send + 'static>(&mut self, set: &ServerSet<T, K>, server: &mut Server) {
-        let (tick, hz) = (server.tick(), server.config().tick_hz);
-        let (at, limits) = (Moment::from(tick), server.rewind_limits());
-        limits.slack = limits.slack.max(Period::slowest::<T>(hz) - 1);
+        self.hz = server.config().tick_hz;
+        let (at, limits) = (Moment::from(server.tick()), server.rewind_limits());
+        limits.slack = limits.slack.max(Period::slowest::<T>(self.hz) - 1);
         let Some(earlier) = self.horizon else {
-            self.tracks.extend(set.iter().map(|(id, record)| (id, [Track::new(at, record.clone())].into())));
             self.horizon = Some(at);
-            return;
+            return set.iter().for_each(|(id, record)| self.add(id, at, record));
         };
-        let horizon = *self.horizon.insert(earlier.max(at.plus(-limits.cap.as_secs_f64() * f64::from(hz))));
-        for event in set.published() {
-            match event {
-                Published::Added { id, record } => {
-                    self.tracks.entry(id).or_default().push(Track::new(at, record.clone()));
-                }
-                Published::Changed { id, record, fields, jump } => {
-                    let Some(track) = self.living(id) else { continue };
-                    track.advance(horizon);
-                    track.step(at, record, fields);
-                    for (field, curve) in track.split().1.filter(|(field, _)| fields.contains(*field)) {
-                        if tick.since(curve.last().at.tick()) > Period::of::<T>(field, hz).longest {
-                            curve.hold((tick - 1).into());
-                        }
-                        curve.push(Key { at, values: numbers::read(record, field), kind: Kind::of(jump) });
+        let horizon = *self.horizon.insert(earlier.max(at.plus(-limits.cap.as_secs_f64() * f64::from(self.hz))));
+        set.published().for_each(|event| match event {
+            Published::Added { id, record } => self.add(id, at, record),
+            Published::Changed { id, record, fields, jump } => {
+                let Some(&place) = self.places.get(&id) else { return };
+                for (field, column) in const { blended::<T>() }.iter().zip(&mut self.columns) {
+                    if fields.contains(field) {
+                        column.write(place, at, numbers_of(record, field), jump);
                     }
                 }
-                Published::Removed { id, cause } => {
-                    let Some(track) = self.living(id) else { continue };
-                    track.died = Some((at, cause));
+                if !fields.without(const { blended::<T>() }).is_empty() {
+                    let track = self.living(id);
+                    track.advance(horizon);
+                    track.step(at, record, fields);
+                }
+            }
+            Published::Removed { id, cause } => {
+                if self.places.remove(&id).is_some() {
+                    self.living(id).died = Some((at, cause));
                     self.removals.push_back((at, id));
                 }
             }
-        }
+        });
+        self.columns.iter_mut().for_each(|column| column.end_flush(at, horizon));
         while let Some((_, id)) = self.removals.pop_front_if(|(removed, _)| *removed <= horizon) {
-            self.tracks[&id].remove(0);
+            self.free_places.push(self.tracks[&id].remove(0).curves);
             if self.tracks[&id].is_empty() {
                 self.tracks.swap_remove(&id);
             }
@@ -80,10 +90,39 @@ impl<T: Record> History<T> {
         Rewound { history: self, at: moment.max(self.horizon.unwrap_or_default()), own: None }
     }
 
-    #[inline]
-    fn living(&mut self, id: i64) -> Option<&mut Track<T>> {
-        self.tracks.get_mut(&id)?.last_mut().filter(|track| track.died.is_none())
+    fn add(&mut self, id: i64, at: Moment, record: &T) {
+        let place = self.free_places.pop().unwrap_or(Place((self.places.len() + self.removals.len()) as u32));
+        self.places.insert(id, place);
+        self.tracks.entry(id).or_default().push(Track::new(at, record.clone(), place));
+        for (field, column) in blended::<T>().iter().zip(&mut self.columns) {
+            column.start(place, at, numbers_of(record, field));
+        }
     }
+
+    fn living(&mut self, id: i64) -> &mut Track<T, Place> {
+        self.tracks[&id].last_mut().expect("an id is forgotten with its last track")
+    }
+
+    fn sample(&self, lives: &Lives<T, Place>, at: Moment) -> Option<T> {
+        let track = lives.iter().find(|track| track.born <= at && !track.has_died_by(at))?;
+        let mut record = track.stepped_to(at);
+        for (field, column) in blended::<T>().iter().zip(&self.columns) {
+            let (from, to, share) = column.span(track.curves, at, Period::of::<T>(field, self.hz));
+            // Clients interpolate between rounded values. Rounding here and not at each flush leaves the cost to shots.
+            let [from, to] = [from, to].map(|values| {
+                numbers::write(&mut record, field, &values);
+                numbers::round(&mut record, field);
+                numbers::read(&record, field)
+            });
+            numbers::write(&mut record, field, &numbers::between(T::BLENDS[field], &from, &to, share));
+        }
+        Some(record)
+    }
+}
+
+#[inline]
+fn numbers_of<T: Record>(record: &T, field: usize) -> &dyn Numbers {
+    record.numbers(field).expect("only a field of numbers can be marked for interpolation")
 }
 
 /// A read-only view of a set at a moment in the past. Each record is worked out when it is asked for.
@@ -110,7 +149,7 @@ impl<'a, T: Record> Rewound<'a, T> {
     pub fn get(&self, id: i64) -> Option<T> {
         match self.own {
             Some((own, record)) if own == id => Some(record.clone()),
-            _ => sample(self.history.tracks.get(&id)?, self.at),
+            _ => self.history.sample(self.history.tracks.get(&id)?, self.at),
         }
     }
 
@@ -119,22 +158,6 @@ impl<'a, T: Record> Rewound<'a, T> {
         let Self { history, at, own } = *self;
         let others = history.tracks.iter().filter(move |(id, _)| own.is_none_or(|(own, _)| own != **id));
         let own = own.map(|(id, record)| (id, record.clone()));
-        own.into_iter().chain(others.filter_map(move |(id, lives)| Some((*id, sample(lives, at)?))))
+        own.into_iter().chain(others.filter_map(move |(id, lives)| Some((*id, history.sample(lives, at)?))))
     }
-}
-
-fn sample<T: Record>(lives: &Lives<T>, at: Moment) -> Option<T> {
-    let track = lives.iter().find(|track| track.born <= at && !track.has_died_by(at))?;
-    let mut record = track.stepped_to(at);
-    for (field, curve) in track.curves() {
-        let (from, to, share) = curve.span(at, 0.0);
-        // Clients interpolate between rounded values. Rounding here and not at each flush leaves the cost to shots.
-        let [from, to] = [from, to].map(|key| {
-            numbers::write(&mut record, field, &key.values);
-            numbers::round(&mut record, field);
-            numbers::read(&record, field)
-        });
-        numbers::write(&mut record, field, &numbers::between(T::BLENDS[field], &from, &to, share));
-    }
-    Some(record)
 }

@@ -28,8 +28,20 @@ pub enum Appearance<T> {
     },
 }
 
+/// One for each interpolated field.
+type Curves = smallvec::SmallVec<[Curve; 1]>;
+
+fn new_track<T: Record>(born: Moment, record: T) -> Track<T, Curves> {
+    let curves = numbers::blended::<T>().iter().map(|field| Curve::new(born, numbers::read(&record, field))).collect();
+    Track::new(born, record, curves)
+}
+
+fn with_fields<T: Record>(curves: &mut Curves) -> impl Iterator<Item = (usize, &mut Curve)> {
+    const { numbers::blended::<T>() }.iter().zip(curves)
+}
+
 struct Slot<T: Record> {
-    lives: Lives<T>,
+    lives: Lives<T, Curves>,
     /// Whether the first life has begun, and whether the game has been told so.
     visible: bool,
     told: bool,
@@ -151,7 +163,7 @@ impl<T: Record> Interpolator<T> {
         self.active = self.slots.keys().copied().collect();
         for (id, record) in view.iter() {
             match self.slots.get_mut(&id) {
-                Some(slot) => slot.lives[0] = Track::new(LONG_AGO, record.clone()),
+                Some(slot) => slot.lives[0] = new_track(LONG_AGO, record.clone()),
                 None => self.take(Sample { id, tick: newest, kind: SampleKind::Added(record.clone()) }),
             }
         }
@@ -165,13 +177,13 @@ impl<T: Record> Interpolator<T> {
         }
         match (kind, slot.lives.last_mut().filter(|track| track.died.is_none())) {
             // The record has outlived a connection.
-            (SampleKind::Added(record), Some(track)) => *track = Track::new(track.born, record),
-            (SampleKind::Added(record), None) => slot.lives.push(Track::new(at, record)),
+            (SampleKind::Added(record), Some(track)) => *track = new_track(track.born, record),
+            (SampleKind::Added(record), None) => slot.lives.push(new_track(at, record)),
             (SampleKind::Changed { patch, jump, .. }, Some(track)) => {
                 let (record, fields) = (self.scratch.get_or_insert_with(|| track.record.clone()), patch.fields());
                 patch.apply(record);
                 track.step(at, record, fields);
-                for (field, curve) in track.split().1.filter(|(field, _)| fields.contains(*field)) {
+                for (field, curve) in with_fields::<T>(&mut track.curves).filter(|(field, _)| fields.contains(*field)) {
                     self.frame.lead_up::<T>(field, curve, tick);
                     curve.push(Key { at, values: numbers::read(record, field), kind: Kind::of(jump) });
                 }
@@ -241,11 +253,12 @@ impl Frame {
     }
 
     /// Sets a track's record to this frame. Returns whether it is still changing, and whether it is a guess.
-    fn pose<T: Record>(self, track: &mut Track<T>) -> (bool, bool) {
+    fn pose<T: Record>(self, track: &mut Track<T, Curves>) -> (bool, bool) {
         track.advance(self.at);
         let (mut changing, mut guessed, ends) = (track.has_steps(), false, track.died.is_some());
-        let (record, curves) = track.split();
-        for (field, curve) in curves {
+        let record = &mut track.record;
+        for (field, curve) in with_fields::<T>(&mut track.curves) {
+            curve.forget_before(self.at);
             let last = curve.last().at;
             if last < self.at && !curve.resting {
                 curve.resting =

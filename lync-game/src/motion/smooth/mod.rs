@@ -1,5 +1,6 @@
 //! Sets that are drawn between ticks: [`Interpolator`] on the client, and [`History`] on the server.
 
+mod column;
 mod curve;
 mod history;
 mod interpolated;

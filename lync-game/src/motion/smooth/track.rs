@@ -1,47 +1,34 @@
 //! One record over a stretch of time, from its add to its removal.
 
-use super::curve::Curve;
 use crate::motion::Moment;
-use crate::motion::numbers::{self, blended};
+use crate::motion::numbers::blended;
 use lync_codec::{Fields, Patch, Record};
 use lync_runtime::Cause;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 /// The records that have had one id, the earliest first. An id can be taken again while its last record is still drawn.
-pub(super) type Lives<T> = SmallVec<[Track<T>; 1]>;
+pub(super) type Lives<T, C> = SmallVec<[Track<T, C>; 1]>;
 /// In an order that is the same in every run.
 pub(super) type ById<V> = indexmap::IndexMap<i64, V, foldhash::fast::RandomState>;
 
-pub(super) struct Track<T: Record> {
+pub(super) struct Track<T: Record, C> {
     pub born: Moment,
     pub died: Option<(Moment, Cause)>,
     /// The stepped fields as they were before `steps`.
     pub record: T,
     steps: VecDeque<(Moment, T::Patch)>,
-    /// One for each interpolated field.
-    curves: SmallVec<[Curve; 1]>,
+    /// The interpolated fields, or where they are kept.
+    pub curves: C,
 }
 
-impl<T: Record> Track<T> {
-    pub fn new(born: Moment, record: T) -> Self {
-        let curves = blended::<T>().iter().map(|field| Curve::new(born, numbers::read(&record, field))).collect();
+impl<T: Record, C> Track<T, C> {
+    pub fn new(born: Moment, record: T, curves: C) -> Self {
         Self { born, died: None, record, steps: VecDeque::new(), curves }
     }
 
     pub fn has_died_by(&self, at: Moment) -> bool {
         self.died.is_some_and(|(died, _)| died <= at)
-    }
-
-    /// The interpolated fields, each with its curve.
-    pub fn curves(&self) -> impl Iterator<Item = (usize, &Curve)> {
-        const { blended::<T>() }.iter().zip(&self.curves)
-    }
-
-    /// As [`curves`](Self::curves), with the record beside them.
-    #[inline]
-    pub fn split(&mut self) -> (&mut T, impl Iterator<Item = (usize, &mut Curve)>) {
-        (&mut self.record, const { blended::<T>() }.iter().zip(&mut self.curves))
     }
 
     /// Notes the values that the stepped ones among `fields` have in `record` from `at` on.
@@ -55,13 +42,12 @@ impl<T: Record> Track<T> {
         }
     }
 
-    /// Applies the steps up to `at`, and forgets all that is earlier.
+    /// Applies the steps up to `at`.
     #[inline]
     pub fn advance(&mut self, at: Moment) {
         while let Some((_, patch)) = self.steps.pop_front_if(|(step, _)| *step <= at) {
             patch.apply(&mut self.record);
         }
-        self.curves.iter_mut().for_each(|curve| curve.forget_before(at));
     }
 
     pub fn has_steps(&self) -> bool {
