@@ -26,5 +26,7 @@ pages! {
     #[cfg(feature = "game")]
     objects: "docs/objects.md",
     sets: "docs/sets.md",
+    #[cfg(feature = "game")]
+    shared_state: "docs/shared-state.md",
     testing: "docs/testing.md",
 }

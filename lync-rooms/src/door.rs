@@ -118,3 +118,36 @@ impl Door {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::directory::protocol::{ProtocolClient, ProtocolServer};
+    use lync_runtime::{Config, SchemaClient, SchemaServer};
+
+    #[test]
+    fn a_guest_whose_old_connection_lingers_takes_its_own_place_in_a_full_room() {
+        let mut server = ProtocolServer::new(Config { approval: true, ..Config::default() });
+        let (mut door, returning) = (Door::new(2), Secret::new());
+        let _clients = [returning, Secret::new(), returning].map(|identity| {
+            let mut client = ProtocolClient::new();
+            client.set_token(Token { pass: door.pass, identity }.to_bytes());
+            client.attach(server.local_transport());
+            for _ in 0..3 {
+                client.receive();
+                client.flush();
+                server.receive();
+                door.attend(&mut server);
+                server.flush();
+            }
+            client
+        });
+        let [RoomEvent::Joined(old), RoomEvent::Left { peer, reason }, RoomEvent::Joined(new)] =
+            &Vec::from(door.events)[..]
+        else {
+            panic!("the stranger got in, or the guest did not")
+        };
+        assert_eq!((peer, reason, new.player), (old, &Some(Reason::Replaced), old.player));
+        assert_eq!(door.guests, [*new]);
+    }
+}

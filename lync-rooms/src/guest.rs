@@ -11,7 +11,8 @@ use lync_net::Connect;
 use lync_runtime::{ClientEvent, PlayerId, Printable, Reason, Schema, SchemaClient, Server, Transport};
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
-use std::{fmt, time::Duration};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fmt, sync::Arc, time::Duration};
 
 /// A room that is being played, on a guest's machine. It dereferences to the schema's client.
 ///
@@ -23,6 +24,9 @@ pub struct Guest<S: Schema> {
     /// Where the code is looked up. The host's own client has no such place.
     origin: Option<(Game, Directory)>,
     step: Step,
+    /// Why the host could not be reached through its relay, while its own addresses are tried.
+    relay_failure: Option<String>,
+    relayed: Arc<AtomicBool>,
     player: Option<PlayerId>,
     title: String,
     guests: Vec<Peer>,
@@ -33,7 +37,8 @@ pub struct Guest<S: Schema> {
 
 enum Step {
     Looking(Box<Lookup>),
-    Dialing,
+    /// With the host's own ticket, if that is still to be tried.
+    Dialing(Option<String>),
     In,
     Out(Reason),
 }
@@ -54,7 +59,20 @@ impl<S: Schema> Guest<S> {
 
     fn new(code: Code, identity: Secret, origin: Option<(Game, Directory)>) -> Self {
         let (client, (title, guests, events, left_at)) = (Box::new(RoomClient::new()), Default::default());
-        Self { client, code, identity, origin, step: Step::Dialing, player: None, title, guests, events, left_at }
+        Self {
+            client,
+            code,
+            identity,
+            origin,
+            step: Step::Dialing(None),
+            relay_failure: None,
+            relayed: Arc::default(),
+            player: None,
+            title,
+            guests,
+            events,
+            left_at,
+        }
     }
 
     /// Takes in what has arrived. Call it at the start of each tick or frame.
@@ -106,10 +124,16 @@ impl<S: Schema> Guest<S> {
         &self.guests
     }
 
+    /// Whether the connection runs through a relay at present. It can change at any time, and costs only latency.
+    pub fn is_relayed(&self) -> bool {
+        self.relayed.load(Relaxed)
+    }
+
     /// Begins to come back as the same player, as after [`Reason::TimedOut`]. The client keeps its copy of the state,
     /// and takes its old place even if the host has not yet noticed that it was gone.
     pub fn rejoin(mut self) -> Result<Waiting<Self>, RoomError> {
         self.client.disconnect();
+        self.relay_failure = None;
         self.client.events().for_each(drop);
         self.events.retain(|event| !matches!(event, RoomEvent::Ended { .. }));
         self.look()?;
@@ -128,8 +152,18 @@ impl<S: Schema> Guest<S> {
 
     fn dial(&mut self, invitation: Invitation) -> Result<(), RoomError> {
         self.client.set_token(Token { pass: invitation.advert.pass, identity: self.identity }.to_bytes());
-        self.client.connect(invitation.advert.ticket)?;
-        self.step = Step::Dialing;
+        #[cfg(feature = "relay")]
+        if let Some((route, (_, directory))) = invitation.relayed.zip(self.origin.as_ref()) {
+            self.client.attach(crate::relay::dial(route, directory.interface(), self.relayed.clone())?);
+            self.step = Step::Dialing(Some(invitation.advert.ticket));
+            return Ok(());
+        }
+        self.dial_directly(&invitation.advert.ticket)
+    }
+
+    fn dial_directly(&mut self, ticket: &str) -> Result<(), RoomError> {
+        self.client.connect(ticket)?;
+        (self.step, self.relayed) = (Step::Dialing(None), Arc::default());
         Ok(())
     }
 
@@ -177,10 +211,21 @@ impl<S: Schema> Advance for Guest<S> {
             self.dial(invitation)?;
         }
         let was_in = matches!(self.step, Step::In);
+        let spare = if let Step::Dialing(spare) = &self.step { spare.clone() } else { None };
         self.receive();
+        if let (Step::Out(Reason::Transport(cause)), Some(ticket)) = (&self.step, spare) {
+            self.relay_failure = Some(cause.clone());
+            self.events.pop_back();
+            self.dial_directly(&ticket)?;
+        }
         let started = self.client.is_synced() && self.client.roll.get().is_some_and(|roll| roll.started);
         match &self.step {
             Step::Out(_) | Step::In if started => Ok(true),
+            Step::Out(Reason::Transport(cause))
+                if let Some(earlier) = self.relay_failure.as_ref().filter(|_| !was_in) =>
+            {
+                Err(RoomError::Unreachable(Reason::Transport(format!("{earlier}; {cause}"))))
+            }
             Step::Out(reason) => Err(explain(reason.clone(), was_in)),
             _ => {
                 self.flush();

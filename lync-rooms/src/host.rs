@@ -33,7 +33,9 @@ impl<S: Schema> Host<S> {
         let listener = server.listen_with(address, ListenOptions { advertise, ..ListenOptions::default() })?;
         let (door, ticket) = (Door::new(capacity), listener.ticket().to_string());
         let advert = Advert { game, title, public, open: true, players: 1, capacity, pass: door.pass, ticket };
-        let announcer = Announcer::start(directory, advert, &mut server)?;
+        let announcer = Announcer::start(directory, advert)?;
+        #[cfg(feature = "relay")]
+        let announcer = announcer.with_relay(&mut server, directory)?;
         let left_at = (server.tick(), server.now());
         let mut host = Self { announcer, server, door, left_at, start_with };
         let title = host.title().to_owned();

@@ -13,6 +13,8 @@ mod guest;
 mod host;
 mod idle;
 mod in_room;
+#[cfg(feature = "relay")]
+mod relay;
 mod secret;
 mod setup;
 mod waiting;

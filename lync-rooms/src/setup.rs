@@ -92,7 +92,7 @@ pub(crate) fn label(what: &str, text: &str) -> Result<String, RoomError> {
     let line = Printable(&words.join(" ")).to_string();
     match line.chars().count() {
         0 => Err(RoomError::Setting(format!("{what} is empty"))),
-        ..=Setup::MAX_TITLE => Ok(line),
+        1..=Setup::MAX_TITLE => Ok(line),
         count => Err(RoomError::Setting(format!("{what} has {count} characters, and can have {}", Setup::MAX_TITLE))),
     }
 }

@@ -111,7 +111,7 @@ pub fn join(host: &mut Host<Game>) -> Result<Guest<Game>, RoomError> {
 
 pub fn listen(options: LobbyOptions) -> (Lobby, Ticket) {
     let mut lobby = Lobby::new(options);
-    let ticket = lobby.server().listen("127.0.0.1:0").unwrap().ticket().clone();
+    let ticket = lobby.server().listen("127.0.0.1:0").unwrap().ticket();
     (lobby, ticket)
 }
 

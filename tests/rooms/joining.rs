@@ -119,7 +119,7 @@ fn after_ten_wrong_codes_even_the_right_one_must_wait() {
 #[test]
 fn knowing_the_hosts_address_is_not_enough() {
     let mut host = room(2);
-    let ticket = host.listen("127.0.0.1:0").unwrap().ticket().clone();
+    let ticket = host.listen("127.0.0.1:0").unwrap().ticket();
     let mut guest = join(&mut host).unwrap();
     guest.set_token([0; 32]);
     guest.connect(ticket).unwrap();

@@ -7,7 +7,6 @@ use super::registration::Registration;
 use super::{Directory, Place};
 use crate::{Code, RoomError, secret::Secret};
 use lync_net::{Listen, ListenOptions, Ticket};
-use lync_runtime::Server;
 use std::{net::SocketAddr, time::Duration};
 
 pub(crate) struct Announcer {
@@ -15,6 +14,8 @@ pub(crate) struct Announcer {
     /// Whether the room has changed since the directory was last told.
     stale: bool,
     home: Home,
+    #[cfg(feature = "relay")]
+    porch: Option<crate::relay::Porch>,
 }
 
 enum Home {
@@ -23,7 +24,7 @@ enum Home {
 }
 
 impl Announcer {
-    pub fn start(directory: &Directory, advert: Advert, _server: &mut Server) -> Result<Self, RoomError> {
+    pub fn start(directory: &Directory, advert: Advert) -> Result<Self, RoomError> {
         let room = Publish { secret: Secret::new(), edition: 0, advert, endpoint: None };
         let home = match &directory.0 {
             Place::At(tickets) => Home::Lobbies(Box::new(Registration::new(tickets.clone()))),
@@ -31,13 +32,29 @@ impl Announcer {
                 let mut lobby = Box::new(Lobby::embedded());
                 let options = ListenOptions { linger: Duration::ZERO, ..ListenOptions::default() };
                 let listener = lobby.server().listen_with(SocketAddr::new(directory.interface(), 0), options)?;
-                let ticket = listener.ticket().clone();
+                let ticket = listener.ticket();
                 let beacon =
                     (*place == Place::Lan).then(|| Beacon::open(&room.advert.game.name, &ticket)).transpose()?;
                 Home::Embedded { lobby, ticket, beacon }
             }
         };
-        Ok(Self { room, stale: true, home })
+        Ok(Self {
+            room,
+            stale: true,
+            home,
+            #[cfg(feature = "relay")]
+            porch: None,
+        })
+    }
+
+    /// Lets guests reach `server` through the relay of whichever lobby has the room.
+    #[cfg(feature = "relay")]
+    pub fn with_relay(mut self, server: &mut lync_runtime::Server, directory: &Directory) -> Result<Self, RoomError> {
+        if let Home::Lobbies(_) = self.home {
+            let porch = self.porch.insert(crate::relay::Porch::attach(server, directory.interface())?);
+            self.room.endpoint = Some(porch.endpoint());
+        }
+        Ok(self)
     }
 
     pub fn step(&mut self) {
@@ -51,7 +68,13 @@ impl Announcer {
                 lobby.step();
                 beacon.iter().for_each(Beacon::answer_probes);
             }
-            Home::Lobbies(registration) => _ = registration.step(&mut self.room, stale),
+            Home::Lobbies(registration) => {
+                let _relay = registration.step(&mut self.room, stale);
+                #[cfg(feature = "relay")]
+                if let Some((porch, relay)) = self.porch.as_mut().zip(_relay) {
+                    porch.serve(relay);
+                }
+            }
         }
     }
 

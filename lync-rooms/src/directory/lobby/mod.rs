@@ -29,21 +29,13 @@ pub struct LobbyOptions {
     pub max_rooms: usize,
     /// The most rooms from one address: 256 by default.
     pub rooms_per_address: usize,
-    /// The relay through which its hosts can be reached.
-    pub relay: Option<Relay>,
     /// Whether it keeps [`Share`]s for other lobbies. If so, take them after each step.
     pub sharing: bool,
 }
 
 impl Default for LobbyOptions {
     fn default() -> Self {
-        Self {
-            timeout: Duration::from_secs(10),
-            max_rooms: 10_000,
-            rooms_per_address: 256,
-            relay: None,
-            sharing: false,
-        }
+        Self { timeout: Duration::from_secs(10), max_rooms: 10_000, rooms_per_address: 256, sharing: false }
     }
 }
 
@@ -65,6 +57,7 @@ pub struct Relay {
 pub struct Lobby {
     server: ProtocolServer,
     options: LobbyOptions,
+    relay: Option<Relay>,
     registry: Registry,
     visitors: Visitors,
     wrong_codes: Throttle,
@@ -90,6 +83,7 @@ impl Lobby {
         let config = Config { tick_hz: Self::HZ, max_clients, timeout: options.timeout, limits, ..Config::default() };
         Self {
             server: ProtocolServer::new(config),
+            relay: None,
             registry: Registry::default(),
             visitors: Visitors::new(options.rooms_per_address),
             wrong_codes: Throttle::new(WRONG_CODES),
@@ -111,6 +105,13 @@ impl Lobby {
     /// The server, to `listen` with.
     pub fn server(&mut self) -> &mut Server {
         &mut self.server
+    }
+
+    /// Names the relay at which hosts wait for their guests. It applies to the rooms that are announced from now on.
+    pub fn set_relay(&mut self, relay: Relay) -> Result<(), lync_runtime::Error> {
+        lync_runtime::encode(&relay)?;
+        self.relay = Some(relay);
+        Ok(())
     }
 
     /// How many rooms it knows of, with those of other lobbies.
@@ -154,7 +155,7 @@ impl Lobby {
     }
 
     fn publish(&mut self, client: ClientId, room: Publish) -> Option<Published> {
-        let entry = Entry::new(room, self.options.relay.as_ref());
+        let entry = Entry::new(room, self.relay.as_ref());
         let (code, source) = (entry.code(), self.visitors.source(client)?);
         match self.visitors.room(client) {
             Some(held) if held == code => {}
@@ -176,7 +177,7 @@ impl Lobby {
         }
         self.visitors.hold(client, code);
         self.outbox.changed(code);
-        Some(Published::Taken(self.options.relay.clone()))
+        Some(Published::Taken(self.relay.clone()))
     }
 
     fn find(&mut self, client: ClientId, find: &Find) -> Option<Found> {

@@ -112,3 +112,36 @@ impl Registry {
         Rows { rows: rows.by_ref().take(Page::SIZE).collect(), more: rows.next().is_some() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::directory::protocol::{Advert, Game};
+    use crate::secret::Secret;
+
+    fn entry(secret: Secret, edition: u64, title: &str) -> Entry {
+        let (game, pass) = (Game { name: "a".into(), version: "1".into() }, Secret::new());
+        let (title, ticket) = (title.into(), "a".into());
+        let advert = Advert { game, title, public: true, open: true, players: 1, capacity: 2, pass, ticket };
+        Entry::new(Publish { secret, edition, advert, endpoint: None }, None)
+    }
+
+    #[test]
+    fn another_secret_with_the_same_code_cannot_change_or_remove_a_room() {
+        let (mut registry, secret) = (Registry::default(), Secret::new());
+        let [host, other] = [1, 2].map(|raw| Holder::Client(ClientId::from_raw(raw)));
+        let title = |registry: &Registry| registry.list(List { game: "a".into(), after: None }).rows[0].title.clone();
+        assert!(registry.put(entry(secret, 1, "first"), host));
+
+        let mut twin = entry(secret, 9, "stolen");
+        let mut hash = lync_runtime::encode(&twin.owner).unwrap();
+        hash[31] ^= 1;
+        twin.owner = lync_runtime::decode(&hash).unwrap();
+        assert_eq!(twin.code(), secret.fingerprint().code());
+        assert!(!registry.remove(twin.code(), |holder| holder == other) && !registry.put(twin, other));
+        assert_eq!(title(&registry), "first");
+
+        assert!(registry.put(entry(secret, 2, "second"), host));
+        assert_eq!(title(&registry), "second");
+    }
+}

@@ -53,3 +53,31 @@ impl Throttle {
         *at = now.max(*at) + self.rate.gap;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn source(address: &str) -> Source {
+        Source::of(Some(address.parse().unwrap()))
+    }
+
+    #[test]
+    fn a_household_is_one_source_whatever_its_port_or_ipv6_suffix() {
+        assert_eq!(source("203.0.113.7:1"), source("[::ffff:203.0.113.7]:2"));
+        assert_eq!(source("[2001:db8:0:100::1]:1"), source("[2001:db8:0:1ff::2]:2"));
+        assert_ne!(source("[2001:db8:0:100::1]:1"), source("[2001:db8:0:200::1]:1"));
+        assert_ne!(source("[::ffff:203.0.113.7]:1"), source("[::ffff:203.0.113.8]:1"));
+    }
+
+    #[test]
+    fn sources_that_have_been_forgiven_are_forgotten() {
+        let mut throttle = Throttle::new(Rate { burst: 1, gap: Duration::from_secs(6) });
+        for second in 0..10_000u32 {
+            let (source, now) = (Source(Some(second.to_be_bytes().into())), Duration::from_secs(second.into()));
+            throttle.spend(source, now);
+            assert_eq!(throttle.wait(source, now), Some(Duration::from_secs(6)));
+            assert!(throttle.clear_at.len() < 100);
+        }
+    }
+}

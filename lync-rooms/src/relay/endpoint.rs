@@ -1,0 +1,82 @@
+//! An iroh endpoint that knows one relay, and contacts nothing but that and its peers.
+
+use crate::directory::lobby::Relay;
+use iroh::dns::DnsResolver;
+use iroh::endpoint::{PortmapperConfig, QuicTransportConfig, presets};
+use iroh::{Endpoint, NetReportConfig, RelayConfig, RelayMode, RelayUrl, SecretKey};
+use iroh_relay::{RelayQuicConfig, tls::CaTlsConfig};
+use std::net::{IpAddr, SocketAddr};
+use std::{sync::Arc, time::Duration};
+use tokio::runtime::Handle;
+
+pub(super) const ALPN: &[u8] = b"lync/1";
+/// The most that one flush is offered, and the most bytes of each kind that QUIC holds for a peer.
+pub(super) const WINDOW: usize = 256 << 10;
+/// Stream bytes that wait for the game to read them; then the sender is held back.
+const RECEIVE_WINDOW: u32 = 1 << 20;
+const KEEP_ALIVE: Duration = Duration::from_secs(1);
+/// How long a direct path may be silent before the relay takes over. iroh's own 15 seconds would end a game.
+const PATH_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// An endpoint that closes when the last connection through it has.
+pub(super) struct Port {
+    pub endpoint: Endpoint,
+    pub relay: RelayUrl,
+    runtime: Handle,
+}
+
+impl Port {
+    pub async fn open(
+        Relay { url, quic_port, certificate }: Relay,
+        key: SecretKey,
+        interface: IpAddr,
+        timeout: Duration,
+        protocols: Vec<Vec<u8>>,
+    ) -> Result<Arc<Self>, String> {
+        let relay: RelayUrl = url.parse().map_err(|_| format!("the lobby's relay {url:?} is not a URL"))?;
+        let mut probes = NetReportConfig::default();
+        probes.captive_portal_check = false;
+        let mut builder = Endpoint::builder(presets::Minimal)
+            .secret_key(key)
+            .alpns(protocols)
+            .relay_mode(RelayMode::Custom(
+                RelayConfig::new(relay.clone(), Some(RelayQuicConfig::new(quic_port))).into(),
+            ))
+            .ca_tls_config(CaTlsConfig::custom_roots([certificate.into()]))
+            .dns_resolver(DnsResolver::builder().with_system_defaults().disable_fallback().build())
+            .portmapper_config(PortmapperConfig::Disabled)
+            .net_report_config(probes)
+            .transport_config(quic(timeout));
+        if interface.is_loopback() {
+            let bound = builder.clear_ip_transports().bind_addr(SocketAddr::new(interface, 0));
+            builder = bound.map_err(|cause| cause.to_string())?;
+        }
+        let endpoint =
+            builder.bind().await.map_err(|cause| format!("cannot open a socket for the relay: {cause:#}"))?;
+        Ok(Arc::new(Self { endpoint, relay, runtime: Handle::current() }))
+    }
+}
+
+fn quic(timeout: Duration) -> QuicTransportConfig {
+    QuicTransportConfig::builder()
+        .max_idle_timeout(timeout.try_into().ok())
+        .keep_alive_interval(KEEP_ALIVE.min(timeout / 4))
+        .default_path_keep_alive_interval(KEEP_ALIVE)
+        .default_path_max_idle_timeout(PATH_TIMEOUT)
+        .initial_rtt(Duration::from_millis(100))
+        .max_concurrent_bidi_streams(0u32.into())
+        .max_concurrent_uni_streams(1u32.into())
+        .stream_receive_window(RECEIVE_WINDOW.into())
+        .receive_window(RECEIVE_WINDOW.into())
+        .send_window(WINDOW as u64)
+        .datagram_receive_buffer_size(Some(WINDOW))
+        .datagram_send_buffer_size(WINDOW)
+        .build()
+}
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        let endpoint = self.endpoint.clone();
+        self.runtime.spawn(async move { endpoint.close().await });
+    }
+}

@@ -1,0 +1,168 @@
+//! One connection: a stream each way, and datagrams.
+
+use super::endpoint::{Port, WINDOW};
+use bytes::Bytes;
+use iroh::TransportAddr;
+use iroh::endpoint::{Connection, ConnectionError, ReadError, RecvStream};
+use lync_runtime::{Closure, Incoming, Room};
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, mpsc::Sender};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, oneshot};
+
+/// The longest that a closed connection waits for its peer to confirm the stream.
+pub(super) const LINGER: Duration = Duration::from_secs(2);
+/// Stream bytes that can wait for a peer; then its connection ends.
+const MAX_BACKLOG: usize = 32 << 20;
+/// A flush is offered what leaves within this time, at a congestion window a round trip.
+const HORIZON: Duration = Duration::from_millis(50);
+const LEAST_OFFER: usize = 4096;
+/// Bounds the time that one `receive` gives to a peer that keeps sending.
+const MAX_READS: usize = 4096;
+
+/// The path that a connection uses at present.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Path {
+    /// `None` through the relay.
+    pub address: Option<SocketAddr>,
+    pub round_trip: Duration,
+    window: usize,
+}
+
+/// Dropping it delivers what was flushed, then ends the connection.
+pub(super) struct Link {
+    connection: Connection,
+    incoming: Option<RecvStream>,
+    pub path: Path,
+    unflushed: Vec<u8>,
+    writer: mpsc::UnboundedSender<Bytes>,
+    /// Stream bytes that QUIC has not taken yet.
+    backlog: Arc<AtomicUsize>,
+    /// About how many stream bytes have not left yet, and all that had left when that was reckoned.
+    unsent: (usize, u64),
+    _dropped: oneshot::Sender<()>,
+}
+
+/// The outcome of `future` if it has one already. All that are polled so can be given up without loss.
+fn ready<T>(future: impl Future<Output = T>) -> Option<T> {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(outcome) => Some(outcome),
+        Poll::Pending => None,
+    }
+}
+
+impl Link {
+    /// The connection holds `busy` until it has ended.
+    pub fn start(connection: Connection, port: Arc<Port>, busy: Sender<()>, runtime: &Handle) -> Self {
+        let ((writer, chunks), (dropped, was_dropped)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let backlog = Arc::<AtomicUsize>::default();
+        let (quic, written) = (connection.clone(), backlog.clone());
+        runtime.spawn(async move {
+            tokio::select! {
+                _ = write(&quic, chunks, &written) => {}
+                () = async { _ = was_dropped.await; tokio::time::sleep(LINGER).await } => {}
+            }
+            quic.close(0u32.into(), b"");
+            drop((busy, port));
+        });
+        let (incoming, path, unflushed, unsent) = Default::default();
+        Self { connection, incoming, path, unflushed, writer, backlog, unsent, _dropped: dropped }
+    }
+
+    /// Hands over what has arrived, and fails once the connection has ended.
+    pub fn read(&mut self, handle: &mut dyn FnMut(Incoming<'_>)) -> Result<(), Closure> {
+        let flow = self.read_stream(handle);
+        let datagrams = std::iter::from_fn(|| ready(self.connection.read_datagram())?.ok());
+        datagrams.take(MAX_READS).for_each(|datagram| handle(Incoming::Datagram(&datagram)));
+        if let Some(path) = self.connection.paths().iter().find(|path| path.is_selected()) {
+            let address = if let TransportAddr::Ip(address) = path.remote_addr() { Some(*address) } else { None };
+            let stats = path.stats();
+            self.path = Path { address, round_trip: stats.rtt, window: stats.cwnd.min(WINDOW as u64) as usize };
+        }
+        if self.backlog.load(Relaxed) > MAX_BACKLOG {
+            return Err(Closure::Failed("more than 32 MiB were waiting for the peer to read them".into()));
+        }
+        flow
+    }
+
+    fn read_stream(&mut self, handle: &mut dyn FnMut(Incoming<'_>)) -> Result<(), Closure> {
+        if self.incoming.is_none() {
+            self.incoming = ready(self.connection.accept_uni()).transpose().map_err(explain)?;
+        }
+        let Some(stream) = &mut self.incoming else { return Ok(()) };
+        for chunk in std::iter::from_fn(|| ready(stream.read_chunk(usize::MAX))).take(MAX_READS) {
+            match chunk {
+                Ok(Some(bytes)) => handle(Incoming::Stream(&bytes)),
+                Ok(None) => return Err(Closure::ByPeer),
+                Err(ReadError::ConnectionLost(error)) => return Err(explain(error)),
+                Err(error) => return Err(Closure::Failed(error.to_string())),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn room(&mut self) -> Room {
+        if self.unsent.0 > 0 {
+            let sent = self.connection.stats().udp_tx.bytes;
+            let since = sent.saturating_sub(self.unsent.1);
+            self.unsent = (self.unsent.0.saturating_sub(since.try_into().unwrap_or(usize::MAX)), sent);
+        }
+        let share = HORIZON.div_duration_f32(self.path.round_trip).min(1.0);
+        let offer = ((self.path.window as f32 * share) as usize).max(LEAST_OFFER);
+        let datagrams = WINDOW.saturating_sub(self.connection.datagram_send_buffer_space());
+        // Datagrams pass the stream inside QUIC, so a stream that is behind leaves them a quarter.
+        let stream = self.unsent.0.max(self.backlog.load(Relaxed));
+        let bytes = offer.saturating_sub(stream).max(if stream < 4 * WINDOW { offer / 4 } else { 0 });
+        Room { bytes: bytes.saturating_sub(datagrams), datagram: self.connection.max_datagram_size().unwrap_or(0) }
+    }
+
+    pub fn send_stream(&mut self, bytes: &[u8]) {
+        self.unflushed.extend(bytes);
+    }
+
+    pub fn send_datagram(&self, bytes: &[u8]) {
+        _ = self.connection.send_datagram(Bytes::copy_from_slice(bytes));
+    }
+
+    pub fn flush(&mut self) {
+        if !self.unflushed.is_empty() {
+            self.unsent.0 += self.unflushed.len();
+            self.backlog.fetch_add(self.unflushed.len(), Relaxed);
+            // The task is gone only if the connection is, which the next `read` reports.
+            _ = self.writer.send(std::mem::take(&mut self.unflushed).into());
+        }
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
+/// Writes the stream to its end, and waits for the peer to confirm it.
+async fn write(quic: &Connection, mut chunks: mpsc::UnboundedReceiver<Bytes>, backlog: &AtomicUsize) -> Option<()> {
+    let mut stream = quic.open_uni().await.ok()?;
+    while let Some(chunk) = chunks.recv().await {
+        let mut rest = &chunk[..];
+        while !rest.is_empty() {
+            let taken = stream.write(rest).await.ok()?;
+            backlog.fetch_sub(taken, Relaxed);
+            rest = &rest[taken..];
+        }
+    }
+    stream.finish().ok()?;
+    stream.stopped().await.ok().map(drop)
+}
+
+fn explain(error: ConnectionError) -> Closure {
+    match error {
+        ConnectionError::ApplicationClosed(_) => Closure::ByPeer,
+        ConnectionError::TimedOut => Closure::TimedOut,
+        other => Closure::Failed(other.to_string()),
+    }
+}

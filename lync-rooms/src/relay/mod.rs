@@ -1,0 +1,118 @@
+//! A transport on iroh, whose connections begin through a lobby's relay, go direct where the NATs allow it, and return
+//! to the relay if that path dies. They are QUIC between the two players' keys, so the relay carries only ciphertext.
+//!
+//! iroh's own tasks drive the sockets. The game's thread reads what they have buffered, and hands what it sends to
+//! one task for each [`link`].
+
+mod endpoint;
+mod link;
+mod transport;
+
+use crate::RoomError;
+use crate::directory::lobby::Relay;
+use crate::secret::random;
+use endpoint::{ALPN, Port};
+use iroh::{EndpointAddr, EndpointId, SecretKey};
+use lync_net::NetError;
+use lync_runtime::Server;
+use std::net::IpAddr;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use transport::{Arrival, RelayTransport};
+
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+/// The handshakes that a host runs at once, and the connections that can wait for its next tick.
+const MAX_ARRIVALS: usize = 256;
+/// QUIC takes the shorter of the two sides' timeouts, so a guest leaves the choice to the host.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The runtime that all of this process's relayed connections share. It starts on first use.
+fn runtime() -> Result<Handle, NetError> {
+    static OWN: Mutex<Option<Runtime>> = Mutex::new(None);
+    let mut own = OWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let start = || Builder::new_multi_thread().worker_threads(2).thread_name("lync-relay").enable_all().build();
+    let runtime = own.take().map_or_else(start, Ok).map_err(NetError::Threads)?;
+    Ok(own.insert(runtime).handle().clone())
+}
+
+/// Lets a host's server take guests at whichever relay its lobby names.
+pub(crate) struct Porch {
+    key: SecretKey,
+    interface: IpAddr,
+    timeout: Duration,
+    runtime: Handle,
+    arrivals: mpsc::Sender<Arrival>,
+    /// Dropping the task stops the taking. Those who came through it stay.
+    serving: Option<(Relay, JoinSet<()>)>,
+}
+
+impl Porch {
+    pub fn attach(server: &mut Server, interface: IpAddr) -> Result<Self, RoomError> {
+        let (runtime, (arrivals, arrived)) = (runtime()?, mpsc::channel(MAX_ARRIVALS));
+        server.attach(RelayTransport::new(arrived, runtime.clone(), JoinSet::new(), Arc::default()));
+        let (key, timeout) = (SecretKey::from_bytes(&random()), server.config().timeout.min(LONGEST_TIMEOUT));
+        Ok(Self { key, interface, timeout, runtime, arrivals, serving: None })
+    }
+
+    /// The public key that guests dial.
+    pub fn endpoint(&self) -> [u8; 32] {
+        *self.key.public().as_bytes()
+    }
+
+    pub fn serve(&mut self, relay: Relay) {
+        if self.serving.as_ref().is_some_and(|(present, _)| *present == relay) {
+            return;
+        }
+        let opening = Port::open(relay.clone(), self.key.clone(), self.interface, self.timeout, vec![ALPN.to_vec()]);
+        let (arrivals, mut task) = (self.arrivals.clone(), JoinSet::new());
+        let serve = async move {
+            match opening.await {
+                Ok(port) => accept(port, arrivals).await,
+                Err(cause) => tracing::warn!(cause, "guests cannot come through the relay"),
+            }
+        };
+        task.spawn_on(serve, &self.runtime);
+        self.serving = Some((relay, task));
+    }
+}
+
+async fn accept(port: Arc<Port>, arrivals: mpsc::Sender<Arrival>) {
+    while let Some(attempt) = port.endpoint.accept().await {
+        let Ok(place) = arrivals.clone().try_reserve_owned() else {
+            attempt.refuse();
+            continue;
+        };
+        let port = port.clone();
+        tokio::spawn(async move {
+            if let Ok(Ok(connection)) = timeout(HANDSHAKE_TIME, attempt).await {
+                place.send(Ok((connection, port)));
+            }
+        });
+    }
+}
+
+/// Begins to connect a guest to the host with this key. `relayed` is kept up to date with the path in use.
+pub(crate) fn dial(
+    (host, relay): ([u8; 32], Relay),
+    interface: IpAddr,
+    relayed: Arc<AtomicBool>,
+) -> Result<RelayTransport, RoomError> {
+    let connect = async move {
+        let host = EndpointId::from_bytes(&host).map_err(|_| "the host's key is not valid")?;
+        let port = Port::open(relay, SecretKey::from_bytes(&random()), interface, LONGEST_TIMEOUT, Vec::new()).await?;
+        let address = EndpointAddr::new(host).with_relay_url(port.relay.clone());
+        match timeout(HANDSHAKE_TIME, port.endpoint.connect(address, ALPN)).await {
+            Ok(Ok(connection)) => Ok((connection, port)),
+            Ok(Err(cause)) => Err(format!("through the relay {}: {cause:#}", port.relay)),
+            Err(_) => Err(format!("through the relay {}: no answer in {HANDSHAKE_TIME:?}", port.relay)),
+        }
+    };
+    let (runtime, (arrivals, arrived), mut task) = (runtime()?, mpsc::channel(1), JoinSet::new());
+    task.spawn_on(async move { drop(arrivals.send(connect.await).await) }, &runtime);
+    Ok(RelayTransport::new(arrived, runtime, task, relayed))
+}

@@ -1,0 +1,108 @@
+//! The runtime's [`Transport`], for both sides.
+
+use super::endpoint::Port;
+use super::link::{LINGER, Link};
+use iroh::endpoint::Connection;
+use lync_runtime::{Closure, ConnectionId, Incoming, Room, Transport};
+use slab::Slab;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{self, Arc};
+use std::time::{Duration, Instant};
+use tokio::{runtime::Handle, sync::mpsc, task::JoinSet};
+
+/// A connection whose handshake is done, or why a guest's could not be made.
+pub(super) type Arrival = Result<(Connection, Arc<Port>), String>;
+
+pub(crate) struct RelayTransport {
+    started: Instant,
+    arrivals: mpsc::Receiver<Arrival>,
+    links: Slab<Link>,
+    runtime: Handle,
+    /// Nothing is sent here. Each connection holds a sender until it has ended.
+    busy: (sync::mpsc::Sender<()>, sync::mpsc::Receiver<()>),
+    relayed: Arc<AtomicBool>,
+    _dialing: JoinSet<()>,
+}
+
+impl RelayTransport {
+    pub(super) fn new(
+        arrivals: mpsc::Receiver<Arrival>,
+        runtime: Handle,
+        dialing: JoinSet<()>,
+        relayed: Arc<AtomicBool>,
+    ) -> Self {
+        let (started, links, busy) = (Instant::now(), Slab::new(), sync::mpsc::channel());
+        Self { started, arrivals, links, runtime, busy, relayed, _dialing: dialing }
+    }
+
+    fn link(&self, connection: ConnectionId) -> Option<&Link> {
+        self.links.get(connection.0 as usize)
+    }
+
+    fn link_mut(&mut self, connection: ConnectionId) -> Option<&mut Link> {
+        self.links.get_mut(connection.0 as usize)
+    }
+}
+
+impl Transport for RelayTransport {
+    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
+        let _inside = self.runtime.enter();
+        while let Ok(arrival) = self.arrivals.try_recv() {
+            match arrival {
+                Ok((connection, port)) => {
+                    let slot = self.links.insert(Link::start(connection, port, self.busy.0.clone(), &self.runtime));
+                    handle(ConnectionId(slot as u32), Incoming::Opened);
+                }
+                Err(cause) => handle(ConnectionId(0), Incoming::Closed(Closure::Failed(cause))),
+            }
+        }
+        self.links.retain(|slot, link| {
+            let id = ConnectionId(slot as u32);
+            let flow = link.read(&mut |incoming| handle(id, incoming));
+            self.relayed.store(link.path.address.is_none(), Relaxed);
+            flow.map_err(|closure| handle(id, Incoming::Closed(closure))).is_ok()
+        });
+    }
+
+    fn now(&self) -> Option<Duration> {
+        Some(self.started.elapsed())
+    }
+
+    fn room(&mut self, connection: ConnectionId) -> Room {
+        self.link_mut(connection).map_or(Room { bytes: 0, datagram: 0 }, Link::room)
+    }
+
+    fn round_trip(&self, connection: ConnectionId) -> Duration {
+        self.link(connection).map_or(Duration::ZERO, |link| link.path.round_trip)
+    }
+
+    fn address(&self, connection: ConnectionId) -> Option<SocketAddr> {
+        self.link(connection)?.path.address
+    }
+
+    fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.link_mut(connection).into_iter().for_each(|link| link.send_stream(bytes));
+    }
+
+    fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.link(connection).into_iter().for_each(|link| link.send_datagram(bytes));
+    }
+
+    fn close(&mut self, connection: ConnectionId) {
+        self.links.try_remove(connection.0 as usize);
+    }
+
+    fn flush(&mut self) {
+        self.links.iter_mut().for_each(|(_, link)| link.flush());
+    }
+}
+
+impl Drop for RelayTransport {
+    /// Waits here, because the process may be about to exit and take the background tasks with it.
+    fn drop(&mut self) {
+        self.links.clear();
+        self.busy.0 = sync::mpsc::channel().0;
+        _ = self.busy.1.recv_timeout(LINGER);
+    }
+}
