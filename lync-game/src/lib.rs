@@ -5,3 +5,4 @@
 pub mod lockstep;
 pub mod motion;
 pub mod objects;
+pub mod rooms;

@@ -1,0 +1,170 @@
+//! The tree as a peer's game sees it, and the watches on it.
+//!
+//! A mark is one shallow [`Data`]: a number, text or boolean, or an empty table or list that says what its children
+//! make up. A node with children and no such mark is a table too, for as long as it has them.
+
+use super::path::{Pattern, join, lineage};
+use super::tree::Tree;
+use super::{Data, StateError};
+use indexmap::IndexMap;
+
+/// Names a pattern that is being [watched](super::State::watch).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Watch(u64);
+
+/// A path that a watch matches, and whose value differs from that at the last call of
+/// [`changes`](super::State::changes).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Watched {
+    /// The watch.
+    pub watch: Watch,
+    /// The path.
+    pub path: String,
+    /// What it held: [`Data::Nil`] if nothing, and a table or list without its contents.
+    pub old: Data,
+    /// What it holds: [`Data::Nil`] if it was deleted.
+    pub new: Data,
+}
+
+struct Watcher {
+    watch: Watch,
+    pattern: Pattern,
+    /// What each path that differs held at the last report.
+    before: IndexMap<String, Data, foldhash::fast::RandomState>,
+}
+
+/// One mark that a write sets or clears.
+pub(super) struct Edit {
+    pub path: String,
+    pub mark: Option<Data>,
+    /// Whether a reader can tell. It cannot when a table that had only its children gets a mark.
+    pub shows: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Shown {
+    pub tree: Tree<Data>,
+    watchers: Vec<Watcher>,
+    watches_made: u64,
+}
+
+impl Tree<Data> {
+    /// The node's value, without the contents of a table or list. Children prevail over a number or text, with which
+    /// they coexist only on a guest that has part of a write.
+    fn head(&self) -> Data {
+        match &self.mark {
+            Some(list @ Data::List(_)) => list.clone(),
+            _ if self.has_children() => Data::table(),
+            mark => mark.clone().unwrap_or_default(),
+        }
+    }
+
+    /// The node's whole value. A list with gaps or other names in it is a table.
+    pub fn value(&self) -> Data {
+        let table = || Data::Table(self.children().map(|(name, child)| (name.to_owned(), child.value())).collect());
+        match self.head() {
+            Data::List(_) => {
+                let items = (0..self.children().len()).map(|index| self.child(&index.to_string()));
+                let items = items.collect::<Option<Vec<_>>>();
+                items.map_or_else(table, |items| Data::List(items.into_iter().map(Self::value).collect()))
+            }
+            Data::Table(_) => table(),
+            single => single,
+        }
+    }
+}
+
+impl Shown {
+    pub fn value(&self, path: &str) -> Data {
+        match self.tree.node(path).map(Tree::value).unwrap_or_default() {
+            Data::Nil if path.is_empty() => Data::table(),
+            value => value,
+        }
+    }
+
+    /// What must change for `path` to hold `data`, or nothing if it does already.
+    pub fn plan(&self, path: &str, data: &Data) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        let data = Some(data).filter(|data| **data != Data::Nil);
+        compare(path, self.tree.node(path), data, &mut edits);
+        if !edits.iter().any(|edit| edit.shows) {
+            edits.clear();
+        } else if data.is_some() {
+            // A number or text on the way gives place to the table that the path goes through.
+            let above = lineage(path).zip(self.tree.descent(path).skip(1)).filter(|(at, _)| at.len() < path.len());
+            let in_the_way = above.filter(|(_, node)| node.mark.as_ref().is_some_and(|mark| !mark.is_container()));
+            edits.extend(in_the_way.map(|(at, _)| Edit { path: at.to_owned(), mark: None, shows: true }));
+        }
+        edits
+    }
+
+    pub fn put(&mut self, path: &str, mark: Option<Data>) {
+        // Nothing above a mark that is only replaced comes or goes.
+        let replaces = mark.is_some() && !self.watchers.is_empty() && self.tree.get(path).is_some();
+        let affected = lineage(path).filter(|at| !replaces || at.len() == path.len());
+        let mut heads = Vec::new();
+        for (index, watcher) in self.watchers.iter().enumerate() {
+            let matching = affected.clone().filter(|at| watcher.pattern.matches(at));
+            heads.extend(matching.map(|at| (index, at, head(&self.tree, at))));
+        }
+        self.tree.put(path, mark);
+        for (index, at, old) in heads {
+            let (before, new) = (&mut self.watchers[index].before, head(&self.tree, at));
+            match before.get(at) {
+                Some(first) if *first == new => drop(before.swap_remove(at)),
+                None if old != new => drop(before.insert(at.to_owned(), old)),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn watch(&mut self, pattern: &str) -> Result<Watch, StateError> {
+        let pattern = Pattern::new(pattern)?;
+        let present = self.tree.nodes(&pattern.stem()).into_iter();
+        let present = present.filter(|(at, node)| !at.is_empty() && pattern.matches(at) && node.head() != Data::Nil);
+        let before = present.map(|(at, _)| (at, Data::Nil)).collect();
+        self.watches_made += 1;
+        let watch = Watch(self.watches_made);
+        self.watchers.push(Watcher { watch, pattern, before });
+        Ok(watch)
+    }
+
+    pub fn unwatch(&mut self, watch: Watch) {
+        self.watchers.retain(|watcher| watcher.watch != watch);
+    }
+
+    pub fn changes(&mut self) -> Vec<Watched> {
+        let mut changes = Vec::new();
+        for Watcher { watch, before, .. } in &mut self.watchers {
+            before.sort_unstable_keys();
+            changes.extend(before.drain(..).map(|(path, old)| {
+                let new = self.tree.node(&path).map(Tree::value).unwrap_or_default();
+                Watched { watch: *watch, path, old, new }
+            }));
+        }
+        changes
+    }
+}
+
+fn head(tree: &Tree<Data>, path: &str) -> Data {
+    tree.node(path).map(Tree::head).unwrap_or_default()
+}
+
+/// Lists the edits that turn `node` into `data`. The root has no mark.
+fn compare(path: &str, node: Option<&Tree<Data>>, data: Option<&Data>, edits: &mut Vec<Edit>) {
+    let mark = data.map(Data::shallow);
+    if !path.is_empty() && mark.as_ref() != node.and_then(|node| node.mark.as_ref()) {
+        let shows = node.is_none_or(|node| node.mark.is_some() || mark != Some(Data::table()));
+        edits.push(Edit { path: path.to_owned(), mark, shows });
+    }
+    let children = node.into_iter().flat_map(Tree::children);
+    let mut gone: Vec<_> = children.filter(|(name, _)| data.and_then(|data| data.child(name)).is_none()).collect();
+    gone.sort_unstable_by_key(|(name, _)| *name);
+    for (name, child) in gone {
+        compare(&join(path, name), Some(child), None, edits);
+    }
+    for (name, item) in data.into_iter().flat_map(Data::children) {
+        compare(&join(path, &name), node.and_then(|node| node.child(&name)), Some(item), edits);
+    }
+}

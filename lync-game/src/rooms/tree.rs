@@ -1,0 +1,84 @@
+//! A map from paths to marks, in which the time of a lookup depends only on the path.
+
+use super::path::{join, names};
+use foldhash::HashMap;
+
+/// A node, which exists for as long as it or something under it has a mark.
+pub(super) struct Tree<M> {
+    pub mark: Option<M>,
+    children: HashMap<Box<str>, Tree<M>>,
+}
+
+impl<M> Default for Tree<M> {
+    fn default() -> Self {
+        Self { mark: None, children: HashMap::default() }
+    }
+}
+
+impl<M> Tree<M> {
+    pub fn node(&self, path: &str) -> Option<&Self> {
+        names(path).try_fold(self, |node, name| node.children.get(name))
+    }
+
+    pub fn get(&self, path: &str) -> Option<&M> {
+        self.node(path)?.mark.as_ref()
+    }
+
+    pub fn get_mut(&mut self, path: &str) -> Option<&mut M> {
+        names(path).try_fold(self, |node, name| node.children.get_mut(name))?.mark.as_mut()
+    }
+
+    /// The root, then each node on the way to `path` for as far as they exist.
+    pub fn descent<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a Self> {
+        let mut names = names(path);
+        std::iter::successors(Some(self), move |node| node.children.get(names.next()?))
+    }
+
+    pub fn has_children(&self) -> bool {
+        !self.children.is_empty()
+    }
+
+    /// In no particular order.
+    pub fn children(&self) -> impl ExactSizeIterator<Item = (&str, &Self)> {
+        self.children.iter().map(|(name, child)| (&**name, child))
+    }
+
+    pub fn child(&self, name: &str) -> Option<&Self> {
+        self.children.get(name)
+    }
+
+    /// Sets or clears one mark, and leaves what is under it.
+    pub fn put(&mut self, path: &str, mark: Option<M>) {
+        if path.is_empty() {
+            self.mark = mark;
+            return;
+        }
+        let (name, rest) = path.split_once('.').unwrap_or((path, ""));
+        if let Some(child) = self.children.get_mut(name) {
+            child.put(rest, mark);
+            if child.mark.is_none() && !child.has_children() {
+                self.children.remove(name);
+            }
+        } else if mark.is_some() {
+            self.children.entry(name.into()).or_default().put(rest, mark);
+        }
+    }
+
+    /// Every node at or under `path`, sorted, so that no hash seed decides what is sent or reported first.
+    pub fn nodes(&self, path: &str) -> Vec<(String, &Self)> {
+        let mut nodes: Vec<_> = self.node(path).map(|node| (path.to_owned(), node)).into_iter().collect();
+        let mut next = 0;
+        while let Some((path, node)) = nodes.get(next) {
+            let children: Vec<_> = node.children().map(|(name, child)| (join(path, name), child)).collect();
+            nodes.extend(children);
+            next += 1;
+        }
+        nodes.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        nodes
+    }
+
+    /// Every mark at or under `path`, sorted.
+    pub fn marks(&self, path: &str) -> impl Iterator<Item = (String, &M)> + use<'_, M> {
+        self.nodes(path).into_iter().filter_map(|(path, node)| Some((path, node.mark.as_ref()?)))
+    }
+}
