@@ -3,7 +3,7 @@
 use crate::saves::Saves;
 use crate::well::{Action, Settings, Well};
 use anyhow::Result;
-use lync::lockstep::{Delay, Event, Lockstep, OnDrop, Refusal, Replay, Rules, Seat, Session, Setup};
+use lync::lockstep::{Delay, Event, Lockstep, OnDrop, Refusal, Replay, Rules, Seat, SeatKey, Session, Setup};
 use lync::net::Ticket;
 use lync::prelude::*;
 use std::path::PathBuf;
@@ -44,7 +44,7 @@ impl Table {
 
     pub fn host(address: &str, saves: &Saves) -> Result<Self> {
         let mut server = Box::new(CoopServer::new(Config { tick_hz: Well::HZ, ..Config::default() }));
-        let ticket = server.listen(address)?.ticket().clone();
+        let ticket = server.listen(address)?.ticket();
         Ok(Self::new(Place::Host { server, ticket }, saves))
     }
 
@@ -77,7 +77,7 @@ impl Table {
     pub fn frame(&mut self, elapsed: Duration, input: impl FnMut(&Well, Seat) -> Action) -> Result<()> {
         self.receive()?;
         self.session().advance(elapsed, input)?;
-        self.session().events().try_for_each(|event| self.note(event))?;
+        self.session().events().for_each(|event| self.note(event));
         self.flush();
         Ok(())
     }
@@ -135,17 +135,21 @@ impl Table {
         }
     }
 
-    fn note(&mut self, event: Event) -> Result<()> {
+    fn save(&mut self, key: Option<SeatKey>) -> Result<()> {
+        if let (Some(key), Place::Guest { ticket, .. }) = (key, &self.place) {
+            self.saves.keep_seat(ticket, key)?;
+        }
+        let (file, path) = self.saves.new_replay()?;
+        self.session().record(file);
+        self.recording = Some(path);
+        Ok(())
+    }
+
+    fn note(&mut self, event: Event) {
         self.notice = match (event, &mut self.place) {
             (Event::Started { .. }, Place::Replay(_)) | (Event::Returned(_) | Event::Withdrew(_), _) => String::new(),
-            (Event::Started { key, .. }, place) => {
-                if let (Some(key), Place::Guest { ticket, .. }) = (key, place) {
-                    self.saves.keep_seat(ticket, key)?;
-                }
-                let (file, path) = self.saves.new_replay()?;
-                self.session().record(file);
-                self.recording = Some(path);
-                String::new()
+            (Event::Started { key, .. }, _) => {
+                self.save(key).err().map(|error| format!("This match cannot be saved: {error:#}.")).unwrap_or_default()
             }
             (Event::Confirmed(_), _) => "Your partner is ready. Press Enter to begin.".into(),
             // The stored seat was in an earlier match of the same host.
@@ -156,8 +160,7 @@ impl Table {
             (Event::Refused(refusal), _) => format!("No seat: {refusal}."),
             (Event::Replaced { .. }, _) => "Your partner is gone, and a bot plays on.".into(),
             (Event::RecordingFailed(cause), _) => format!("The replay cannot be saved: {cause}."),
-            _ => return Ok(()),
+            _ => return,
         };
-        Ok(())
     }
 }

@@ -213,7 +213,7 @@ fn without_the_host_the_guests_end_or_play_on_with_bots() {
     type Exit = fn(&mut Table);
     let freeze: Exit = |table| table.machines[0].frozen = true;
     let exits: [(Exit, bool); 3] =
-        [(freeze, true), (|table| table.sim.server().shut_down(), true), (|table| table.host().leave(), false)];
+        [(freeze, true), (|table| table.sim.server().shut_down(), false), (|table| table.host().leave(), false)];
     for ((exit, waits), on_drop) in exits.into_iter().flat_map(|exit| [(exit, OnDrop::End), (exit, OnDrop::Bot)]) {
         let mut table = Table::begun(9, 2, link(40, 0.0), impatient(on_drop, 200));
         table.run(50);

@@ -88,3 +88,28 @@ impl Rules for Tally {
         Move { keys: BOT_KEYS, ..Move::default() }
     }
 }
+
+macro_rules! other_games {
+    ($($game:ident { $($constants:item)* })*) => {$(
+        #[derive(Codec)]
+        pub struct $game;
+
+        impl Rules for $game {
+            $($constants)*
+            type Input = Move;
+            type Settings = Settings;
+
+            fn new(_: &Start<Settings>) -> Self {
+                Self
+            }
+
+            fn step(&mut self, _: &[Move]) {}
+        }
+    )*};
+}
+
+other_games! {
+    Chess { const NAME: &'static str = "chess\u{1b}[2J"; }
+    Sequel { const NAME: &'static str = "tally"; const VERSION: u32 = 2; }
+    Duel { const NAME: &'static str = "tally"; const PLAYERS: std::ops::RangeInclusive<usize> = 2..=2; }
+}

@@ -1,8 +1,8 @@
 //! Confirming and beginning.
 
-use crate::game::{Move, NetClient, Settings, Tally};
+use crate::game::{Duel, NetClient, Sequel, Settings, Tally};
 use crate::table::*;
-use lync::lockstep::{Delay, Ending, Event, Lockstep, Refusal, Rules, Session, Setup, Start, Status};
+use lync::lockstep::{Delay, Ending, Event, Lockstep, Refusal, Session, Setup, Status};
 use lync::prelude::*;
 use lync::sim::Link;
 use std::time::Duration;
@@ -100,22 +100,6 @@ fn each_match_has_a_seed_of_its_own_unless_the_host_gives_one() {
 
 #[test]
 fn another_version_of_the_game_is_refused_in_the_handshake() {
-    #[derive(Codec)]
-    struct Sequel;
-
-    impl Rules for Sequel {
-        const NAME: &'static str = "tally";
-        const VERSION: u32 = 2;
-        type Input = Move;
-        type Settings = Settings;
-
-        fn new(_: &Start<Settings>) -> Self {
-            Self
-        }
-
-        fn step(&mut self, _: &[Move]) {}
-    }
-
     #[schema]
     struct Newer {
         game: Lockstep<Sequel>,
@@ -134,22 +118,6 @@ fn another_version_of_the_game_is_refused_in_the_handshake() {
 
 #[test]
 fn a_game_for_two_never_meets_another_number_of_players() {
-    #[derive(Codec)]
-    struct Duel;
-
-    impl Rules for Duel {
-        const NAME: &'static str = "tally";
-        const PLAYERS: std::ops::RangeInclusive<usize> = 2..=2;
-        type Input = Move;
-        type Settings = Settings;
-
-        fn new(_: &Start<Settings>) -> Self {
-            Self
-        }
-
-        fn step(&mut self, _: &[Move]) {}
-    }
-
     #[schema]
     struct Ring {
         game: Lockstep<Duel>,

@@ -1,8 +1,8 @@
 //! Recording, opening and playing.
 
-use crate::game::{Move, Settings, Tally};
+use crate::game::{Chess, Duel, Sequel, Tally};
 use crate::table::*;
-use lync::lockstep::{Ending, Event, Replay, ReplayError, Rules, Session, Start};
+use lync::lockstep::{Ending, Event, Replay, ReplayError, Rules, Session};
 use lync::prelude::*;
 use std::fs;
 use std::time::Duration;
@@ -76,32 +76,16 @@ fn no_flipped_bit_passes_for_a_whole_replay_or_plays_a_wrong_one() {
     }
 }
 
-#[derive(Codec)]
-struct Other<const NAME: bool, const VERSION: u32>;
-
-impl<const NAME: bool, const VERSION: u32> Rules for Other<NAME, VERSION> {
-    const NAME: &'static str = if NAME { "tally" } else { "chess\u{1b}[2J" };
-    const VERSION: u32 = VERSION;
-    type Input = Move;
-    type Settings = Settings;
-
-    fn new(_: &Start<Settings>) -> Self {
-        Self
-    }
-
-    fn step(&mut self, _: &[Move]) {}
-}
-
 #[test]
 fn a_file_of_another_game_or_version_is_refused_by_name() {
     fn refusal<G: Rules>(bytes: &[u8]) -> String {
         Replay::<G>::open(bytes).unwrap_err().to_string()
     }
     let mut bytes = recorded(100);
-    let chess = Session::<Other<false, 1>>::local(1, setup(None)).unwrap().replay().unwrap();
+    let chess = Session::<Chess>::local(1, setup(None)).unwrap().replay().unwrap();
     assert_eq!(refusal::<Tally>(&chess), r#"this is a replay of "chess\u{1b}[2J", not of "tally""#);
-    assert_eq!(refusal::<Other<true, 2>>(&bytes), r#"this is a replay of version 1 of "tally", and this is version 2"#);
-    assert_eq!(Replay::<Other<true, 1>>::open(&bytes).unwrap().verify().err(), Some(ReplayError::Diverged(Tick(0))));
+    assert_eq!(refusal::<Sequel>(&bytes), r#"this is a replay of version 1 of "tally", and this is version 2"#);
+    assert_eq!(Replay::<Duel>::open(&bytes).unwrap().verify().err(), Some(ReplayError::Diverged(Tick(0))));
     assert_eq!(refusal::<Tally>(b"tick,input\n0,left\n"), "this is not a Lync replay");
     bytes[8] = 2;
     assert_eq!(refusal::<Tally>(&bytes), "this replay has format version 2, and this release of Lync reads version 1");

@@ -60,9 +60,10 @@ fn latency(scenario: &Scenario) -> u32 {
     (scenario.link.round_trip.1 * HZ).div_ceil(2000).max(1)
 }
 
-/// The input delay of every library: enough for three losses in a row, by way of a host if there are several guests.
+/// The input delay of every library. Lync needs the first figure between two guests. ggrs needs the second, because
+/// in lockstep it can decode only about one packet in each round trip.
 pub fn delay(scenario: &Scenario) -> u32 {
-    if scenario.clients > 2 { 2 * latency(scenario) + 4 } else { latency(scenario) + 3 }
+    (2 * latency(scenario) + 4).max(3 * latency(scenario) + 1)
 }
 
 /// Measures a scenario. Fails unless every machine plays just the inputs of the scripts, at nearly full speed.

@@ -252,6 +252,10 @@ impl<G: Rules> ClientEntry for Guest<G> {
         if let Err(reason) = self.pipe.messages().try_for_each(|message| self.state.hear(message)) {
             client.disconnect_with(reason);
         }
+        // A host that has shut down has no log any more, so there is nothing to wait for.
+        if self.state.connection.is_some() && client.ended_by() == Some(&Reason::ShutDown) {
+            self.state.do_without_host();
+        }
         self.state.follow(client.id());
         self.state.session.settle();
     }

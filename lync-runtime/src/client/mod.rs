@@ -80,6 +80,7 @@ pub struct Client {
     tick_hz: u32,
     now: Duration,
     progress: Progress,
+    ended_by: Option<Reason>,
     events: Vec<ClientEvent>,
     buffers: Buffers,
 }
@@ -99,6 +100,7 @@ impl Client {
             tick_hz: Config::default().tick_hz,
             now: Duration::ZERO,
             progress: Progress::default(),
+            ended_by: None,
             events: Vec::new(),
             buffers: Buffers::default(),
         }
@@ -116,7 +118,7 @@ impl Client {
     pub fn attach(&mut self, transport: impl Transport + 'static) {
         self.disconnect();
         self.attachment.0 += 1;
-        self.progress = Progress::default();
+        (self.progress, self.ended_by) = (Progress::default(), None);
         self.connection = Some(Connection {
             attached: Attached::new(transport),
             peer: Peer::new(crate::ConnectionId(0)),
@@ -142,6 +144,7 @@ impl Client {
         }
         tracing::info!(%reason, "disconnected");
         self.last_reason = Some(reason.clone());
+        self.ended_by = Some(reason.clone());
         self.events.push(ClientEvent::Disconnected { reason });
     }
 
@@ -158,6 +161,11 @@ impl Client {
     /// Whether the client has a connection that the server has not let in yet.
     pub fn is_connecting(&self) -> bool {
         self.connection.is_some() && !self.is_connected()
+    }
+
+    /// Why the last connection ended, until another is attached. It is for entries, since the events are the game's.
+    pub fn ended_by(&self) -> Option<&Reason> {
+        self.ended_by.as_ref()
     }
 
     /// The server's name for this client, while it is connected.
