@@ -19,6 +19,8 @@ pages! {
     lobby: "docs/lobby.md",
     #[cfg(feature = "rooms")]
     rooms: "docs/rooms.md",
+    #[cfg(all(feature = "game", feature = "net"))]
+    production: "docs/production.md",
     schemas: "docs/schemas.md",
     #[cfg(feature = "game")]
     lockstep: "docs/lockstep.md",

@@ -22,3 +22,4 @@ mod sets;
 mod sockets;
 mod time;
 mod world;
+mod wire;
