@@ -75,6 +75,15 @@ fn writes_over_the_rate_are_refused_until_time_has_passed_but_an_unlock_never_is
 }
 
 #[test]
+fn refused_attempts_to_delete_a_large_table_use_up_the_rate() {
+    let mut party = Party::ruled(Rules::new(Rule::OPEN).at("map.0", Rule::READ_ONLY), 1);
+    party.peer(0).set_quotas(Quotas { bytes_per_second: 20_000, ..Quotas::default() }).unwrap();
+    party.peer(0).set("map", vec![0; 1000]).unwrap();
+    let refusals = party.refusals(1, |state| (0..100).for_each(|n| state.set("map", n).unwrap()));
+    assert_eq!(refusals, [[Refusal::Protected; 3].as_slice(), &[Refusal::TooFast; 97]].concat());
+}
+
+#[test]
 fn what_guests_store_is_bounded_and_freed_again() {
     let mut party = limited(Quotas { guest_bytes: 1500, all_guests_bytes: 2500, ..Quotas::default() });
     let text = |letter: &str| json!(letter.repeat(1000));

@@ -37,7 +37,7 @@ impl Host {
             self.permit(player, path, &deed)?;
         }
         match deed {
-            Deed::Write(data) => self.write(by.guest(), path, &data, &mut local.shown)?,
+            Deed::Write(data) => self.write(by, path, &data, &mut local.shown)?,
             Deed::Lock => self.lock(by, path, local)?,
             Deed::Unlock => self.unlock(by.client, path, local),
             Deed::Push(data) => self.push(by.guest(), path, data)?,
@@ -59,15 +59,23 @@ impl Host {
         }
     }
 
-    fn write(&mut self, guest: Option<PlayerId>, path: &str, data: &Data, shown: &mut Shown) -> Result<(), Refusal> {
-        let mut edits = shown.plan(path, data);
+    fn write(&mut self, by: Asker, path: &str, data: &Data, shown: &mut Shown) -> Result<(), Refusal> {
+        let (mut edits, guest) = (shown.plan(path, data), by.guest());
         let size = |edit: &Edit| edit.mark.as_ref().map(|mark| mark.size(edit.path.len()));
         if let (Some(payer), Some(charter)) = (guest, &self.cells.charter) {
-            if edits.extract_if(.., |edit| !charter.writers(&edit.path).include(payer)).any(|edit| edit.shows) {
-                return Err(Refusal::Protected);
+            let cleared = edits.iter().filter(|edit| edit.mark.is_none());
+            let work: usize = cleared.map(|edit| Data::Nil.size(edit.path.len())).sum();
+            let verdict = if edits.extract_if(.., |edit| !charter.writers(&edit.path).include(payer)).any(|e| e.shows) {
+                Err(Refusal::Protected)
+            } else {
+                let charge = Charge { payer, size: edits.iter().filter_map(size).sum() };
+                self.ledger.check(charge, edits.iter().map(|edit| &*edit.path), &self.quotas)
+            };
+            // A large table that is not deleted after all could be tried again and again, for a few bytes each time.
+            if let (Err(_), Some(visit)) = (verdict, by.client.and_then(|client| self.visits.get_mut(&client))) {
+                visit.pace.spend(work, &self.quotas);
             }
-            let charge = Charge { payer, size: edits.iter().filter_map(size).sum() };
-            self.ledger.check(charge, edits.iter().map(|edit| &*edit.path), &self.quotas)?;
+            verdict?;
         }
         for edit in edits {
             let charge = guest.zip(size(&edit)).map(|(payer, size)| Charge { payer, size });

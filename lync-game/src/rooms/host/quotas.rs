@@ -37,14 +37,20 @@ pub(super) struct Pace {
 }
 
 impl Pace {
+    /// Spends `size` if there is that much left.
     pub fn allows(&mut self, size: usize, now: Duration, quotas: &Quotas) -> bool {
-        let time = Duration::try_from_secs_f64(size as f64 / quotas.bytes_per_second as f64).unwrap_or(Duration::MAX);
-        let until = self.busy_until.max(now).saturating_add(time);
-        let allowed = until <= now + BURST;
+        let mut after = Self { busy_until: self.busy_until.max(now) };
+        after.spend(size, quotas);
+        let allowed = after.busy_until <= now + BURST;
         if allowed {
-            self.busy_until = until;
+            *self = after;
         }
         allowed
+    }
+
+    pub fn spend(&mut self, size: usize, quotas: &Quotas) {
+        let time = Duration::try_from_secs_f64(size as f64 / quotas.bytes_per_second as f64).unwrap_or(Duration::MAX);
+        self.busy_until = self.busy_until.saturating_add(time);
     }
 }
 
