@@ -108,6 +108,8 @@ impl Changes {
             teleports: self.teleports.unwrap_or(usual.teleports),
             wide: self.wide || usual.wide,
             edit: self.edit || usual.edit,
+            owned: usual.owned,
+            history: usual.history,
             budget: self.budget.or(usual.budget),
             traces: self.traces.clone().filter(|_| usual.workload == bench_driver::Workload::Matches),
         }

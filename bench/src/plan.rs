@@ -40,16 +40,21 @@ pub enum Case {
     ArenaWide,
     ArenaEdit,
     ArenaBudget,
+    ArenaHistory,
     WorldRough,
     WorldShifting,
     WorldTeleports,
     WorldWide,
     WorldEdit,
     WorldBudget,
+    WorldOwned,
     JoinCrowd,
     Event,
     Lockstep,
     LockstepEight,
+    Tree,
+    TreeLarge,
+    TreeDeep,
     Udp,
     Codec,
     Build,
@@ -62,10 +67,10 @@ impl Case {
             Arena | ArenaRough | ArenaShifting | ArenaTeleports | ArenaWide | ArenaEdit | ArenaBudget => {
                 Workload::Arena
             }
-            World | WorldRough | WorldShifting | WorldTeleports | WorldWide | WorldEdit | WorldBudget => {
+            World | WorldRough | WorldShifting | WorldTeleports | WorldWide | WorldEdit | WorldBudget | WorldOwned => {
                 Workload::World
             }
-            Udp | Codec | Build => Workload::Arena,
+            ArenaHistory | Udp | Codec | Build => Workload::Arena,
             WorldXl => Workload::WorldXl,
             Quiet => Workload::Quiet,
             Idle => Workload::Idle,
@@ -75,6 +80,8 @@ impl Case {
             Matches => Workload::Matches,
             Event => Workload::Event,
             Lockstep | LockstepEight => Workload::Lockstep,
+            Tree | TreeLarge => Workload::Tree,
+            TreeDeep => Workload::DeepTree,
         });
         match self {
             ArenaRough | WorldRough => {
@@ -83,10 +90,13 @@ impl Case {
             ArenaShifting | WorldShifting => Scenario { shifting: true, ..usual },
             ArenaTeleports | WorldTeleports => Scenario { teleports: 0.01, ..usual },
             ArenaWide | WorldWide => Scenario { wide: true, ..usual },
+            ArenaHistory => Scenario { history: true, ..usual },
             ArenaEdit | WorldEdit => Scenario { edit: true, ..usual },
             // The least budget that Lync takes only binds when a client sees about a thousand movers.
             ArenaBudget => Scenario { budget: Some(1024), movers: 1.0, three_axes: true, ..usual },
             WorldBudget => Scenario { budget: Some(1024), movers: 1.0, three_axes: true, records: 40_000, ..usual },
+            WorldOwned => Scenario { owned: true, ..usual },
+            TreeLarge => Scenario { records: 100_000, ..usual },
             JoinCrowd => Scenario { clients: 100, ..usual },
             Lockstep | LockstepEight => {
                 let clients = if self == Lockstep { 2 } else { 8 };
@@ -105,6 +115,7 @@ impl Case {
             }
             Self::Event => &[Lync, Replicon],
             Self::Lockstep | Self::LockstepEight => &[Lync, Ggrs],
+            Self::Tree | Self::TreeLarge | Self::TreeDeep => &[Lync],
             Self::Udp => &[Lync, Replicon, BareUdp],
             Self::Codec => &[Lync, Postcard],
             Self::Build => &[Lync, Replicon],

@@ -15,6 +15,8 @@ pub enum Goal {
     TimesLess(f64),
     /// Lync's figure is at most this many times the rival's.
     AtMost(f64),
+    /// Lync's figure is at most this, whatever the rival's.
+    Ceiling(f64),
 }
 use Goal::*;
 
@@ -38,6 +40,8 @@ const TARGETS: &[Target] = &[
     Target(Arena, ClientTime, TimesLess(10.0), PEERS, Arena),
     Target(Arena, Heap, TimesLess(20.0), PEERS, Arena),
     Target(World, Heap, TimesLess(20.0), PEERS, World),
+    Target(ArenaHistory, ServerTime, AtMost(1.5), &[Lync], Arena),
+    Target(WorldOwned, ServerTime, AtMost(4.0), &[Lync], World),
     Target(WorldXl, TimePerChange, AtMost(2.0), &[Lync], World),
     Target(Private, TimePerChange, AtMost(10.0), &[Lync], World),
     Target(Udp, ServerTime, TimesLess(10.0), &[Replicon], Udp),
@@ -46,6 +50,10 @@ const TARGETS: &[Target] = &[
     Target(Lockstep, PlayerBytes, TimesLess(2.0), &[Ggrs], Lockstep),
     Target(LockstepEight, PlayerTime, TimesLess(2.0), &[Ggrs], LockstepEight),
     Target(LockstepEight, PlayerBytes, TimesLess(2.0), &[Ggrs], LockstepEight),
+    Target(TreeDeep, Bytes, Ceiling(8.0), &[Lync], Tree),
+    Target(TreeDeep, BytesUp, Ceiling(8.0), &[Lync], Tree),
+    Target(TreeLarge, Bytes, Ceiling(8.0), &[Lync], Tree),
+    Target(TreeLarge, ServerTime, AtMost(1.5), &[Lync], Tree),
     Target(Codec, Encode, AtMost(1.0), &[Postcard], Codec),
     Target(Codec, Decode, AtMost(1.0), &[Postcard], Codec),
     Target(Codec, RecordBytes, AtMost(2.0 / 3.0), &[Postcard], Codec),
@@ -78,6 +86,7 @@ pub fn judge(results: &Results) -> Vec<Verdict> {
         let (ratio, holds) = match goal {
             TimesLess(times) => (rival_figure / lync, rival_figure >= times * lync),
             AtMost(times) => (lync / rival_figure, lync <= times * rival_figure),
+            Ceiling(most) => (lync / rival_figure, lync <= most),
         };
         let absent = rivals.iter().copied().filter(|&rival| figure(rival).is_none()).collect();
         Some(Verdict { case, metric, lync, rival, rival_case, rival_figure, ratio, goal, holds, absent })

@@ -38,6 +38,10 @@ pub enum Workload {
     Event,
     /// No records: a match in which only inputs are sent. Its clients are all the players, and its ticks are at 60 Hz.
     Lockstep,
+    /// The records are numbers in a tree of shared state, and one changes.
+    Tree,
+    /// The same under a very long path.
+    DeepTree,
 }
 
 /// How a workload decides who sees a record.
@@ -93,6 +97,12 @@ pub struct Scenario {
     pub wide: bool,
     /// Lync writes with `edit` instead of `update`.
     pub edit: bool,
+    /// Lync keeps a history to rewind.
+    #[serde(default)]
+    pub history: bool,
+    /// Lync's movers are objects that clients own and write.
+    #[serde(default)]
+    pub owned: bool,
     /// Lync's bytes per client and flush, if not its default.
     pub budget: Option<usize>,
     /// The folder of recorded matches.
@@ -112,6 +122,7 @@ impl Scenario {
             Workload::Fog => (40, 40, 1.0, 600),
             Workload::Matches => (0, 8, 0.0, u32::MAX),
             Workload::Event => (0, 100, 0.0, 600),
+            Workload::Tree | Workload::DeepTree => (1_000, 7, 0.0, 20_000),
             Workload::Lockstep => (0, 2, 0.0, 3600),
         };
         Self {
@@ -128,6 +139,8 @@ impl Scenario {
             teleports: 0.0,
             wide: false,
             edit: false,
+            history: false,
+            owned: false,
             budget: None,
             traces: None,
         }

@@ -3,9 +3,11 @@
 mod game;
 mod in_memory;
 mod lockstep;
+mod objects;
 mod quic;
 mod records;
 mod schemas;
+mod tree;
 
 use anyhow::Result;
 use bench_driver::{Figures, Job, Scenario, Shape, Sight, Workload, codec, udp};
@@ -30,7 +32,10 @@ fn run_in_memory(scenario: &Scenario) -> Result<Figures> {
     use bench_driver::in_memory::run;
     match (scenario.shape(), scenario.sight()) {
         _ if scenario.workload == Workload::Lockstep => bench_driver::lockstep::run::<lockstep::Player>(scenario),
+        _ if matches!(scenario.workload, Workload::Tree | Workload::DeepTree) => tree::run(scenario),
         _ if scenario.workload == Workload::Event => run::<MemoryServer<Announcing>>(scenario),
+        (Shape::Fighter, Sight::Cells(_)) if scenario.owned => run::<objects::Referee>(scenario),
+        (Shape::Fighter, Sight::All) if scenario.history => run::<MemoryServer<Rewindable>>(scenario),
         (Shape::Fighter, Sight::All) => run::<MemoryServer<Open>>(scenario),
         (Shape::Fighter, Sight::Cells(_) | Sight::Owner) => run::<MemoryServer<Keyed>>(scenario),
         (Shape::Fighter, Sight::PerRecord) => run::<MemoryServer<Foggy>>(scenario),

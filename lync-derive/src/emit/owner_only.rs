@@ -24,7 +24,10 @@ pub fn emit(context: &Context, checks: &mut Checks) -> Option<TokenStream> {
 
             fn encode_owner_only(__patch: &Self::Patch, __field: usize, __sink: &mut impl __codec::Sink) -> __lync::Outcome {
                 match __field {
-                    #(#index => #on::encode(__patch.#member.as_ref().unwrap_or(&::core::option::Option::None), __sink),)*
+                    #(#index => match &__patch.#member {
+                        ::core::option::Option::Some(__value) => #on::encode(__value, __sink),
+                        ::core::option::Option::None => __codec::Codec::encode(&false, __sink),
+                    },)*
                     _ => ::core::result::Result::Ok(()),
                 }
             }

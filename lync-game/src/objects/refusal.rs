@@ -52,7 +52,7 @@ pub enum Refusal {
     #[error("a quota is used up")]
     Quota,
     /// The object is gone, or the client that the request is about does not see it or would not.
-    #[error("the object is out of sight")]
+    #[error("the object is gone, or shares no area with the client")]
     OutOfSight,
     /// The object has changed hands meanwhile.
     #[error("the object has another owner")]
