@@ -18,7 +18,10 @@ fn value(random: &mut Rng, depth: u32) -> Value {
         0 => json!(random.u8(..3)),
         1 => json!("long ".repeat(random.usize(..60))),
         2 => Value::from_iter((0..random.usize(..3)).map(|_| value(random, depth - 1))),
-        _ => Value::from_iter(NAMES.iter().filter_map(|&name| random.bool().then(|| (name, value(random, depth - 1))))),
+        _ => {
+            let names = NAMES.map(|name| random.bool().then_some(name));
+            Value::from_iter(names.into_iter().flatten().map(|name| (name, value(random, depth - 1))))
+        }
     }
 }
 

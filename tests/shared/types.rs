@@ -106,8 +106,12 @@ fn a_value_that_cannot_be_stored_is_an_error_and_changes_nothing() {
     }
 }
 
+fn seeded() -> ProptestConfig {
+    ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn every_number_crosses_exactly(double: f64, single: f32, whole: i64, digits: i32, shift in 0..32, scale in 0..6) {
