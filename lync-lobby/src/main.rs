@@ -34,7 +34,9 @@ async fn main() -> ExitCode {
 async fn run(flags: Flags) -> Result<()> {
     let mut lobby = Lobby::new(flags.lobby());
     let identity = Some(Identity::load_or_create(&flags.identity)?);
-    let options = ListenOptions { identity, advertise: flags.advertise.clone(), ..ListenOptions::default() };
+    // With no browsers to serve, the ticket names no certificate, and so never changes.
+    let origins = Some(Vec::new());
+    let options = ListenOptions { identity, origins, advertise: flags.advertise.clone(), ..ListenOptions::default() };
     let listener = lobby.server().listen_with(flags.listen, options)?;
 
     let mut relay = None;

@@ -1,7 +1,7 @@
 //! The player whose machine runs the room.
 
-use crate::directory::Announcer;
 use crate::directory::protocol::{Advert, Game};
+use crate::directory::{Announcer, listen_options};
 use crate::door::{Door, Token};
 use crate::in_room::{BYPASSED, Roll, RoomServer};
 use crate::waiting::sealed::Advance;
@@ -30,7 +30,7 @@ impl<S: Schema> Host<S> {
         let Setup { title, public, capacity, start_with, config, listen, advertise } = setup;
         let mut server = Box::new(RoomServer::<S>::new(config));
         let address = listen.unwrap_or(SocketAddr::new(directory.interface(), 0));
-        let listener = server.listen_with(address, ListenOptions { advertise, ..ListenOptions::default() })?;
+        let listener = server.listen_with(address, ListenOptions { advertise, ..listen_options() })?;
         let (door, ticket) = (Door::new(capacity), listener.ticket().to_string());
         let advert = Advert { game, title, public, open: true, players: 1, capacity, pass: door.pass, ticket };
         let announcer = Announcer::start(directory, advert)?;

@@ -34,6 +34,7 @@ fn main() {
         paths::players_behind_ordinary_nats_connect_directly_and_contact_nothing_else,
         paths::players_behind_strict_nats_play_through_the_relay,
         paths::play_goes_on_through_the_relay_when_the_direct_path_dies,
+        paths::a_direct_path_that_loses_a_tenth_of_its_packets_delivers_everything,
         paths::the_relay_works_where_players_cannot_send_udp_to_it,
         paths::a_guest_who_cannot_reach_the_relay_tries_the_hosts_own_address,
         paths::with_no_relay_a_host_behind_a_nat_is_reported_unreachable,

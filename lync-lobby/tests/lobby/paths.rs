@@ -71,6 +71,17 @@ pub fn play_goes_on_through_the_relay_when_the_direct_path_dies() {
     assert_eq!(host.ask("events"), "joined");
 }
 
+pub fn a_direct_path_that_loses_a_tenth_of_its_packets_delivers_everything() {
+    let world = World::new([Nat::Ordinary, Nat::Ordinary], "");
+    let (mut host, mut guest) = world.meet();
+    eventually("the path is direct", || guest.ask("echo 10") == "direct");
+    let router = &world.homes[0].0.router;
+    router.filter("forward", "meta l4proto udp numgen random mod 10 == 0 counter drop");
+    assert!(matches!(&*guest.ask(&format!("echo {BULK}")), "direct" | "relayed"));
+    assert!(!router.shell("nft list chain inet filter forward").contains("packets 0 "));
+    assert_eq!(host.ask("events"), "joined");
+}
+
 pub fn the_relay_works_where_players_cannot_send_udp_to_it() {
     let world = World::new([Nat::Ordinary, Nat::Ordinary], "");
     world.server.filter("input", "udp dport 4461 drop");

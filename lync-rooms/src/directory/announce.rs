@@ -4,7 +4,7 @@ use super::lan::Beacon;
 use super::lobby::Lobby;
 use super::protocol::{Advert, Publish};
 use super::registration::Registration;
-use super::{Directory, Place};
+use super::{Directory, Place, listen_options};
 use crate::{Code, RoomError, secret::Secret};
 use lync_net::{Listen, ListenOptions, Ticket};
 use std::{net::SocketAddr, time::Duration};
@@ -30,7 +30,7 @@ impl Announcer {
             Place::At(tickets) => Home::Lobbies(Box::new(Registration::new(tickets.clone()))),
             place => {
                 let mut lobby = Box::new(Lobby::embedded());
-                let options = ListenOptions { linger: Duration::ZERO, ..ListenOptions::default() };
+                let options = ListenOptions { linger: Duration::ZERO, ..listen_options() };
                 let listener = lobby.server().listen_with(SocketAddr::new(directory.interface(), 0), options)?;
                 let ticket = listener.ticket();
                 let beacon =

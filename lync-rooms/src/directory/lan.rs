@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 const PORTS: RangeInclusive<u16> = 29_460..=29_467;
 const GREETING: &[u8] = b"lync rooms 1\n";
 /// No answer is longer than its probe, so a forged one cannot make a host amplify it.
-const PROBE_BYTES: usize = 200;
+const PROBE_BYTES: usize = 512;
 /// Wi-Fi does not resend broadcasts, so a search does.
 const PROBES: u32 = 4;
 const PROBE_GAP: Duration = Duration::from_millis(150);
@@ -73,7 +73,9 @@ impl Beacon {
         // Only its port matters: a guest takes the address that the answer came from.
         let ticket = directory.with_addresses([SocketAddr::from((Ipv4Addr::LOCALHOST, port_of(directory))).into()])?;
         let heading = heading(game);
-        Ok(Self { socket, answer: [&heading, ticket.to_string().as_bytes()].concat(), heading })
+        let answer = [&heading, ticket.to_string().as_bytes()].concat();
+        assert!(answer.len() <= PROBE_BYTES, "a ticket of one key and one address is short");
+        Ok(Self { socket, heading, answer })
     }
 
     pub fn answer_probes(&self) {

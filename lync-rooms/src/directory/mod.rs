@@ -18,7 +18,7 @@ pub(crate) use lookup::Lookup;
 pub(crate) use protocol::Invitation;
 
 use crate::RoomError;
-use lync_net::{Address, ConnectOptions, NetError, Ticket};
+use lync_net::{Address, ConnectOptions, ListenOptions, NetError, Ticket};
 use std::net::{IpAddr, Ipv4Addr};
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -77,6 +77,11 @@ impl Directory {
 /// A directory keeps nothing that a goodbye must save, so dropping a connection to one does not wait.
 fn connect_options() -> ConnectOptions {
     ConnectOptions { timeout: PATIENCE, linger: Duration::ZERO, ..ConnectOptions::default() }
+}
+
+/// Players are native programs, so no web page is let in.
+pub(crate) fn listen_options() -> ListenOptions {
+    ListenOptions { origins: Some(Vec::new()), ..ListenOptions::default() }
 }
 
 impl FromStr for Directory {
