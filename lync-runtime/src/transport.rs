@@ -1,5 +1,6 @@
 //! The boundary between Lync and whatever carries its bytes.
 
+use crate::sim::Link;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -45,6 +46,9 @@ pub struct Room {
     pub datagram: usize,
 }
 
+/// Tells the time since it was made.
+pub type Stopwatch = Box<dyn Fn() -> Duration + Send>;
+
 /// Carries one reliable stream and datagrams, both ways, for each of its connections.
 ///
 /// A server can have several transports, and a client has one, with one connection. No method may block. Dropping a
@@ -56,6 +60,12 @@ pub trait Transport: Send {
     /// The time since some fixed moment, or `None` from a transport that has no clock. With no clock at all, each
     /// flush counts as one tick.
     fn now(&self) -> Option<Duration>;
+
+    /// Starts a stopwatch, if the transport's clock is a real one. With it, the time of a server's
+    /// [local clients](crate::Server::local_transport) moves on between the server's ticks.
+    fn stopwatch(&self) -> Option<Stopwatch> {
+        None
+    }
 
     /// How much the connection can take. Asked at most once in a flush, before anything is sent on that connection.
     fn room(&mut self, connection: ConnectionId) -> Room;
@@ -79,4 +89,10 @@ pub trait Transport: Send {
 
     /// Ends a flush: everything sent since the last one should leave now.
     fn flush(&mut self);
+
+    /// Makes one connection as bad as `link`, if this is a transport that can. Returns whether it is.
+    #[doc(hidden)]
+    fn impair(&mut self, _connection: ConnectionId, _link: Link) -> bool {
+        false
+    }
 }

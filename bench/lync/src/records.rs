@@ -45,7 +45,7 @@ macro_rules! fighter {
             pub team: Team,
             #[lync(int(0..=100))]
             pub hp: u8,
-            #[lync(quant(-512.0..=512.0, step = 0.1), newest)]
+            #[lync(quant(-512.0..=512.0, step = 0.1), newest, linear)]
             pub pos: [f32; 3],
             #[lync(len(0..=16))]
             pub title: Option<String>,

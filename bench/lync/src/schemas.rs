@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use bench_driver::Key;
+use lync::motion::Smooth;
 use lync::{Routed, RoutedSet, Schema, ServerSet, Set, To, ToClients, View, schema};
 
 use crate::records::{Body, Fighter, Lurker, SetKey, Stored, WideFighter, WideLurker};
@@ -49,6 +50,45 @@ impl Game for Announcing {
 
     fn listen(client: &mut Self::Client) -> u64 {
         client.announcements.messages().map(std::hint::black_box).count() as u64
+    }
+}
+
+/// The server's half of `Smooth`, with plain clients. They share the server's core here, so clients that did more
+/// than those of `arena` would leave it colder caches, and that would pass for the cost of history.
+pub enum Remembered {}
+
+impl lync::Entry for Remembered {
+    type Server = <Smooth<Fighter> as lync::Entry>::Server;
+    type Client = View<Fighter>;
+
+    fn describe(describer: &mut lync::codec::Describer) {
+        Smooth::<Fighter>::describe(describer);
+    }
+
+    fn server(config: &lync::Config) -> Self::Server {
+        Smooth::<Fighter>::server(config)
+    }
+
+    fn client() -> View<Fighter> {
+        Set::<Fighter>::client()
+    }
+}
+
+#[schema]
+pub struct Rewindable {
+    pub records: Remembered,
+}
+
+impl Game for Rewindable {
+    type Record = Fighter;
+    type Set = ServerSet<Fighter>;
+
+    fn set(server: &mut Self::Server) -> &mut Self::Set {
+        &mut server.records
+    }
+
+    fn view(client: &mut Self::Client) -> &mut View<Fighter> {
+        &mut client.records
     }
 }
 

@@ -156,7 +156,7 @@ impl<S: Schema> Sim<S> {
     /// The time of this many ticks passes, and nobody runs.
     pub fn wait(&mut self, ticks: u64) {
         self.ticks += ticks;
-        self.network.set_time(self.now());
+        self.network.set_time(self.now(), None);
     }
 
     /// All that the server has handed to this client's link, reliable or not, without the link's resends.

@@ -2,7 +2,7 @@
 
 use super::{Lane, Link};
 use crate::slab::{Index, Slab};
-use crate::{Closure, ConnectionId, Incoming, Room, Transport};
+use crate::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -50,6 +50,8 @@ struct Connection {
 
 struct Shared {
     now: Duration,
+    /// The time since `now` was set, where it is real.
+    stopwatch: Option<Stopwatch>,
     /// `None` in a process, where the server's other transports tell the time and no link goes down.
     timeout: Option<Duration>,
     seeds: fastrand::Rng,
@@ -72,7 +74,8 @@ impl Network {
 
     fn new(seed: u64, timeout: Option<Duration>) -> Self {
         let seeds = fastrand::Rng::with_seed(seed);
-        let shared = Shared { now: Duration::ZERO, timeout, seeds, connections: Slab::default(), focus: None };
+        let connections = Slab::default();
+        let shared = Shared { now: Duration::ZERO, stopwatch: None, timeout, seeds, connections, focus: None };
         Self(Arc::new(Mutex::new(shared)))
     }
 
@@ -94,8 +97,9 @@ impl Network {
         End { network: self.clone(), side: Side::Client, only: Some(id) }
     }
 
-    pub fn set_time(&self, now: Duration) {
-        self.lock().now = now;
+    pub fn set_time(&self, now: Duration, stopwatch: Option<Stopwatch>) {
+        let mut shared = self.lock();
+        (shared.now, shared.stopwatch) = (now, stopwatch);
     }
 
     pub(super) fn set_link(&self, id: ConnectionId, link: Link) {
@@ -184,7 +188,8 @@ impl Transport for End {
 
     fn now(&self) -> Option<Duration> {
         let shared = self.network.lock();
-        (shared.timeout.is_some() || self.side == Side::Client).then_some(shared.now)
+        let since = shared.stopwatch.as_ref().map_or(Duration::ZERO, |stopwatch| stopwatch());
+        (shared.timeout.is_some() || self.side == Side::Client).then_some(shared.now + since)
     }
 
     fn room(&mut self, id: ConnectionId) -> Room {
