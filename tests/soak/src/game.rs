@@ -24,13 +24,15 @@ pub struct Game {
     pub clock: Clock,
 }
 
+type Maker = fn(&mut World<Game>) -> Box<dyn Model<Game>>;
+
 pub fn play(scenario: Scenario) -> Outcome<Report> {
     let mut world = World::<Game>::new(scenario);
     world.sim.server().clock.0 = world.scenario.timed;
     let mut models: Vec<Box<dyn Model<Game>>> = Vec::new();
     let all = world.scenario.plant.is_some() || world.random.u8(..8) == 0;
     let chosen = if all { u8::MAX } else { world.random.u8(..) & world.random.u8(..) | 1 << world.random.u8(..5) };
-    let makers: [fn(&mut World<Game>) -> Box<dyn Model<Game>>; 7] = [
+    let makers: [Maker; 7] = [
         |world| Box::new(SetModel::<Unit>::new(world)),
         |world| Box::new(SetModel::<Spark>::new(world)),
         |world| Box::new(SetModel::<Scout>::new(world)),

@@ -9,7 +9,7 @@ use crate::scenario::{Mix, chance, pick};
 use crate::world::{Audience, World};
 use fastrand::Rng;
 use lync::codec::{Fields, Patch};
-use lync::{ClientId, Priority};
+use lync::{ClientId, Priority, ServerSet};
 
 const STRIDES: [Stride; 6] = [Stride::Creep, Stride::Walk, Stride::Walk, Stride::March, Stride::Run, Stride::Teleport];
 /// The first of the keys that only the spy sees.
@@ -149,7 +149,7 @@ impl<T: Subject> Turn<'_, T> {
     }
 
     fn apply(&mut self, action: Action) -> Outcome {
-        let Hand { random, ids, keys, spy, .. } = self.hand;
+        let Hand { random, ids, keys, .. } = self.hand;
         let (id, key, stride) = (pick(random, ids), pick(random, keys), pick(random, &STRIDES));
         let fields =
             Fields::all::<T>() & Fields(random.u64(..) & random.u64(..) | 1 << random.usize(..T::FIELDS.len()));
@@ -180,44 +180,48 @@ impl<T: Subject> Turn<'_, T> {
                 leaving.into_iter().try_for_each(|id| if choice == 0 { self.remove(id) } else { self.rekey(id, key) })
             }
             Action::Refused => self.refuse(id, fields, before),
-            Action::Prioritise if spy.is_some() => {
-                Ok(T::set(self.world.sim.server()).key_priority(T::route(key), priority))
+            Action::Clear | Action::Audience | Action::Name | Action::Prioritise => {
+                self.arrange(action, key, choice, priority);
+                Ok(())
             }
-            Action::Audience if spy.is_some() => {
-                let audience = spy.filter(|_| choice > 0).map_or_else(Audience::default, Audience::only);
-                Ok(set_audience(self.world, self.present, key, audience))
-            }
-            _ if spy.is_some() => Ok(()),
-            Action::Clear => {
-                T::set(self.world.sim.server()).clear();
+        }
+    }
+
+    /// The calls that name no record. The secret hand makes only those that concern its own keys.
+    fn arrange(&mut self, action: Action, key: i64, choice: u8, priority: Priority) {
+        let (world, route) = (&mut *self.world, T::route(key));
+        match (action, self.hand.spy) {
+            (Action::Clear, None) => {
+                T::set(world.sim.server()).clear();
                 let records = std::mem::take(&mut self.present.records);
-                Ok(self.present.cleared.extend(records.values().map(|written| written.record.life())))
+                self.present.cleared.extend(records.values().map(|written| written.record.life()));
             }
-            Action::Audience => {
-                let audience = self.world.any_audience();
-                Ok(set_audience(self.world, self.present, key, audience))
+            (Action::Audience, None) => {
+                let audience = world.any_audience();
+                set_audience(world, self.present, key, audience);
             }
-            Action::Name => {
-                let (client, shown) = (self.world.any_client(), choice > 0);
-                let set = T::set(self.world.sim.server());
-                if shown {
-                    set.show(T::route(key), client)
-                } else {
-                    set.hide(T::route(key), client)
-                }
-                Ok(_ = self.present.audience(key).named.insert(client, shown))
+            (Action::Audience, Some(spy)) => {
+                let audience = if choice > 0 { Audience::only(spy) } else { Audience::default() };
+                set_audience(world, self.present, key, audience);
             }
-            Action::Prioritise => {
-                let client = self.world.any_client();
-                let set = T::set(self.world.sim.server());
+            (Action::Name, None) => {
+                let (client, shown) = (world.any_client(), choice > 0);
+                let name = if shown { ServerSet::show } else { ServerSet::hide };
+                name(T::set(world.sim.server()), route, client);
+                self.present.audience(key).named.insert(client, shown);
+            }
+            (Action::Prioritise, None) => {
+                let client = world.any_client();
+                let set = T::set(world.sim.server());
                 match choice {
                     0 => set.priority(priority),
                     1 => set.priority_for(client, priority),
-                    2 => set.key_priority(T::route(key), priority),
-                    _ => set.key_priority_for(T::route(key), client, priority),
+                    2 => set.key_priority(route, priority),
+                    _ => set.key_priority_for(route, client, priority),
                 }
-                Ok(())
             }
+            (Action::Prioritise, Some(_)) => T::set(world.sim.server()).key_priority(route, priority),
+            _ => {}
         }
     }
 
