@@ -82,7 +82,7 @@ fn a_teleport_is_not_swept_through() {
     for link in [steady(50), bad()] {
         let script = |tick: u64, balls: &mut BallSet| {
             let x = (tick / 20 % 2) as f32 * 1000.0 + (tick % 20) as f32;
-            if tick % 20 == 0 { balls.jump(1, |f| f.x(x)) } else { balls.update(1, |f| f.x(x)) }.unwrap();
+            if tick.is_multiple_of(20) { balls.jump(1, |f| f.x(x)) } else { balls.update(1, |f| f.x(x)) }.unwrap();
         };
         let frames = film(link, ball(0.0), 1200, script);
         assert!(frames.iter().all(|(_, ball)| (0.0..40.0).contains(&(ball.x % 1000.0))));
