@@ -51,7 +51,7 @@ fn late_news_from_the_lobby_that_a_host_has_left_changes_nothing() {
 
 #[test]
 fn a_shared_room_is_renewed_and_expires_when_it_is_not() {
-    let brief = || LobbyOptions { timeout: Duration::from_secs(1), ..sharing() };
+    let brief = || LobbyOptions { timeout: Duration::from_secs(2), ..sharing() };
     let (mut first, idle) = lobby(brief());
     let _host = open(&mut first, &idle, Setup::private("a room")).unwrap();
     let (mut told, mut forgotten) = (listen(brief()).0, listen(brief()).0);

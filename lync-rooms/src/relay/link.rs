@@ -111,8 +111,8 @@ impl Link {
             let since = sent.saturating_sub(self.unsent.1);
             self.unsent = (self.unsent.0.saturating_sub(since.try_into().unwrap_or(usize::MAX)), sent);
         }
-        let share = HORIZON.div_duration_f32(self.path.round_trip).min(1.0);
-        let offer = ((self.path.window as f32 * share) as usize).max(LEAST_OFFER);
+        let round_trips = HORIZON.div_duration_f32(self.path.round_trip);
+        let offer = ((self.path.window as f32 * round_trips) as usize).clamp(LEAST_OFFER, WINDOW);
         let datagrams = WINDOW.saturating_sub(self.connection.datagram_send_buffer_space());
         // Datagrams pass the stream inside QUIC, so a stream that is behind leaves them a quarter.
         let stream = self.unsent.0.max(self.backlog.load(Relaxed));
