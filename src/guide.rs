@@ -21,6 +21,8 @@ pages! {
     rooms: "docs/rooms.md",
     #[cfg(all(feature = "game", feature = "net"))]
     production: "docs/production.md",
+    #[cfg(feature = "net")]
+    readme: "README.md",
     schemas: "docs/schemas.md",
     #[cfg(feature = "game")]
     lockstep: "docs/lockstep.md",
