@@ -12,13 +12,19 @@ pub use lync_game::lockstep;
 pub use lync_game::motion;
 #[cfg(feature = "game")]
 pub use lync_game::objects;
-#[cfg(feature = "net")]
+#[cfg(all(feature = "net", not(target_family = "wasm")))]
 pub use lync_net as net;
 pub use lync_runtime::*;
+#[cfg(all(feature = "net", target_family = "wasm"))]
+pub use lync_web as net;
 
-/// Rooms that a player hosts and friends join with a code.
-#[cfg(feature = "rooms")]
+/// Rooms that a player hosts and friends join with a code (feature `rooms`), and shared state for games that want no
+/// schema (feature `game`).
+#[cfg(any(feature = "game", feature = "rooms"))]
 pub mod rooms {
+    #[cfg(feature = "game")]
+    pub use lync_game::rooms::*;
+    #[cfg(all(feature = "rooms", not(target_family = "wasm")))]
     pub use lync_rooms::*;
 }
 
@@ -31,7 +37,9 @@ pub mod prelude {
     pub use crate::{AskClient, AskServer, ClientQuery, Pending, QueryError, Responder, ServerQuery};
     pub use crate::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};
     #[cfg(feature = "net")]
-    pub use crate::net::{Connect, Listen};
+    pub use crate::net::Connect;
+    #[cfg(all(feature = "net", not(target_family = "wasm")))]
+    pub use crate::net::Listen;
     pub use crate::{Cause, Change, Routed, Set, Value};
     pub use crate::{ClientEvent, ClientId, Config, GroupId, PlayerId, Priority, Reason, ServerEvent, Tick, To};
     pub use crate::{Codec, Schema, SchemaClient, SchemaServer, replicate, schema};

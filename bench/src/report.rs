@@ -67,6 +67,7 @@ fn verdict_row(verdict: &Verdict) -> Vec<String> {
     let elsewhere = if rival_case == case { String::new() } else { format!(" on {}", name(rival_case)) };
     let (ratio, goal) = match goal {
         Goal::TimesLess(times) => (format!("{}× less", digits(ratio)), format!("{times}× less")),
+        Goal::Ceiling(most) => (format!("{}×", digits(ratio)), format!("at most {}", show(metric, most))),
         Goal::AtMost(times) => (format!("{}×", digits(ratio)), format!("at most {}×", (times * 1e3).round() / 1e3)),
     };
     let mut outcome = String::from(if holds { "hold" } else { "MISS" });

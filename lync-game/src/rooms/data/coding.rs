@@ -1,6 +1,7 @@
 //! The bits of a [`Data`]. Numbers are exact, and those that games mostly use are short.
 //!
-//! Two bits tell a small whole number, a short decimal and an `f32` from the rest, which take three more.
+//! One bit tells a count below 2^15 from all else. Two more tell a small whole number, a short decimal and an `f32` from
+//! the rest, which take another three.
 
 use super::{Data, OVERHEAD, State};
 use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};
@@ -44,17 +45,25 @@ impl Codec for Data {
     }
 }
 
-/// The length of the number in five bits, then its bits but the top one. It must be below 2^31.
 fn put_count(count: u64, sink: &mut impl Sink) {
+    put_sized(count, 5, sink);
+}
+
+fn take_count(source: &mut impl Source) -> Result<u64, DecodeError> {
+    take_sized(5, source)
+}
+
+/// The length of the number in `width` bits, then its bits but the top one.
+fn put_sized(count: u64, width: u32, sink: &mut impl Sink) {
     let length = u64::BITS - count.leading_zeros();
-    sink.put(length.into(), 5);
+    sink.put(length.into(), width);
     if length > 1 {
         sink.put(count ^ 1 << (length - 1), length - 1);
     }
 }
 
-fn take_count(source: &mut impl Source) -> Result<u64, DecodeError> {
-    Ok(match source.take(5)? {
+fn take_sized(width: u32, source: &mut impl Source) -> Result<u64, DecodeError> {
+    Ok(match source.take(width)? {
         length @ (0 | 1) => length,
         length => 1 << (length - 1) | source.take(length as u32 - 1)?,
     })
@@ -108,6 +117,17 @@ fn put<S: Sink>(data: &Data, depth: usize, sink: &mut S) -> Result<(), String> {
     if depth > State::MAX_DEPTH {
         return Err(format!("it is over {} levels deep", State::MAX_DEPTH));
     }
+    if let &Data::Float(number) = data
+        && let whole @ Data::Int(_) = Data::float(number)?
+    {
+        return put(&whole, depth, sink);
+    }
+    if let &Data::Int(count @ 0..0x8000) = data {
+        sink.put_bool(true);
+        put_sized(count as u64, 4, sink);
+        return Ok(());
+    }
+    sink.put_bool(false);
     let begin = |kind: u64, sink: &mut S| sink.put(REST | kind << 2, 5);
     match data {
         Data::Nil => begin(NIL, sink),
@@ -125,10 +145,7 @@ fn put<S: Sink>(data: &Data, depth: usize, sink: &mut S) -> Result<(), String> {
             sink.put_bool(number < 0);
             sink.put(number.unsigned_abs() as u64, 64);
         }
-        &Data::Float(number) => match Data::float(number)? {
-            Data::Float(_) => put_float(number, sink),
-            whole => put(&whole, depth, sink)?,
-        },
+        &Data::Float(number) => put_float(number, sink),
         Data::Text(text) => {
             begin(TEXT, sink);
             put_text(text, sink)?;
@@ -156,6 +173,9 @@ fn take(source: &mut impl Source, depth: usize, allowance: &mut usize) -> Result
         return Err(DecodeError::invalid("the data is too deep or too large"));
     }
     *allowance -= 1;
+    if source.take_bool()? {
+        return Ok(Data::Int(take_sized(4, source)?.into()));
+    }
     let checked = match source.take(2)? {
         SMALL => Data::int(take_signed(source)?.into()),
         DECIMAL => {
