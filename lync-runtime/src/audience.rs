@@ -3,6 +3,7 @@
 use crate::GroupId;
 use crate::ids::Seat;
 use crate::server::Roster;
+use crate::stats::Rule;
 use lync_codec::ClientId;
 use smallvec::SmallVec;
 
@@ -98,6 +99,20 @@ impl To {
                 let member = self.groups.iter().any(|&group| roster.is_member(group, seat));
                 member != self.inverted && (member || roster.has_joined(seat))
             }
+        }
+    }
+
+    /// What makes [`includes`](Self::includes) true or false of a client that has joined.
+    pub(crate) fn rule(&self, seat: Seat, roster: &Roster) -> Rule {
+        let named = self.find(roster.client(seat)).ok().map(|at| self.named[at].1);
+        match (named, self.groups.iter().find(|&&group| roster.is_member(group, seat)), self.inverted) {
+            (Some(true), ..) => Rule::Named,
+            (Some(false), ..) => Rule::LeftOut,
+            (None, Some(&group), false) => Rule::InGroup(group),
+            (None, Some(&group), true) => Rule::GroupLeftOut(group),
+            (None, None, true) => Rule::Everyone,
+            (None, None, false) if *self == Self::Nobody => Rule::Nobody,
+            (None, None, false) => Rule::NotListed(self.groups.to_vec()),
         }
     }
 

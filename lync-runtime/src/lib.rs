@@ -19,6 +19,7 @@ mod set;
 mod shared;
 pub mod sim;
 mod slab;
+pub mod stats;
 mod transport;
 mod wire;
 

@@ -63,6 +63,7 @@ impl Server {
         }
         let (seat, client) = self.roster.arrive();
         self.sessions.put(seat, Session::new(client, transport, connection, self.now));
+        self.buffers.note(|ledger| ledger.open(seat, self.tick, 0));
         self.deadlines.push_back((self.now.saturating_add(self.config.timeout), client));
         let seats = &mut self.transports[transport].1;
         seats.resize(seats.len().max(connection.0 as usize + 1), None);
@@ -110,6 +111,7 @@ impl Server {
         let session = self.sessions.take(seat);
         let (client, player, through) = (session.client, session.player, session.sent_through(self.tick - 1));
         self.roster.leave(seat);
+        self.buffers.note(|ledger| ledger.close(seat, session.peer.bytes_sent));
         self.transports[session.transport].1[session.peer.connection.0 as usize] = None;
         if let Some(player) = player {
             self.players.remove(&player);
@@ -125,7 +127,8 @@ impl Server {
 
     pub(super) fn say_goodbyes(&mut self) {
         for Departure { transport, peer, through, reason } in self.departures.drain(..) {
-            peer.close(&mut *self.transports[transport].0.transport, through, &reason);
+            let sent = peer.close(&mut *self.transports[transport].0.transport, through, &reason);
+            self.buffers.note(|ledger| ledger.bytes_to_departed += sent as u64);
         }
     }
 

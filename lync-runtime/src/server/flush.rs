@@ -12,6 +12,9 @@ impl Server {
         self.post(&mut parts);
         self.publish(&mut parts);
         self.serve(&mut parts);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.survey(&mut parts, self.tick);
+        }
         drop(parts);
         self.say_goodbyes();
         self.transports.iter_mut().for_each(|(attached, _)| attached.transport.flush());
@@ -20,6 +23,9 @@ impl Server {
         self.meter.flushed(self.config.tick_hz);
         if !self.transports.iter().any(|(attached, _)| attached.has_clock()) {
             self.now += self.config.tick_period();
+        }
+        if self.recorder.is_some() {
+            self.run_watchers(entries);
         }
     }
 
@@ -62,12 +68,16 @@ impl Server {
             let Some(session) = self.sessions.get_mut(seat) else { return false };
             let transport = &mut *self.transports[session.transport].0.transport;
             let bytes_before = session.peer.bytes_sent;
+            flush.buffers.note(|ledger| ledger.turn_to(seat));
             let outcome = session.flush(seat, &mut flush, transport, parts);
             if self.closed {
                 session.drain(seat, &mut flush, transport, parts);
             }
             flush.meter.bytes_sent += session.peer.bytes_sent - bytes_before;
-            flush.meter.deferrals += u64::from(session.shares.is_busy());
+            if session.shares.is_busy() {
+                flush.meter.deferrals += 1;
+                flush.buffers.note(|ledger| ledger.fall_behind(session.wait(seat, parts, flush.tick)));
+            }
             session.active = outcome.unwrap_or_else(|reason| {
                 failed.push((seat, reason));
                 false

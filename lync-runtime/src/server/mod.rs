@@ -4,6 +4,7 @@ mod admission;
 mod flush;
 mod meter;
 mod post;
+mod probe;
 mod receive;
 mod rejections;
 mod roster;
@@ -11,6 +12,7 @@ mod session;
 mod shares;
 mod watchdog;
 
+pub use probe::Probe;
 pub use rejections::Rejection;
 pub(crate) use roster::{Roster, RosterChange};
 
@@ -25,6 +27,7 @@ use admission::Departure;
 use foldhash::HashMap;
 use lync_codec::{ClientId, Description};
 use meter::Meter;
+use probe::Recorder;
 use rejections::Rejections;
 use session::{CatchUp, Session};
 use std::collections::VecDeque;
@@ -98,6 +101,7 @@ pub struct Server {
     polls: u64,
     rejections: Rejections,
     meter: Meter,
+    recorder: Option<Box<Recorder>>,
     /// Memory for listing the recipients of one message after another.
     recipients: Vec<Seat>,
     closed: bool,
@@ -138,6 +142,7 @@ impl Server {
             polls: 0,
             rejections: Rejections::default(),
             meter: Meter::default(),
+            recorder: None,
             recipients: Vec::new(),
             closed: false,
             buffers: Buffers::default(),

@@ -38,6 +38,7 @@ impl Server {
         let closed = matches!(incoming, Incoming::Closed(_));
         if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
             self.meter.bytes_received += bytes.len() as u64;
+            self.buffers.note(|ledger| ledger.receive(seat, bytes.len()));
         }
         let outcome = match (incoming, seat) {
             (Incoming::Opened, None) => return self.open(transport, connection),
@@ -82,6 +83,7 @@ impl Server {
                 }
                 (Some(Frame::Message { pipe, tick, bytes }), Stage::Joined) => {
                     session.allowance.spend(bytes.len(), self.now, &self.config)?;
+                    self.buffers.note(|ledger| ledger.hear(pipe, bytes.len()));
                     let message = Received { tick: tick.min(self.tick), reliable: true, bytes };
                     parts.pipes.get_mut(pipe).ok_or_else(unexpected)?.deliver(session.client, message)?;
                 }
@@ -102,6 +104,7 @@ impl Server {
             let Section::Pipe(pipe) = section else { return Err(unexpected()) };
             let bytes = take_message(&mut input, &mut buffer)?;
             session.allowance.spend(bytes.len(), self.now, &self.config)?;
+            self.buffers.note(|ledger| ledger.hear(pipe.into(), bytes.len()));
             let message = Received { tick: body.tick.min(self.tick), reliable: false, bytes };
             parts.pipes[usize::from(pipe)].deliver(session.client, message)?;
         }

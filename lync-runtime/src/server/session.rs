@@ -122,8 +122,9 @@ impl Session {
         let connection = self.peer.connection;
         if !self.peer.flight.is_empty() {
             let report = report_fate(self.client, seat, &mut self.shares, parts);
-            flush.meter.datagrams_lost +=
-                self.peer.flight.settle(flush.now, flush.period, || transport.round_trip(connection), report);
+            let lost = self.peer.flight.settle(flush.now, flush.period, || transport.round_trip(connection), report);
+            flush.meter.datagrams_lost += lost;
+            flush.buffers.note(|ledger| ledger.account().lost += lost);
         }
         let mut blocked = false;
         if self.has_news(parts) {
@@ -191,6 +192,7 @@ impl Session {
         }
 
         let (state_bytes, through) = (out.used(), tick.min(self.oldest_unsent - 1));
+        out.note(|ledger| ledger.spend_budget(state_bytes));
         let had_first_turn = std::mem::take(&mut self.messages_first);
         if !out.peer.messages.is_empty() {
             // On a narrow link, state that waits for room to build up is not overtaken.

@@ -52,7 +52,9 @@ impl Shares {
     #[inline]
     pub fn serve(&mut self, client: ClientId, at: Cursors, parts: &mut ServerParts, out: &mut Packer) -> bool {
         for share in self.shares.iter().filter(|share| share.status == Status::Busy) {
-            if !parts.sets[usize::from(share.set)].0.send_removals(share.set, at, out) {
+            let fitted = parts.sets[usize::from(share.set)].0.send_removals(share.set, at, out);
+            out.charge(share.set);
+            if !fitted {
                 return false;
             }
         }
@@ -66,6 +68,7 @@ impl Shares {
             let before = out.used();
             let stop = if busy == 1 { usize::MAX } else { before + fanout.budget() / 4 };
             let served = fanout.serve(share.set, at, &**source, out, stop);
+            out.charge(share.set);
             let spent = out.used() - before;
             if spent > 0 {
                 self.clock = share.tag;

@@ -18,7 +18,7 @@ mod table;
 mod value;
 mod view;
 
-pub(crate) use fanout::{Cursors, Fanout, Served, Sighting, Source};
+pub(crate) use fanout::{Cursors, Fanout, Served, Sighting, Source, Spent};
 pub use journal::{Cause, Change};
 pub use local::LocalView;
 pub(crate) use mirror::{Mirror, Replica};

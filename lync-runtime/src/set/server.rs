@@ -10,7 +10,7 @@ use crate::ids::{KeyIndex, Row};
 use crate::slab::Slab;
 use crate::{Config, Error, Priority, Recipients, ServerEntry, ServerParts, To};
 use foldhash::HashMap;
-use lync_codec::{BitCounter, BitWriter, ClientId, Fields, Keying, Patch, Record};
+use lync_codec::{BitCounter, BitWriter, ClientId, Describer, Fields, Keying, Numbers, Patch, Record};
 use std::hash::Hash;
 
 /// What a flush published about one record, whoever could see it.
@@ -48,6 +48,7 @@ struct Store<T, K> {
     table: Table<T>,
     key_indices: HashMap<K, KeyIndex>,
     keys: Slab<KeyIndex, K>,
+    is_routed: bool,
 }
 
 /// The server's half of a [`Set`](super::Set): records of type `T` by id, grouped by keys of type `K`.
@@ -85,7 +86,8 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
                 "this entry would send `owner_only` fields to every viewer: use `Owned`, `Located` or `Objects`";
             assert!(T::OWNER_ONLY.is_empty(), "{}", advice);
         }
-        let store = Store { table: Table::new(), key_indices: HashMap::default(), keys: Slab::default() };
+        let (key_indices, keys) = Default::default();
+        let store = Store { table: Table::new(), key_indices, keys, is_routed: key_of.is_none() };
         Self { store, fanout: Fanout::new(Layout::of::<T>(), config), key_of, journal: None, draft: None }
     }
 
@@ -381,5 +383,23 @@ impl<T: Record, K: Eq + Hash + 'static> Source for Store<T, K> {
 
     fn forget(&mut self, key: KeyIndex) {
         self.key_indices.remove(&self.keys.take(key));
+    }
+
+    fn kind(&self) -> (&'static str, fn(&mut Describer), usize) {
+        (T::NAME, T::describe, T::FIELDS.len())
+    }
+
+    fn keying(&self) -> Keying {
+        if self.is_routed { Keying::Public } else { T::KEYING }
+    }
+
+    fn field_bits(&self, row: Row, field: usize) -> usize {
+        let mut counter = BitCounter(0);
+        self.table.rows[row].1.encode_field(field, &mut counter).expect(CHECKED);
+        counter.0
+    }
+
+    fn numbers(&self, row: Row, field: usize) -> Option<&dyn Numbers> {
+        self.table.rows[row].1.numbers(field)
     }
 }

@@ -11,9 +11,10 @@ use std::time::Duration;
 /// Put it on one end only: `client.attach(Conditioned::new(transport, link))`. Bytes move on when the game calls
 /// `receive` or `flush`, so each delay is rounded up to the next of those. Over a transport with no clock, it adds
 /// nothing.
-pub struct Conditioned<T: Transport> {
-    inner: T,
-    link: Link,
+pub struct Conditioned<T: Transport + ?Sized> {
+    inner: Box<T>,
+    /// What each new connection gets.
+    link: Option<Link>,
     seeds: fastrand::Rng,
     connections: BTreeMap<ConnectionId, Lanes>,
 }
@@ -25,12 +26,35 @@ struct Lanes {
     closure: Option<Closure>,
 }
 
+impl Lanes {
+    fn new(link: Link, seeds: &mut fastrand::Rng) -> Self {
+        let (inward, outward) = (Lane::new(link, seeds.u64(..)), Lane::new(link, seeds.u64(..)));
+        let mut lanes = Self { outward, inward, closure: None };
+        lanes.set_link(link);
+        lanes
+    }
+
+    fn set_link(&mut self, link: Link) {
+        // The peer was not told of this link's MTU, so it cannot be held to it.
+        (self.outward.link, self.inward.link) = (link, Link { mtu: usize::MAX, ..link });
+    }
+}
+
 impl<T: Transport> Conditioned<T> {
     /// Wraps a transport that has not been used yet.
     pub fn new(inner: T, link: Link) -> Self {
+        let mut conditioned = Self::on_demand(Box::new(inner));
+        conditioned.link = Some(link);
+        conditioned
+    }
+}
+
+impl<T: Transport + ?Sized> Conditioned<T> {
+    /// Wraps a transport that may be in use, and leaves each connection alone until it is impaired.
+    pub(crate) fn on_demand(inner: Box<T>) -> Self {
         // The nanoseconds of a real clock keep two players from losing the same packets.
         let seeds = fastrand::Rng::with_seed(inner.now().unwrap_or_default().as_nanos() as u64);
-        Self { inner, link, seeds, connections: BTreeMap::new() }
+        Self { inner, link: None, seeds, connections: BTreeMap::new() }
     }
 
     /// Sends what has served its delay by `now`.
@@ -46,26 +70,24 @@ impl<T: Transport> Conditioned<T> {
 
     /// Sends all that is still held back, so that a goodbye is not lost with the lanes.
     fn release_all(&mut self, id: ConnectionId, mut lanes: Lanes) {
-        lanes.outward.link = Link { mtu: self.link.mtu, ..Link::default() };
+        lanes.outward.link = Link { mtu: lanes.outward.link.mtu, ..Link::default() };
         Self::release(&mut self.inner, id, &mut lanes, Duration::MAX);
     }
 }
 
-impl<T: Transport> Transport for Conditioned<T> {
+impl<T: Transport + ?Sized> Transport for Conditioned<T> {
     fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
         let Some(now) = self.inner.now() else { return self.inner.receive(handle) };
         self.flush();
         let Self { inner, link, seeds, connections } = self;
         inner.receive(&mut |id, incoming| match (incoming, connections.get_mut(&id)) {
             (Incoming::Opened, _) => {
-                // The peer was not told of this link's MTU, so it cannot be held to it.
-                let inward = Lane::new(Link { mtu: usize::MAX, ..*link }, seeds.u64(..));
-                let lanes = Lanes { outward: Lane::new(*link, seeds.u64(..)), inward, closure: None };
-                if let Some(mut earlier) = connections.insert(id, lanes) {
+                if let Some(mut earlier) = connections.remove(&id) {
                     earlier.inward.link = Link { mtu: usize::MAX, ..Link::default() };
                     earlier.inward.receive(Duration::MAX, |incoming| handle(id, incoming));
                     handle(id, Incoming::Closed(earlier.closure.unwrap_or(Closure::ByPeer)));
                 }
+                connections.extend(link.map(|link| (id, Lanes::new(link, seeds))));
                 handle(id, Incoming::Opened);
             }
             (Incoming::Stream(bytes), Some(lanes)) => lanes.inward.send_stream(now, bytes),
@@ -75,7 +97,7 @@ impl<T: Transport> Transport for Conditioned<T> {
         });
         connections.retain(|&id, lanes| {
             lanes.inward.receive(now, |incoming| handle(id, incoming));
-            let ended = lanes.closure.take_if(|_| lanes.inward.is_drained() || link.is_down());
+            let ended = lanes.closure.take_if(|_| lanes.inward.is_drained() || lanes.inward.link.is_down());
             ended.map(|closure| handle(id, Incoming::Closed(closure))).is_none()
         });
     }
@@ -99,7 +121,8 @@ impl<T: Transport> Transport for Conditioned<T> {
     }
 
     fn round_trip(&self, id: ConnectionId) -> Duration {
-        self.inner.round_trip(id) + self.connections.get(&id).map_or(Duration::ZERO, |_| self.link.round_trip())
+        self.inner.round_trip(id)
+            + self.connections.get(&id).map_or(Duration::ZERO, |lanes| lanes.outward.link.round_trip())
     }
 
     fn send_stream(&mut self, id: ConnectionId, bytes: &[u8]) {
@@ -130,9 +153,14 @@ impl<T: Transport> Transport for Conditioned<T> {
         self.connections.iter_mut().for_each(|(&id, lanes)| Self::release(&mut self.inner, id, lanes, now));
         self.inner.flush();
     }
+
+    fn impair(&mut self, id: ConnectionId, link: Link) -> bool {
+        self.connections.entry(id).or_insert_with(|| Lanes::new(link, &mut self.seeds)).set_link(link);
+        true
+    }
 }
 
-impl<T: Transport> Drop for Conditioned<T> {
+impl<T: Transport + ?Sized> Drop for Conditioned<T> {
     fn drop(&mut self) {
         std::mem::take(&mut self.connections).into_iter().for_each(|(id, lanes)| self.release_all(id, lanes));
         self.inner.flush();

@@ -16,7 +16,7 @@ const QUEUE_TIME: Duration = Duration::from_millis(60);
 const MIN_RESEND: Duration = Duration::from_millis(20);
 
 /// What a connection is like, in each direction. The default is perfect.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Link {
     /// The least time from one end to the other: half the round trip.
     pub latency: Duration,

@@ -125,12 +125,14 @@ impl MessageQueue {
         self.lossy.is_empty() && self.started.is_none() && self.bytes <= room.min(FrameWriter::MAX_PIECE)
     }
 
-    /// Writes out a [light](Self::is_light) queue whose messages wait for no state.
+    /// Writes out a [light](Self::is_light) queue whose messages wait for no state. `wrote` gets each one's pipe and bytes.
     #[inline]
-    pub fn write_all(&mut self, writer: &mut FrameWriter, out: &mut Vec<u8>) {
+    pub fn write_all(&mut self, writer: &mut FrameWriter, out: &mut Vec<u8>, mut wrote: impl FnMut(u16, usize)) {
         for queue in [&mut self.urgent, &mut self.ordered] {
             while let Some(message) = queue.front() {
+                let before = out.len();
                 writer.message(out, message.pipe, message.tick, &message.bytes);
+                wrote(message.pipe, out.len() - before);
                 queue.pop_front();
             }
         }

@@ -5,6 +5,7 @@ use super::numbers::{WriteNumbers, gamma_bits};
 use super::{Control, Message, Peer, Token};
 use crate::parts::{Section, Sections};
 use crate::pipe::Way;
+use crate::stats::Ledger;
 use crate::{Config, Room, Tick, Transport};
 use lync_codec::{BitWriter, Sink};
 use std::time::Duration;
@@ -16,6 +17,17 @@ pub(crate) struct Buffers {
     stream: Vec<u8>,
     state: BitWriter,
     datagram: BitWriter,
+    pub ledger: Option<Box<Ledger>>,
+}
+
+impl Buffers {
+    /// Counts something, if statistics are kept.
+    #[inline(always)]
+    pub fn note(&mut self, count: impl FnOnce(&mut Ledger)) {
+        if let Some(ledger) = &mut self.ledger {
+            count(ledger);
+        }
+    }
 }
 
 pub(crate) struct Packer<'a> {
@@ -34,6 +46,10 @@ pub(crate) struct Packer<'a> {
     /// The bits that are sure to fit in the open datagram. All else that uses up bytes sets it to zero.
     spare: usize,
     state_overhead: usize,
+    /// The bits of the datagrams' sections.
+    carried: usize,
+    /// How many of those and of the state frame's the ledger has been told of.
+    charged: usize,
 }
 
 impl<'a> Packer<'a> {
@@ -52,8 +68,36 @@ impl<'a> Packer<'a> {
             peer.write_ack(&mut buffers.datagram);
         }
         let state_overhead = peer.writer.state_overhead(tick, room.bytes.min(*Config::BUDGETS.end()));
-        let limit = room.bytes;
-        Self { peer, tick, transport, buffers, now, room, limit, sealed: 0, has_body: false, spare: 0, state_overhead }
+        let (limit, (sealed, has_body, spare, carried, charged)) = (room.bytes, Default::default());
+        Self {
+            peer,
+            tick,
+            transport,
+            buffers,
+            now,
+            room,
+            limit,
+            sealed,
+            has_body,
+            spare,
+            state_overhead,
+            carried,
+            charged,
+        }
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, count: impl FnOnce(&mut Ledger)) {
+        self.buffers.note(count);
+    }
+
+    /// Puts the sections since the last call down to this set. Sets are written before all else.
+    #[inline(always)]
+    pub fn charge(&mut self, set: u16) {
+        if let Some(ledger) = &mut self.buffers.ledger {
+            let written = self.carried + self.buffers.state.len();
+            ledger.charge(Section::Set(set), written - std::mem::replace(&mut self.charged, written));
+        }
     }
 
     /// Limits all that is written from now on, with all that came before, to `bytes` or the connection's room.
@@ -131,6 +175,7 @@ impl<'a> Packer<'a> {
             self.make_room(bits)?;
         }
         self.spare -= bits;
+        self.carried += bits;
         if let Some(value) = token {
             self.peer.flight.carry(Token { section, value });
         }
@@ -166,6 +211,7 @@ impl<'a> Packer<'a> {
         }
         self.peer.write_body(&mut self.buffers.datagram, self.tick, self.now);
         self.has_body = true;
+        self.note(|ledger| ledger.account().datagrams += 1);
         Some(())
     }
 
@@ -222,6 +268,7 @@ impl<'a> Packer<'a> {
         let mut lossy = std::mem::take(&mut self.peer.messages.lossy);
         for message in lossy.drain(..) {
             let (size, token) = (message.bytes.len(), (message.way == Way::Tracked).then_some(message.receipt.0));
+            let before = self.carried;
             match self.datagram(Section::Pipe(message.pipe), token, gamma_bits(size as u64, 4) + 8 * size) {
                 Some(out) => {
                     out.put_gamma(size as u64, 4);
@@ -229,6 +276,7 @@ impl<'a> Packer<'a> {
                 }
                 None => dropped(&message),
             }
+            self.buffers.note(|ledger| ledger.charge(Section::Pipe(message.pipe), self.carried - before));
         }
         self.peer.messages.lossy = lossy;
     }
@@ -241,6 +289,7 @@ impl<'a> Packer<'a> {
         while let Some((message, sent)) = self.peer.messages.pop(through) {
             let room = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);
             let (rest, size) = (&message.bytes[sent..], room.min(FrameWriter::MAX_PIECE));
+            let (pipe, before) = (message.pipe, self.buffers.stream.len());
             if room == 0 {
                 self.peer.messages.started = Some((message, sent));
                 break;
@@ -250,6 +299,8 @@ impl<'a> Packer<'a> {
                 FrameWriter::piece(&mut self.buffers.stream, &rest[..size]);
                 self.peer.messages.started = Some((message, sent + size));
             }
+            let bytes = self.buffers.stream.len() - before;
+            self.note(|ledger| ledger.charge(Section::Pipe(pipe), 8 * bytes));
         }
     }
 
@@ -259,7 +310,9 @@ impl<'a> Packer<'a> {
     pub fn messages_alone(peer: &mut Peer, transport: &mut dyn Transport, buffers: &mut Buffers, room: Room) -> bool {
         let alone = !peer.owes_ack && peer.control.is_empty() && peer.messages.is_light(room.bytes);
         if alone {
-            peer.messages.write_all(&mut peer.writer, &mut buffers.stream);
+            peer.messages.write_all(&mut peer.writer, &mut buffers.stream, |pipe, bytes| {
+                buffers.ledger.iter_mut().for_each(|ledger| ledger.charge(Section::Pipe(pipe), 8 * bytes));
+            });
             transport.send_stream(peer.connection, &buffers.stream);
             peer.bytes_sent += buffers.stream.len() as u64;
             buffers.stream.clear();

@@ -84,13 +84,15 @@ impl Peer {
     }
 
     /// Sends the reliable messages that may leave and a goodbye, whatever the room, and closes the connection.
-    pub fn close(mut self, transport: &mut dyn Transport, through: Tick, reason: &Reason) {
+    /// Returns the bytes of those.
+    pub fn close(mut self, transport: &mut dyn Transport, through: Tick, reason: &Reason) -> usize {
         let (mut buffers, room) = (Buffers::default(), Room { bytes: usize::MAX / 16, datagram: 0 });
         let mut out = Packer::new(&mut self, transport, &mut buffers, room, Tick::ZERO, Duration::ZERO);
         out.reliable_messages(through);
         out.control(&Control::Goodbye(reason.clone().shortened()));
-        out.finish();
+        let sent = out.finish();
         transport.close(self.connection);
+        sent
     }
 
     /// Writes the acknowledgement that starts a datagram, or the bit that says there is none.

@@ -2,6 +2,7 @@
 
 use super::column::Column;
 use super::records::Encoder;
+use super::tally::Tally;
 use crate::Tick;
 use crate::set::layout::{ColumnLayout, unrolled};
 use crate::set::slots::Slots;
@@ -37,7 +38,7 @@ impl Encoder<'_> {
     }
 
     /// Writes nothing at all if the window takes in no slot.
-    pub fn chunk(&self, window: Window, tick: Tick, tick_hz: u32, out: &mut BitWriter) {
+    pub fn chunk(&self, window: Window, tick: Tick, tick_hz: u32, out: &mut BitWriter, mut tally: Option<&mut Tally>) {
         let changed: SmallVec<[Slots; 4]> = self.changed(window).collect();
         let all = changed.iter().fold(Slots::NONE, |all, &slots| all | slots);
         if all.is_empty() {
@@ -56,6 +57,7 @@ impl Encoder<'_> {
             if slots.is_empty() {
                 continue;
             }
+            let start = out.len();
             if !previous.is_empty() {
                 out.put_bool(slots == previous);
             }
@@ -66,6 +68,9 @@ impl Encoder<'_> {
                 self.write_opaque(layout, slots, out);
             } else {
                 write_lanes(column, layout, slots, window.confirmed, tick_hz, out);
+            }
+            if let Some(tally) = &mut tally {
+                tally.wrote(layout.field, out.len() - start, !layout.widths.is_empty());
             }
         }
     }

@@ -35,6 +35,10 @@ impl Lag {
         self.unsent_after.is_some() || self.lost.is_some()
     }
 
+    pub fn unsent_after(&self) -> Option<Tick> {
+        self.unsent_after
+    }
+
     /// Catches up with the connection. Returns whether the link is no longer behind in any way.
     pub fn settle(&mut self, resolved: Tick, applied: Tick) -> bool {
         let timely = self.timely_from.is_some_and(|from| from <= resolved);

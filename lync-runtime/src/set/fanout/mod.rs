@@ -20,10 +20,13 @@ mod serve;
 mod sight;
 mod sighting;
 mod stage;
+mod survey;
+mod tally;
 mod writes;
 
 pub(crate) use serve::{Cursors, Served};
 pub(crate) use sighting::Sighting;
+pub(crate) use tally::Spent;
 
 use super::Cause;
 use super::layout::{Lanes, Layout};
@@ -32,7 +35,7 @@ use crate::slab::Slab;
 use crate::{Config, Priority, Tick, To};
 use keys::{Keys, Priorities};
 use link::Viewers;
-use lync_codec::{BitWriter, ClientId, Fields};
+use lync_codec::{BitWriter, ClientId, Describer, Fields, Keying, Numbers};
 use news::Bulletin;
 use page::Page;
 use sighting::SetId;
@@ -50,6 +53,12 @@ pub(crate) trait Source {
     /// Nothing refers to this removed record's row any more.
     fn release(&mut self, row: Row);
     fn forget(&mut self, key: KeyIndex);
+    /// The record type's name, description and number of fields. This and the rest are for statistics alone.
+    fn kind(&self) -> (&'static str, fn(&mut Describer), usize);
+    /// Where the set's keys come from. A routed set counts as public, since its keys cannot be shown.
+    fn keying(&self) -> Keying;
+    fn field_bits(&self, row: Row, field: usize) -> usize;
+    fn numbers(&self, row: Row, field: usize) -> Option<&dyn Numbers>;
 }
 
 /// What the last flush published about one record.

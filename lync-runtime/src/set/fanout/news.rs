@@ -4,6 +4,7 @@ use super::backlog::Delta;
 use super::chunk::Window;
 use super::page::Page;
 use super::records::Encoded;
+use super::tally::Tally;
 use crate::Tick;
 use crate::ids::{PageIndex, Row};
 use crate::set::Cause;
@@ -40,30 +41,46 @@ impl Departure {
 pub(super) struct Span {
     /// The bits themselves if they fit, or else the byte at which they start.
     content: u64,
-    pub bits: usize,
+    bits: u32,
+    /// Its number in the tally, if there is one.
+    number: u32,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn bits(self) -> usize {
+        self.bits as usize
+    }
 }
 
 /// Holds every encoding that this flush has made.
 #[derive(Default)]
-pub(super) struct Arena(BitWriter);
+pub(super) struct Arena {
+    bits: BitWriter,
+    pub tally: Option<Box<Tally>>,
+}
 
 impl Arena {
     #[inline]
-    pub fn record<R>(&mut self, write: impl FnOnce(&mut BitWriter) -> R) -> (Span, R) {
-        let start = self.0.len();
-        let result = write(&mut self.0);
-        let (bits, start) = (self.0.len() - start, start / 8);
-        let bytes = &self.0.finish()[start..];
+    pub fn record<R>(&mut self, write: impl FnOnce(&mut BitWriter, Option<&mut Tally>) -> R) -> (Span, R) {
+        let start = self.bits.len();
+        let result = write(&mut self.bits, self.tally.as_deref_mut());
+        let (bits, start) = (self.bits.len() - start, start / 8);
+        let bytes = &self.bits.finish()[start..];
         let content = if bits <= BitReader::PEEK_BITS as usize { BitReader::new(bytes).peek() } else { start as u64 };
-        (Span { content, bits }, result)
+        let number = self.tally.as_mut().map_or(0, |tally| tally.end_span());
+        (Span { content, bits: bits as u32, number }, result)
     }
 
     #[inline(always)]
     pub fn copy(&mut self, span: Span, out: &mut BitWriter) {
-        if span.bits <= BitReader::PEEK_BITS as usize {
-            out.put(span.content, span.bits as u32);
+        if let Some(tally) = &mut self.tally {
+            tally.copied(span.number);
+        }
+        if span.bits <= BitReader::PEEK_BITS {
+            out.put(span.content, span.bits);
         } else {
-            out.put_bits(&self.0.finish()[span.content as usize..], span.bits);
+            out.put_bits(&self.bits.finish()[span.content as usize..], span.bits());
         }
     }
 }
@@ -181,6 +198,6 @@ impl Bulletin {
         }
         self.entries.truncate(2 * live.max(16));
         self.snapshots = HashMap::default();
-        recycle(&mut self.arena.0);
+        recycle(&mut self.arena.bits);
     }
 }

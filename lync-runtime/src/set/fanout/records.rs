@@ -37,7 +37,7 @@ impl Encoded {
     pub fn answers(&self, request: Request) -> bool {
         request == self.request
             || (request.slots, self.done) == (self.request.slots, request.slots)
-                && self.span.bits <= request.room.min(request.enough)
+                && self.span.bits() <= request.room.min(request.enough)
     }
 }
 
@@ -49,7 +49,7 @@ pub(super) struct Encoder<'a> {
 
 impl Encoder<'_> {
     pub fn encode(&self, delta: &Delta, request: Request, arena: &mut Arena) -> Encoded {
-        let (span, (done, large)) = arena.record(|out| {
+        let (span, (done, large)) = arena.record(|out, mut tally| {
             let (start, mut heads, mut done, mut large) = (out.len(), Heads::default(), Slots::NONE, None);
             for slot in request.slots.iter() {
                 let (before, head) = (out.len(), self.head(delta, slot));
@@ -64,6 +64,11 @@ impl Encoder<'_> {
                     break;
                 }
                 done |= Slots::one(slot);
+                if let Some(tally) = &mut tally {
+                    let changed = delta.fields_of(slot) | head.action.implied(self.layout);
+                    let is_add = matches!(head.action, Action::Add(_));
+                    tally.wrote_values(self.source, self.page.row(slot), (!is_add).then_some(changed));
+                }
                 if out.len() - start >= request.enough {
                     break;
                 }

@@ -199,7 +199,7 @@ impl Service<'_> {
                 return false;
             }
             let Some(span) = news.chunk(link.timely_window(at).settled_by(news.last_birth)) else { return false };
-            let bits = number.bits() + span.bits;
+            let bits = number.bits() + span.bits();
             let Some(left) = allowed.checked_sub(bits) else { return false };
             let Some(writer) = out.datagram(Section::Set(set), Some(number.0), bits) else { return false };
             number.write(writer);
@@ -290,7 +290,9 @@ impl Service<'_> {
             );
             (encoded.done == request.slots).then_some(encoded.span)
         });
-        let Some(span) = shared.filter(|span| 1 + number.bits() + span.bits <= out.state_room()) else { return false };
+        let Some(span) = shared.filter(|span| 1 + number.bits() + span.bits() <= out.state_room()) else {
+            return false;
+        };
         let writer = out.state(set);
         Op::Records(number).write(writer);
         arena.copy(span, writer);
@@ -378,7 +380,7 @@ impl Service<'_> {
         let Bulletin { entries, arena, .. } = self.bulletin;
         let news = &mut entries[entry];
         let span = news.chunk(window).unwrap_or_else(|| {
-            let (span, ()) = arena.record(|out| encoder.chunk(window, tick, self.tick_hz, out));
+            let (span, ()) = arena.record(|out, tally| encoder.chunk(window, tick, self.tick_hz, out, tally));
             if news.chunks.len() < MAX_CACHED {
                 news.chunks.push((window, span));
                 news.last_birth = page.last_birth;
@@ -386,9 +388,9 @@ impl Service<'_> {
             span
         });
 
-        let bits = number.bits() + span.bits;
+        let bits = number.bits() + span.bits();
         let mut streamed = false;
-        if span.bits == 0 {
+        if span.bits() == 0 {
         } else if let Some(writer) = out.datagram(Section::Set(set), Some(number.0), bits) {
             number.write(writer);
             arena.copy(span, writer);

@@ -32,6 +32,8 @@ struct Snapshot {
     tick: Tick,
     /// Whether a jump was owed then, in which case it has the newest fields too, as an add has.
     jump: bool,
+    /// Each field in it with its bits, if there is a tally.
+    sizes: Vec<(usize, usize)>,
 }
 
 #[derive(Default)]
@@ -91,7 +93,8 @@ impl Service<'_> {
                 bytes.put_bool(false);
                 bytes.into_bytes().into()
             });
-            Snapshot { bytes: bytes.clone(), sent: 0, tick, jump }
+            let sizes = self.bulletin.arena.tally.as_ref().map(|tally| tally.measure(source, row, changed));
+            Snapshot { bytes: bytes.clone(), sent: 0, tick, jump, sizes: sizes.unwrap_or_default() }
         });
         let rest = &snapshot.bytes[snapshot.sent..];
         if !rest.is_empty() {
@@ -102,6 +105,9 @@ impl Service<'_> {
             let writer = out.state(set);
             Op::Piece { first: snapshot.sent == 0, bytes }.write(writer);
             writer.put_bytes(&rest[..bytes]);
+            if let Some(tally) = &mut self.bulletin.arena.tally {
+                tally.sent(&snapshot.sizes, 8 * snapshot.sent..8 * (snapshot.sent + bytes));
+            }
             snapshot.sent += bytes;
             return Turn::Partly;
         }
@@ -141,6 +147,10 @@ impl Service<'_> {
             }) {
                 return Turn::Blocked;
             }
+        }
+        if let Some(tally) = self.bulletin.arena.tally.as_mut().filter(|_| !left.jumped) {
+            let ended = changed.without(left.fields) | head.action.implied(layout);
+            tally.sent(&tally.measure(source, row, Some(ended)), 0..usize::MAX);
         }
         if left.fields.is_empty() {
             backlog.clear(Slots::one(slot));

@@ -1,0 +1,92 @@
+//! The bits that each field has taken. An encoding is measured once, when it is made, and its copies are counted.
+
+use super::Source;
+use crate::ids::Row;
+use lync_codec::Fields;
+use std::ops::Range;
+
+/// One field's bits, over all clients.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Spent {
+    /// As whole values.
+    pub whole: u64,
+    /// As the low bits of its lanes.
+    pub low: u64,
+}
+
+/// One field's bits within a span.
+struct Part {
+    span: u32,
+    field: usize,
+    bits: usize,
+    low: bool,
+}
+
+pub(super) struct Tally {
+    pub spent: Vec<Spent>,
+    /// By the number of each span of this flush.
+    copies: Vec<u32>,
+    parts: Vec<Part>,
+}
+
+impl Tally {
+    pub fn new(fields: usize) -> Self {
+        Self { spent: vec![Spent::default(); fields], copies: Vec::new(), parts: Vec::new() }
+    }
+
+    /// Notes a field's bits in the span that is being written.
+    #[inline]
+    pub fn wrote(&mut self, field: usize, bits: usize, low: bool) {
+        let span = self.copies.len() as u32;
+        match self.parts.iter_mut().rev().take_while(|part| part.span == span).find(|part| part.field == field) {
+            Some(part) => part.bits += bits,
+            None => self.parts.push(Part { span, field, bits, low }),
+        }
+    }
+
+    /// The same for whole values. `None` is all the fields.
+    pub fn wrote_values(&mut self, source: &dyn Source, row: Row, fields: Option<Fields>) {
+        for field in self.or_all(fields).iter() {
+            self.wrote(field, source.field_bits(row, field), false);
+        }
+    }
+
+    /// Ends the span that is being written, and gives it a number.
+    #[inline]
+    pub fn end_span(&mut self) -> u32 {
+        self.copies.push(0);
+        self.copies.len() as u32 - 1
+    }
+
+    #[inline(always)]
+    pub fn copied(&mut self, span: u32) {
+        self.copies[span as usize] += 1;
+    }
+
+    /// The size of each of these fields, in the order in which they are written.
+    pub fn measure(&self, source: &dyn Source, row: Row, fields: Option<Fields>) -> Vec<(usize, usize)> {
+        self.or_all(fields).iter().map(|field| (field, source.field_bits(row, field))).collect()
+    }
+
+    /// One client is sent these bits of the [measured](Self::measure) fields.
+    pub fn sent(&mut self, sizes: &[(usize, usize)], bits: Range<usize>) {
+        let mut start = 0;
+        for &(field, size) in sizes {
+            self.spent[field].whole += (start + size).min(bits.end).saturating_sub(start.max(bits.start)) as u64;
+            start += size;
+        }
+    }
+
+    /// Ends a flush, whose spans are not copied again.
+    pub fn settle(&mut self) {
+        for Part { span, field, bits, low } in self.parts.drain(..) {
+            let spent = &mut self.spent[field];
+            *if low { &mut spent.low } else { &mut spent.whole } += bits as u64 * u64::from(self.copies[span as usize]);
+        }
+        self.copies.clear();
+    }
+
+    fn or_all(&self, fields: Option<Fields>) -> Fields {
+        fields.unwrap_or(Fields(lync_codec::low_bits(self.spent.len() as u32)))
+    }
+}
