@@ -1,0 +1,126 @@
+//! The server's plugin: where its tick lies in the schedule.
+
+mod ids;
+mod mirror;
+
+pub use ids::ServerIds;
+pub use mirror::{Jump, Refused};
+
+use crate::{Lync, LyncSystems};
+use bevy_app::{App, AppExit, FixedPostUpdate, FixedPreUpdate, Last, OnAppExitSystems, Plugin, PostStartup};
+use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
+use bevy_time::{Fixed, Time, Virtual};
+use lync::{Config, Record, RoutedSet, Schema, SchemaServer, ServerEvent, ServerSet};
+use std::hash::Hash;
+use std::marker::PhantomData;
+
+/// Runs the server of the schema `S`, one tick for each of Bevy's fixed steps.
+///
+/// It sets `Time<Fixed>` to [`Config::tick_hz`]. Systems reach the server as `NonSendMut<GameServer>`.
+///
+/// # Panics
+/// At startup, if the app has no `TimePlugin`, or has been given another fixed rate.
+pub struct ServerPlugin<S> {
+    config: Config,
+    /// Where to receive and flush, if not in the fixed step.
+    schedules: Option<(InternedScheduleLabel, InternedScheduleLabel)>,
+    mirrors: Vec<Install>,
+    schema: PhantomData<fn() -> S>,
+}
+
+type Install = Box<dyn Fn(&mut App) + Send + Sync>;
+
+impl<S: Schema> ServerPlugin<S> {
+    /// A server with these settings, and no transport until a system calls `listen` or `attach`.
+    pub fn new(config: Config) -> Self {
+        Self { config, schedules: None, mirrors: Vec::new(), schema: PhantomData }
+    }
+
+    /// Keeps a record in this set for each entity that has the component `T`: `.mirror(|server| &mut server.ships)`.
+    ///
+    /// # Panics
+    /// When the plugin is added, if `T` is mirrored twice.
+    pub fn mirror<T: Record + Component>(mut self, set: fn(&mut S::Server) -> &mut ServerSet<T>) -> Self {
+        self.mirrors.push(Box::new(move |app| mirror::install(app, set)));
+        self
+    }
+
+    /// As [`mirror`](Self::mirror), for a [`Routed`](lync::Routed) set. The routing key is the entity's component `K`,
+    /// and an entity without one has no record.
+    pub fn mirror_routed<T, K>(mut self, set: fn(&mut S::Server) -> &mut RoutedSet<T, K>) -> Self
+    where
+        T: Record + Component,
+        K: Component + Clone + Eq + Hash,
+    {
+        self.mirrors.push(Box::new(move |app| {
+            mirror::install(app, set);
+            mirror::follow_key::<T, K>(app);
+        }));
+        self
+    }
+
+    /// Receives and flushes in these schedules, and leaves `Time<Fixed>` alone. The app must then run each of them
+    /// [`Config::tick_hz`] times a second.
+    pub fn in_schedules(mut self, receive: impl ScheduleLabel, flush: impl ScheduleLabel) -> Self {
+        self.schedules = Some((receive.intern(), flush.intern()));
+        self
+    }
+}
+
+impl<S: Schema> Default for ServerPlugin<S> {
+    fn default() -> Self {
+        Self::new(Config::default())
+    }
+}
+
+impl<S: Schema> Plugin for ServerPlugin<S> {
+    fn build(&self, app: &mut App) {
+        app.insert_non_send(S::Server::new(self.config.clone()));
+        app.add_message::<Lync<ServerEvent>>().add_plugins((ids::plugin, mirror::plugin));
+        self.mirrors.iter().for_each(|install| install(app));
+
+        let (before, after) = self.schedules.unwrap_or_else(|| {
+            let mut time = app.world_mut().get_resource_or_init::<Time<Fixed>>();
+            if time.timestep() == Time::<Fixed>::default().timestep() {
+                time.set_timestep(self.config.tick_period());
+            }
+            app.add_systems(PostStartup, check_rate::<S>);
+            (FixedPreUpdate.intern(), FixedPostUpdate.intern())
+        });
+        let sending = (mirror::run.in_set(LyncSystems::Mirror), flush::<S>.in_set(LyncSystems::Flush));
+        app.add_systems(before, receive::<S>.in_set(LyncSystems::Receive).before(LyncSystems::Mirror))
+            .add_systems(after, sending.chain())
+            .add_systems(Last, shut_down::<S>.in_set(OnAppExitSystems).run_if(on_message::<AppExit>));
+    }
+
+    /// The same for every schema, so that Bevy refuses a second server, which would share the ids and the messages.
+    fn name(&self) -> &str {
+        "lync_bevy::ServerPlugin"
+    }
+}
+
+/// Clients keep time by the tick, so a server that ticks at another rate than it declares would mislead them all.
+fn check_rate<S: Schema>(server: NonSend<S::Server>, fixed: Res<Time<Fixed>>, clock: Option<Res<Time<Virtual>>>) {
+    assert!(clock.is_some(), "the server ticks in Bevy's fixed step, which needs `TimePlugin` or `MinimalPlugins`");
+    let (declared, real) = (server.config().tick_hz, fixed.timestep().as_secs_f64().recip());
+    assert!(
+        (real / f64::from(declared) - 1.0).abs() < 1e-3,
+        "`Time<Fixed>` runs at {real:.1} Hz, but `Config::tick_hz` is {declared}: set `tick_hz`, and the other follows"
+    );
+}
+
+fn receive<S: Schema>(mut server: NonSendMut<S::Server>, mut events: MessageWriter<Lync<ServerEvent>>) {
+    server.receive();
+    events.write_batch(server.events().map(Lync));
+}
+
+fn flush<S: Schema>(mut server: NonSendMut<S::Server>) {
+    server.flush();
+}
+
+/// The last frame may have had no tick, and its changes go out with the goodbye.
+fn shut_down<S: Schema>(world: &mut World) {
+    mirror::run(world);
+    world.non_send_mut::<S::Server>().shut_down();
+}
