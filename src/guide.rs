@@ -13,6 +13,7 @@ pages! {
     connecting: "docs/connecting.md",
     entries: "docs/entries.md",
     guarantees: "docs/guarantees.md",
+    inspector: "docs/inspector.md",
     #[cfg(feature = "game")]
     motion: "docs/motion.md",
     #[cfg(feature = "rooms")]

@@ -12,6 +12,8 @@ pub use lync_game::lockstep;
 pub use lync_game::motion;
 #[cfg(feature = "game")]
 pub use lync_game::objects;
+#[cfg(all(feature = "inspect", not(target_family = "wasm")))]
+pub use lync_inspect as inspect;
 #[cfg(all(feature = "net", not(target_family = "wasm")))]
 pub use lync_net as net;
 pub use lync_runtime::*;
@@ -29,11 +31,12 @@ pub mod rooms {
 }
 
 /// The names that nearly every game uses: `use lync::prelude::*`.
+///
+/// A layer's types come from its own module, as in `use lync::motion::Smooth`, since games and engines have their own
+/// `Input`, `Button` and `Area`.
 pub mod prelude {
     #[cfg(feature = "game")]
-    pub use crate::objects::{Area, Areas, Grid, Located, Objects, Owned};
-    #[cfg(feature = "game")]
-    pub use crate::motion::{Button, Clocked, FixedStep, Input, Inputs, Predict, Predicted, Rewinding, Smooth, Step};
+    pub use crate::motion::{Clocked as _, Rewinding as _};
     pub use crate::{AskClient, AskServer, ClientQuery, Pending, QueryError, Responder, ServerQuery};
     pub use crate::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};
     #[cfg(feature = "net")]

@@ -110,6 +110,7 @@ impl Changes {
             edit: self.edit || usual.edit,
             owned: usual.owned,
             history: usual.history,
+            inspected: usual.inspected,
             budget: self.budget.or(usual.budget),
             traces: self.traces.clone().filter(|_| usual.workload == bench_driver::Workload::Matches),
         }

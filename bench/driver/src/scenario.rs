@@ -100,6 +100,9 @@ pub struct Scenario {
     /// Lync keeps a history to rewind.
     #[serde(default)]
     pub history: bool,
+    /// Lync keeps statistics, and gathers them once a second, as for an inspector's open page.
+    #[serde(default)]
+    pub inspected: bool,
     /// Lync's movers are objects that clients own and write.
     #[serde(default)]
     pub owned: bool,
@@ -140,6 +143,7 @@ impl Scenario {
             wide: false,
             edit: false,
             history: false,
+            inspected: false,
             owned: false,
             budget: None,
             traces: None,

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use bench_driver::{Key, Op, Record, Replica, Scenario, Seat, Sight, TICK_HZ};
+use lync::stats::Inspect;
 use lync::{
     Change, ClientEvent, ClientId, Config, GroupId, PlayerId, SchemaClient, SchemaServer, ServerEvent, Transport,
 };
@@ -31,6 +32,12 @@ impl<G: Game> GameServer<G> {
         };
         config.check()?;
         let mut server = G::Server::new(config);
+        if scenario.inspected {
+            server.after_each_flush(|probe| {
+                let is_due = probe.server().tick().0.is_multiple_of(TICK_HZ.into());
+                !is_due || std::hint::black_box(probe.stats()).is_ok()
+            });
+        }
         let mut watchers = Vec::new();
         if let Sight::Cells(_) = scenario.sight() {
             for cell in (0..scenario.keys()).map(Key) {

@@ -1,0 +1,120 @@
+//! An inspected server on a real socket, whose transport keeps a count of its own.
+
+use crate::game::{SpaceClient, SpaceServer, ship};
+use lync::inspect::Inspector;
+use lync::net::{ListenOptions, QuicTransport};
+use lync::prelude::*;
+use lync::{ConnectionId, Incoming, Room, Transport};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// A ship's name that would run, load and reorder things, were it taken for markup.
+pub const HOSTILE: &str = "<img src=x onerror=window.hacked=1></td><script>";
+
+struct Counting(QuicTransport, Arc<[AtomicU64; 2]>);
+
+impl Transport for Counting {
+    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
+        self.0.receive(&mut |connection, incoming| {
+            if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
+                self.1[1].fetch_add(bytes.len() as u64, Relaxed);
+            }
+            handle(connection, incoming);
+        });
+    }
+
+    fn now(&self) -> Option<Duration> {
+        self.0.now()
+    }
+
+    fn room(&mut self, connection: ConnectionId) -> Room {
+        self.0.room(connection)
+    }
+
+    fn round_trip(&self, connection: ConnectionId) -> Duration {
+        self.0.round_trip(connection)
+    }
+
+    fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.1[0].fetch_add(bytes.len() as u64, Relaxed);
+        self.0.send_stream(connection, bytes);
+    }
+
+    fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.1[0].fetch_add(bytes.len() as u64, Relaxed);
+        self.0.send_datagram(connection, bytes);
+    }
+
+    fn close(&mut self, connection: ConnectionId) {
+        self.0.close(connection);
+    }
+
+    fn flush(&mut self) {
+        self.0.flush();
+    }
+}
+
+pub struct Rig {
+    pub server: SpaceServer,
+    pub clients: Vec<SpaceClient>,
+    pub inspector: Inspector,
+    counts: Arc<[AtomicU64; 2]>,
+}
+
+impl Rig {
+    /// Two clients, who hold ship 1 and may not see ship 2.
+    pub fn new() -> Self {
+        let (config, counts) = (Config { timeout: Duration::from_secs(300), ..Config::default() }, Arc::default());
+        let (transport, listener) = QuicTransport::listen("127.0.0.1:0", &config, ListenOptions::default()).unwrap();
+        let mut server = SpaceServer::new(config);
+        server.attach(Counting(transport, Arc::clone(&counts)));
+        let inspector = lync::inspect::serve(&mut server).unwrap();
+        server.ships.audience(0, To::All);
+        server.ships.add(1, ship(0, HOSTILE)).unwrap();
+        server.ships.add(2, ship(9, "Secret")).unwrap();
+        let mut clients = vec![SpaceClient::new(), SpaceClient::new()];
+        clients.iter_mut().for_each(|client| client.connect(listener.ticket()).unwrap());
+        let mut rig = Self { server, clients, inspector, counts };
+        rig.until(|rig| rig.clients.iter().all(|client| client.ships.len() == 1));
+        rig
+    }
+
+    /// The bytes that the transport has taken, and those that it has handed over.
+    pub fn carried(&self) -> [u64; 2] {
+        [self.counts[0].load(Relaxed), self.counts[1].load(Relaxed)]
+    }
+
+    pub fn until(&mut self, mut done: impl FnMut(&mut Self) -> bool) {
+        let started = Instant::now();
+        while !done(self) {
+            assert!(started.elapsed() < Duration::from_secs(90), "the condition never came to hold");
+            self.server.receive();
+            self.server.flush();
+            for client in &mut self.clients {
+                client.receive();
+                client.flush();
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    /// Runs the game while another thread does something that needs its answers.
+    pub fn during<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> T {
+        std::thread::scope(|scope| {
+            let worker = scope.spawn(work);
+            self.until(|_| worker.is_finished());
+            worker.join().unwrap()
+        })
+    }
+
+    /// Moves ship 1 for a while, with some talk both ways.
+    pub fn play(&mut self) {
+        for step in 1..=20 {
+            self.server.ships.update(1, |ship| ship.position([step as f32, 0.0]).hull(step)).unwrap();
+            self.server.pings.send(To::All, &1).unwrap();
+            self.clients[0].orders.send(&1).unwrap();
+            self.until(|rig| rig.clients.iter().all(|client| client.ships.get(1).unwrap().hull == step));
+        }
+    }
+}
