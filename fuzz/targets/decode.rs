@@ -54,9 +54,11 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
+fn fuzz(input: &[u8]) {
     if let Some((&index, bytes)) = input.split_first() {
         // One bit can be an empty `Vec`, in a list that has room for as many again, and two values are held.
         within(input, 64 << 10, 8 * 24 * 4, || drop(TYPES[usize::from(index) % TYPES.len()](bytes)));
     }
-});
+}
+
+libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| fuzz(input));

@@ -15,7 +15,7 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
+fn fuzz(input: &[u8]) {
     let Some((side, script)) = input.split_first() else { return };
     let (wire, mut random) = (Wire::default(), Rng::with_seed(0));
     if side % 3 == 2 {
@@ -27,4 +27,6 @@ libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
         server.attach(wire.clone());
         within(input, 256 << 10, 128, || script::play(script, &wire, || step_server(&mut server, &mut random, true)));
     }
-});
+}
+
+libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| fuzz(input));

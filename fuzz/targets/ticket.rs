@@ -23,7 +23,7 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
     })
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
+fn fuzz(input: &[u8]) {
     let text = match input {
         [0, version, fields @ ..] => seal(*version, fields),
         _ => String::from_utf8_lossy(input).into_owned(),
@@ -35,4 +35,6 @@ libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
         }
         Err(error) => assert_printable(&error),
     });
-});
+}
+
+libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| fuzz(input));
