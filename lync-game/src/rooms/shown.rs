@@ -137,8 +137,10 @@ impl Shown {
     pub fn changes(&mut self) -> Vec<Watched> {
         let mut changes = Vec::new();
         for Watcher { watch, before, .. } in &mut self.watchers {
+            // A map that was kept would cost every later call the time to clear the largest size that it ever had.
+            let mut before = std::mem::take(before);
             before.sort_unstable_keys();
-            changes.extend(before.drain(..).map(|(path, old)| {
+            changes.extend(before.into_iter().map(|(path, old)| {
                 let new = self.tree.node(&path).map(Tree::value).unwrap_or_default();
                 Watched { watch: *watch, path, old, new }
             }));
