@@ -81,10 +81,13 @@ impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> 
         let mut leaving = Vec::new();
         for change in view.changes() {
             match change {
-                Change::Added { id, record, .. } | Change::Changed { id, record, jump: false, .. } => {
-                    self.show(id, record);
+                Change::Added { id, record, .. } => _ = self.show(id, record, Fields::all::<T>()),
+                Change::Changed { id, record, fields, jump, .. } => {
+                    let entity = self.show(id, record, fields);
+                    if jump {
+                        jumps.write(Jumped(entity));
+                    }
                 }
-                Change::Changed { id, record, .. } => _ = jumps.write(Jumped(self.show(id, record))),
                 Change::Removed { id, .. } if self.sharing == Sharing::Shared => leaving.push(id),
                 Change::Removed { id, .. } => self.hide(id),
             }
@@ -94,7 +97,7 @@ impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> 
     }
 
     fn compare_all(&mut self, shown: &impl Shown<Record = T>) {
-        let present = shown.records().map(|(id, record)| self.show(id, record)).count();
+        let present = shown.records().map(|(id, record)| self.show(id, record, Fields::all::<T>())).count();
         let held = self.ids.held(self.slot);
         if held.len() != present {
             let mut gone: Vec<i64> = held.keys().copied().filter(|&id| shown.record(id).is_none()).collect();
@@ -103,12 +106,12 @@ impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> 
         }
     }
 
-    /// Touches only the fields that differ, so that `Changed` is true and a move allocates nothing.
-    fn show(&mut self, id: i64, record: &T) -> Entity {
+    /// Touches only those of `fields` that differ, so that `Changed` is true and a move allocates nothing.
+    fn show(&mut self, id: i64, record: &T, fields: Fields) -> Entity {
         let Some(&entity) = self.ids.held(self.slot).get(&id) else { return self.add(id, record.clone()) };
         // An entity that this run has spawned is not in the query yet, and will have this very value.
         if let Ok(mut copy) = self.copies.get_mut(entity) {
-            let fields = Fields::all::<T>().filter(|field| !record.same_field(&copy, field));
+            let fields = fields.filter(|field| !record.same_field(&copy, field));
             fields.iter().for_each(|field| copy.copy_field(record, field));
         }
         entity
