@@ -13,6 +13,7 @@ use crate::sweep;
 #[serde(rename_all = "kebab-case")]
 pub enum Library {
     Lync,
+    LyncBevy,
     Replicon,
     Naia,
     Ggrs,
@@ -41,6 +42,8 @@ pub enum Case {
     ArenaEdit,
     ArenaBudget,
     ArenaHistory,
+    ArenaBevy,
+    ArenaInspected,
     WorldRough,
     WorldShifting,
     WorldTeleports,
@@ -54,6 +57,7 @@ pub enum Case {
     LockstepEight,
     Tree,
     TreeLarge,
+    TreeShifting,
     TreeDeep,
     Udp,
     Codec,
@@ -70,7 +74,7 @@ impl Case {
             World | WorldRough | WorldShifting | WorldTeleports | WorldWide | WorldEdit | WorldBudget | WorldOwned => {
                 Workload::World
             }
-            ArenaHistory | Udp | Codec | Build => Workload::Arena,
+            ArenaHistory | ArenaBevy | ArenaInspected | Udp | Codec | Build => Workload::Arena,
             WorldXl => Workload::WorldXl,
             Quiet => Workload::Quiet,
             Idle => Workload::Idle,
@@ -80,7 +84,7 @@ impl Case {
             Matches => Workload::Matches,
             Event => Workload::Event,
             Lockstep | LockstepEight => Workload::Lockstep,
-            Tree | TreeLarge => Workload::Tree,
+            Tree | TreeLarge | TreeShifting => Workload::Tree,
             TreeDeep => Workload::DeepTree,
         });
         match self {
@@ -91,12 +95,14 @@ impl Case {
             ArenaTeleports | WorldTeleports => Scenario { teleports: 0.01, ..usual },
             ArenaWide | WorldWide => Scenario { wide: true, ..usual },
             ArenaHistory => Scenario { history: true, ..usual },
+            ArenaInspected => Scenario { inspected: true, ..usual },
             ArenaEdit | WorldEdit => Scenario { edit: true, ..usual },
             // The least budget that Lync takes only binds when a client sees about a thousand movers.
             ArenaBudget => Scenario { budget: Some(1024), movers: 1.0, three_axes: true, ..usual },
             WorldBudget => Scenario { budget: Some(1024), movers: 1.0, three_axes: true, records: 40_000, ..usual },
             WorldOwned => Scenario { owned: true, ..usual },
             TreeLarge => Scenario { records: 100_000, ..usual },
+            TreeShifting => Scenario { records: 100_000, shifting: true, ..usual },
             JoinCrowd => Scenario { clients: 100, ..usual },
             Lockstep | LockstepEight => {
                 let clients = if self == Lockstep { 2 } else { 8 };
@@ -113,9 +119,10 @@ impl Case {
             Self::Arena | Self::World | Self::Quiet | Self::Idle | Self::Join | Self::Fog | Self::Matches => {
                 &[Lync, Replicon, Naia]
             }
+            Self::ArenaBevy => &[LyncBevy],
             Self::Event => &[Lync, Replicon],
             Self::Lockstep | Self::LockstepEight => &[Lync, Ggrs],
-            Self::Tree | Self::TreeLarge | Self::TreeDeep => &[Lync],
+            Self::Tree | Self::TreeLarge | Self::TreeShifting | Self::TreeDeep => &[Lync],
             Self::Udp => &[Lync, Replicon, BareUdp],
             Self::Codec => &[Lync, Postcard],
             Self::Build => &[Lync, Replicon],

@@ -105,12 +105,14 @@ fn root() -> &'static Path {
 }
 
 fn workspace(library: Library) -> PathBuf {
-    root().join(if PEERS.contains(&library) || library == Library::Ggrs { "peers" } else { "" })
+    let apart = PEERS.contains(&library) || matches!(library, Library::Ggrs | Library::LyncBevy);
+    root().join(if apart { "peers" } else { "" })
 }
 
 fn package(library: Library) -> &'static str {
     match library {
         Library::Lync => "bench-lync",
+        Library::LyncBevy => "bench-lync-bevy",
         Library::Replicon => "bench-replicon",
         Library::Naia => "bench-naia",
         Library::Ggrs => "bench-ggrs",

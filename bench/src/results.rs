@@ -54,7 +54,7 @@ impl Results {
     /// The figures of just this run, unless it is Lync's.
     pub fn peer_figures(&self, run: &Run) -> Option<&Figures> {
         let same = self.measurements.iter().find(|measurement| measurement.run == *run)?;
-        (run.library != Library::Lync && same.error.is_none()).then_some(&same.figures)
+        (!matches!(run.library, Library::Lync | Library::LyncBevy) && same.error.is_none()).then_some(&same.figures)
     }
 
     /// Whether the run's library has already spent more than `limit` on a tick of its case.

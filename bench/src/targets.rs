@@ -25,6 +25,7 @@ struct Target(Case, Metric, Goal, &'static [Library], Case);
 
 const TARGETS: &[Target] = &[
     Target(Arena, ServerTime, TimesLess(100.0), PEERS, Arena),
+    Target(ArenaBevy, ServerTime, TimesLess(20.0), &[Replicon], Arena),
     Target(World, ServerTime, TimesLess(100.0), PEERS, World),
     Target(Quiet, ServerTime, TimesLess(10.0), PEERS, Quiet),
     Target(Idle, ServerTime, TimesLess(10.0), PEERS, Idle),
@@ -41,6 +42,7 @@ const TARGETS: &[Target] = &[
     Target(Arena, Heap, TimesLess(20.0), PEERS, Arena),
     Target(World, Heap, TimesLess(20.0), PEERS, World),
     Target(ArenaHistory, ServerTime, AtMost(1.5), &[Lync], Arena),
+    Target(ArenaInspected, ServerTime, AtMost(1.1), &[Lync], Arena),
     Target(WorldOwned, ServerTime, AtMost(4.0), &[Lync], World),
     Target(WorldXl, TimePerChange, AtMost(2.0), &[Lync], World),
     Target(Private, TimePerChange, AtMost(10.0), &[Lync], World),
@@ -79,7 +81,7 @@ pub struct Verdict {
 /// A verdict for each target of which both sides were measured.
 pub fn judge(results: &Results) -> Vec<Verdict> {
     let verdict = |&Target(case, metric, goal, rivals, rival_case): &Target| {
-        let lync = results.figure(case, Lync, metric)?;
+        let lync = results.figure(case, if case == ArenaBevy { LyncBevy } else { Lync }, metric)?;
         let figure = |rival: Library| results.figure(rival_case, rival, metric);
         let measured = rivals.iter().filter_map(|&rival| Some((rival, figure(rival)?)));
         let (rival, rival_figure) = measured.min_by(|a, b| a.1.total_cmp(&b.1))?;

@@ -7,6 +7,7 @@ mod objects;
 mod quic;
 mod records;
 mod schemas;
+mod transport;
 mod tree;
 
 use anyhow::Result;

@@ -8,7 +8,7 @@ use bench_driver::{Port, Scenario, Seat};
 use lync::lockstep::{Delay, Lockstep, Rules, Session, Setup, Start};
 use lync::prelude::*;
 
-use crate::in_memory::{Loan, MemoryTransport};
+use crate::transport::{Loan, MemoryTransport};
 
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / HZ as u64);
 

@@ -6,11 +6,11 @@ use std::cell::RefCell;
 
 use anyhow::{Context, Result, bail, ensure};
 use bench_driver::{Client, Id, Op, Port, Record, Replica, Scenario, Seat, Server, TICK_HZ};
-use lync::objects::{ObjectEvent, Orphan, Verdict};
+use lync::objects::{Area, Areas, ObjectEvent, Objects, Orphan, Verdict};
 use lync::prelude::*;
 
-use crate::in_memory::{Loan, MemoryTransport};
 use crate::records::{Fighter, Stored};
+use crate::transport::{Loan, MemoryTransport};
 
 #[schema]
 pub struct World {
