@@ -1,7 +1,12 @@
 //! The key by which clients recognise a server.
 
-use crate::{NetError, ticket::Hash, tls};
-use rcgen::{CertificateParams, KeyPair, PublicKeyData};
+use crate::{
+    NetError,
+    renewal::Certificates,
+    ticket::Hash,
+    tls::{self, Presented},
+};
+use rcgen::{KeyPair, PublicKeyData};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, pem::PemObject};
 use std::{
     fmt,
@@ -10,6 +15,7 @@ use std::{
     path::Path,
     str::FromStr,
     sync::Arc,
+    time::Duration,
 };
 
 const HEADING: &str = "lync identity, format ";
@@ -23,7 +29,7 @@ const MAX_FILE: u64 = 64 * 1024;
 pub struct Identity(Arc<Kind>);
 
 enum Kind {
-    Generated(Box<KeyPair>),
+    Generated(Arc<KeyPair>),
     Issued { chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static> },
 }
 
@@ -31,7 +37,7 @@ impl Identity {
     /// A new identity. Its key is ECDSA P-256, which browsers also accept.
     pub fn generate() -> Result<Self, NetError> {
         let key = KeyPair::generate().map_err(|cause| NetError::Credentials(format!("cannot make a key: {cause}")))?;
-        Ok(Self(Arc::new(Kind::Generated(Box::new(key)))))
+        Ok(Self(Arc::new(Kind::Generated(Arc::new(key)))))
     }
 
     /// An identity that a certificate authority vouches for, from the PEM text of its chain and of its key. Its ticket
@@ -42,9 +48,8 @@ impl Identity {
         let key = PrivateKeyDer::from_pem_slice(key.as_ref()).map_err(|cause| {
             NetError::Credentials(format!("the key is not an unencrypted PEM private key: {cause}"))
         })?;
-        let identity = Self(Arc::new(Kind::Issued { chain, key }));
-        tls::server(&identity)?;
-        Ok(identity)
+        tls::certified(chain.clone(), key.clone_key())?;
+        Ok(Self(Arc::new(Kind::Issued { chain, key })))
     }
 
     /// Loads the identity at `path`, or generates one and saves it there if there is no such file.
@@ -94,13 +99,11 @@ impl Identity {
         }
     }
 
-    pub(crate) fn chain(&self) -> Result<Vec<CertificateDer<'static>>, NetError> {
+    /// What to present in a handshake. A generated identity has a new certificate in each `period`.
+    pub(crate) fn presented(&self, period: Duration) -> Result<Presented, NetError> {
         match &*self.0 {
-            Kind::Generated(key) => CertificateParams::new([tls::PINNED_NAME.to_owned()])
-                .and_then(|params| params.self_signed(&**key))
-                .map(|certificate| vec![certificate.into()])
-                .map_err(|cause| NetError::Credentials(format!("cannot make a certificate: {cause}"))),
-            Kind::Issued { chain, .. } => Ok(chain.clone()),
+            Kind::Generated(key) => Certificates::new(key.clone(), period).map(Presented::Renewed),
+            Kind::Issued { chain, key } => tls::certified(chain.clone(), key.clone_key()).map(Presented::Fixed),
         }
     }
 }
@@ -121,7 +124,7 @@ impl FromStr for Identity {
             )));
         }
         let key = KeyPair::from_pem(pem).map_err(|_| refuse("the identity's key is damaged or cut short"))?;
-        Ok(Self(Arc::new(Kind::Generated(Box::new(key)))))
+        Ok(Self(Arc::new(Kind::Generated(Arc::new(key)))))
     }
 }
 

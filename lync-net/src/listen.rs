@@ -3,12 +3,14 @@
 use crate::{
     Address, Identity, NetError, QuicTransport, Ticket,
     driver::{Driver, LINGER, MAX_WORKERS, ServerSettings, Socket},
+    origins::Origins,
+    renewal::{Certificates, PERIODS},
     runtime,
     ticket::MAX_ADDRESSES,
-    tls,
+    tls::{self, Presented},
 };
 use lync_runtime::{Config, Server};
-use std::{io::ErrorKind, net::SocketAddr, time::Duration};
+use std::{io::ErrorKind, net::SocketAddr, sync::Arc, time::Duration};
 
 /// How a server listens. The timeout and the cap on clients come from its [`Config`].
 #[derive(Clone, Debug)]
@@ -18,6 +20,12 @@ pub struct ListenOptions {
     /// Up to 8 addresses for the ticket, such as a host name or a router's public address. Port 0 stands for the port
     /// that is listened on. By default they are the machine's own.
     pub advertise: Vec<Address>,
+    /// The origins of the web pages that may connect, such as `https://example.com`. By default any may, and with an
+    /// empty list no browser can. It does not concern native clients.
+    pub origins: Option<Vec<String>>,
+    /// How often a generated identity gets a new certificate, from 1 second to 12 days (the default). A ticket works in
+    /// a browser for at least this long, and at most twice as long.
+    pub renewal: Duration,
     /// How many threads share the encryption and the sending, from 1 (the default) to 64. The game's thread is one.
     pub workers: usize,
     /// The longest that dropping the server waits for clients to confirm what was flushed: 2 seconds by default.
@@ -28,7 +36,15 @@ pub struct ListenOptions {
 
 impl Default for ListenOptions {
     fn default() -> Self {
-        Self { identity: None, advertise: Vec::new(), workers: 1, linger: LINGER, runtime: None }
+        Self {
+            identity: None,
+            advertise: Vec::new(),
+            origins: None,
+            renewal: *PERIODS.end(),
+            workers: 1,
+            linger: LINGER,
+            runtime: None,
+        }
     }
 }
 
@@ -36,13 +52,18 @@ impl Default for ListenOptions {
 #[derive(Clone, Debug)]
 pub struct Listener {
     ticket: Ticket,
+    /// Those that a ticket names for browsers.
+    certificates: Option<Arc<Certificates>>,
     local: SocketAddr,
 }
 
 impl Listener {
-    /// What a client needs in order to join.
-    pub fn ticket(&self) -> &Ticket {
-        &self.ticket
+    /// What a client needs in order to join. For native clients it lasts as long as the identity. A browser needs one
+    /// that was asked for within the last [`renewal`](ListenOptions::renewal).
+    pub fn ticket(&self) -> Ticket {
+        let hashes = self.certificates.as_ref().and_then(|certificates| certificates.hashes());
+        let renewed = hashes.and_then(|hashes| self.ticket.with_certificate_hashes(&hashes).ok());
+        renewed.unwrap_or_else(|| self.ticket.clone())
     }
 
     /// The socket's address, with the port that the system chose if asked for port 0.
@@ -78,17 +99,27 @@ impl QuicTransport {
         config: &Config,
         options: ListenOptions,
     ) -> Result<(Self, Listener), NetError> {
-        let ListenOptions { identity, advertise, workers, linger, runtime } = options;
+        let ListenOptions { identity, advertise, origins, renewal, workers, linger, runtime } = options;
         if !(1..=MAX_WORKERS).contains(&workers) {
             return Err(NetError::Options(format!("`workers` must be from 1 to {MAX_WORKERS}, not {workers}")));
         }
+        if !PERIODS.contains(&renewal) {
+            return Err(NetError::Options(format!("`renewal` must be from 1 second to 12 days, not {renewal:?}")));
+        }
+        let origins = Origins::new(origins)?;
         let identity = identity.map_or_else(Identity::generate, Ok)?;
+        let presented = identity.presented(renewal)?;
+        let certificates = match &presented {
+            Presented::Renewed(certificates) if origins.allows_any() => Some(certificates.clone()),
+            _ => None,
+        };
         let socket = open(&address.to_string())?;
         let local = socket.local();
         let ticket = ticket(local, advertise, &identity)?;
         let settings = ServerSettings {
-            crypto: tls::server(&identity)?,
+            crypto: tls::server(presented)?,
             secret: tls::hash(&[identity.private_key().secret_der(), local.to_string().as_bytes()].concat()),
+            origins,
             timeout: config.timeout,
             tick: Duration::from_secs(1).div_f64(f64::from(config.tick_hz).max(1.0)),
             max_clients: config.max_clients,
@@ -96,7 +127,7 @@ impl QuicTransport {
         };
         let driver = Driver::server(socket, &settings, linger, &runtime::handle(runtime)?);
         tracing::info!(%local, workers, "listening");
-        Ok((Self::listening(driver), Listener { ticket, local }))
+        Ok((Self::listening(driver), Listener { ticket, certificates, local }))
     }
 }
 

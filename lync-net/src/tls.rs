@@ -1,13 +1,14 @@
 //! TLS settings, and the check that a server holds the key in its ticket.
 
-use crate::{Identity, NetError, driver::PROTOCOLS, ticket::Hash};
+use crate::{NetError, driver::PROTOCOLS, renewal::Certificates, ticket::Hash};
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use rustls::{
     CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::{CryptoProvider, ring::cipher_suite},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
     server::ParsedCertificate,
+    sign::{CertifiedKey, SingleCertAndKey},
     version::TLS13,
 };
 use std::sync::{Arc, LazyLock};
@@ -38,16 +39,31 @@ pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, N
     }
 }
 
-pub(crate) fn server(identity: &Identity) -> Result<Arc<QuicServerConfig>, NetError> {
+/// The certificate that a server presents.
+pub(crate) enum Presented {
+    Renewed(Arc<Certificates>),
+    Fixed(CertifiedKey),
+}
+
+pub(crate) fn certified(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+) -> Result<CertifiedKey, NetError> {
+    CertifiedKey::from_der(chain, key, &PROVIDER).map_err(|cause| match cause {
+        rustls::Error::InconsistentKeys(_) => unusable("the key does not belong to the chain's first certificate"),
+        cause => unusable(cause),
+    })
+}
+
+pub(crate) fn server(presented: Presented) -> Result<Arc<QuicServerConfig>, NetError> {
     let mut config = rustls::ServerConfig::builder_with_provider(PROVIDER.clone())
         .with_protocol_versions(&[&TLS13])
         .map_err(unusable)?
         .with_no_client_auth()
-        .with_single_cert(identity.chain()?, identity.private_key())
-        .map_err(|cause| match cause {
-            rustls::Error::InconsistentKeys(_) => unusable("the key does not belong to the chain's first certificate"),
-            cause => unusable(cause),
-        })?;
+        .with_cert_resolver(match presented {
+            Presented::Renewed(certificates) => certificates,
+            Presented::Fixed(certified) => Arc::new(SingleCertAndKey::from(certified)),
+        });
     config.alpn_protocols = PROTOCOLS.map(Vec::from).into();
     config.send_tls13_tickets = 0;
     config.try_into().map(Arc::new).map_err(unusable)

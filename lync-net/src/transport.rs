@@ -1,7 +1,7 @@
 //! The runtime's [`Transport`], for both sides.
 
 use crate::driver::Driver;
-use lync_runtime::{Closure, ConnectionId, Incoming, Room, Transport};
+use lync_runtime::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot::{self, error::TryRecvError};
 
@@ -57,6 +57,11 @@ impl Transport for QuicTransport {
 
     fn now(&self) -> Option<Duration> {
         Some(self.started.elapsed())
+    }
+
+    fn stopwatch(&self) -> Option<Stopwatch> {
+        let started = Instant::now();
+        Some(Box::new(move || started.elapsed()))
     }
 
     fn room(&mut self, connection: ConnectionId) -> Room {

@@ -1,5 +1,6 @@
 //! Real QUIC on loopback, between servers and clients that each test starts.
 
+mod browsers;
 mod game;
 mod identity;
 mod mishaps;

@@ -7,6 +7,7 @@ use super::{
     settings::{self, LONGEST_TIMEOUT, ServerSettings},
     socket::Outlet,
 };
+use crate::origins::Origins;
 use quinn_proto::{Endpoint, Incoming, ServerConfig};
 use std::{
     collections::VecDeque,
@@ -28,6 +29,7 @@ const SHORTEST_TIMEOUT: Duration = Duration::from_millis(20);
 
 pub(super) struct Admission {
     config: ServerConfig,
+    origins: Origins,
     timeout: Duration,
     max_connections: usize,
     waiting: VecDeque<Incoming>,
@@ -44,6 +46,7 @@ impl Admission {
         config.transport_config(settings::server_connection(timeout, &InFlight::default()));
         Self {
             config,
+            origins: settings.origins.clone(),
             timeout,
             max_connections: settings.max_clients.saturating_mul(2).saturating_add(SPARE_CONNECTIONS),
             waiting: VecDeque::new(),
@@ -96,7 +99,7 @@ impl Admission {
             match endpoint.accept(attempt, now, &mut outlet.buffer, Some(Arc::new(config))) {
                 Ok(accepted) => {
                     self.handshakes.push_back((slot, now));
-                    return Some(Link::new(accepted, in_flight, self.timeout, now));
+                    return Some(Link::new(accepted, in_flight, self.origins.clone(), self.timeout, now));
                 }
                 Err(error) => error.response,
             }

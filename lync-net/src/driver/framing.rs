@@ -1,16 +1,19 @@
 //! How Lync's stream and datagrams are laid on a QUIC connection. The protocol named in the handshake decides.
 
+use super::web::Web;
+use crate::origins::Origins;
 use bytes::Bytes;
 use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId, WriteError, crypto::rustls::HandshakeData};
 
-/// The ALPN names that a server accepts. A native client offers the first.
-pub(crate) const PROTOCOLS: [&[u8]; 1] = [b"lync/1"];
+/// The ALPN names that a server accepts. A native client offers the first, and a browser the second.
+pub(crate) const PROTOCOLS: [&[u8]; 2] = [b"lync/1", b"h3"];
 
 /// The framing for a connection whose handshake has just finished.
-pub(super) fn negotiated(quic: &mut Connection) -> Result<Box<dyn Framing>, Broken> {
+pub(super) fn negotiated(quic: &mut Connection, origins: &Origins) -> Result<Box<dyn Framing>, Broken> {
     let handshake = quic.crypto_session().handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
     match handshake.and_then(|data| data.protocol) {
         Some(protocol) if protocol == PROTOCOLS[0] => Ok(Box::new(Native::new(quic)?)),
+        Some(protocol) if protocol == PROTOCOLS[1] => Ok(Box::new(Web::new(quic, origins.clone())?)),
         _ => Err(Broken("the peer does not speak Lync")),
     }
 }
@@ -26,6 +29,16 @@ pub(super) enum Flow {
 }
 
 pub(super) trait Framing: Send {
+    /// Whether its own handshake, if it has one, is over.
+    fn is_ready(&self) -> bool {
+        true
+    }
+
+    /// The code that ends the connection in good order.
+    fn closing_code(&self) -> u32 {
+        0
+    }
+
     fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), Broken>;
 
     /// Appends to the stream, and says how many bytes were taken.
@@ -48,7 +61,7 @@ pub(super) trait Framing: Send {
 }
 
 /// One unidirectional stream each way, and bare datagrams.
-struct Native {
+pub(super) struct Native {
     outgoing: StreamId,
     incoming: Option<StreamId>,
     readable: bool,
@@ -56,6 +69,11 @@ struct Native {
 }
 
 impl Native {
+    /// On one bidirectional stream instead, for a framing that has opened it.
+    pub(super) fn on(stream: StreamId) -> Self {
+        Self { outgoing: stream, incoming: Some(stream), readable: true, delivered: false }
+    }
+
     fn new(quic: &mut Connection) -> Result<Self, Broken> {
         quic.datagrams().max_size().filter(|&size| size >= 1024).ok_or(Broken("the peer takes no full datagrams"))?;
         let outgoing = quic.streams().open(Dir::Uni).ok_or(Broken("the peer allows no stream"))?;
@@ -97,19 +115,7 @@ impl Framing for Native {
 
     fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, Broken> {
         let (true, Some(id)) = (std::mem::take(&mut self.readable), self.incoming) else { return Ok(Flow::Open) };
-        let mut stream = quic.recv_stream(id);
-        let Ok(mut chunks) = stream.read(true) else { return Ok(Flow::Ended) };
-        let flow = loop {
-            match chunks.next(usize::MAX) {
-                Ok(Some(chunk)) => handle(&chunk.bytes),
-                Ok(None) => break Ok(Flow::Ended),
-                Err(ReadError::Blocked) => break Ok(Flow::Open),
-                Err(ReadError::Reset(_)) => break Err(Broken("the peer reset the stream")),
-            }
-        };
-        // A connection that was read is polled at the next flush, whatever this says.
-        let _ = chunks.finalize();
-        flow
+        read_stream(quic, id, usize::MAX, handle)
     }
 
     fn max_datagram(&self, quic: &mut Connection) -> usize {
@@ -123,4 +129,32 @@ impl Framing for Native {
     fn next_datagram(&mut self, quic: &mut Connection) -> Option<Bytes> {
         quic.datagrams().recv()
     }
+}
+
+/// Hands over what has arrived on a stream, up to `limit` bytes.
+pub(super) fn read_stream(
+    quic: &mut Connection,
+    id: StreamId,
+    mut limit: usize,
+    handle: &mut dyn FnMut(&[u8]),
+) -> Result<Flow, Broken> {
+    let mut stream = quic.recv_stream(id);
+    let Ok(mut chunks) = stream.read(true) else { return Ok(Flow::Ended) };
+    let flow = loop {
+        if limit == 0 {
+            break Ok(Flow::Open);
+        }
+        match chunks.next(limit) {
+            Ok(Some(chunk)) => {
+                limit -= chunk.bytes.len();
+                handle(&chunk.bytes);
+            }
+            Ok(None) => break Ok(Flow::Ended),
+            Err(ReadError::Blocked) => break Ok(Flow::Open),
+            Err(ReadError::Reset(_)) => break Err(Broken("the peer reset the stream")),
+        }
+    };
+    // A connection that was read is polled at the next flush, whatever this says.
+    let _ = chunks.finalize();
+    flow
 }

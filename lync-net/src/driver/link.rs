@@ -8,6 +8,7 @@ use super::{
     settings::INITIAL_ROUND_TRIP,
     socket::Outlet,
 };
+use crate::origins::Origins;
 use bytes::Bytes;
 use lync_runtime::{Closure, Incoming, Room};
 use quinn_proto::{Connection, ConnectionEvent, ConnectionHandle, Endpoint, Event, VarInt};
@@ -43,6 +44,7 @@ pub(super) struct Link {
     quic: Connection,
     pub(super) handle: ConnectionHandle,
     framing: Option<Box<dyn Framing>>,
+    origins: Origins,
     outflow: Outflow,
     phase: Phase,
     /// Why it ended, unless the game ended it.
@@ -60,6 +62,7 @@ impl Link {
     pub(super) fn new(
         (handle, quic): (ConnectionHandle, Connection),
         in_flight: InFlight,
+        origins: Origins,
         timeout: Duration,
         now: Instant,
     ) -> Self {
@@ -67,6 +70,7 @@ impl Link {
             quic,
             handle,
             framing: None,
+            origins,
             outflow: Outflow::new(in_flight),
             phase: Phase::Handshaking,
             ending: None,
@@ -249,18 +253,20 @@ impl Link {
     fn on_event(&mut self, event: Event, now: Instant) -> Result<(), Broken> {
         match (event, &mut self.framing) {
             (Event::Connected, _) if self.phase == Phase::Handshaking => {
-                self.framing = Some(framing::negotiated(&mut self.quic)?);
+                self.framing = Some(framing::negotiated(&mut self.quic, &self.origins)?);
                 // A client's first measure includes its wait in the server's queue. Kept, it would put off the repair
                 // of a lost last handshake packet for longer than the server waits.
                 if self.quic.side().is_client() && self.quic.rtt() > INITIAL_ROUND_TRIP {
                     self.quic.path_changed(now);
                 }
-                self.phase = Phase::Ready;
-                self.deadline = None;
             }
             (Event::Stream(event), Some(framing)) => framing.on_event(&mut self.quic, event)?,
             (Event::ConnectionLost { reason }, _) => self.end(closure::explain(&reason)),
             _ => {}
+        }
+        if self.phase == Phase::Handshaking && self.framing.as_ref().is_some_and(|framing| framing.is_ready()) {
+            self.phase = Phase::Ready;
+            self.deadline = None;
         }
         Ok(())
     }
@@ -280,7 +286,8 @@ impl Link {
 
     fn close(&mut self, now: Instant) {
         self.deadline = None;
-        self.quic.close(now, VarInt::from_u32(0), Bytes::new());
+        let code = self.framing.as_ref().map_or(0, |framing| framing.closing_code());
+        self.quic.close(now, VarInt::from_u32(code), Bytes::new());
     }
 
     fn hurry(&mut self, now: Instant) {

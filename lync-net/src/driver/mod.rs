@@ -6,7 +6,7 @@
 //! transfer, or a game that has stalled.
 //!
 //! From the outside in: a [`Driver`] collects a tick's [`batch`]; the [`hub`] shares one [`socket`] between shards; a
-//! shard holds many a [`link`]; and a link has its [`framing`] and its [`outflow`].
+//! shard holds many a [`link`]; and a link has its [`framing`], which for a browser is [`web`], and its [`outflow`].
 
 mod admission;
 mod batch;
@@ -20,6 +20,7 @@ mod schedule;
 mod settings;
 mod shard;
 mod socket;
+mod web;
 
 pub(crate) use framing::PROTOCOLS;
 pub(crate) use settings::{LINGER, MAX_WORKERS, ServerSettings};

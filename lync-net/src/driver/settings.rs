@@ -1,6 +1,7 @@
 //! QUIC's settings, where its defaults do not suit a game.
 
 use super::congestion::InFlight;
+use crate::origins::Origins;
 use quinn_proto::{
     ConnectionId, ConnectionIdGenerator, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt,
     crypto::rustls::QuicServerConfig,
@@ -33,6 +34,7 @@ pub(crate) struct ServerSettings {
     pub(crate) crypto: Arc<QuicServerConfig>,
     /// The same after a restart, so that the new process can tell the old one's clients that they were dropped.
     pub(crate) secret: [u8; 32],
+    pub(crate) origins: Origins,
     pub(crate) timeout: Duration,
     pub(crate) tick: Duration,
     pub(crate) max_clients: usize,
@@ -67,8 +69,9 @@ fn connection(timeout: Duration, keep_alive: Duration, datagrams: usize, in_flig
         .max_idle_timeout(timeout.try_into().ok())
         .keep_alive_interval(Some(keep_alive))
         .initial_rtt(INITIAL_ROUND_TRIP)
-        .max_concurrent_bidi_streams(VarInt::from_u32(0))
-        .max_concurrent_uni_streams(VarInt::from_u32(1))
+        // These are a browser's needs, which come before the handshake tells who is calling. All share one window.
+        .max_concurrent_bidi_streams(VarInt::from_u32(2))
+        .max_concurrent_uni_streams(VarInt::from_u32(4))
         .stream_receive_window(STREAM_WINDOW.into())
         .receive_window(STREAM_WINDOW.into())
         .datagram_receive_buffer_size(Some(datagrams))

@@ -9,6 +9,7 @@ use super::{
     settings::{self, LONGEST_TIMEOUT, ServerSettings},
     socket::{Outlet, Packet, Socket},
 };
+use crate::origins::Origins;
 use lync_runtime::{Closure, Incoming};
 use quinn_proto::{ClientConfig, DatagramEvent, Endpoint, crypto::rustls::QuicClientConfig};
 use slab::Slab;
@@ -63,7 +64,7 @@ impl Shard {
         let connection = endpoint.connect(now, config, remote, name).map_err(|cause| cause.to_string())?;
         let (report, outcome) = oneshot::channel();
         let mut shard = Self::new(Role::Client(Some(report)), endpoint, socket);
-        shard.insert(Link::new(connection, in_flight, LONGEST_TIMEOUT, now));
+        shard.insert(Link::new(connection, in_flight, Origins::default(), LONGEST_TIMEOUT, now));
         Ok((shard, outcome))
     }
 

@@ -1,0 +1,62 @@
+//! The shooter in a browser, together with native players and bots.
+//!
+//! ```text
+//! cargo run --example web                                 build the page, serve it, and print its address
+//! cargo run --release --example shooter join <ticket>     join the same game from a terminal
+//! ```
+//!
+//! The page is the crate in `web/shooter`. The server is the `shooter` example's, which needs nothing more to take
+//! browsers.
+
+mod check;
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../shooter/host.rs"]
+mod host;
+mod site;
+
+use anyhow::Result;
+use clap::Parser;
+use common::{flags::Run, pace::Ticks};
+use host::Host;
+use lync_shooter::TICK_HZ;
+use site::Site;
+use std::{path::PathBuf, process::ExitCode};
+
+/// The shooter in a browser, together with native players and bots
+#[derive(Parser)]
+#[command(name = "web")]
+struct Flags {
+    /// Where the game listens; 0.0.0.0:4433 lets other machines join
+    #[arg(long, default_value = "127.0.0.1:0")]
+    listen: String,
+    /// The page's port on this machine; by default, any that is free
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    port: u16,
+    /// How many bots play
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(..=32))]
+    bots: u8,
+    /// With --check, save a picture of the match in this PNG file
+    #[arg(long, requires = "check")]
+    screenshot: Option<PathBuf>,
+    #[command(flatten)]
+    run: Run,
+}
+
+fn main() -> ExitCode {
+    common::exit(start(Flags::parse()))
+}
+
+fn start(Flags { listen, port, bots, screenshot, run }: Flags) -> Result<()> {
+    let folder = site::build("shooter")?;
+    let kilobytes = std::fs::metadata(folder.join("game_bg.wasm.gz"))?.len().div_ceil(1000);
+    if run.check {
+        return check::run(folder, kilobytes, run.seconds, screenshot);
+    }
+    eprintln!("Built the page in {}, with {kilobytes} kB of compressed WebAssembly.", folder.display());
+    let mut host = Host::open(&listen, bots)?;
+    let site = Site::serve(folder, port, Some(host.listener.clone()))?;
+    host.print_ticket();
+    println!("\nTo play in a browser, open {}", site.origin);
+    Ticks::new(4 * TICK_HZ, run.seconds).until_interrupted()?.try_for_each(|_| host.frame())
+}

@@ -1,0 +1,110 @@
+//! Building one of the pages in `web/`, and serving it.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use lync::net::Listener;
+use std::{
+    env, fs,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Arc,
+};
+use tiny_http::{Header, Request, Response, Server};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+/// Names the folder of another Rust toolchain, for a machine whose own cannot have the target.
+const TOOLCHAIN: &str = "LYNC_WASM_TOOLCHAIN";
+const TYPES: [(&str, &str); 4] = [
+    ("html", "text/html; charset=utf-8"),
+    ("css", "text/css"),
+    ("js", "text/javascript"),
+    ("wasm", "application/wasm"),
+];
+
+/// Builds the crate `name`, and returns a folder that any web server could serve.
+pub fn build(name: &str) -> Result<PathBuf> {
+    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
+    let libraries = tool("rustc", &web)?.args(["--print", "target-libdir", "--target", TARGET]).output();
+    ensure!(
+        Path::new(String::from_utf8(libraries.context("cannot run `rustc`")?.stdout)?.trim()).is_dir(),
+        "Rust's WebAssembly target is missing; run `rustup target add {TARGET}`"
+    );
+    let cargo = |arguments: &[&str]| {
+        let status = tool("cargo", &web)?.args(arguments).status().context("cannot run `cargo`")?;
+        ensure!(status.success(), "`cargo {}` failed in {}", arguments.join(" "), web.display());
+        Ok(())
+    };
+    let (module, folder) = (format!("target/{TARGET}/release/{name}.wasm"), format!("target/site/{name}"));
+    cargo(&["build", "--release", "--target", TARGET, "--package", name])?;
+    cargo(&["run", "--quiet", "--package", "bind", &module, &folder])?;
+    for file in fs::read_dir(web.join(name).join("page"))? {
+        let file = file?;
+        fs::copy(file.path(), web.join(&folder).join(file.file_name()))?;
+    }
+    Ok(web.join(folder))
+}
+
+fn tool(name: &str, web: &Path) -> Result<Command> {
+    let mut command = Command::new(name);
+    command.current_dir(web).env("CARGO_TARGET_DIR", web.join("target"));
+    if let Some(toolchain) = env::var_os(TOOLCHAIN) {
+        let (bin, path) = (Path::new(&toolchain).join("bin"), env::var_os("PATH").unwrap_or_default());
+        ensure!(bin.is_dir(), "{TOOLCHAIN} names {}, which has no `bin` folder", toolchain.display());
+        command.env("PATH", env::join_paths([bin].into_iter().chain(env::split_paths(&path)))?);
+    }
+    Ok(command)
+}
+
+/// A web server for a built page, and at `/ticket` for the game's present ticket. It stops when it is dropped.
+pub struct Site {
+    server: Arc<Server>,
+    /// Where the page is, with no slash at the end.
+    pub origin: String,
+}
+
+impl Site {
+    /// It listens on loopback alone: from anywhere else, a page needs https to use WebTransport.
+    pub fn serve(folder: PathBuf, port: u16, game: Option<Listener>) -> Result<Self> {
+        let server = Server::http(SocketAddr::from(([127, 0, 0, 1], port)));
+        let server = Arc::new(server.map_err(|cause| anyhow!("cannot serve the page on port {port}: {cause}"))?);
+        let (origin, requests) = (format!("http://{}", server.server_addr()), server.clone());
+        std::thread::spawn(move || {
+            for request in requests.incoming_requests() {
+                _ = match content(&request, &folder, game.as_ref()) {
+                    Some((body, headers)) => {
+                        request.respond(headers.fold(Response::from_data(body), Response::with_header))
+                    }
+                    None => request.respond(Response::empty(404)),
+                };
+            }
+        });
+        Ok(Self { server, origin })
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn content(
+    request: &Request,
+    folder: &Path,
+    game: Option<&Listener>,
+) -> Option<(Vec<u8>, impl Iterator<Item = Header> + use<>)> {
+    let name = request.url().split('?').next()?.strip_prefix('/')?;
+    let name = if name.is_empty() { "index.html" } else { name };
+    let (body, kind, encoding) = if name == "ticket" {
+        (game?.ticket().to_string().into_bytes(), "text/plain", "identity")
+    } else {
+        let (stem, extension) = name.split_once('.')?;
+        let (_, kind) = TYPES.into_iter().find(|&(known, _)| known == extension)?;
+        stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_').then_some(())?;
+        let (file, encoding) =
+            if extension == "wasm" { (format!("{name}.gz"), "gzip") } else { (name.into(), "identity") };
+        (fs::read(folder.join(file)).ok()?, kind, encoding)
+    };
+    let headers = [("Content-Type", kind), ("Content-Encoding", encoding), ("Cache-Control", "no-cache")];
+    Some((body, headers.into_iter().filter_map(|(name, value)| Header::from_bytes(name, value).ok())))
+}

@@ -1,0 +1,132 @@
+//! Trying a ticket's addresses, and saying what to do when none works.
+
+use crate::{
+    Ticket,
+    js::{self, Duplex, Readable, Reader, Session},
+    line::{Line, explain},
+};
+use js_sys::Uint8Array;
+use lync_runtime::Closure;
+use std::{cell::Cell, rc::Rc, time::Duration};
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+
+/// The head start that each address has over the next, as in RFC 8305.
+const STAGGER: Duration = Duration::from_millis(150);
+
+/// Opens the `line` or ends it, sooner or later.
+pub(crate) fn dial(line: &Rc<Line>, ticket: Ticket, timeout: Duration) {
+    if let Some(obstacle) = obstacle(&ticket) {
+        return line.end(Closure::Failed(format!("cannot connect: {obstacle}")));
+    }
+    let (untried, ticket) = (Rc::new(Cell::new(ticket.addresses().len())), Rc::new(ticket));
+    for index in 0..untried.get() {
+        let (line, ticket, untried) = (line.clone(), ticket.clone(), untried.clone());
+        spawn_local(async move {
+            if index > 0 {
+                js::sleep(STAGGER * index as u32).await;
+            }
+            let Err(error) = attempt(&line, &ticket, index).await else { return };
+            untried.update(|count| count - 1);
+            if untried.get() == 0 {
+                give_up(&line, &ticket, js::message(&error).trim_end_matches('.'));
+            }
+        });
+    }
+    let line = Rc::downgrade(line);
+    spawn_local(async move {
+        js::sleep(timeout).await;
+        line.upgrade().inspect(|line| give_up(line, &ticket, "no answer in time"));
+    });
+}
+
+fn obstacle(ticket: &Ticket) -> Option<&'static str> {
+    if js::global("isSecureContext") == false {
+        Some("browsers keep WebTransport from insecure pages; open this one over https, or from localhost")
+    } else if !js::global("WebTransport").is_function() {
+        Some("this browser has no WebTransport; update it, or use a recent Chrome or Edge")
+    } else if ticket.key_hash().is_some() && ticket.certificate_hashes().is_empty() {
+        Some("the ticket is for native clients only, since the server takes no browsers")
+    } else {
+        None
+    }
+}
+
+/// Carries the connection to its end, if this address is the first to answer. It fails if the address never does.
+async fn attempt(line: &Rc<Line>, ticket: &Ticket, index: usize) -> Result<(), JsValue> {
+    if !line.is_dialing() {
+        return Ok(());
+    }
+    let url = format!("https://{}/lync", ticket.addresses()[index]);
+    let session = Session::new(&url, &js::options(ticket.certificate_hashes()))?;
+    // Listening from the start keeps a failure out of the console, as an unhandled rejection.
+    let closed = JsFuture::from(session.closed());
+    line.add_attempt(session.clone());
+    JsFuture::from(session.ready()).await?;
+    if line.choose(&session) {
+        let closure = match streams(line, &session).await {
+            Ok(stream) => line.carry(&session, stream).await,
+            Err(_) => None,
+        };
+        line.end(match closure {
+            Some(closure) => closure,
+            None => explain(closed.await),
+        });
+    }
+    Ok(())
+}
+
+/// The server's first word on the round trip says that the page is welcome. Lync's stream is then opened.
+async fn streams(line: &Rc<Line>, session: &Session) -> Result<Duplex, JsValue> {
+    let gauge = session.incoming_streams().reader().next::<Readable>().await?.ok_or(JsValue::NULL)?;
+    let mut gauge = Gauge { reader: gauge.reader(), unread: Vec::new() };
+    line.round_trip.set(gauge.next().await.ok_or(JsValue::NULL)?);
+    let line = line.clone();
+    spawn_local(async move {
+        while let Some(round_trip) = gauge.next().await {
+            line.round_trip.set(round_trip);
+        }
+    });
+    Ok(JsFuture::from(session.create_stream()).await?.unchecked_into())
+}
+
+/// The stream on which the server tells the round trip: milliseconds, in two bytes each.
+struct Gauge {
+    reader: Reader,
+    unread: Vec<u8>,
+}
+
+impl Gauge {
+    async fn next(&mut self) -> Option<Duration> {
+        loop {
+            if let (&[.., latest], rest) = self.unread.as_chunks() {
+                self.unread = rest.to_vec();
+                return Some(Duration::from_millis(u16::from_be_bytes(latest).into()));
+            }
+            self.unread.extend(self.reader.next::<Uint8Array>().await.ok()??.to_vec());
+        }
+    }
+}
+
+/// A browser hides from a page whether the server was out of reach or its certificate was refused, so this names both.
+fn give_up(line: &Line, ticket: &Ticket, cause: &str) {
+    if !line.is_dialing() {
+        return;
+    }
+    let addresses: Vec<_> = ticket.addresses().iter().map(ToString::to_string).collect();
+    let remedy = match ticket.certificate_hashes() {
+        [] => {
+            "It must be valid for that name, and come from an authority that the browser trusts; if the server \
+               prints a ticket, connect with that"
+        }
+        _ => {
+            "Get the server's present ticket, since an old one stops working in a browser, and check this device's \
+              date"
+        }
+    };
+    line.end(Closure::Failed(format!(
+        "cannot connect to {} ({cause}). Is the server running, and its UDP port open? If so, the browser has refused \
+         its certificate. {remedy}",
+        addresses.join(", ")
+    )));
+}

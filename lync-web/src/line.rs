@@ -1,0 +1,232 @@
+//! One connection, shared between the game and the tasks that read and write its streams.
+//!
+//! The tasks run whenever the browser has bytes, whether or not the page is painted, so what waits here is bounded.
+
+use crate::{
+    frames,
+    js::{self, Duplex, Reader, Session, Writer},
+};
+use js_sys::Uint8Array;
+use lync_runtime::{Closure, Incoming, Room};
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+    future::poll_fn,
+    rc::Rc,
+    task::{Poll, Waker},
+    time::Duration,
+};
+use wasm_bindgen::JsValue;
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+
+/// Stream bytes that wait for the game to read them; then the server is held back.
+const MAX_STREAM: usize = 1 << 20;
+/// Datagram bytes that wait for the game to read them, each with its share of the queue; then the oldest are lost.
+const MAX_DATAGRAMS: usize = 512 << 10;
+const DATAGRAM_OVERHEAD: usize = 32;
+/// Datagrams that the browser keeps while the page's thread is busy. Its default is one.
+const BROWSER_DATAGRAMS: u32 = 512;
+/// Bytes that the browser has not taken yet, past which the game is offered no room.
+const WINDOW: usize = 128 << 10;
+/// Such bytes, past which the connection ends.
+const MAX_BACKLOG: usize = 32 << 20;
+/// What fits in the smallest packet that QUIC allows. A browser can accept more, and then never send it.
+const MAX_DATAGRAM: usize = 1150;
+/// How long a closed connection waits for the server to take its last bytes.
+const LINGER: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    #[default]
+    Dialing,
+    /// One of the addresses has answered.
+    Chosen,
+    /// The game has closed it, or it has ended.
+    Over,
+}
+
+#[derive(Default)]
+struct Inbox {
+    opened: bool,
+    stream: Vec<u8>,
+    datagrams: VecDeque<Vec<u8>>,
+    datagram_bytes: usize,
+    closure: Option<Closure>,
+    /// The stream's task, while it waits for space.
+    held: Option<Waker>,
+}
+
+struct Outlets {
+    stream: Writer,
+    datagrams: Writer,
+    max_datagram: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Line {
+    phase: Cell<Phase>,
+    sessions: RefCell<Vec<Session>>,
+    inbox: RefCell<Inbox>,
+    outlets: RefCell<Option<Outlets>>,
+    backlog: Cell<usize>,
+    pub(crate) round_trip: Cell<Duration>,
+}
+
+impl Line {
+    pub(crate) fn is_dialing(&self) -> bool {
+        self.phase.get() == Phase::Dialing
+    }
+
+    pub(crate) fn add_attempt(&self, session: Session) {
+        self.sessions.borrow_mut().push(session);
+    }
+
+    /// Keeps this session and closes the other attempts, unless it is too late.
+    pub(crate) fn choose(&self, chosen: &Session) -> bool {
+        if !self.is_dialing() {
+            return false;
+        }
+        self.phase.set(Phase::Chosen);
+        let others = self.sessions.replace(vec![chosen.clone()]);
+        others.iter().filter(|&other| **other != **chosen).for_each(Session::close);
+        true
+    }
+
+    /// Reads until the stream ends. Without a closure it broke, and the session will tell why.
+    pub(crate) async fn carry(self: &Rc<Self>, session: &Session, stream: Duplex) -> Option<Closure> {
+        let datagrams = session.datagrams();
+        datagrams.set_incoming_queue(BROWSER_DATAGRAMS);
+        if self.phase.get() == Phase::Chosen {
+            let max_datagram = datagrams.max_datagram().min(MAX_DATAGRAM);
+            self.outlets.replace(Some(Outlets {
+                stream: stream.writer(),
+                datagrams: datagrams.writer(),
+                max_datagram,
+            }));
+            self.post(|inbox| inbox.opened = true);
+        }
+        spawn_local(self.clone().read_datagrams(datagrams.readable().reader()));
+        let reader = stream.readable().reader();
+        loop {
+            match reader.next::<Uint8Array>().await {
+                Ok(Some(bytes)) => self.post(|inbox| inbox.stream.extend(bytes.to_vec())),
+                Ok(None) => return Some(Closure::ByPeer),
+                Err(_) => {
+                    self.hang_up_soon();
+                    return None;
+                }
+            }
+            self.space().await;
+        }
+    }
+
+    async fn read_datagrams(self: Rc<Self>, reader: Reader) {
+        while let Ok(Some(datagram)) = reader.next::<Uint8Array>().await {
+            self.post(|inbox| {
+                inbox.datagram_bytes += datagram.length() as usize + DATAGRAM_OVERHEAD;
+                inbox.datagrams.push_back(datagram.to_vec());
+                while let Some(oldest) = inbox.datagrams.pop_front_if(|_| inbox.datagram_bytes > MAX_DATAGRAMS) {
+                    inbox.datagram_bytes -= oldest.len() + DATAGRAM_OVERHEAD;
+                }
+            });
+        }
+    }
+
+    fn post(&self, put: impl FnOnce(&mut Inbox)) {
+        if self.phase.get() != Phase::Over {
+            put(&mut self.inbox.borrow_mut());
+            frames::stir();
+        }
+    }
+
+    fn space(&self) -> impl Future<Output = ()> {
+        poll_fn(|context| {
+            let mut inbox = self.inbox.borrow_mut();
+            if inbox.stream.len() < MAX_STREAM {
+                return Poll::Ready(());
+            }
+            inbox.held = Some(context.waker().clone());
+            Poll::Pending
+        })
+    }
+
+    pub(crate) fn receive(&self, handle: &mut dyn FnMut(Incoming<'_>)) {
+        let Inbox { opened, stream, datagrams, closure, held, .. } = self.inbox.take();
+        held.into_iter().for_each(Waker::wake);
+        let stream = (!stream.is_empty()).then_some(Incoming::Stream(&stream));
+        let datagrams = datagrams.iter().map(|datagram| Incoming::Datagram(datagram));
+        let all = opened.then_some(Incoming::Opened).into_iter().chain(stream).chain(datagrams);
+        all.chain(closure.map(Incoming::Closed)).for_each(handle);
+    }
+
+    pub(crate) fn room(&self) -> Room {
+        match &*self.outlets.borrow() {
+            Some(outlets) => Room { bytes: WINDOW.saturating_sub(self.backlog.get()), datagram: outlets.max_datagram },
+            None => Room { bytes: 0, datagram: 0 },
+        }
+    }
+
+    pub(crate) fn send_stream(self: &Rc<Self>, bytes: &[u8]) {
+        if self.backlog.get() + bytes.len() > MAX_BACKLOG {
+            self.end(Closure::Failed("more than 32 MiB were waiting for the server to read them".to_owned()));
+        }
+        self.write(|outlets| &outlets.stream, bytes);
+    }
+
+    pub(crate) fn send_datagram(self: &Rc<Self>, bytes: &[u8]) {
+        if self.backlog.get() < 2 * WINDOW {
+            self.write(|outlets| &outlets.datagrams, bytes);
+        }
+    }
+
+    /// A write fails only with the session, which the reading side reports.
+    fn write(self: &Rc<Self>, writer: fn(&Outlets) -> &Writer, bytes: &[u8]) {
+        let Some(outlets) = &*self.outlets.borrow() else { return };
+        let (written, length, line) = (JsFuture::from(writer(outlets).write(&bytes.into())), bytes.len(), self.clone());
+        self.backlog.update(|backlog| backlog + length);
+        spawn_local(async move {
+            _ = written.await;
+            line.backlog.update(|backlog| backlog - length);
+        });
+    }
+
+    /// Ends it for the game's sake. The server hangs up when it has read the stream to its end.
+    pub(crate) fn close(self: &Rc<Self>) {
+        self.phase.set(Phase::Over);
+        self.receive(&mut |_| {});
+        let Some(outlets) = self.outlets.take() else { return self.hang_up() };
+        let finished = JsFuture::from(outlets.stream.close());
+        spawn_local(async move { _ = finished.await });
+        self.hang_up_soon();
+    }
+
+    /// Ends it now, and tells the game why.
+    pub(crate) fn end(&self, closure: Closure) {
+        if self.phase.replace(Phase::Over) != Phase::Over {
+            self.inbox.borrow_mut().closure = Some(closure);
+        }
+        self.outlets.take();
+        self.hang_up();
+    }
+
+    fn hang_up_soon(self: &Rc<Self>) {
+        let line = self.clone();
+        spawn_local(async move {
+            js::sleep(LINGER).await;
+            line.hang_up();
+        });
+    }
+
+    fn hang_up(&self) {
+        self.sessions.take().iter().for_each(Session::close);
+    }
+}
+
+/// Why a session ended, from the outcome of its `closed`.
+pub(crate) fn explain(closed: Result<JsValue, JsValue>) -> Closure {
+    match closed.map(|info| js::get(&info, "reason").as_string().filter(|reason| !reason.is_empty())) {
+        Ok(Some(reason)) => Closure::Failed(reason),
+        Ok(None) => Closure::ByPeer,
+        Err(_) => Closure::Failed("the connection was lost".to_owned()),
+    }
+}

@@ -1,0 +1,73 @@
+//! The runtime's [`Transport`], for a page.
+
+use crate::{ConnectOptions, NetError, dial::dial, js, line::Line};
+use lync_runtime::{ConnectionId, Incoming, Room, Transport};
+use send_wrapper::SendWrapper;
+use std::{rc::Rc, time::Duration};
+
+/// The transport that `connect` attaches. Make one yourself to wrap it first, say to add latency.
+///
+/// It stays on the thread that made it.
+pub struct WebTransport {
+    line: SendWrapper<Rc<Line>>,
+    /// The stream's bytes since the last flush, which leave as one write.
+    unflushed: Vec<u8>,
+    closed: bool,
+}
+
+impl WebTransport {
+    /// Begins to connect, as [`Connect::connect_with`](crate::Connect::connect_with) does, without attaching the
+    /// connection to a client.
+    pub fn connect(ticket: impl ToString, options: ConnectOptions) -> Result<Self, NetError> {
+        let line = Rc::default();
+        dial(&line, ticket.to_string().parse()?, options.timeout);
+        Ok(Self { line: SendWrapper::new(line), unflushed: Vec::new(), closed: false })
+    }
+}
+
+impl Transport for WebTransport {
+    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
+        self.line.receive(&mut |incoming| handle(ConnectionId(0), incoming));
+    }
+
+    fn now(&self) -> Option<Duration> {
+        Some(js::now())
+    }
+
+    fn room(&mut self, _: ConnectionId) -> Room {
+        self.line.room()
+    }
+
+    fn round_trip(&self, _: ConnectionId) -> Duration {
+        self.line.round_trip.get()
+    }
+
+    fn send_stream(&mut self, _: ConnectionId, bytes: &[u8]) {
+        self.unflushed.extend(bytes);
+    }
+
+    fn send_datagram(&mut self, _: ConnectionId, bytes: &[u8]) {
+        // A datagram that leaves behind the stream seldom has to wait for it at the other end.
+        self.flush();
+        self.line.send_datagram(bytes);
+    }
+
+    fn close(&mut self, _: ConnectionId) {
+        if !std::mem::replace(&mut self.closed, true) {
+            self.flush();
+            self.line.close();
+        }
+    }
+
+    fn flush(&mut self) {
+        if !self.unflushed.is_empty() {
+            self.line.send_stream(&std::mem::take(&mut self.unflushed));
+        }
+    }
+}
+
+impl Drop for WebTransport {
+    fn drop(&mut self) {
+        self.close(ConnectionId(0));
+    }
+}

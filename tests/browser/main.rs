@@ -1,0 +1,14 @@
+//! Lync in a real headless Chromium. These need it and Rust's WebAssembly target, so they run only when asked for:
+//! `cargo test --test browser`.
+
+mod admission;
+mod background;
+#[path = "../../web/probe/src/fair.rs"]
+mod fair;
+mod playing;
+#[path = "../behaviour/sockets/relay.rs"]
+#[allow(dead_code, reason = "these tests spoil a path in only some of the ways")]
+mod relay;
+mod rig;
+#[path = "../../examples/web/site.rs"]
+mod site;
