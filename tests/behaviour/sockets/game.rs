@@ -190,7 +190,7 @@ fn a_full_server_says_so_until_a_kick_makes_room() {
 #[test]
 fn a_client_gets_nothing_until_it_is_approved_and_is_the_same_player_when_it_returns() {
     let mut host = Host::new(Config { approval: true, ..Config::default() });
-    let ticket = host.listener.ticket().clone();
+    let ticket = host.listener.ticket();
     let [mut first, mut second, mut stranger] = ["ada", "ada", "who"].map(|token| {
         let mut client = GameClient::new();
         client.set_token(token);

@@ -160,7 +160,7 @@ fn a_server_that_crashes_and_restarts_tells_its_old_clients_and_takes_the_same_t
     drop(first);
 
     let mut host = Host::at(&ticket.addresses()[0], config, with_identity(&path)).unwrap();
-    assert_eq!(host.listener.ticket(), &ticket);
+    assert_eq!(host.listener.ticket(), ticket);
     assert_says(guest.end(Some(&mut host)), "restarted");
     guest.client.connect(&ticket).unwrap();
     assert_eq!(changes(&mut host.welcome(guest)), ["removed 1"]);

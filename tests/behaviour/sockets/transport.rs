@@ -315,7 +315,7 @@ fn a_tokio_runtime_of_the_games_own_does_the_background_work() {
 fn listening_on_every_interface_gives_a_ticket_with_real_addresses() {
     for wildcard in ["0.0.0.0:0", "[::]:0"] {
         let (mut server, listener) = End::listen_on(wildcard, ListenOptions::default());
-        let addresses = listener.ticket().addresses();
+        let addresses = listener.ticket().addresses().to_vec();
         assert!(addresses.iter().all(|address| !address.ip().unwrap().is_unspecified()));
         let loopback = addresses.iter().filter(|address| address.ip().unwrap().is_loopback()).cloned();
         End::connect(listener.ticket().with_addresses(loopback).unwrap()).join(&mut server);
