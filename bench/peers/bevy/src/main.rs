@@ -122,7 +122,10 @@ struct BevyClient {
 struct Reads(u64);
 
 fn read(changed: Query<&Fighter, Changed<Fighter>>, mut gone: RemovedComponents<Remote>, mut reads: ResMut<Reads>) {
-    reads.0 += changed.iter().map(|fighter| black_box((fighter.pos, fighter.hp))).count() as u64;
+    for fighter in changed {
+        black_box((fighter.pos, fighter.hp));
+        reads.0 += 1;
+    }
     reads.0 += gone.read().count() as u64;
 }
 
