@@ -37,13 +37,13 @@ pub mod rooms {
 pub mod prelude {
     #[cfg(feature = "game")]
     pub use crate::motion::{Clocked as _, Rewinding as _};
-    pub use crate::{AskClient, AskServer, ClientQuery, Pending, QueryError, Responder, ServerQuery};
-    pub use crate::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};
     #[cfg(feature = "net")]
     pub use crate::net::Connect;
     #[cfg(all(feature = "net", not(target_family = "wasm")))]
     pub use crate::net::Listen;
+    pub use crate::{AskClient, AskServer, ClientQuery, Pending, QueryError, Responder, ServerQuery};
     pub use crate::{Cause, Change, Routed, Set, Value};
     pub use crate::{ClientEvent, ClientId, Config, GroupId, PlayerId, Priority, Reason, ServerEvent, Tick, To};
     pub use crate::{Codec, Schema, SchemaClient, SchemaServer, replicate, schema};
+    pub use crate::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};
 }

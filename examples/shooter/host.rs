@@ -1,6 +1,7 @@
 //! A listening server and its bots, at the game's tick rate whatever the frame rate.
 
 use anyhow::Result;
+use lync::motion::FixedStep;
 use lync::{net::Listener, prelude::*};
 use lync_shooter::{Bot, Referee, Seat, TICK_HZ};
 use std::time::Instant;

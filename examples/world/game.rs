@@ -1,5 +1,6 @@
 //! What the server and its players agree on.
 
+use lync::objects::{Grid, Located, Objects};
 use lync::prelude::*;
 
 pub const TICK_HZ: u32 = 20;

@@ -13,6 +13,7 @@ pub use glam::Vec2;
 pub use referee::{Referee, Tally};
 pub use seat::{Intent, Seat, Tracer};
 
+use lync::motion::{Button, Predict, Predicted, Step};
 use lync::prelude::*;
 
 /// The server's ticks in a second.

@@ -1,6 +1,7 @@
 //! The server's game: entering, shooting, dying, coming back, and chat.
 
 use crate::{Controls, Deed, FULL_HEALTH, Fighter, News, Request, ShooterServer, TICK_HZ, level};
+use lync::motion::Input;
 use lync::{Error, prelude::*};
 use std::collections::VecDeque;
 

@@ -1,6 +1,6 @@
 use crate::game::*;
 use crate::rig::Rig;
-use lync::motion::Moment;
+use lync::motion::{FixedStep, Input, Moment};
 use lync::prelude::*;
 use lync::sim::Sim;
 use std::time::Duration;

@@ -1,5 +1,6 @@
 //! The schema that the tests share, and the links that they run on.
 
+use lync::motion::{Button, Input, Inputs, Predict, Predicted, Smooth, Step};
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
 use std::time::Duration;

@@ -1,6 +1,7 @@
 use crate::game::*;
 use crate::rig::Rig;
 use lync::codec::{BitWriter, Describer, Sink};
+use lync::motion::{Input, Inputs};
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
 use lync::{Entry, Pipe, Way};

@@ -1,5 +1,6 @@
 use crate::game::*;
 use crate::rig::Rig;
+use lync::motion::{Predict, Predicted, Step};
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
 

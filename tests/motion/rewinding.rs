@@ -94,6 +94,7 @@ fn the_rewound_set_has_the_records_and_stepped_fields_of_its_moment() {
 #[test]
 fn sides_that_would_interpolate_differently_do_not_connect() {
     mod other {
+        use lync::motion::{Inputs, Smooth};
         use lync::prelude::*;
 
         #[replicate]

@@ -1,5 +1,6 @@
 //! A server and a client in virtual time, with frames that are not ticks and clocks that need not agree.
 
+use lync::motion::FixedStep;
 use lync::prelude::*;
 use lync::sim::{Conditioned, Link};
 use lync::{ConnectionId, Incoming, Room, Stopwatch, Transport};

@@ -5,7 +5,7 @@ use crate::failure::Outcome;
 use crate::scenario::{Mix, chance, pick};
 use crate::world::World;
 use lync::Patch;
-use lync::objects::{Action, Callee, ObjectEvent, Orphan, Place, Request, Terms, Verdict};
+use lync::objects::{Action, Area, Callee, ObjectEvent, Orphan, Place, Request, Terms, Verdict};
 use lync::prelude::*;
 
 const AREAS: [Area; 3] = [Area(0), Area(1), Area(2)];

@@ -11,7 +11,7 @@ use crate::run::{Evidence, Model};
 use crate::scenario::Mix;
 use crate::world::World;
 use actions::Move;
-use lync::objects::OwnerEvent;
+use lync::objects::{Area, Areas, Objects, OwnerEvent};
 use lync::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
