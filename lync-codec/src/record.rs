@@ -1,6 +1,6 @@
 //! What `#[replicate]` implements: a struct seen field by field.
 
-use crate::{Blend, Codec, DecodeError, Numbers, Sink, Source, ValueError};
+use crate::{BitWriter, Blend, Codec, DecodeError, Numbers, Sink, Source, ValueError};
 use std::fmt::Debug;
 use std::hash::Hash;
 
@@ -25,14 +25,20 @@ pub trait Record: Codec + Clone + Send + 'static {
     const KEYING: Keying;
     /// The fields that only the record's owner may get. Each is an `Option`, whose `None` is one zero bit.
     const OWNER_ONLY: Fields = Fields::NONE;
-    /// How each field is interpolated.
-    const BLENDS: &'static [Blend];
+    /// How each field is interpolated. Empty if none is.
+    const BLENDS: &'static [Blend] = &[];
 
     /// The key of this record when it is stored under `id`.
     fn key(&self, id: i64) -> Self::Key;
 
     /// Encodes one field. The error names the field.
     fn encode_field(&self, field: usize, sink: &mut impl Sink) -> Result<(), ValueError>;
+
+    /// One field's bytes, if it fits its codec. Two values with the same bytes are the same to a client.
+    fn field_bytes(&self, field: usize) -> Option<Vec<u8>> {
+        let mut out = BitWriter::default();
+        self.encode_field(field, &mut out).ok().map(|()| out.into_bytes())
+    }
 
     /// Replaces one field with a decoded value. After an error the field is as it was.
     fn decode_field(&mut self, field: usize, source: &mut impl Source) -> Result<(), DecodeError>;
@@ -63,10 +69,14 @@ pub trait Record: Codec + Clone + Send + 'static {
     }
 
     /// One field as numbers, if its type is made of them.
-    fn numbers(&self, field: usize) -> Option<&dyn Numbers>;
+    fn numbers(&self, _field: usize) -> Option<&dyn Numbers> {
+        None
+    }
 
     /// As [`numbers`](Self::numbers), to change them.
-    fn numbers_mut(&mut self, field: usize) -> Option<&mut dyn Numbers>;
+    fn numbers_mut(&mut self, _field: usize) -> Option<&mut dyn Numbers> {
+        None
+    }
 }
 
 /// New values for some fields of a record, which `#[replicate]` generates with one method for each field.

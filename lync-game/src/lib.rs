@@ -2,6 +2,7 @@
 //!
 //! Depend on `lync`, which re-exports all of this.
 
+mod events;
 pub mod lockstep;
 pub mod motion;
 pub mod objects;

@@ -65,6 +65,90 @@ fn a_client_tells_rest_from_loss() {
 }
 
 #[test]
+fn news_of_one_field_proves_no_rest_of_another() {
+    let mut sim = Sim::<Timed>::new(5, Config::default());
+    let client = sim.connect(bad_link());
+    sim.client(client).dots.keep_samples();
+    sim.server().dots.add(1, dot(0)).unwrap();
+    let (mut history, mut held, mut torn, mut rests) = (vec![dot(0)], dot(0), 0, 0);
+    for tick in 1..=1800u16 {
+        // `x` goes in a datagram, which may be lost, and `level` on the stream just after it.
+        match tick % 30 {
+            10 => sim.server().dots.update(1, |f| f.x(tick.into())).unwrap(),
+            11 => sim.server().dots.update(1, |f| f.level(tick.into())).unwrap(),
+            _ => {}
+        }
+        history.push(sim.server().dots.get(1).unwrap().clone());
+        sim.step();
+        let dots = &mut sim.client(client).dots;
+        for sample in dots.samples() {
+            match sample.kind {
+                SampleKind::Added(added) => held = added,
+                SampleKind::Changed { patch, rested_through, .. } => {
+                    rested_through.inspect(|through| assert_eq!(history[through.0 as usize], held, "at {tick}"));
+                    rests += usize::from(rested_through.is_some());
+                    patch.apply(&mut held);
+                }
+                SampleKind::Removed(_) => unreachable!(),
+            }
+        }
+        if held.level > held.x as u32 + 1 {
+            torn += 1;
+            assert_eq!(dots.known_through(1), None, "at {tick}");
+        }
+    }
+    assert!(torn > 10 && rests > 30, "{torn} ticks with `level` ahead of `x`, and {rests} rests");
+}
+
+#[cfg(feature = "game")]
+#[test]
+fn a_rest_of_an_owned_record_covers_its_owner_only_fields() {
+    #[replicate]
+    #[derive(Clone, Debug, Default, PartialEq)]
+    struct Cart {
+        #[lync(newest)]
+        x: u16,
+        #[lync(owner_only, newest(hz = 3))]
+        fuel: Option<u16>,
+    }
+    #[schema]
+    struct Yard {
+        carts: lync::objects::Owned<Cart>,
+        metronome: Metronome,
+    }
+
+    let mut sim = Sim::<Yard>::new(5, Config::default());
+    let client = sim.connect(bad_link());
+    sim.run(60);
+    sim.client(client).carts.keep_samples();
+    sim.server().carts.add(1, Cart::default()).unwrap();
+    sim.server().carts.give(1, client).unwrap();
+    let (mut history, mut held, mut rests) =
+        (vec![Cart::default(); sim.server().tick().0 as usize], Cart::default(), 0);
+    for tick in 1..=1800u16 {
+        match tick % 60 {
+            20 | 21 => sim.server().carts.update(1, |f| f.fuel(Some(tick))).unwrap(),
+            24 => sim.server().carts.update(1, |f| f.x(tick)).unwrap(),
+            _ => {}
+        }
+        history.push(sim.server().carts.get(1).unwrap().clone());
+        sim.step();
+        let carts = &mut sim.client(client).carts;
+        for sample in carts.samples() {
+            if let SampleKind::Changed { patch, rested_through, .. } = sample.kind {
+                rested_through.inspect(|through| assert_eq!(history[through.0 as usize], held, "sample at {tick}"));
+                patch.apply(&mut held);
+            }
+        }
+        if let Some(through) = carts.known_through(1) {
+            assert_eq!(history[through.0 as usize], held, "at {tick}");
+            rests += 1;
+        }
+    }
+    assert!(rests > 300, "{rests}");
+}
+
+#[test]
 fn samples_are_unmerged_and_carry_their_ticks() {
     let (mut sim, client) = watched(Config::default());
     sim.client(client).units.keep_samples();

@@ -3,8 +3,8 @@
 use super::play::{Play, Role};
 use super::replay::Recorder;
 use super::{Ending, Event, Rules, Seat, Setup, Start, Status};
+use crate::events::Events;
 use lync_runtime::{Error, Tick};
-use std::collections::VecDeque;
 use std::io::Write;
 use std::slice::ChunksExact;
 use std::time::Duration;
@@ -16,7 +16,7 @@ const MAX_EVENTS: usize = 1024;
 /// [local](Self::local) one or a [replay](super::Replay::play).
 pub struct Session<G: Rules> {
     pub(super) play: Option<Play<G>>,
-    events: VecDeque<Event>,
+    events: Events<Event, MAX_EVENTS>,
     /// The inputs of the ticks that `advance` returns, and whether it has.
     played: Vec<G::Input>,
     returned: bool,
@@ -41,7 +41,7 @@ pub struct Turns<'a, I> {
 
 impl<G: Rules> Session<G> {
     pub(super) fn new() -> Self {
-        Self { play: None, events: VecDeque::new(), played: Vec::new(), returned: false, recording: None }
+        Self { play: None, events: Events::default(), played: Vec::new(), returned: false, recording: None }
     }
 
     /// A match with no network and no delay, for so many people at this machine and the setup's bots.
@@ -85,7 +85,7 @@ impl<G: Rules> Session<G> {
     /// Takes the events since the last call. The iterator does not borrow the session.
     pub fn events(&mut self) -> impl Iterator<Item = Event> + use<G> {
         self.collect_events();
-        std::mem::take(&mut self.events).into_iter()
+        self.events.take()
     }
 
     /// Where the match stands.
@@ -182,7 +182,7 @@ impl<G: Rules> Session<G> {
 
     pub(super) fn report(&mut self, event: Event) {
         self.collect_events();
-        self.events.push_back(event);
+        self.events.push(event);
     }
 
     /// Hands on what the match has produced: its events, and more of its replay.
@@ -197,10 +197,7 @@ impl<G: Rules> Session<G> {
     #[inline]
     fn collect_events(&mut self) {
         if let Some(play) = self.play.as_mut().filter(|play| !play.events.is_empty()) {
-            self.events.extend(play.events.drain(..));
-        }
-        if self.events.len() > MAX_EVENTS {
-            self.events.drain(..self.events.len() - MAX_EVENTS);
+            play.events.drain(..).for_each(|event| self.events.push(event));
         }
     }
 

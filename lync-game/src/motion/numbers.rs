@@ -1,6 +1,6 @@
 //! Arithmetic on fields that are made of numbers.
 
-use lync_codec::{BitReader, BitWriter, Blend, Fields, Record};
+use lync_codec::{BitReader, Blend, Fields, Record};
 use smallvec::SmallVec;
 use std::f64::consts::{PI, TAU};
 
@@ -30,15 +30,9 @@ pub(super) fn write<T: Record>(record: &mut T, field: usize, values: &[f64]) {
     }
 }
 
-/// One field's encoding, if it fits its codec.
-pub(super) fn encoded<T: Record>(record: &T, field: usize) -> Option<Vec<u8>> {
-    let mut out = BitWriter::default();
-    record.encode_field(field, &mut out).ok().map(|()| out.into_bytes())
-}
-
 /// Gives a field the value that a client would decode. One that does not fit its codec stays as it is.
 pub(super) fn round<T: Record>(record: &mut T, field: usize) {
-    if let Some(bytes) = encoded(record, field) {
+    if let Some(bytes) = record.field_bytes(field) {
         _ = record.decode_field(field, &mut BitReader::new(&bytes));
     }
 }

@@ -32,12 +32,13 @@ pub use wire::{Call, Callee};
 
 use lync_codec::{Codec, Describer, Record};
 use lync_runtime::{Config, Entry};
-use std::collections::VecDeque;
 use std::marker::PhantomData;
 
 /// The most events of one entry that are kept for a game that does not read them, past which the oldest are dropped.
 /// It is also the most unread calls.
 pub const MAX_UNREAD: usize = 1 << 16;
+
+type Events<E> = crate::events::Events<E, MAX_UNREAD>;
 
 /// An entry for one kind of object, which clients can spawn and own while the server referees. `C` is the type of the
 /// calls on such an object.
@@ -67,12 +68,4 @@ impl<T: Record, C: Codec + Send + 'static> Entry for Objects<T, C> {
 /// What `#[derive(Codec)]` needs of the `lync` crate, which depends on this one.
 mod lync {
     pub use lync_codec as codec;
-}
-
-/// Adds an event for the game, in place of the oldest if it has left too many unread.
-fn report<E>(events: &mut VecDeque<E>, event: E) {
-    if events.len() == MAX_UNREAD {
-        events.pop_front();
-    }
-    events.push_back(event);
 }

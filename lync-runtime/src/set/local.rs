@@ -19,6 +19,12 @@ impl<T: Record> LocalView<T> {
     pub fn keep_time_with<S: Record>(&mut self, source: &View<S>) {
         self.0.keep_time_with(source);
     }
+
+    /// After [`keep_time_with`](Self::keep_time_with), for a view that is merged from several: makes
+    /// [`View::known_through`] vouch for nothing that this further `source` cannot.
+    pub fn wait_for<S: Record>(&mut self, source: &View<S>) {
+        self.0.wait_for(source);
+    }
 }
 
 impl<T: Record> Default for LocalView<T> {

@@ -8,7 +8,7 @@ use super::{Cause, Change};
 use crate::ids::Row;
 use crate::slab::prefetch;
 use crate::{ClientEntry, ClientParts, Tick};
-use lync_codec::{BitReader, BitWriter, DecodeError, Fields, Patch, Record};
+use lync_codec::{BitReader, DecodeError, Fields, Patch, Record};
 
 /// One thing that happened to a record, as it was applied. See [`View::keep_samples`].
 pub struct Sample<T: Record> {
@@ -30,8 +30,8 @@ pub enum SampleKind<T: Record> {
         patch: T::Patch,
         /// Whether the write was a jump.
         jump: bool,
-        /// What [`View::known_through`] said just before: the old values are known to have held until then.
-        rested_through: Tick,
+        /// What [`View::known_through`] said just before: a tick through which all the old values are proven to have held.
+        rested_through: Option<Tick>,
     },
     /// The record is gone.
     Removed(Cause),
@@ -42,7 +42,7 @@ struct Copy<T: Record> {
     table: Table<T>,
     journal: Journal<T>,
     samples: Option<Vec<Sample<T>>>,
-    /// The tick through which everything that the server published has arrived.
+    /// The tick through which everything that the server published has arrived, or zero.
     complete: Tick,
     /// The most ticks that a change of a field with `hz` waits to be published.
     slack: u64,
@@ -103,11 +103,13 @@ impl<T: Record> View<T> {
         self.copy.samples.iter_mut().flat_map(|samples| samples.drain(..))
     }
 
-    /// The tick of a record's last news, or a later one through which it is known not to have changed. The latter
-    /// needs an entry that calls [`ServerParts::keep_time`](crate::ServerParts::keep_time), and a budget that does
-    /// not bind.
+    /// The latest tick at which the server's record is proven to have been as it is here, in every field.
+    ///
+    /// It is `None` if there is no such record, or no proof: news of one field says nothing of another, whose datagram
+    /// may be lost. Proof needs an entry that calls [`ServerParts::keep_time`](crate::ServerParts::keep_time), and a
+    /// budget that does not bind.
     pub fn known_through(&self, id: i64) -> Option<Tick> {
-        Some(self.copy.known_through(self.copy.table.ids.get(id)?))
+        self.copy.known_through(self.copy.table.ids.get(id)?)
     }
 }
 
@@ -144,6 +146,11 @@ impl<T: Record> View<T> {
     pub(super) fn keep_time_with<S: Record>(&mut self, source: &View<S>) {
         (self.copy.complete, self.copy.slack) = (source.copy.complete, source.copy.slack);
     }
+
+    pub(super) fn wait_for<S: Record>(&mut self, source: &View<S>) {
+        self.copy.complete = self.copy.complete.min(source.copy.complete);
+        self.copy.slack = self.copy.slack.max(source.copy.slack);
+    }
 }
 
 impl<T: Record> ClientEntry for View<T> {
@@ -153,9 +160,8 @@ impl<T: Record> ClientEntry for View<T> {
 }
 
 impl<T: Record> Copy<T> {
-    fn known_through(&self, row: Row) -> Tick {
-        let last = self.journal.tick(row);
-        if self.complete >= last + self.slack { self.complete } else { last }
+    fn known_through(&self, row: Row) -> Option<Tick> {
+        (self.complete > Tick::ZERO && self.complete >= self.journal.tick(row) + self.slack).then_some(self.complete)
     }
 
     /// Changes `fields` of a record through `apply`, and tells the journal and the samples.
@@ -166,7 +172,7 @@ impl<T: Record> Copy<T> {
         write @ Write { fields, jump, tick, .. }: Write,
         apply: impl FnOnce(&mut T) -> Result<(), DecodeError>,
     ) -> Result<(), DecodeError> {
-        let rested_through = if self.samples.is_some() { self.known_through(row) } else { Tick::ZERO };
+        let rested_through = if self.samples.is_some() { self.known_through(row) } else { None };
         let (id, record) = &mut self.table.rows[row];
         self.journal.changing(row, record, write);
         apply(record)?;
@@ -203,7 +209,7 @@ impl<T: Record> Replica for Copy<T> {
             return Ok(row);
         };
         let held = &mut self.table.rows[row].1;
-        let fields = Fields::all::<T>().filter(|field| encoded(held, field) != encoded(&record, field));
+        let fields = Fields::all::<T>().filter(|field| held.field_bytes(field) != record.field_bytes(field));
         self.journal.changing(row, held, Write { fields, differs: true, jump: true, tick });
         self.journal.set_tick(row, tick);
         *held = record;
@@ -263,9 +269,4 @@ impl<T: Record> Replica for Copy<T> {
     fn complete_through(&mut self, tick: Tick) {
         self.complete = self.complete.max(tick);
     }
-}
-
-fn encoded<T: Record>(record: &T, field: usize) -> Option<Vec<u8>> {
-    let mut out = BitWriter::default();
-    record.encode_field(field, &mut out).ok().map(|()| out.into_bytes())
 }

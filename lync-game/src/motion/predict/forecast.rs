@@ -65,7 +65,7 @@ impl<T: Record> Forecast<T> {
         let predicted = &self.states[tick.since(self.confirmed) as usize].record;
         let mut verdict = Verdict::Right;
         for field in (0..T::FIELDS.len()).filter(|&field| !predicted.same_field(truth, field)) {
-            if numbers::encoded(predicted, field) != numbers::encoded(truth, field) {
+            if predicted.field_bytes(field) != truth.field_bytes(field) {
                 return Verdict::Wrong;
             }
             verdict = Verdict::Close;

@@ -133,7 +133,7 @@ impl Reported {
                 }
             }
             numbers::write(record, field, &values);
-            if numbers::encoded(record, field).is_none() {
+            if record.field_bytes(field).is_none() {
                 return Err(DecodeError::invalid("a reported value is outside its codec"));
             }
         }

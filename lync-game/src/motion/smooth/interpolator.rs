@@ -87,11 +87,6 @@ impl<T: Record> Default for Interpolator<T> {
 impl<T: Record> Interpolator<T> {
     /// Takes the view's [samples](View::samples), and moves every record to the clock's render time.
     pub fn update(&mut self, view: &mut View<T>, client: &mut Client) {
-        self.update_with(view, client, |_| ());
-    }
-
-    /// As [`update`](Self::update), for an entry that needs the samples too: `inspect` sees each.
-    pub fn update_with(&mut self, view: &mut View<T>, client: &mut Client, mut inspect: impl FnMut(&Sample<T>)) {
         let (hz, whole, newest) = (client.tick_hz(), client.whole_ticks(), client.tick());
         let clock = Clock::advance(client);
         view.keep_samples();
@@ -99,13 +94,10 @@ impl<T: Record> Interpolator<T> {
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
             clock.allow_for(Period::slowest::<T>(hz));
             self.glance = clock.glance().clone();
-            view.samples().for_each(|sample| inspect(&sample));
+            view.samples().for_each(drop);
             self.restart(view, newest);
         }
-        for sample in view.samples() {
-            inspect(&sample);
-            self.take(sample);
-        }
+        view.samples().for_each(|sample| self.take(sample));
         self.frame.at = clock.render_time();
         self.extrapolated = 0;
         let mut active = std::mem::take(&mut self.active);

@@ -1,9 +1,9 @@
 //! The client's half of [`Areas`](super::Areas).
 
 use super::{Area, News, Wish};
-use crate::objects::{Refusal, report};
+use crate::objects::{Events, Refusal};
 use lync_runtime::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Way};
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 /// News of a client's areas. It comes after the records that the change adds and removes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,12 +26,12 @@ pub enum AreaEvent {
 pub struct ClientAreas {
     pipe: ClientPipe,
     areas: BTreeSet<Area>,
-    events: VecDeque<AreaEvent>,
+    events: Events<AreaEvent>,
 }
 
 impl ClientAreas {
     pub(super) fn new() -> Self {
-        Self { pipe: Pipe::client(), areas: BTreeSet::new(), events: VecDeque::new() }
+        Self { pipe: Pipe::client(), areas: BTreeSet::new(), events: Events::default() }
     }
 
     /// Asks to be put in an area. Unless the client is there already, an event gives the answer.
@@ -60,7 +60,7 @@ impl ClientAreas {
 
     /// Takes the events since the last call. The iterator does not borrow the client.
     pub fn events(&mut self) -> impl Iterator<Item = AreaEvent> + use<> {
-        std::mem::take(&mut self.events).into_iter()
+        self.events.take()
     }
 }
 
@@ -81,12 +81,10 @@ impl ClientEntry for ClientAreas {
                     break;
                 }
             };
-            report(&mut self.events, event);
+            self.events.push(event);
         }
         if !client.is_connected() {
-            std::mem::take(&mut self.areas)
-                .into_iter()
-                .for_each(|area| report(&mut self.events, AreaEvent::Left(area)));
+            std::mem::take(&mut self.areas).into_iter().for_each(|area| self.events.push(AreaEvent::Left(area)));
         }
     }
 }

@@ -10,11 +10,11 @@ mod receive;
 use super::split::{self, OwnedView};
 use super::stamps::Stamps;
 use super::wire::{self, Wish};
-use super::{Attempt, Call, Callee, Refusal, Terms};
+use super::{Attempt, Call, Callee, Events, Refusal, Terms};
 use lync_codec::{ClientId, Codec, Fields, Patch, Record};
 use lync_runtime::{Cause, ClientPipe, Entry, Error, Pipe, Sample, SampleKind, Tick, View};
 use outbox::Outbox;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut, Range};
 
 /// News of what this client owns, or asked for.
@@ -78,7 +78,7 @@ pub struct ClientObjects<T: Record, C = ()> {
     holdings: BTreeMap<i64, Holding<T>>,
     /// The holdings that may have unsent fields.
     written: BTreeSet<i64>,
-    events: VecDeque<OwnerEvent>,
+    events: Events<OwnerEvent>,
     calls: Vec<Call<C>>,
 }
 
@@ -153,7 +153,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
             self.written.insert(id);
         }
         if !patch.fields().is_empty() {
-            self.show(id, SampleKind::Changed { patch, jump, rested_through: Tick::ZERO });
+            self.show(id, SampleKind::Changed { patch, jump, rested_through: None });
         }
         Ok(())
     }
@@ -197,7 +197,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
 
     /// Takes the events since the last call. The iterator does not borrow the client.
     pub fn events(&mut self) -> impl Iterator<Item = OwnerEvent> + use<T, C> {
-        std::mem::take(&mut self.events).into_iter()
+        self.events.take()
     }
 
     /// Whether this client owns an object, as far as it has heard.

@@ -6,9 +6,9 @@
 use super::outbox::Outbox;
 use super::{ClientObjects, Holding, OwnerEvent};
 use crate::objects::wire::{News, Notice};
-use crate::objects::{Attempt, Call, MAX_UNREAD, Refusal, report};
+use crate::objects::{Attempt, Call, MAX_UNREAD, Refusal};
 use lync_codec::{Codec, Patch, Record};
-use lync_runtime::{Client, ClientEntry, ClientParts, Reason, SampleKind, Tick};
+use lync_runtime::{Client, ClientEntry, ClientParts, Reason, SampleKind};
 
 impl<T: Record, C: Codec + Send + 'static> ClientEntry for ClientObjects<T, C> {
     fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
@@ -69,7 +69,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
         let Some(holding) = self.holdings.remove(&id) else { return };
         self.view.restore(id, self.tick);
         if holding.destroyed.is_none() || self.view.contains(id) {
-            report(&mut self.events, OwnerEvent::Lost { id });
+            self.events.push(OwnerEvent::Lost { id });
         }
     }
 
@@ -94,7 +94,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
                     }
                     _ => {}
                 }
-                report(&mut self.events, OwnerEvent::Refused { id, attempt, refusal });
+                self.events.push(OwnerEvent::Refused { id, attempt, refusal });
             }
             Notice::Call(..) if self.calls.len() == MAX_UNREAD => {
                 return Err(Reason::Limit(format!("{MAX_UNREAD} calls on a {} have not been read", T::NAME)));
@@ -105,13 +105,13 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
     }
 
     fn hear(&mut self, id: i64, news: News<T::Patch>) {
-        let changed = |patch, jump| SampleKind::Changed { patch, jump, rested_through: Tick::ZERO };
+        let changed = |patch, jump| SampleKind::Changed { patch, jump, rested_through: None };
         match news {
             News::Spawned => {
                 let Some(holding) = self.holdings.get_mut(&id) else { return };
                 holding.confirmed = true;
                 if holding.destroyed.is_none() {
-                    report(&mut self.events, OwnerEvent::Gained { id });
+                    self.events.push(OwnerEvent::Gained { id });
                 }
                 self.check_tenure(id);
             }
@@ -120,7 +120,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
                 if self.is_announced_mine(id) {
                     self.holdings.insert(id, Holding::new(true));
                     self.show(id, changed(newest, false));
-                    report(&mut self.events, OwnerEvent::Gained { id });
+                    self.events.push(OwnerEvent::Gained { id });
                 }
             }
             News::Corrected { patch, jump } => {

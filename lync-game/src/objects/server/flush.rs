@@ -2,7 +2,7 @@
 
 use super::{ObjectEvent, Pending, ServerObjects, Topic, World};
 use crate::objects::wire::{self, BLOCK, News, Notice, SERIALS};
-use crate::objects::{Call, Callee, Orphan, Verdict, report, split};
+use crate::objects::{Call, Callee, Orphan, Verdict, split};
 use lync_codec::{ClientId, Codec, Patch, Record};
 use lync_runtime::{Server, ServerEntry, ServerParts, ServerPipe, To};
 
@@ -81,7 +81,7 @@ impl<T: Record, C: Codec> World<T, C> {
             }
             Orphan::Destroy if !wire::is_level(id) => {
                 let record = self.destroy(id).expect("an object with an owner exists");
-                report(&mut self.events, ObjectEvent::Destroyed { id, record, owner });
+                self.events.push(ObjectEvent::Destroyed { id, record, owner });
             }
             Orphan::Return | Orphan::Destroy => self.pass(id, None),
         }
@@ -91,7 +91,7 @@ impl<T: Record, C: Codec> World<T, C> {
     pub(super) fn pass(&mut self, id: i64, to: Option<ClientId>) {
         let from = self.set.owner(id);
         self.transfer(id, to, Topic::Gained).expect("an object that changes hands exists");
-        report(&mut self.events, ObjectEvent::OwnerChanged { id, from, to });
+        self.events.push(ObjectEvent::OwnerChanged { id, from, to });
     }
 
     fn send(&mut self, pending: Pending<C>, pipe: &mut ServerPipe, server: &mut Server) {

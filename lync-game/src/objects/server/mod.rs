@@ -9,11 +9,10 @@ pub use referee::{Action, Request};
 use super::split::{self, Records};
 use super::stamps::{Stamp, Stamps};
 use super::wire::{self, FIRST_SPAWNED};
-use super::{Area, Attempt, Call, Callee, Grid, Located, LocatedSet, Orphan, Place, Refusal, Terms};
+use super::{Area, Attempt, Call, Callee, Events, Grid, Located, LocatedSet, Orphan, Place, Refusal, Terms};
 use foldhash::{HashMap, HashSet};
 use lync_codec::{ClientId, Codec, Fields, Patch, Record};
 use lync_runtime::{Config, Entry, Error, Pipe, Reason, ServerPipe};
-use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
 /// How many objects of one kind clients can have the server hold. Past one, a spawn is refused with
@@ -120,7 +119,7 @@ struct World<T: Record, C> {
     quotas: Quotas,
     pending: Vec<Pending<C>>,
     offenders: HashMap<ClientId, Reason>,
-    events: VecDeque<ObjectEvent<T>>,
+    events: Events<ObjectEvent<T>>,
     calls: Vec<Call<C>>,
 }
 
@@ -267,7 +266,7 @@ impl<T: Record, C: Codec> ServerObjects<T, C> {
 
     /// Takes the events since the last call. The game's own calls make none.
     pub fn events(&mut self) -> impl Iterator<Item = ObjectEvent<T>> + use<T, C> {
-        std::mem::take(&mut self.world.events).into_iter()
+        self.world.events.take()
     }
 
     /// The ids of a client's objects, sorted.

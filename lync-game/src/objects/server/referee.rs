@@ -4,7 +4,7 @@ use super::{ObjectEvent, Pending, ServerObjects, Topic, World};
 use crate::objects::split::{self, Records};
 use crate::objects::stamps::Stamp;
 use crate::objects::wire::{self, BLOCK, Header, Item, MAX_REQUESTS, Wish};
-use crate::objects::{Attempt, Call, Callee, MAX_UNREAD, Orphan, Refusal, Terms, Verdict, report};
+use crate::objects::{Attempt, Call, Callee, MAX_UNREAD, Orphan, Refusal, Terms, Verdict};
 use lync_codec::{BitReader, ClientId, Codec, Fields, Patch, Record, Source};
 use lync_runtime::{Error, Reason};
 
@@ -165,7 +165,7 @@ impl<T: Record, C: Codec, R: FnMut(Request<T, C>) -> Verdict> Hearing<'_, T, C, 
         self.world.origins.entry(id).and_modify(|origin| origin.1 = Some(client));
         self.world.peer(client).spawned += 1;
         self.world.spawned += 1;
-        report(&mut self.world.events, ObjectEvent::Spawned { id, by: client });
+        self.world.events.push(ObjectEvent::Spawned { id, by: client });
         self.world.transfer(id, Some(client), Topic::Spawned).map_err(invalid)
     }
 
@@ -183,7 +183,7 @@ impl<T: Record, C: Codec, R: FnMut(Request<T, C>) -> Verdict> Hearing<'_, T, C, 
         }
         self.ask(id, Some(&record), Action::Place(terms))?;
         self.world.create(id, record, terms, Some(client), Orphan::Pass).map_err(invalid)?;
-        report(&mut self.world.events, ObjectEvent::Spawned { id, by: client });
+        self.world.events.push(ObjectEvent::Spawned { id, by: client });
         self.world.transfer(id, Some(client), Topic::Gained).map_err(invalid)
     }
 
@@ -203,7 +203,7 @@ impl<T: Record, C: Codec, R: FnMut(Request<T, C>) -> Verdict> Hearing<'_, T, C, 
         }
         self.ask(id, None, Action::Destroy)?;
         let record = self.world.destroy(id).map_err(invalid)?;
-        report(&mut self.world.events, ObjectEvent::Destroyed { id, record, owner: self.client });
+        self.world.events.push(ObjectEvent::Destroyed { id, record, owner: self.client });
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! The two records that one of the game's records travels as. Both number their fields as it does.
 
-use lync_codec::{Blend, Numbers, Sink, Source, ValueError};
 use lync_codec::{ClientId, Codec, DecodeError, Delivery, Describer, FieldInfo, Fields, Keying, Patch, Record};
+use lync_codec::{Sink, Source, ValueError};
 
 type Owner = Option<ClientId>;
 
@@ -53,6 +53,7 @@ impl<T: Record> Codec for Shared<T> {
 
     fn describe(describer: &mut Describer) {
         T::describe(describer);
+        describer.field(Self::LAYOUT[Self::OWNER].name, Owner::describe);
     }
 }
 
@@ -63,18 +64,8 @@ impl<T: Record> Record for Shared<T> {
     const NAME: &str = T::NAME;
     const FIELDS: &[FieldInfo] = Self::LAYOUT.split_at(Self::OWNER + 1).0;
     const KEYING: Keying = Keying::Public;
-    // Only the merged record is ever interpolated.
-    const BLENDS: &[Blend] = &[];
 
     fn key(&self, _: i64) {}
-
-    fn numbers(&self, _: usize) -> Option<&dyn Numbers> {
-        None
-    }
-
-    fn numbers_mut(&mut self, _: usize) -> Option<&mut dyn Numbers> {
-        None
-    }
 
     #[inline]
     fn encode_field(&self, field: usize, sink: &mut impl Sink) -> Result<(), ValueError> {
@@ -211,18 +202,8 @@ impl<T: Record> Record for Secret<T> {
     const NAME: &str = T::NAME;
     const FIELDS: &[FieldInfo] = Self::LAYOUT.split_at(T::FIELDS.len()).0;
     const KEYING: Keying = Keying::Public;
-    // Only the merged record is ever interpolated.
-    const BLENDS: &[Blend] = &[];
 
     fn key(&self, _: i64) {}
-
-    fn numbers(&self, _: usize) -> Option<&dyn Numbers> {
-        None
-    }
-
-    fn numbers_mut(&mut self, _: usize) -> Option<&mut dyn Numbers> {
-        None
-    }
 
     fn encode_field(&self, field: usize, sink: &mut impl Sink) -> Result<(), ValueError> {
         T::encode_owner_only(&self.values, field, sink)

@@ -8,7 +8,7 @@ mod view;
 pub use records::Records;
 pub use view::OwnedView;
 
-use lync_codec::{BitWriter, Describer, Fields, Patch, Record};
+use lync_codec::{Describer, Fields, Patch, Record};
 
 pub(super) fn describe<T: Record>(describer: &mut Describer) {
     describer.protecting_owner_only(T::describe);
@@ -23,22 +23,14 @@ pub(super) fn difference<T: Record, R>(record: &T, change: impl FnOnce(&mut T) -
 /// The same, and those of its fields that also encode differently, which alone the other side needs to hear of.
 pub(super) fn compare<T: Record, R>(record: &T, change: impl FnOnce(&mut T) -> R) -> (T::Patch, Fields) {
     let (draft, fields) = draft(record, change);
-    let encoded = |record: &T, field| {
-        let mut out = BitWriter::default();
-        record.encode_field(field, &mut out).ok().map(|()| out.into_bytes())
-    };
-    (Patch::of(&draft, fields), select(fields, |field| encoded(&draft, field) != encoded(record, field)))
+    (Patch::of(&draft, fields), fields.filter(|field| draft.field_bytes(field) != record.field_bytes(field)))
 }
 
 fn draft<T: Record, R>(record: &T, change: impl FnOnce(&mut T) -> R) -> (T, Fields) {
     let mut draft = record.clone();
     change(&mut draft);
-    let fields = select(Fields::all::<T>(), |field| !draft.same_field(record, field));
+    let fields = Fields::all::<T>().filter(|field| !draft.same_field(record, field));
     (draft, fields)
-}
-
-fn select(fields: Fields, keep: impl Fn(usize) -> bool) -> Fields {
-    fields.iter().filter(|&field| keep(field)).fold(Fields::NONE, |kept, field| kept | Fields::one(field))
 }
 
 pub(super) const fn newest<T: Record>() -> Fields {

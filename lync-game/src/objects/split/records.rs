@@ -108,8 +108,9 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> Records<T, K> {
 
     #[inline]
     pub(in crate::objects) fn write(&mut self, id: i64, patch: T::Patch, jump: bool) -> Result<(), Error> {
-        let (fields, rested_through) = (patch.fields(), Tick::ZERO);
-        let copy = self.watched.as_ref().map(|_| SampleKind::Changed { patch: patch.clone(), jump, rested_through });
+        let fields = patch.fields();
+        let copy =
+            self.watched.as_ref().map(|_| SampleKind::Changed { patch: patch.clone(), jump, rested_through: None });
         let patch = |_| SharedPatch { patch, owner: None };
         // The mark of a jump would show on whatever else is written to the record in this tick.
         let is_secret = !fields.is_empty() && fields.without(T::OWNER_ONLY).is_empty();

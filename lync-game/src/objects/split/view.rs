@@ -24,6 +24,7 @@ impl<T: Record> OwnedView<T> {
     /// Brings what has arrived into the merged view, but for the records that `is_overlaid`. That is also told
     /// whether the news could be of another owner.
     pub(in crate::objects) fn merge(&mut self, mut is_overlaid: impl FnMut(i64, bool) -> bool) {
+        let is_split = !T::OWNER_ONLY.is_empty();
         for Sample { id, tick, kind } in self.shared.samples() {
             let is_mere_write = matches!(&kind, SampleKind::Changed { patch, .. } if patch.owner.is_none());
             let kind = match kind {
@@ -31,6 +32,8 @@ impl<T: Record> OwnedView<T> {
                 SampleKind::Added(Shared { record, .. }) => SampleKind::Added(whole(record, self.secrets.get(id))),
                 SampleKind::Changed { patch, .. } if patch.patch.fields().is_empty() => continue,
                 SampleKind::Changed { patch, jump, rested_through } => {
+                    // One half's rest says nothing of the other's.
+                    let rested_through = if is_split { self.merged.known_through(id) } else { rested_through };
                     SampleKind::Changed { patch: patch.patch, jump, rested_through }
                 }
                 SampleKind::Removed(cause) => SampleKind::Removed(cause),
@@ -39,14 +42,18 @@ impl<T: Record> OwnedView<T> {
         }
         for Sample { id, tick, kind } in self.secrets.samples() {
             let Some(shared) = self.shared.get(id).filter(|_| !is_overlaid(id, false)) else { continue };
-            let (patch, jump, rested_through) = match kind {
-                SampleKind::Added(secret) => (secret.values, false, Tick::ZERO),
-                SampleKind::Changed { patch, jump, rested_through } => (patch.values, jump, rested_through),
-                SampleKind::Removed(_) => (Patch::of(&shared.record, T::OWNER_ONLY), false, Tick::ZERO),
+            let (patch, jump) = match kind {
+                SampleKind::Added(secret) => (secret.values, false),
+                SampleKind::Changed { patch, jump, .. } => (patch.values, jump),
+                SampleKind::Removed(_) => (Patch::of(&shared.record, T::OWNER_ONLY), false),
             };
+            let rested_through = self.merged.known_through(id);
             self.merged.apply(Sample { id, tick, kind: SampleKind::Changed { patch, jump, rested_through } });
         }
         self.merged.keep_time_with(&self.shared);
+        if is_split {
+            self.merged.wait_for(&self.secrets);
+        }
     }
 
     /// Makes the merged view show a record as the server last sent it.

@@ -73,9 +73,9 @@ impl<T: Subject> Held<T> {
         Ok(())
     }
 
-    /// Checks a claim that the record has not changed from its last news through `tick`.
-    fn check_rest(&self, tick: Tick, ledger: &Ledger, sight: &Sight) -> Outcome {
-        if let Some(span) = self.span(sight).filter(|_| tick > self.last_news()) {
+    /// Checks a claim that the record was at `tick` as it is held.
+    fn check_rest(&self, tick: Option<Tick>, ledger: &Ledger, sight: &Sight) -> Outcome {
+        if let Some((tick, span)) = tick.zip(self.span(sight)) {
             demand!(tick < span.until, KnownThrough, "it is known through {tick}, but left sight at {}", span.until);
             let wrong = self.prints.differing(ledger.lives[&self.record.life()].at(tick));
             demand!(wrong.is_empty(), KnownThrough, "it is known through {tick}, but {:?} differ", names::<T>(wrong));
@@ -158,7 +158,7 @@ impl<T: Subject> Holder<T> {
         let sight = &ledger.sights[&client];
         for (&id, held) in &self.0 {
             demand!(view.get(id) == Some(&held.record), Changes, "record {id} is not what its samples add up to");
-            let known = view.known_through(id).expect("the record is there") + boldness;
+            let known = view.known_through(id).map(|tick| tick + boldness);
             held.check_rest(known, ledger, sight).map_err(|failure| failure.within(format_args!("record {id}")))?;
         }
         Ok(())

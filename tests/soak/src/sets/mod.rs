@@ -133,7 +133,7 @@ impl<T: Subject> SetModel<T> {
         if plant == Some(Plant::RepeatedSample)
             && let Some(&Sample { id, tick, kind: SampleKind::Changed { ref patch, .. } }) = samples.first()
         {
-            let kind = SampleKind::Changed { patch: patch.clone(), jump: false, rested_through: Tick::ZERO };
+            let kind = SampleKind::Changed { patch: patch.clone(), jump: false, rested_through: None };
             samples.push(Sample { id, tick, kind });
         }
         let removals_through = holder.take_in(samples, &self.ledger, client)?;
