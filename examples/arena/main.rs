@@ -18,7 +18,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use common::{
     bots,
-    flags::Run,
+    flags::{Address, Pasted, Run},
     pace::{Meter, Ticks, settle},
     screen::Screen,
 };
@@ -48,19 +48,14 @@ struct Flags {
 enum Role {
     /// Run a server until Ctrl-C, and print its ticket
     Serve {
-        /// Where to listen; 0.0.0.0:4433 lets other machines join
-        #[arg(long, default_value = "127.0.0.1:4433")]
-        listen: String,
+        #[command(flatten)]
+        address: Address,
         /// Keep the server's key in this file, so that its ticket outlives a restart
         #[arg(long)]
         identity: Option<PathBuf>,
     },
     /// Join a server
-    Join {
-        /// What `serve` printed
-        #[arg(required = true)]
-        ticket: Vec<String>,
-    },
+    Join(Pasted),
 }
 
 fn main() -> ExitCode {
@@ -71,8 +66,8 @@ fn start(Flags { role, bots, run }: Flags) -> Result<()> {
     let bots = usize::from(bots);
     match role {
         Some(_) if run.check => anyhow::bail!("--check starts its own server and clients, so it takes no command"),
-        Some(Role::Serve { listen, identity }) => serve(&listen, identity, bots, &run),
-        Some(Role::Join { ticket }) => join(&ticket.join(" "), &run),
+        Some(Role::Serve { address, identity }) => serve(&address.listen, identity, bots, &run),
+        Some(Role::Join(pasted)) => join(&pasted.ticket(), &run),
         None if run.is_attended() => show(bots.max(1), &run),
         None => check::run(bots.max(2), run.duration()),
     }

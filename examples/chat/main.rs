@@ -16,7 +16,11 @@ mod room;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand, ValueEnum};
-use common::{bots, flags::Run, pace::Ticks};
+use common::{
+    bots,
+    flags::{Address, Pasted, Run},
+    pace::Ticks,
+};
 use lync::prelude::*;
 use lync_schemas::chat::{ChatClient, Team};
 use player::Player;
@@ -53,17 +57,9 @@ enum Side {
 #[derive(Subcommand)]
 enum Role {
     /// Run a room until Ctrl-C, and print its ticket
-    Serve {
-        /// Where to listen; 0.0.0.0:4433 lets other machines join
-        #[arg(long, default_value = "127.0.0.1:4433")]
-        listen: String,
-    },
+    Serve(Address),
     /// Join a room, and say each line of the input
-    Join {
-        /// What the room printed
-        #[arg(required = true)]
-        ticket: Vec<String>,
-    },
+    Join(Pasted),
 }
 
 fn main() -> Result<()> {
@@ -74,10 +70,10 @@ fn main() -> Result<()> {
     };
     match role {
         Some(_) if run.check => anyhow::bail!("--check starts its own server and clients, so it takes no command"),
-        Some(Role::Serve { listen }) => serve(&listen, &run),
-        Some(Role::Join { ticket }) => {
+        Some(Role::Serve(address)) => serve(&address.listen, &run),
+        Some(Role::Join(pasted)) => {
             let mut client = ChatClient::new();
-            client.connect(ticket.join(" "))?;
+            client.connect(pasted.ticket())?;
             talk(&mut Player::new(client, &name, team)?, None, &run)
         }
         None if run.is_attended() => {

@@ -15,6 +15,27 @@ pub struct Run {
     pub seconds: Option<u32>,
 }
 
+#[derive(clap::Args)]
+pub struct Address {
+    /// Where to listen; 0.0.0.0:4433 lets other machines join
+    #[arg(long, default_value = "127.0.0.1:4433")]
+    pub listen: String,
+}
+
+#[derive(clap::Args)]
+pub struct Pasted {
+    /// The ticket that the server printed
+    #[arg(required = true)]
+    ticket: Vec<String>,
+}
+
+impl Pasted {
+    /// A ticket that was wrapped on its way reaches us as several words.
+    pub fn ticket(&self) -> String {
+        self.ticket.join(" ")
+    }
+}
+
 impl Run {
     /// Whether there is a person to draw for.
     pub fn is_attended(&self) -> bool {

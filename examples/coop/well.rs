@@ -265,7 +265,7 @@ mod tests {
     #[test]
     fn two_bots_reach_the_second_level() {
         let mut session = Session::<Well>::local(0, Setup { bots: 2, seed: Some(1), ..Setup::new(SETTINGS) }).unwrap();
-        (0..240).for_each(|_| drop(session.advance(Duration::from_millis(250), |_, _| Action::Nothing).unwrap()));
+        (0..240).for_each(|_| _ = session.advance(Duration::from_millis(250), |_, _| Action::Nothing).unwrap());
         assert!(session.game().unwrap().level() >= 2 && session.ending().is_none());
     }
 

@@ -18,7 +18,11 @@ mod view;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Parser, Subcommand};
-use common::{flags::Run, pace::Ticks, screen::Screen};
+use common::{
+    flags::{Pasted, Run},
+    pace::Ticks,
+    screen::Screen,
+};
 use controls::Keyboard;
 use host::Host;
 use lync::{
@@ -63,11 +67,7 @@ enum Role {
     /// Run a dedicated server until Ctrl-C, and print its ticket
     Serve,
     /// Join a server
-    Join {
-        /// What the server printed
-        #[arg(required = true)]
-        ticket: Vec<String>,
-    },
+    Join(Pasted),
 }
 
 fn main() -> ExitCode {
@@ -86,8 +86,8 @@ fn start(Flags { role, name, listen, bots, latency, jitter, loss, run }: Flags) 
             host.print_ticket();
             Ticks::new(4 * TICK_HZ, run.seconds).until_interrupted()?.try_for_each(|_| host.frame())
         }
-        Some(Role::Join { ticket }) => {
-            connect(&mut seat, ticket.join(" "), link)?;
+        Some(Role::Join(pasted)) => {
+            connect(&mut seat, pasted.ticket(), link)?;
             play(seat, None, &run)
         }
         None if run.is_attended() => {

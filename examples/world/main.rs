@@ -20,7 +20,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use common::{
     bots,
-    flags::Run,
+    flags::{Address, Pasted, Run},
     pace::{Meter, Ticks, settle},
     screen::Screen,
 };
@@ -48,17 +48,9 @@ struct Flags {
 #[derive(Subcommand)]
 enum Role {
     /// Run a server until Ctrl-C, and print its ticket
-    Serve {
-        /// Where to listen; 0.0.0.0:4433 lets other machines join
-        #[arg(long, default_value = "127.0.0.1:4433")]
-        listen: String,
-    },
+    Serve(Address),
     /// Play on a server
-    Join {
-        /// What `serve` printed
-        #[arg(required = true)]
-        ticket: Vec<String>,
-    },
+    Join(Pasted),
 }
 
 fn main() -> ExitCode {
@@ -68,8 +60,8 @@ fn main() -> ExitCode {
         Some(_) if run.check => {
             Err(anyhow::anyhow!("--check starts its own server and clients, so it takes no command"))
         }
-        Some(Role::Serve { listen }) => serve(&listen, bots, &run),
-        Some(Role::Join { ticket }) => join(&ticket.join(" "), &run),
+        Some(Role::Serve(address)) => serve(&address.listen, bots, &run),
+        Some(Role::Join(pasted)) => join(&pasted.ticket(), &run),
         None if run.is_attended() => host_and_play(bots, &run),
         None => check::run(bots.max(4), run.duration()),
     })
