@@ -1,6 +1,6 @@
 //! Lync's client in a browser, over WebTransport.
 //!
-//! In WebAssembly this is `lync::net`, and [`Connect::connect`] takes the same ticket as it does elsewhere. Like
+//! In WebAssembly this is `lync::net`, and `Connect::connect` takes the same ticket as it does elsewhere. Like
 //! `lync-net`, whose server it joins, it carries the runtime's bytes and knows nothing of their meaning.
 
 #![cfg(target_family = "wasm")]

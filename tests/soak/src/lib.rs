@@ -1,8 +1,8 @@
 //! The soak test: Lync and plain models of it play the same random game on bad links, and are compared at every tick.
 //!
-//! A seed decides a whole run. [`run`] alternates storms with calms, in which the links heal and every client must
-//! come to hold exactly what the models say. Each entry of the schema has a [`Model`](run::Model); to soak another
-//! kind of entry, write one for it and pass it to [`run::run`] with any schema.
+//! A seed decides a whole run. `run` alternates storms with calms, in which the links heal and every client must
+//! come to hold exactly what the models say. Each entry of the schema has a `run::Model`; to soak another
+//! kind of entry, write one for it and pass it to `run::run` with any schema.
 //!
 //! ```text
 //! cargo test -p lync-soak                                                        # the seeded share
