@@ -7,6 +7,8 @@ macro_rules! pages {
 }
 
 pages! {
+    #[cfg(feature = "net")]
+    browser: "docs/browser.md",
     budget: "docs/budget.md",
     codecs: "docs/codecs.md",
     #[cfg(feature = "net")]

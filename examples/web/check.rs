@@ -12,8 +12,9 @@ use std::{
 };
 
 const NAME: &str = "ada";
-const RIVALS: [&str; 4] = ["kit", "noor", "sam", "<b>vic</b>"];
-const MARKUP: &str = "<img src=x onerror=alert(1)>";
+const RIVALS: [&str; 4] = ["kit", "noor", "sam", "vic"];
+const MARKUP: &str = "<img src=x>";
+const BANTER: [&str; 4] = ["hello from a terminal", "who was that?", "mind the middle, ada", "first to ten?"];
 const SECONDS: u32 = 6;
 
 /// The server and the native players, which have a thread of their own so that waiting for the browser stops nobody.
@@ -69,7 +70,7 @@ pub fn run(folder: PathBuf, kilobytes: u64, seconds: Option<u32>, screenshot: Op
     page.wait_for(&format!("window.scene?.fighters.length == {}", RIVALS.len() + 1))?;
     see_each_other_move(&mut page, &natives)?;
     chat(&mut page, &natives)?;
-    let shots = fight(&mut page, &natives, seconds.unwrap_or(SECONDS), screenshot)?;
+    let clicks = fight(&mut page, &natives, seconds.unwrap_or(SECONDS), screenshot)?;
     page.wait_until("the browser draws what the server has", |page| is_copy(page, &natives))?;
 
     let scene = page.eval("scene")?;
@@ -81,7 +82,7 @@ pub fn run(folder: PathBuf, kilobytes: u64, seconds: Option<u32>, screenshot: Op
     page.wait_until("the natives see the browser leave", |_| Ok(natives.get().browser().is_none()))?;
     ensure!(!game.is_finished(), "the server stopped: {:?}", game.join());
     println!(
-        "Chromium played {} native clients: {shots} shots, {kills} kills, {} bytes received, a {} ms round trip; \
+        "Chromium played {} native clients: {clicks} clicks, {kills} kills, {} bytes received, a {} ms round trip; \
          {kilobytes} kB of compressed WebAssembly",
         RIVALS.len(),
         scene["received"],
@@ -110,9 +111,15 @@ fn see_each_other_move(page: &mut Chromium, natives: &Shared) -> Result<()> {
 
 fn chat(page: &mut Chromium, natives: &Shared) -> Result<()> {
     let has_read = |text: &str| format!("document.querySelector('#news').textContent.includes({text:?})");
-    natives.get().rivals[0].1.say(MARKUP)?;
-    page.wait_for(&has_read(MARKUP))?;
-    ensure!(!page.holds("document.querySelector('img, #scores b')")?, "a player's text became markup");
+    let mut joker = Seat::new(MARKUP)?;
+    joker.client.connect(natives.get().host.listener.ticket())?;
+    natives.get().rivals.push((Bot::new(0), joker));
+    page.wait_for(&format!("scene.fighters.length == {}", RIVALS.len() + 2))?;
+    natives.get().rivals[RIVALS.len()].1.say(MARKUP)?;
+    page.wait_for(&has_read(&format!("<{MARKUP}> {MARKUP}")))?;
+    ensure!(!page.holds("document.querySelector('img')")?, "a player's text became markup");
+    let joker = natives.get().rivals.pop();
+    drop(joker);
 
     page.key("Enter", true)?;
     page.type_text("hello from a browser")?;
@@ -120,10 +127,12 @@ fn chat(page: &mut Chromium, natives: &Shared) -> Result<()> {
     let greeting = Deed::Said("hello from a browser".to_owned());
     page.wait_until("a native player has read the browser's chat", |_| {
         Ok(natives.get().rivals[0].1.news.iter().any(|news| news.who == NAME && news.deed == greeting))
-    })
+    })?;
+    natives.get().rivals.iter_mut().zip(BANTER).try_for_each(|((_, seat), line)| seat.say(line))?;
+    BANTER.iter().try_for_each(|line| page.wait_for(&has_read(line)))
 }
 
-/// Clicks on the nearest fighter, for so many seconds and until it has killed one. Returns the number of clicks.
+/// Circles and clicks on the nearest fighter, for so many seconds and until it has killed one. Counts the clicks.
 fn fight(page: &mut Chromium, natives: &Shared, seconds: u32, screenshot: Option<PathBuf>) -> Result<u32> {
     const NEAREST: &str = "{
         const own = scene.fighters.find(fighter => fighter.own).pos;
@@ -132,20 +141,24 @@ fn fight(page: &mut Chromium, natives: &Shared, seconds: u32, screenshot: Option
         const box = document.querySelector('canvas').getBoundingClientRect();
         [box.left + pos[0] / arena.size[0] * box.width, box.bottom - pos[1] / arena.size[1] * box.height]
     }";
-    let (end, mut shots) = (Instant::now() + Duration::from_secs(seconds.into()), 0);
+    let (end, mut clicks) = (Instant::now() + Duration::from_secs(seconds.into()), 0);
+    let key = |clicks: u32| ["KeyW", "KeyD", "KeyS", "KeyA"][clicks as usize / 6 % 4];
     page.wait_until("the browser has killed someone", |page| {
         let target = point(&page.eval(NEAREST)?);
         page.click(target.x.into(), target.y.into())?;
-        shots += 1;
+        page.key(key(clicks), false)?;
+        clicks += 1;
+        page.key(key(clicks), true)?;
         std::thread::sleep(Duration::from_millis(100));
         Ok(Instant::now() > end && natives.get().browser().is_some_and(|fighter| fighter.kills > 0))
     })?;
+    page.key(key(clicks), false)?;
     if let Some(path) = screenshot {
         page.wait_for("scene.tracers.length && scene.fighters.some(it => it.own && it.health)")?;
         page.screenshot(path)?;
     }
     natives.get().fighting = false;
-    Ok(shots)
+    Ok(clicks)
 }
 
 fn is_copy(page: &mut Chromium, natives: &Shared) -> Result<bool> {

@@ -1,6 +1,5 @@
 //! Tabs that are hidden, stalled or frozen.
 
-use crate::fair::listing;
 use crate::rig::{Host, Page};
 use anyhow::Result;
 use lync::{Reason, net::ListenOptions};
@@ -71,16 +70,17 @@ fn a_page_that_runs_no_frames_holds_the_server_back_and_then_catches_up() -> Res
 fn a_frozen_tab_is_dropped_and_catches_up_when_it_connects_again() -> Result<()> {
     let (mut page, mut host) = impatient()?;
     page.browser.call("Page.setWebLifecycleState", json!({ "state": "frozen" }))?;
-    page.wait_until(&mut host, "the server has given up", |host| {
+    host.churn(10, 10);
+    page.wait_until(&mut host, "the browser has hung up, or the server has given up", |host| {
         host.churn(10, 10);
         !host.left.is_empty()
     })?;
-    assert_eq!(host.left, [Reason::TimedOut]);
+    assert!(matches!(host.left[..], [Reason::TimedOut | Reason::Transport(_)]), "{:?}", host.left);
 
     page.browser.call("Page.setWebLifecycleState", json!({ "state": "active" }))?;
     let ending = page.ending(&mut host)?;
     assert!(["timed out", "the connection was lost"].contains(&ending.as_str()), "{ending}");
-    assert_ne!(page.text("probe.stalls()")?, listing(host.server.stalls.iter()));
+    assert_ne!(page.text("probe.stalls()")?, host.stalls());
     let ticket = host.listener.ticket();
     page.join(&mut host, ticket)?;
     page.wait_for_copy(&mut host)

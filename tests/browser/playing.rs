@@ -60,7 +60,7 @@ fn over_a_bad_path_the_copy_equals_the_servers_and_the_round_trip_is_known() -> 
     page.wait_for(&mut host, "probe.round_trip() >= 90")?;
 
     host.churn(1, 10);
-    assert_ne!(page.text("probe.stalls()")?, listing(host.server.stalls.iter()), "the comparison can fail");
+    assert_ne!(page.text("probe.stalls()")?, host.stalls(), "the comparison can fail");
     Ok(())
 }
 

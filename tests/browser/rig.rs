@@ -59,7 +59,7 @@ impl Page {
     pub fn wait_for_copy(&mut self, host: &mut Host) -> Result<()> {
         self.browser.wait_until("the browser's copy equals the server's", |browser| {
             host.tick()?;
-            Ok(browser.eval("probe.stalls()")? == listing(host.server.stalls.iter()))
+            Ok(browser.eval("probe.stalls()")? == host.stalls())
         })
     }
 }
@@ -106,6 +106,12 @@ impl Host {
         self.chat.extend(self.native.chat.messages().map(|line| line.message.0));
         self.native.flush();
         Ok(())
+    }
+
+    /// The server's stalls, rounded as their codec does.
+    pub fn stalls(&self) -> String {
+        let sent = |stall: &Stall| lync::decode::<Stall>(&lync::encode(stall).unwrap()).unwrap();
+        listing(self.server.stalls.iter().map(|(id, stall)| (id, sent(stall))))
     }
 
     /// Adds, rewrites and removes so many stalls among the first 200, with signs of this length.

@@ -11,8 +11,8 @@ const RELOAD_MS = 220;
 const NEWS_LINES = 5;
 const SCORE_LINES = 6;
 
-const [canvas, join, name, status, chat, line, news, scores, figures] =
-  ["canvas", "#join", "#name", "#status", "#chat", "#line", "#news", "#scores", "#figures"]
+const [canvas, join, name, status, chat, line, news, feed, scores, figures] =
+  ["canvas", "#join", "#name", "#status", "#chat", "#line", "#news", "#feed", "#scores", "#figures"]
     .map(selector => document.querySelector(selector));
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
@@ -42,9 +42,10 @@ const page = {
     showFigures(scene);
   },
   tell(text) {
-    const isEvent = text.startsWith("* ");
-    news.append(element("li", { textContent: isEvent ? text.slice(2) : text, className: isEvent ? "event" : "" }));
-    if (news.children.length > NEWS_LINES) news.firstChild.remove();
+    // Kills come thick and fast, and would push the chat out of sight.
+    const [list, textContent] = text.startsWith("* ") ? [feed, text.slice(2)] : [news, text];
+    list.append(element("li", { textContent }));
+    if (list.children.length > NEWS_LINES) list.firstChild.remove();
   },
   end(reason, worthRetrying) {
     ask(reason[0].toUpperCase() + reason.slice(1) + ".");
