@@ -28,7 +28,9 @@ export function fill(body, rows, tag = "td") {
 }
 
 export async function ask(name, query = {}, method = "GET") {
-  const response = await fetch(`${name}?${new URLSearchParams(query)}`, { method }).catch(() => {
+  // A connection can outlive its server in a process that goes on, and then no answer comes.
+  const signal = AbortSignal.timeout(10_000);
+  const response = await fetch(`${name}?${new URLSearchParams(query)}`, { method, signal }).catch(() => {
     throw new Error("the server has stopped; after a restart, open the new address that it prints");
   });
   if (!response.ok) throw new Error(await response.text());

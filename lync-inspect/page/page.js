@@ -6,6 +6,8 @@ import { Plot, WINDOW } from "./plot.js";
 import { showSchema } from "./schema.js";
 
 const MAX_SERIES = 7;
+// One second has too few datagrams to give a steady share, so loss is taken over this many readings.
+const LOSS_READINGS = 5;
 const bytes = { format: rate, least: 100 };
 const plots = {
   entries: new Plot($("by-entry"), { ...bytes, stacked: true }),
@@ -30,6 +32,8 @@ function sample(before, after) {
     const earlier = known.get(client.client);
     const grown = (name) => client[name] - (earlier?.[name] ?? 0);
     const longest = seconds(client.longest_wait);
+    const past = history.slice(1 - LOSS_READINGS).flatMap((one) => one.clients.get(client.client) ?? []);
+    const lately = (name) => grown(name) + sum(past.map((figures) => figures[name]));
     const figures = {
       sent: perSecond(grown("bytes_sent"), 0),
       entries: client.entry_bits.map((bits, at) => perSecond(bits, earlier?.entry_bits[at] ?? 0) / 8),
@@ -37,7 +41,9 @@ function sample(before, after) {
       // A wait that began and ended between two readings shows if it was the longest yet.
       waiting: longest > (earlier ? seconds(earlier.longest_wait) : 0) ? longest : seconds(client.waiting),
       roundTrip: seconds(client.round_trip),
-      loss: Math.min(1, grown("datagrams_lost") / Math.max(1, grown("datagrams_sent"))),
+      datagrams_lost: grown("datagrams_lost"),
+      datagrams_sent: grown("datagrams_sent"),
+      loss: Math.min(1, lately("datagrams_lost") / Math.max(1, lately("datagrams_sent"))),
     };
     return [client.client, figures];
   });
@@ -54,11 +60,10 @@ function sample(before, after) {
 
 const series = (name, value, grey) => ({ name, values: history.map(value), grey });
 
-// The `most` largest of the series that had any bytes, in their own order.
+// The `most` largest of the series that had any bytes, the largest first.
 function largest(all, most) {
   const sizes = all.map((one) => [one, sum(one.values.map((value) => value ?? 0))]).filter(([, size]) => size > 0);
-  const kept = sizes.sort((a, b) => b[1] - a[1]).slice(0, most).map(([one]) => one);
-  return all.filter((one) => kept.includes(one));
+  return sizes.sort((a, b) => b[1] - a[1]).slice(0, most).map(([one]) => one);
 }
 
 // The largest parts, and what they leave of the whole.

@@ -85,5 +85,5 @@ export class Plot {
 
 function roundUp(value) {
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * [1, 1.5, 2, 3, 4, 6, 8, 10].find((multiple) => unit * multiple >= value * 0.999999);
+  return unit * [1, 1.2, 1.6, 2, 2.4, 3, 3.6, 4, 5, 6, 8, 10].find((multiple) => unit * multiple >= value * 0.999999);
 }

@@ -41,7 +41,7 @@ export function showSchema(stats, now) {
     const others = entry.lines.filter((line) => line.path !== entry.name && !within(line));
     return [
       { cells: [...head, ...traffic(now?.entries.get(entry.name), entry.bits_sent), heard, ...blank(2)], className: "entry" },
-      ...fields.flatMap((field) => fieldRows(entry, field)),
+      ...fields.filter((field) => field.bits?.max !== 0).flatMap((field) => fieldRows(entry, field)),
       ...others.map((line) => ({ cells: [...described(line.path, "inner", line), ...blank(5)] })),
     ];
   });

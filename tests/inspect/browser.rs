@@ -81,7 +81,7 @@ fn a_busy_match_is_plotted_by_entry_field_and_client() -> Result<()> {
         let client = sim.connect(Link { latency, loss, ..Link::default() });
         sectors.iter().take(2 + index % 7).for_each(|&group| sim.server().add_to_group(group, client));
     }
-    page.resize(1440, 1280)?;
+    page.resize(1440, 1500)?;
     page.open(inspector.url().trim_end_matches('/'))?;
 
     let picture = std::env::var_os("LYNC_SCREENSHOT");
@@ -116,6 +116,7 @@ fn a_busy_match_is_plotted_by_entry_field_and_client() -> Result<()> {
         submit(&mut page, "[name=round_trip_ms]", "120")?;
         let later = after(&mut sim, 350);
         play_until(&mut page, &mut sim, &later)?;
+        page.eval("document.activeElement.blur()")?;
         page.screenshot(path)?;
     }
     assert!(page.errors.is_empty(), "{:?}", page.errors);
