@@ -21,14 +21,32 @@ const SECONDS: u32 = 6;
 struct Natives {
     host: Host,
     rivals: Vec<(Bot, Seat)>,
-    fighting: bool,
+    mood: Mood,
+}
+
+#[derive(Clone, Copy)]
+enum Mood {
+    Still,
+    Fighting,
+    /// They wander until the browser's fighter has a clear shot, so that even a slow machine gets its kill.
+    Yielding,
 }
 
 impl Natives {
     fn frame(&mut self) -> Result<()> {
         self.host.frame()?;
+        let browser = self.browser().map_or(Vec2::ZERO, |fighter| fighter.pos);
+        let is_exposed = |own: &Fighter| {
+            level::shoot((0, browser), (own.pos - browser).normalize_or(Vec2::X), [(1, own)].into_iter()).0.hit
+        };
         for (bot, seat) in &mut self.rivals {
-            seat.frame(|client| if self.fighting { bot.think(client) } else { Intent::default() })?;
+            seat.frame(|client| match self.mood {
+                Mood::Fighting => bot.think(client),
+                Mood::Yielding if !client.fighters.own().is_some_and(is_exposed) => {
+                    Intent { fire: false, ..bot.think(client) }
+                }
+                _ => Intent::default(),
+            })?;
         }
         Ok(())
     }
@@ -58,7 +76,7 @@ pub fn run(folder: PathBuf, kilobytes: u64, seconds: Option<u32>, screenshot: Op
         Ok((Bot::new(seed), seat))
     };
     let rivals = (0..).zip(RIVALS).map(rival).collect::<Result<_>>()?;
-    let natives = Shared(Arc::new(Mutex::new(Natives { host, rivals, fighting: false })));
+    let natives = Shared(Arc::new(Mutex::new(Natives { host, rivals, mood: Mood::Still })));
     let game = natives.clone();
     let game = std::thread::spawn(move || Ticks::new(2 * TICK_HZ, None).try_for_each(|_| game.get().frame()));
 
@@ -105,7 +123,7 @@ fn see_each_other_move(page: &mut Chromium, natives: &Shared) -> Result<()> {
 
     let rival = format!("scene.fighters.find(fighter => fighter.name == '{}').pos", RIVALS[0]);
     let start = point(&page.eval(&rival)?);
-    natives.get().fighting = true;
+    natives.get().mood = Mood::Fighting;
     page.wait_until("the browser sees a native player run", |page| Ok(point(&page.eval(&rival)?).distance(start) > 3.0))
 }
 
@@ -141,23 +159,35 @@ fn fight(page: &mut Chromium, natives: &Shared, seconds: u32, screenshot: Option
         const box = document.querySelector('canvas').getBoundingClientRect();
         [box.left + pos[0] / arena.size[0] * box.width, box.bottom - pos[1] / arena.size[1] * box.height]
     }";
-    let (end, mut clicks) = (Instant::now() + Duration::from_secs(seconds.into()), 0);
-    let key = |clicks: u32| ["KeyW", "KeyD", "KeyS", "KeyA"][clicks as usize / 6 % 4];
-    page.wait_until("the browser has killed someone", |page| {
+    let mut clicks = 0;
+    let mut fire = |page: &mut Chromium| {
         let target = point(&page.eval(NEAREST)?);
-        page.click(target.x.into(), target.y.into())?;
-        page.key(key(clicks), false)?;
         clicks += 1;
-        page.key(key(clicks), true)?;
-        std::thread::sleep(Duration::from_millis(100));
-        Ok(Instant::now() > end && natives.get().browser().is_some_and(|fighter| fighter.kills > 0))
-    })?;
-    page.key(key(clicks), false)?;
-    if let Some(path) = screenshot {
-        page.wait_for("scene.tracers.length && scene.fighters.some(it => it.own && it.health)")?;
-        page.screenshot(path)?;
+        page.click(target.x.into(), target.y.into())
+    };
+    for key in ["KeyW", "KeyD", "KeyS", "KeyA"] {
+        let end = Instant::now() + Duration::from_secs(seconds.into()) / 4;
+        page.key(key, true)?;
+        page.wait_until("it is time to turn", |page| fire(page).map(|()| Instant::now() > end))?;
+        page.key(key, false)?;
     }
-    natives.get().fighting = false;
+    natives.get().mood = Mood::Yielding;
+    page.wait_until("the browser has killed someone", |page| {
+        fire(page).map(|()| natives.get().browser().is_some_and(|fighter| fighter.kills > 0))
+    })?;
+    if let Some(path) = screenshot {
+        natives.get().mood = Mood::Fighting;
+        // A shot fades before a picture is taken, so the painting is held at a frame that has one.
+        page.eval(
+            "window.paint = requestAnimationFrame;
+            requestAnimationFrame = next =>
+                scene.tracers.length && scene.fighters.some(it => it.own && it.health) ? window.next = next : paint(next)",
+        )?;
+        page.wait_for("window.next")?;
+        page.screenshot(path)?;
+        page.eval("requestAnimationFrame = paint; paint(next)")?;
+    }
+    natives.get().mood = Mood::Still;
     Ok(clicks)
 }
 
