@@ -26,6 +26,7 @@ use lync_schemas::chat::{ChatClient, Team};
 use player::Player;
 use room::Room;
 use std::io::{BufRead, Write, stdin, stdout};
+use std::process::ExitCode;
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 
 const TICK_HZ: u32 = 30;
@@ -62,7 +63,11 @@ enum Role {
     Join(Pasted),
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    common::exit(start())
+}
+
+fn start() -> Result<()> {
     let Flags { role, name, team, run } = Flags::parse();
     let team = match team {
         Side::Red => Team::Red,

@@ -22,6 +22,7 @@ use ratatui::crossterm::event::{self, KeyCode, KeyModifiers};
 use saves::Saves;
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use table::{Place, Table};
 use well::{Action, MAX_FIRST_LEVEL, Settings, Well};
@@ -58,7 +59,11 @@ enum Mode {
     Watch { file: Option<PathBuf> },
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    common::exit(start())
+}
+
+fn start() -> Result<()> {
     let flags = Flags::parse();
     let folder = flags.saves.clone().unwrap_or(std::env::current_exe()?.with_file_name("coop-saves"));
     match (&flags.mode, flags.run.duration().filter(|_| flags.run.check)) {
