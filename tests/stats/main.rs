@@ -2,6 +2,8 @@
 
 mod bytes;
 mod game;
+#[cfg(feature = "game")]
+mod layers;
 mod links;
 mod records;
 mod values;

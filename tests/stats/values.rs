@@ -118,3 +118,47 @@ fn a_record_is_shown_from_its_description_alone() {
     let seen: Vec<_> = stats.field("things.hold").unwrap().values.iter().map(|v| (&*v.path, v.greatest)).collect();
     assert_eq!(seen, [("things.hold", 2.0), ("things.hold.tons", 2.3)]);
 }
+
+/// A codec that was written by hand, and describes nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Mute;
+
+impl lync::codec::Codec for Mute {
+    const MAX_BITS: usize = 3;
+
+    fn encode(&self, sink: &mut impl lync::codec::Sink) -> Result<(), lync::codec::ValueError> {
+        sink.put(5, 3);
+        Ok(())
+    }
+
+    fn decode(source: &mut impl lync::codec::Source) -> Result<Self, lync::codec::DecodeError> {
+        source.take(3).map(|_| Self)
+    }
+
+    fn describe(_: &mut lync::codec::Describer) {}
+}
+
+#[replicate]
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Round {
+    mute: Mute,
+    number: u8,
+}
+
+#[schema]
+struct Rounds {
+    round: Value<Round>,
+    past: Routed<Round, u8>,
+}
+
+#[test]
+fn a_codec_that_describes_nothing_shifts_no_other_field() {
+    let mut sim = Sim::<Rounds>::new(1, Config::default());
+    sim.server().keep_stats();
+    let client = sim.connect(Link::default());
+    sim.server().past.add(1, 4, Round { mute: Mute, number: 7 }).unwrap();
+    sim.step();
+    assert_eq!(sim.server().sight(client, "past", 1).unwrap().record.fields, ["… <3 bits in all>", "7"]);
+    let stats = sim.server().stats().unwrap();
+    assert_eq!(["round.mute", "round.number"].map(|path| stats.field(path).unwrap().bits_sent), [3, 8]);
+}

@@ -10,7 +10,7 @@ use crate::ids::{KeyIndex, Row};
 use crate::slab::Slab;
 use crate::{Config, Error, Priority, Recipients, ServerEntry, ServerParts, To};
 use foldhash::HashMap;
-use lync_codec::{BitCounter, BitWriter, ClientId, Describer, Fields, Keying, Numbers, Patch, Record};
+use lync_codec::{BitCounter, BitWriter, ClientId, Describer, FieldInfo, Fields, Keying, Numbers, Patch, Record};
 use std::hash::Hash;
 
 /// What a flush published about one record, whoever could see it.
@@ -385,8 +385,8 @@ impl<T: Record, K: Eq + Hash + 'static> Source for Store<T, K> {
         self.key_indices.remove(&self.keys.take(key));
     }
 
-    fn kind(&self) -> (&'static str, fn(&mut Describer), usize) {
-        (T::NAME, T::describe, T::FIELDS.len())
+    fn kind(&self) -> (&'static str, fn(&mut Describer), &'static [FieldInfo]) {
+        (T::NAME, T::describe, T::FIELDS)
     }
 
     fn keying(&self) -> Keying {

@@ -4,7 +4,7 @@ use super::shape::{Leaf, Number, Reading, Shape, Short, children};
 use super::{FieldStats, SetStats, Tighter, ValueStats};
 use crate::ids::Row;
 use crate::set::{Source, Spent};
-use lync_codec::{BitReader, BitWriter, Describer, Fields, Line, bits_for};
+use lync_codec::{BitReader, BitWriter, Cost, Describer, Fields, Line, bits_for};
 
 /// The step that is proposed for a float which has none.
 const FLOAT_STEP: f64 = 0.01;
@@ -30,18 +30,26 @@ pub(crate) struct Seen {
 
 impl Seen {
     pub fn new(name: String, source: &dyn Source) -> Self {
-        let (record, describe, _) = source.kind();
-        let description = Describer::run(|describer| describer.field(&name, describe));
-        let fields = children(description.lines()).map(|lines| {
-            let mut leaves = Vec::new();
-            let shape = Shape::of(lines, &mut leaves);
-            Field { line: lines[0].clone(), shape, leaves, bits: 0, lanes: Vec::new() }
+        let (record, describe, fields) = source.kind();
+        let description =
+            Describer::run(|describer| describer.protecting_owner_only(|describer| describer.field(&name, describe)));
+        let fields = fields.iter().map(|field| {
+            // A codec that was written by hand may say nothing of itself.
+            let silent = [Line { path: format!("{name}.{}", field.name), codec: String::new(), bits: None }];
+            let lines = children(description.lines()).find(|lines| lines[0].path == silent[0].path).unwrap_or(&silent);
+            let (mut line, mut leaves) = (lines[0].clone(), Vec::new());
+            let mut shape = Shape::of(lines, &mut leaves);
+            // An entry that splits a record between two sets leaves a field that is in the other with no bits.
+            if field.max_bits == 0 && line.bits.is_some_and(|bits| bits.max != Some(0)) {
+                (line.bits, shape, leaves) = (Some(Cost { min: 0, max: Some(0) }), Shape::Absent, Vec::new());
+            }
+            Field { line, shape, leaves, bits: 0, lanes: Vec::new() }
         });
         Self { fields: fields.collect(), name, record, scratch: BitWriter::default() }
     }
 
     fn read(&mut self, source: &dyn Source, row: Row, index: usize, text: Option<&mut String>) -> Option<()> {
-        let field = self.fields.get_mut(index)?;
+        let field = &mut self.fields[index];
         self.scratch.clear();
         source.encode_fields(row, Fields::one(index), &mut self.scratch);
         field.bits += if text.is_none() { self.scratch.len() as u64 } else { 0 };
@@ -50,17 +58,17 @@ impl Seen {
 
     pub fn observe(&mut self, source: &dyn Source, row: Row, fields: Fields) {
         for index in fields.iter() {
-            if self.fields.get(index).is_some_and(|field| !field.leaves.is_empty()) {
+            if !self.fields[index].leaves.is_empty() {
                 self.read(source, row, index, None);
             }
         }
     }
 
     /// The codes that have been seen in a field with this many lanes.
-    pub fn lanes(&mut self, field: usize, count: usize) -> Option<&mut [[(u32, u32); 2]]> {
-        let lanes = &mut self.fields.get_mut(field)?.lanes;
+    pub fn lanes(&mut self, field: usize, count: usize) -> &mut [[(u32, u32); 2]] {
+        let lanes = &mut self.fields[field].lanes;
         lanes.resize(count, [(u32::MAX, 0); 2]);
-        Some(lanes)
+        lanes
     }
 
     /// Each field of a record, as text.
@@ -77,7 +85,7 @@ impl Seen {
             }
             text
         };
-        (0..source.kind().2).map(show).collect()
+        (0..source.kind().2.len()).map(show).collect()
     }
 
     pub fn figures(&self, spent: &[Spent]) -> SetStats {

@@ -41,6 +41,7 @@ pub(super) enum Shape {
     Struct(Vec<(String, Shape)>),
     Enum(Vec<(String, Shape)>),
     Opaque(Option<u32>),
+    Absent,
 }
 
 impl Shape {
@@ -73,7 +74,9 @@ impl Shape {
             }
             "struct" | "variant" | "tuple" | "array" | "nothing" => Self::Struct(parts(lines, leaves)),
             "enum" | "result" => Self::Enum(parts(lines, leaves)),
-            "option" => Self::Option(Self::parse(rest, most.map(|most| most - 1), false, lines, leaves)?.into()),
+            "option" => {
+                Self::Option(Self::parse(rest, most.map(|most| most.saturating_sub(1)), false, lines, leaves)?.into())
+            }
             "bool" => Self::Bool,
             "int" => Self::Number(leaf(bounds().map(|(min, _, bits)| Number::Int { min, bits })?)),
             "client id" => Self::Number(leaf(Number::Varint { signed: false, bits: 64 })),
@@ -92,7 +95,7 @@ impl Shape {
             }
             "list" => {
                 let (length, (_, longest, bits)) = (leaf(length()?), bounds()?);
-                let each = most.and_then(|most| (most - bits).checked_div(longest as u32));
+                let each = most.and_then(|most| most.checked_sub(bits)?.checked_div(longest as u32));
                 Self::List(length, Self::parse(rest, each, false, lines, leaves).unwrap_or(Self::Opaque(None)).into())
             }
             "map" | "set" => Self::List(leaf(length()?), Self::Struct(parts(lines, leaves)).into()),
@@ -104,7 +107,7 @@ impl Shape {
                 }
                 let integer = name.trim_start_matches("varint ");
                 let width = integer.strip_prefix(['i', 'u']).and_then(|bits| bits.parse().ok());
-                match (width.filter(|&bits| bits <= 64), integer.starts_with('i')) {
+                match (width.filter(|bits| (8..=64).contains(bits)), integer.starts_with('i')) {
                     (None, _) => Self::Opaque(most.filter(|_| fixed)),
                     (Some(bits), signed) if integer != name => Self::Number(leaf(Number::Varint { signed, bits })),
                     (Some(bits), signed) => {
@@ -192,6 +195,7 @@ impl Reading<'_> {
                     _ => self.say(format_args!("(")).and(self.read(content)).and_then(|()| self.say(format_args!(")"))),
                 }
             }
+            Shape::Absent => Some(()),
             Shape::Opaque(bits) => {
                 let left = self.input.remaining();
                 self.input.skip(bits.map(|bits| bits as usize).filter(|&bits| bits <= left)?).ok()?;
@@ -201,7 +205,7 @@ impl Reading<'_> {
     }
 
     fn take(&mut self, bits: u32) -> Option<u64> {
-        self.input.take(bits).ok()
+        (bits <= u64::BITS).then(|| self.input.take(bits).ok())?
     }
 
     #[inline]
@@ -253,7 +257,7 @@ impl Reading<'_> {
                 let first = (min / step + 1e-3).floor();
                 (((first + self.take(bits)? as f64) * step).clamp(min, max), None)
             }
-            Number::Angle { bits } => ((self.take(bits)? as f64 / (1u64 << bits) as f64 - 0.5) * TAU, None),
+            Number::Angle { bits } => ((self.take(bits)? as f64 / f64::from(bits).exp2() - 0.5) * TAU, None),
             Number::Float { bits: 32 } => (f32::from_bits(self.take(32)? as u32).into(), None),
             Number::Float { .. } => (f64::from_bits(self.take(64)?), None),
         };

@@ -16,6 +16,7 @@ mod page;
 mod publish;
 mod queue;
 mod records;
+mod send;
 mod serve;
 mod sight;
 mod sighting;
@@ -35,7 +36,7 @@ use crate::slab::Slab;
 use crate::{Config, Priority, Tick, To};
 use keys::{Keys, Priorities};
 use link::Viewers;
-use lync_codec::{BitWriter, ClientId, Describer, Fields, Keying, Numbers};
+use lync_codec::{BitWriter, ClientId, Describer, FieldInfo, Fields, Keying, Numbers};
 use news::Bulletin;
 use page::Page;
 use sighting::SetId;
@@ -53,8 +54,8 @@ pub(crate) trait Source {
     /// Nothing refers to this removed record's row any more.
     fn release(&mut self, row: Row);
     fn forget(&mut self, key: KeyIndex);
-    /// The record type's name, description and number of fields. This and the rest are for statistics alone.
-    fn kind(&self) -> (&'static str, fn(&mut Describer), usize);
+    /// The record type's name, description and fields. This and the rest are for statistics alone.
+    fn kind(&self) -> (&'static str, fn(&mut Describer), &'static [FieldInfo]);
     /// Where the set's keys come from. A routed set counts as public, since its keys cannot be shown.
     fn keying(&self) -> Keying;
     fn field_bits(&self, row: Row, field: usize) -> usize;

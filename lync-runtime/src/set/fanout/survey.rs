@@ -34,7 +34,8 @@ impl Fanout {
             let columns = page.columns.iter().zip(&self.layout.columns);
             for (column, layout) in columns.filter(|(column, _)| column.latest.tick == tick) {
                 let (mut slots, widths) = (column.latest.slots & page.occupied, &layout.widths[..]);
-                if let Some(known) = seen.lanes(layout.field, widths.len()).filter(|known| !known.is_empty()) {
+                if !widths.is_empty() {
+                    let known = seen.lanes(layout.field, widths.len());
                     slots = unrolled(
                         widths.len(),
                         #[inline(always)]
