@@ -21,5 +21,5 @@ mod sets;
 #[cfg(feature = "net")]
 mod sockets;
 mod time;
-mod world;
 mod wire;
+mod world;

@@ -3,8 +3,12 @@
 mod datagrams;
 mod flush;
 mod receive;
+mod whole;
+
+pub use whole::WholeTicks;
 
 use crate::attached::Attached;
+use crate::shared::Shared;
 use crate::wire::{Buffers, Hello, Peer, Welcome};
 use crate::{Config, PlayerId, Reason, Tick, Transport};
 use datagrams::Datagrams;
@@ -83,6 +87,7 @@ pub struct Client {
     ended_by: Option<Reason>,
     events: Vec<ClientEvent>,
     buffers: Buffers,
+    shared: Shared,
 }
 
 impl Client {
@@ -103,6 +108,7 @@ impl Client {
             ended_by: None,
             events: Vec::new(),
             buffers: Buffers::default(),
+            shared: Shared::default(),
         }
     }
 
@@ -210,6 +216,17 @@ impl Client {
         Some(connection.attached.transport.round_trip(connection.peer.connection))
     }
 
+    /// The smoothed time that the server takes to acknowledge a datagram: the round trip, and both sides' waits for
+    /// their next tick or frame.
+    pub fn answer_time(&self) -> Option<Duration> {
+        self.connection.as_ref()?.peer.flight.answer_time()
+    }
+
+    /// The recent flushes that arrived whole.
+    pub fn whole_ticks(&self) -> WholeTicks {
+        self.connection.as_ref().map(|connection| connection.datagrams.wholeness.ticks).unwrap_or_default()
+    }
+
     /// All the bytes that the present connection has handed to its transport.
     pub fn bytes_sent(&self) -> u64 {
         self.connection.as_ref().map_or(0, |connection| connection.peer.bytes_sent)
@@ -226,6 +243,11 @@ impl Client {
 
     pub(crate) fn last_reason(&self) -> Option<&Reason> {
         self.last_reason.as_ref()
+    }
+
+    /// The client's one value of the type `T`, which starts as its default. Entries keep here what they have in common.
+    pub fn shared<T: Default + Send + 'static>(&mut self) -> &mut T {
+        self.shared.get()
     }
 
     fn welcome(&self) -> Option<&Welcome> {
