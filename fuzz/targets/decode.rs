@@ -31,7 +31,9 @@ fn check<T: Codec>(bytes: &[u8]) -> Option<Vec<u8>> {
     Some(first)
 }
 
-const TYPES: [fn(&[u8]) -> Option<Vec<u8>>; 12] = [
+type RoundTrip = fn(&[u8]) -> Option<Vec<u8>>;
+
+const TYPES: [RoundTrip; 12] = [
     check::<Numbers>,
     check::<Geometry>,
     check::<Collections>,

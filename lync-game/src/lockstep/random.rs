@@ -84,6 +84,7 @@ impl Rng {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Codec for Rng {
     const MAX_BITS: usize = 64;
 

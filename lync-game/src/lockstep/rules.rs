@@ -107,6 +107,7 @@ pub fn hash(state: &impl Codec) -> Result<u64, Error> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Unhashed<T>(pub T);
 
+#[diagnostic::do_not_recommend]
 impl<T: Default> Codec for Unhashed<T> {
     const MAX_BITS: usize = 0;
 

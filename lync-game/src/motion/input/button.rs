@@ -29,6 +29,7 @@ impl Button {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Codec for Button {
     const MAX_BITS: usize = 1 + COUNT_BITS as usize;
 

@@ -34,6 +34,7 @@ impl<T: Record> Shared<T> {
     const LAYOUT: &[FieldInfo; Fields::MAX] = &layout::<T>(Self::PUBLIC, 1);
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Record> Codec for Shared<T> {
     const MAX_BITS: usize = T::MAX_BITS.saturating_add(Owner::MAX_BITS);
 
@@ -57,6 +58,7 @@ impl<T: Record> Codec for Shared<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Record> Record for Shared<T> {
     type Key = ();
     type Patch = SharedPatch<T>;
@@ -112,6 +114,7 @@ impl<T: Record> Default for SharedPatch<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Record> Codec for SharedPatch<T> {
     const MAX_BITS: usize = <(T::Patch, Option<Owner>)>::MAX_BITS;
 
@@ -177,6 +180,7 @@ impl<T: Record> Default for Secret<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Record> Codec for Secret<T> {
     const MAX_BITS: usize = T::MAX_BITS;
 
@@ -195,6 +199,7 @@ impl<T: Record> Codec for Secret<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Record> Record for Secret<T> {
     type Key = ();
     type Patch = Self;

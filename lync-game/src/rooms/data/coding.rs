@@ -25,6 +25,7 @@ const SCALES: [f64; 4] = [10.0, 100.0, 1000.0, 10_000.0];
 /// With more digits, a decimal is no shorter than the `f32`.
 const MAX_DIGITS: f64 = (1 << 22) as f64;
 
+#[diagnostic::do_not_recommend]
 impl Codec for Data {
     const MAX_BITS: usize = usize::MAX;
 
