@@ -4,6 +4,10 @@ use crate::DecodeError;
 
 /// Takes the numbers that a codec produces. One `encode` thus serves writing, checking and measuring.
 pub trait Sink {
+    /// Whether it stands for a set, whose records cannot have some attributes inside them.
+    #[doc(hidden)]
+    const IS_RECORD: bool = false;
+
     /// Takes a number of `bits` bits, at most 64. The bits of `value` above those must be zero.
     fn put(&mut self, value: u64, bits: u32);
 

@@ -94,7 +94,7 @@ impl DecodeError {
     /// The input goes on for `bits` bits after the value.
     #[cold]
     #[inline(never)]
-    pub fn left_over(bits: usize) -> Self {
+    pub(crate) fn left_over(bits: usize) -> Self {
         Self::invalid(format_args!("{bits} bits are left over after the value"))
     }
 

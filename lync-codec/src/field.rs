@@ -1,13 +1,10 @@
 //! One field of a derived type: its coding, its place in an error's path, and its depth if it is recursive.
 
 use crate::coding::Coding;
-use crate::facts::{Facts, Marks, unless};
+use crate::depth::Depth;
+use crate::facts::{Facts, Marks};
+use crate::support::refuse;
 use crate::{ClientId, DecodeError, Describer, Sink, Source, ValueError};
-use std::cell::Cell;
-use std::thread::LocalKey;
-
-/// The most that `recursive(depth = n)` can say, so that decoding stays well within a thread's stack.
-const MAX_DEPTH: i128 = 256;
 
 /// One field of a derived type.
 ///
@@ -32,7 +29,8 @@ pub trait Field {
     }
 
     #[inline]
-    fn encode(value: &Self::Value, sink: &mut impl Sink) -> Result<(), ValueError> {
+    fn encode<S: Sink>(value: &Self::Value, sink: &mut S) -> Result<(), ValueError> {
+        const { refuse(if S::IS_RECORD && Self::DEPTH.is_some() { Self::MARKS.mistake_in_record() } else { None }) };
         let result = match Self::DEPTH.map(Depth::enter).transpose() {
             Ok(_level) => Self::Coding::encode(value, sink),
             Err(reason) => Err(ValueError::invalid(reason)),
@@ -88,38 +86,5 @@ pub trait Field {
     #[inline]
     fn decode_patched(source: &mut impl Source) -> Result<Option<Self::Value>, DecodeError> {
         source.take_bool()?.then(|| Self::decode(source)).transpose()
-    }
-}
-
-/// How deep a `recursive` field may go. All such fields of one type share a count.
-///
-/// The count belongs to the thread, because a sink that carried it would be a new type at every level.
-#[derive(Clone, Copy)]
-pub struct Depth {
-    pub limit: i128,
-    pub count: &'static LocalKey<Cell<u32>>,
-}
-
-/// One level of nesting, which ends when this is dropped.
-struct Level(&'static LocalKey<Cell<u32>>);
-
-impl Depth {
-    pub const fn mistake(limit: i128) -> Option<&'static str> {
-        unless(1 <= limit && limit <= MAX_DEPTH, "`depth` must be from 1 to 256")
-    }
-
-    fn enter(self) -> Result<Level, String> {
-        let depth = self.count.get() + 1;
-        if i128::from(depth) > self.limit {
-            return Err(format!("a depth of {depth} is past the limit of {}", self.limit));
-        }
-        self.count.set(depth);
-        Ok(Level(self.count))
-    }
-}
-
-impl Drop for Level {
-    fn drop(&mut self) {
-        self.0.set(self.0.get() - 1);
     }
 }

@@ -13,6 +13,8 @@ mod codec;
 mod coding;
 #[allow(missing_docs)]
 mod codings;
+#[allow(missing_docs)]
+mod depth;
 mod description;
 mod difference;
 mod error;
@@ -52,6 +54,7 @@ pub mod __private {
         serde::Serde,
         text::{Alphabet, Letters},
     };
+    pub use crate::depth::Depth;
     pub use crate::facts::{Facts, Marks};
     pub use crate::field::*;
     pub use crate::owner_only::{NotAnOption, Shape, describe_owner_only};

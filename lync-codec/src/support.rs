@@ -1,9 +1,10 @@
 //! The bodies behind generated code, written once so that the macros emit little.
 
 use crate::facts::{Facts, unless};
-use crate::{Codec, DecodeError, Delivery, Describer, Fields, Source, ValueError};
+use crate::{Codec, DecodeError, Delivery, Describer, Fields, Sink, Source, ValueError};
 use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
+use std::marker::PhantomData;
 
 /// The most bytes that a record's newest fields can take, so that they fit one datagram.
 const MAX_NEWEST_BYTES: usize = 1000;
@@ -37,6 +38,33 @@ pub fn take_variant(source: &mut impl Source, count: u64) -> Result<u64, DecodeE
 /// Describes the derived type `T`, whose own line and fields come from `describe`.
 pub fn describe_type<T: Codec>(describer: &mut Describer, describe: fn(&mut Describer)) {
     describer.once(std::any::type_name::<T>(), T::FACTS, describe);
+}
+
+/// Stops the build for a mistake that no macro could see, as in a generic schema or inside another entry.
+pub const fn refuse(mistake: Option<&'static str>) {
+    if let Some(mistake) = mistake {
+        panic!("{}", mistake);
+    }
+}
+
+/// A sink that is never made. Its parameter puts the record's name in the compiler's message.
+struct InRecord<T>(PhantomData<T>);
+
+impl<T> Sink for InRecord<T> {
+    const IS_RECORD: bool = true;
+
+    fn put(&mut self, _: u64, _: u32) {}
+}
+
+/// Has the compiler check what is behind each `recursive` field that the record `T` can reach.
+///
+/// Constants cannot go round a circle, so those that `cargo check` evaluates see past one such field and no further.
+/// Functions can, so a build finds the rest when it instantiates `encode`.
+#[inline]
+pub fn check_nesting<T: Codec>() {
+    if false {
+        let _: fn(&T, &mut InRecord<T>) -> Outcome = T::encode;
+    }
 }
 
 /// The line of a struct, an enum or a variant.

@@ -6,6 +6,7 @@ mod codecs;
 mod codecs_bits;
 mod codecs_collections;
 mod codecs_descriptions;
+mod codecs_limits;
 mod codecs_numbers;
 mod codecs_records;
 mod codecs_rotations;

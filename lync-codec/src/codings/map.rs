@@ -45,27 +45,33 @@ where
 
     fn encode(map: &M, sink: &mut impl Sink) -> Result<(), ValueError> {
         F::VALUE.put(map.entries().len(), sink)?;
-        let is_only_checked = sink.only_counts() && K::FACTS.keyable;
-        let mut put = |(key, value)| {
-            const { Padding::of(K::FACTS.then(V::FACTS)) }.put(sink);
-            K::encode(key, sink).map_err(in_key)?;
-            V::encode(value, sink).map_err(in_value)
-        };
-        if is_only_checked {
-            return map.entries().try_for_each(put);
+        if sink.only_counts() && K::FACTS.keyable {
+            return map.entries().try_for_each(|(key, value)| {
+                const { Padding::of(K::FACTS.then(V::FACTS)) }.put(sink);
+                K::encode(key, sink).map_err(in_key)?;
+                V::encode(value, sink).map_err(in_value)
+            });
         }
+        // Each key is encoded once. Twice would double the work at every level of a key that contains such a map.
         let (mut keys, mut entries) = (BitWriter::default(), Vec::with_capacity(map.entries().len()));
-        for entry in map.entries() {
-            let start = keys.finish().len();
-            K::encode(entry.0, &mut keys).map_err(in_key)?;
-            entries.push((start..keys.finish().len(), entry));
+        for (key, value) in map.entries() {
+            let start = keys.len();
+            K::encode(key, &mut keys).map_err(in_key)?;
+            let bits = keys.len() - start;
+            entries.push((start / 8..keys.finish().len(), bits, value));
         }
         let keys = keys.finish();
-        entries.sort_unstable_by_key(|(range, _)| &keys[range.clone()]);
+        entries.sort_unstable_by_key(|(range, ..)| &keys[range.clone()]);
         if entries.windows(2).any(|pair| keys[pair[0].0.clone()] == keys[pair[1].0.clone()]) {
             return Err(in_key(ValueError::invalid("two keys have the same encoding, so one would be lost")));
         }
-        entries.into_iter().try_for_each(|(_, entry)| put(entry))
+        entries.into_iter().try_for_each(|(range, bits, value)| {
+            const { Padding::of(K::FACTS.then(V::FACTS)) }.put(sink);
+            let (whole, rest) = keys[range].split_at(bits / 8);
+            sink.put_bytes(whole);
+            rest.iter().for_each(|&last| sink.put(last.into(), bits as u32 % 8));
+            V::encode(value, sink).map_err(in_value)
+        })
     }
 
     fn decode(source: &mut impl Source) -> Result<M, DecodeError> {

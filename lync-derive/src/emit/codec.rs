@@ -15,6 +15,7 @@ pub fn emit(context: &Context, generic_checks: &TokenStream) -> TokenStream {
     let (encode, decode, describe, widths) = (shape.encode(), shape.decode(), shape.describe(), shape.widths());
     let (validate, same) = (shape.validate(), shape.same());
     let checks = (!generic_checks.is_empty()).then(|| quote!(const { #generic_checks };));
+    let nesting = (item.kind == Kind::Record).then(|| quote!(__lync::check_nesting::<Self>();));
     let depth = item.fields().any(|field| field.depth.is_some()).then(|| {
         quote!(::std::thread_local!(static __DEPTH: ::core::cell::Cell<u32> = const { ::core::cell::Cell::new(0) });)
     });
@@ -34,7 +35,7 @@ pub fn emit(context: &Context, generic_checks: &TokenStream) -> TokenStream {
             fn decode(__source: &mut impl __codec::Source) -> __lync::Decoded<Self> { #checks #decode }
 
             fn describe(__describer: &mut __codec::Describer) {
-                #checks
+                #checks #nesting
                 __lync::describe_type::<Self>(__describer, |__describer| { #describe });
             }
 

@@ -38,6 +38,11 @@ impl<T: Record> Entry for Set<T> {
     type Server = ServerSet<T>;
     type Client = View<T>;
 
+    const MISTAKE: Option<&'static str> = match T::OWNER_ONLY.is_empty() {
+        true => None,
+        false => Some("this entry would send `owner_only` fields to every viewer: use `Owned`, `Located` or `Objects`"),
+    };
+
     fn describe(describer: &mut Describer) {
         describer.note("set");
         T::describe(describer);

@@ -16,6 +16,8 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> Entry for Routed<T, K> {
     type Server = RoutedSet<T, K>;
     type Client = View<T>;
 
+    const MISTAKE: Option<&'static str> = super::Set::<T>::MISTAKE;
+
     fn describe(describer: &mut Describer) {
         super::Set::<T>::describe(describer);
     }

@@ -81,11 +81,7 @@ impl<T: Record> ServerSet<T> {
 
 impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
     pub(super) fn new(config: &Config, key_of: Option<fn(&T, i64) -> K>) -> Self {
-        const {
-            let advice =
-                "this entry would send `owner_only` fields to every viewer: use `Owned`, `Located` or `Objects`";
-            assert!(T::OWNER_ONLY.is_empty(), "{}", advice);
-        }
+        const { lync_codec::__private::refuse(<super::Set<T> as crate::Entry>::MISTAKE) };
         let (key_indices, keys) = Default::default();
         let store = Store { table: Table::new(), key_indices, keys, is_routed: key_of.is_none() };
         Self { store, fanout: Fanout::new(Layout::of::<T>(), config), key_of, journal: None, draft: None }

@@ -17,6 +17,8 @@ impl<T: Record + Default> Entry for Value<T> {
     type Server = ServerValue<T>;
     type Client = ValueView<T>;
 
+    const MISTAKE: Option<&'static str> = Set::<T>::MISTAKE;
+
     fn describe(describer: &mut Describer) {
         describer.note("value");
         T::describe(describer);

@@ -68,6 +68,8 @@ where
     type Server = PredictedSet<T, W, E::Server>;
     type Client = PredictedView<T, W>;
 
+    const MISTAKE: Option<&'static str> = E::MISTAKE;
+
     fn describe(describer: &mut Describer) {
         describer.note("predicted");
         Smooth::<T, E>::describe(describer);

@@ -14,6 +14,8 @@ impl<T: Record, E: Entry<Client: DerefMut<Target = View<T>>>> Entry for Interpol
     type Server = InterpolatedServer<E::Server>;
     type Client = InterpolatedClient<T, E::Client>;
 
+    const MISTAKE: Option<&'static str> = E::MISTAKE;
+
     fn describe(describer: &mut Describer) {
         describer.note("interpolated");
         E::describe(describer);

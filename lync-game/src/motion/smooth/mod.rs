@@ -29,6 +29,8 @@ impl<T: Record, E: Entry<Client = View<T>, Server: HoldsSet<T>>> Entry for Smoot
     type Server = SmoothSet<T, E::Server>;
     type Client = SmoothView<T>;
 
+    const MISTAKE: Option<&'static str> = E::MISTAKE;
+
     fn describe(describer: &mut Describer) {
         describer.note("smooth");
         E::describe(describer);
