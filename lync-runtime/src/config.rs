@@ -50,9 +50,7 @@ impl Config {
 
     /// Checks each setting against its limits.
     pub fn check(&self) -> Result<(), Error> {
-        let within = |name, value: u64, allowed: RangeInclusive<u64>| {
-            if allowed.contains(&value) { Ok(()) } else { Err(Error::Setting { name, value, allowed }) }
-        };
+        let within = Error::check_setting;
         within("tick_hz", self.tick_hz.into(), 1..=1000)?;
         within("budget", self.budget as u64, *Self::BUDGETS.start() as u64..=*Self::BUDGETS.end() as u64)?;
         within("first_tick", self.first_tick.0, 1..=Tick::LAST.0 / 2)?;

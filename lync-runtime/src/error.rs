@@ -89,7 +89,15 @@ pub enum Error {
 
 impl Error {
     /// Refuses a `size` that is over `limit`.
-    pub(crate) fn check_size(what: &'static str, size: usize, limit: usize) -> Result<(), Self> {
+    #[doc(hidden)]
+    #[inline]
+    pub fn check_size(what: &'static str, size: usize, limit: usize) -> Result<(), Self> {
         if size <= limit { Ok(()) } else { Err(Self::TooLarge { what, size, limit }) }
+    }
+
+    /// Refuses a setting whose `value` is not `allowed`.
+    #[doc(hidden)]
+    pub fn check_setting(name: &'static str, value: u64, allowed: RangeInclusive<u64>) -> Result<(), Self> {
+        if allowed.contains(&value) { Ok(()) } else { Err(Self::Setting { name, value, allowed }) }
     }
 }

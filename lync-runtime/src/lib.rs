@@ -12,6 +12,7 @@ mod ids;
 mod message;
 mod parts;
 mod pipe;
+mod rate;
 mod reason;
 mod schema;
 mod server;
@@ -44,6 +45,13 @@ pub use set::{
     ValueView, View,
 };
 pub use transport::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
+
+/// What Lync's other crates share with this one. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::rate::{Bucket, Rate};
+    pub use crate::wire::numbers::{ReadNumbers, WriteNumbers, unzigzag, widen, zigzag};
+}
 
 /// The bytes of any [`Codec`](lync_codec::Codec) or record, with no connection.
 #[inline]

@@ -13,7 +13,7 @@ pub struct ServerParts<'a> {
     /// Each with the index of its schema's entry, and of its pipe.
     pub(crate) mailboxes: SmallVec<[(usize, usize, &'a mut dyn ServerMailbox); 8]>,
     /// The index of the schema's entry that is adding its parts.
-    entry: usize,
+    pub(crate) entry: usize,
     pub(crate) timed: bool,
 }
 

@@ -285,3 +285,19 @@ fn direction_way_and_rate_are_part_of_the_handshake() {
         assert!(descriptions[..at].iter().all(|other| other.difference(description).is_some()), "{description}");
     }
 }
+
+#[test]
+fn what_is_flushed_with_no_connection_goes_nowhere_not_even_to_the_next_one() {
+    let (mut sim, id) = crate::rig::pair(Config::default());
+    sim.disconnect(id);
+    let mut client = sim.remove(id);
+    assert_eq!([client.up.send(&1), client.up_lossy.send(&1), client.up_newest.send(&1)], [Ok(()), Ok(()), Ok(())]);
+    let mut query = client.ask_server.ask(&Item { count: 2 }).unwrap();
+    client.flush();
+    assert!(matches!(query.try_take(), Some(Err(_))));
+    sim.try_connect(client, lync::sim::Link::default()).unwrap();
+    sim.run(5);
+    let server = sim.server();
+    assert_eq!(server.up.messages().chain(server.up_lossy.messages()).chain(server.up_newest.messages()).count(), 0);
+    assert_eq!(server.ask_server.queries().count(), 0);
+}

@@ -1,7 +1,8 @@
 //! The side of a query that answers, from any thread and at any later tick.
 
-use super::asking::{QueryId, lock};
+use super::asking::QueryId;
 use super::payload::Encoder;
+use super::pending::lock;
 use crate::Error;
 use lync_codec::{BitReader, Codec, DecodeError, Sink, Source};
 use std::fmt;
@@ -18,8 +19,16 @@ type Encoded = Vec<(Origin, Vec<u8>)>;
 pub(super) struct Replies(Arc<Mutex<Encoded>>);
 
 impl Replies {
-    pub fn responder<R>(&self, origin: Origin, id: QueryId, max_bytes: usize) -> Responder<R> {
-        Responder { replies: Arc::downgrade(&self.0), origin, id, max_bytes, reply: PhantomData }
+    /// Reads the start of a query. Returns the way to answer it, and the request.
+    pub fn open<'a, R>(
+        &self,
+        origin: Origin,
+        bytes: &'a [u8],
+        max_bytes: usize,
+    ) -> Result<(Responder<R>, BitReader<'a>), DecodeError> {
+        let mut input = BitReader::new(bytes);
+        let id = QueryId::read(&mut input)?;
+        Ok((Responder { replies: Arc::downgrade(&self.0), origin, id, max_bytes, reply: PhantomData }, input))
     }
 
     pub fn take(&self) -> Encoded {

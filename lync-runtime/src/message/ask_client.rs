@@ -1,15 +1,16 @@
 //! Queries that the server asks and one client answers.
 
-use super::answering::{Replies, Responder, read_reply};
-use super::asking::{Asked, Pending, Promise, QUERY_TIMEOUT, QueryError, QueryId};
-use super::payload::{Encoder, Fault, rest, validated};
+use super::answering::{Replies, Responder};
+use super::asking::{Asked, QUERY_TIMEOUT, QueryId};
+use super::payload::{rest, validated};
+use super::pending::{Pending, Promise, QueryError};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
 use crate::pipe::{TheServer, Unread};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
 use foldhash::HashMap;
-use lync_codec::{BitReader, ClientId, Codec, Describer};
+use lync_codec::{ClientId, Codec, Describer};
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -27,8 +28,8 @@ impl<Q: Codec + Send + 'static, R: Codec + Send + 'static> Entry for AskClient<Q
     }
 
     fn server(config: &Config) -> Self::Server {
-        let ledger = Ledger { next: HashMap::default(), unflushed: Vec::new(), asked: Asked::default(), closed: false };
-        ServerAsker { pipe: ServerPipe::new(config.limits), encoder: Encoder::default(), ledger, request: PhantomData }
+        let ledger = Ledger { next: HashMap::default(), asked: Asked::default(), closed: false };
+        ServerAsker { pipe: ServerPipe::new(config.limits), ledger, request: PhantomData }
     }
 
     fn client() -> Self::Client {
@@ -51,7 +52,6 @@ pub struct ServerQuery<Q, R> {
 /// The server's half of [`AskClient`].
 pub struct ServerAsker<Q, R> {
     pipe: ServerPipe,
-    encoder: Encoder,
     ledger: Ledger<R>,
     request: PhantomData<fn(Q)>,
 }
@@ -68,14 +68,13 @@ impl<Q: Codec, R> ServerAsker<Q, R> {
 
     /// As [`ask`](Self::ask), with a timeout of your own.
     pub fn ask_within(&mut self, client: ClientId, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
-        let (promise, pending) = Promise::new();
-        if !self.ledger.closed {
-            let id = self.ledger.next.entry(client).or_default();
-            self.encoder.encode(|out| id.write(out), request, |bytes| self.pipe.send(client, Way::Reliable, bytes))?;
-            self.ledger.unflushed.push((client, *id, promise, timeout));
-            id.0 += 1;
+        let Ledger { next, asked, closed } = &mut self.ledger;
+        if *closed {
+            // The promise is dropped, which ends the query.
+            return Ok(Promise::new().1);
         }
-        Ok(pending)
+        let send = |bytes: &[u8]| self.pipe.send(client, Way::Reliable, bytes).map(drop);
+        asked.ask((client, next.entry(client).or_default()), request, timeout, send)
     }
 }
 
@@ -87,31 +86,16 @@ impl<Q: 'static, R: Codec + Send + 'static> ServerEntry for ServerAsker<Q, R> {
 
 struct Ledger<R> {
     next: HashMap<ClientId, QueryId>,
-    unflushed: Vec<(ClientId, QueryId, Promise<R>, Duration)>,
     asked: Asked<ClientId, R>,
     /// Whether the server has shut down, so that no flush is left to end a query.
     closed: bool,
 }
 
-impl<R: Codec> Ledger<R> {
-    fn read(&mut self, client: ClientId, reply: Received) -> Result<(), Fault> {
-        let mut input = BitReader::new(reply.bytes);
-        let (id, answered) = read_reply(&mut input)?;
-        let Some(promise) = self.asked.take(client, id) else { return Ok(()) };
-        let (answer, checked) = match answered.then(|| validated(input, client)).transpose() {
-            Ok(answer) => (answer, Ok(())),
-            Err(fault) => (None, Err(fault)),
-        };
-        promise.end(answer.ok_or(QueryError::Unanswered));
-        checked
-    }
-}
-
 impl<R: Codec> ServerMailbox for Ledger<R> {
-    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str) {
+    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         self.asked.start_clocks(server.now());
         for (client, reply) in pipe.messages() {
-            if let Err(fault) = self.read(client, reply) {
+            if let Err(fault) = self.asked.reply(client, reply.bytes, |answer| validated(answer, client)) {
                 fault.report(server, client, entry);
             }
         }
@@ -119,20 +103,14 @@ impl<R: Codec> ServerMailbox for Ledger<R> {
     }
 
     fn flushing(&mut self, _: &mut ServerPipe, server: &mut Server) {
-        for (client, id, promise, timeout) in self.unflushed.drain(..) {
-            if server.is_connected(client) {
-                self.asked.add(client, id, promise, timeout);
-            } else {
-                promise.end(Err(QueryError::PeerLeft));
-            }
-        }
+        self.asked.flush(|client| server.is_connected(client).then_some(client).ok_or(QueryError::PeerLeft));
         if server.mostly_left(self.next.len()) {
             self.next.retain(|&client, _| server.is_connected(client));
         }
     }
 
     fn shut_down(&mut self) {
-        (self.closed, self.unflushed, self.asked) = (true, Vec::new(), Asked::default());
+        (self.closed, self.asked) = (true, Asked::default());
     }
 }
 
@@ -171,8 +149,7 @@ impl<Q: Codec, R> Desk<Q, R> {
     fn read(&mut self, pipe: &mut ClientPipe) -> Result<(), Reason> {
         let limits = pipe.limits;
         for Received { tick, bytes, .. } in pipe.messages() {
-            let mut input = BitReader::new(bytes);
-            let responder = self.replies.responder(self.attachment.0, QueryId::read(&mut input)?, limits.message_bytes);
+            let (responder, input) = self.replies.open(self.attachment.0, bytes, limits.message_bytes)?;
             let query = ServerQuery { tick, request: rest(input)?, responder };
             self.unread.push(TheServer { reliable: true }, bytes.len(), query, &limits)?;
         }

@@ -1,14 +1,15 @@
 //! Queries that a client asks and the server answers.
 
-use super::answering::{Replies, Responder, read_reply};
-use super::asking::{Asked, Pending, Promise, QUERY_TIMEOUT, QueryError, QueryId};
-use super::payload::{Encoder, Fault, rest, validated};
+use super::answering::{Replies, Responder};
+use super::asking::{Asked, QUERY_TIMEOUT, QueryId};
+use super::payload::{Fault, rest, validated};
+use super::pending::{Pending, QueryError};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
 use crate::pipe::Unread;
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
-use lync_codec::{BitReader, ClientId, Codec, DecodeError, Describer};
+use lync_codec::{ClientId, Codec, Describer};
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -31,9 +32,7 @@ impl<Q: Codec + Send + 'static, R: Codec + Send + 'static> Entry for AskServer<Q
     }
 
     fn client() -> Self::Client {
-        let ledger = Ledger { unflushed: Vec::new(), asked: Asked::default() };
-        let (encoder, next) = Default::default();
-        ClientAsker { pipe: ClientPipe::new(), encoder, next, ledger, request: PhantomData }
+        ClientAsker { pipe: ClientPipe::new(), next: QueryId::default(), asked: Asked::default(), request: PhantomData }
     }
 }
 
@@ -53,9 +52,8 @@ pub struct ClientQuery<Q, R> {
 /// The client's half of [`AskServer`].
 pub struct ClientAsker<Q, R> {
     pipe: ClientPipe,
-    encoder: Encoder,
     next: QueryId,
-    ledger: Ledger<R>,
+    asked: Asked<Attachment, R>,
     request: PhantomData<fn(Q)>,
 }
 
@@ -70,36 +68,15 @@ impl<Q: Codec, R> ClientAsker<Q, R> {
 
     /// As [`ask`](Self::ask), with a timeout of your own.
     pub fn ask_within(&mut self, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
-        let id = self.next;
-        self.encoder.encode(|out| id.write(out), request, |bytes| self.pipe.send(Way::Reliable, bytes))?;
-        self.next.0 += 1;
-        let (promise, pending) = Promise::new();
-        self.ledger.unflushed.push((id, promise, timeout));
-        Ok(pending)
+        let send = |bytes: &[u8]| self.pipe.send(Way::Reliable, bytes).map(drop);
+        // The flush puts in the connection that there is then.
+        self.asked.ask((Attachment::default(), &mut self.next), request, timeout, send)
     }
 }
 
 impl<Q: 'static, R: Codec + Send + 'static> ClientEntry for ClientAsker<Q, R> {
     fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
-        parts.add_mailbox(&mut self.pipe, &mut self.ledger);
-    }
-}
-
-struct Ledger<R> {
-    /// These belong to whichever connection there is at the next flush.
-    unflushed: Vec<(QueryId, Promise<R>, Duration)>,
-    asked: Asked<Attachment, R>,
-}
-
-impl<R: Codec> Ledger<R> {
-    fn read(&mut self, reply: Received, attachment: Attachment) -> Result<(), DecodeError> {
-        let mut input = BitReader::new(reply.bytes);
-        let (id, answered) = read_reply(&mut input)?;
-        let outcome = if answered { Ok(rest(input)?) } else { Err(QueryError::Unanswered) };
-        if let Some(promise) = self.asked.take(attachment, id) {
-            promise.end(outcome);
-        }
-        Ok(())
+        parts.add_mailbox(&mut self.pipe, &mut self.asked);
     }
 }
 
@@ -113,22 +90,17 @@ fn end_of(attachment: Attachment, client: &Client) -> Option<QueryError> {
     }
 }
 
-impl<R: Codec> ClientMailbox for Ledger<R> {
+impl<R: Codec> ClientMailbox for Asked<Attachment, R> {
     fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
-        self.asked.start_clocks(client.now());
-        if let Err(error) = pipe.messages().try_for_each(|reply| self.read(reply, client.attachment())) {
+        self.start_clocks(client.now());
+        if let Err(error) = pipe.messages().try_for_each(|reply| self.reply(client.attachment(), reply.bytes, rest)) {
             client.disconnect_with(error.into());
         }
-        self.asked.expire(client.now(), |attachment| end_of(attachment, client));
+        self.expire(client.now(), |attachment| end_of(attachment, client));
     }
 
     fn flushing(&mut self, _: &mut ClientPipe, client: &mut Client) {
-        for (id, promise, timeout) in self.unflushed.drain(..) {
-            match end_of(client.attachment(), client) {
-                Some(error) => promise.end(Err(error)),
-                None => self.asked.add(client.attachment(), id, promise, timeout),
-            }
-        }
+        self.flush(|_| end_of(client.attachment(), client).map_or(Ok(client.attachment()), Err));
     }
 }
 
@@ -164,9 +136,8 @@ struct Desk<Q, R> {
 impl<Q: Codec, R> Desk<Q, R> {
     /// Takes in a request. Each [`Responder`] counts as an open query until its reply is flushed.
     fn read(&mut self, client: ClientId, query: Received, server: &mut Server) -> Result<Result<(), Reason>, Fault> {
-        let (mut input, limits) = (BitReader::new(query.bytes), server.config().limits);
-        let id = QueryId::read(&mut input)?;
-        let responder = self.replies.responder(client.raw(), id, limits.message_bytes);
+        let limits = server.config().limits;
+        let (responder, input) = self.replies.open(client.raw(), query.bytes, limits.message_bytes)?;
         if let Err(reason) = server.open_query(client) {
             return Ok(Err(reason));
         }
@@ -177,7 +148,7 @@ impl<Q: Codec, R> Desk<Q, R> {
 }
 
 impl<Q: Codec, R> ServerMailbox for Desk<Q, R> {
-    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str) {
+    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         self.unread.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
         // A client that has left has no count of open queries, and nobody to take the replies.
         for (client, query) in pipe.messages() {

@@ -1,35 +1,18 @@
-//! The side of a query that asks, which sees to it that each one ends exactly once.
+//! The side of a query that asks, on a server or a client. It sees to it that each query ends.
 
-use crate::wire::WriteNumbers;
+use super::answering::read_reply;
+use super::payload::Encoder;
+use super::pending::{Pending, Promise, QueryError};
+use crate::Error;
+use crate::wire::{ReadNumbers, WriteNumbers};
 use foldhash::HashMap;
-use lync_codec::BitWriter;
+use lync_codec::{BitReader, BitWriter, Codec, DecodeError};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::hash::Hash;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 /// How long `ask` waits for a reply.
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// Why a query ended without a reply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum QueryError {
-    /// No reply came in time. The peer may still have acted on the request.
-    #[error("the query timed out")]
-    TimedOut,
-    /// The peer dropped its [`Responder`](super::Responder), or the server rejected a client's request or reply.
-    #[error("the query was dropped unanswered")]
-    Unanswered,
-    /// The connection to the peer ended, or there was none.
-    #[error("the peer left before it answered")]
-    PeerLeft,
-    /// The server shut down, or the asking client disconnected itself or was dropped.
-    #[error("the query was ended by a shutdown")]
-    ShutDown,
-}
 
 /// Numbers one asker's queries to one peer, so that it tells nothing of those to others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,117 +25,78 @@ impl QueryId {
         out.put_gamma(self.0, Self::ORDER);
     }
 
-    pub fn read(input: &mut lync_codec::BitReader) -> Result<Self, lync_codec::DecodeError> {
-        crate::wire::ReadNumbers::take_gamma(input, Self::ORDER).map(Self)
+    pub fn read(input: &mut BitReader) -> Result<Self, DecodeError> {
+        input.take_gamma(Self::ORDER).map(Self)
     }
 }
 
-enum State<R> {
-    Open(Option<Waker>),
-    Ended(Result<R, QueryError>),
-    Taken,
-}
+/// A query whose time has not started, with its peer and its timeout.
+type Waiting<P, R> = (P, QueryId, Promise<R>, Duration);
 
-/// Nothing can panic while one of these is locked and half changed, so poison means nothing.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A query that has been asked. Poll it with [`try_take`](Self::try_take), or await it on any executor.
-///
-/// It makes progress when the game loop calls `receive` and `flush`. Dropping it discards the outcome; the request
-/// is sent all the same.
-#[must_use = "the reply arrives here"]
-pub struct Pending<R>(Arc<Mutex<State<R>>>);
-
-impl<R> Pending<R> {
-    /// The outcome, once: it is `None` while the query is open, and again after it has been taken.
-    pub fn try_take(&mut self) -> Option<Result<R, QueryError>> {
-        let mut state = lock(&self.0);
-        match std::mem::replace(&mut *state, State::Taken) {
-            State::Ended(outcome) => return Some(outcome),
-            other => *state = other,
-        }
-        None
-    }
-
-    /// Whether the query has not ended yet.
-    pub fn is_open(&self) -> bool {
-        matches!(*lock(&self.0), State::Open(_))
-    }
-}
-
-impl<R> Future for Pending<R> {
-    type Output = Result<R, QueryError>;
-
-    /// # Panics
-    /// If the outcome has been taken already.
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        if let State::Open(waker) = &mut *lock(&self.0) {
-            *waker = Some(context.waker().clone());
-            return Poll::Pending;
-        }
-        Poll::Ready(self.try_take().expect("a query's outcome can be taken only once"))
-    }
-}
-
-impl<R> fmt::Debug for Pending<R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pending").field("open", &self.is_open()).finish()
-    }
-}
-
-/// The right to end a query. It cannot be lost, since dropping it ends the query too.
-pub(super) struct Promise<R>(Arc<Mutex<State<R>>>);
-
-impl<R> Promise<R> {
-    pub fn new() -> (Self, Pending<R>) {
-        let state = Arc::new(Mutex::new(State::Open(None)));
-        (Self(state.clone()), Pending(state))
-    }
-
-    pub fn end(self, outcome: Result<R, QueryError>) {
-        self.settle(outcome);
-    }
-
-    fn settle(&self, outcome: Result<R, QueryError>) {
-        let mut state = lock(&self.0);
-        let State::Open(waker) = &mut *state else { return };
-        let waker = waker.take();
-        *state = State::Ended(outcome);
-        drop(state);
-        waker.into_iter().for_each(Waker::wake);
-    }
-}
-
-impl<R> Drop for Promise<R> {
-    fn drop(&mut self) {
-        self.settle(Err(QueryError::ShutDown));
-    }
-}
-
-/// The queries that have left for peers of type `P`, and have not ended.
+/// The queries to peers of type `P` that have not ended.
 pub(super) struct Asked<P, R> {
+    encoder: Encoder,
+    unflushed: Vec<Waiting<P, R>>,
+    /// Their time starts at the next `receive`. Until then the clock still shows the last `receive`, and a game that has
+    /// been loading since then would use their time up.
+    flushed: Vec<Waiting<P, R>>,
     /// Each with its deadline. A peer with none has no entry.
     open: HashMap<P, BTreeMap<QueryId, (Promise<R>, Duration)>>,
     deadlines: BTreeSet<(Duration, P, QueryId)>,
-    /// Those whose time starts at the next `receive`, with their timeouts. Until then the clock still shows the last
-    /// `receive`, and a game that has been loading since then would use their time up.
-    flushed: Vec<(P, QueryId, Promise<R>, Duration)>,
 }
 
 impl<P, R> Default for Asked<P, R> {
     fn default() -> Self {
-        Self { open: HashMap::default(), deadlines: BTreeSet::new(), flushed: Vec::new() }
+        let (encoder, unflushed, flushed, open, deadlines) = Default::default();
+        Self { encoder, unflushed, flushed, open, deadlines }
     }
 }
 
 impl<P: Copy + Ord + Hash, R> Asked<P, R> {
-    pub fn add(&mut self, peer: P, id: QueryId, promise: Promise<R>, timeout: Duration) {
-        self.flushed.push((peer, id, promise, timeout));
+    /// Hands `send` the bytes of a request, under the number `next`, which then moves on.
+    pub fn ask(
+        &mut self,
+        (peer, next): (P, &mut QueryId),
+        request: &impl Codec,
+        timeout: Duration,
+        send: impl FnOnce(&[u8]) -> Result<(), Error>,
+    ) -> Result<Pending<R>, Error> {
+        self.encoder.encode(|out| next.write(out), request, send)?;
+        let (promise, pending) = Promise::new();
+        self.unflushed.push((peer, *next, promise, timeout));
+        next.0 += 1;
+        Ok(pending)
     }
 
-    /// Starts the time of the queries that have been added. It comes before their replies are read.
+    /// Notes that the requests are leaving. `route` gives the peer that each one goes to, or the error that ends it.
+    pub fn flush(&mut self, route: impl Fn(P) -> Result<P, QueryError>) {
+        for (peer, id, promise, timeout) in self.unflushed.drain(..) {
+            match route(peer) {
+                Ok(peer) => self.flushed.push((peer, id, promise, timeout)),
+                Err(error) => promise.end(Err(error)),
+            }
+        }
+    }
+
+    /// Ends the query that a reply is for, if it is open. `read` takes in the answer, and if it fails there is none.
+    pub fn reply<E: From<DecodeError>>(
+        &mut self,
+        peer: P,
+        bytes: &[u8],
+        read: impl FnOnce(BitReader) -> Result<R, E>,
+    ) -> Result<(), E> {
+        let mut input = BitReader::new(bytes);
+        let (id, answered) = read_reply(&mut input)?;
+        let Some(promise) = self.take(peer, id) else { return Ok(()) };
+        let (answer, checked) = match answered.then(|| read(input)).transpose() {
+            Ok(answer) => (answer, Ok(())),
+            Err(fault) => (None, Err(fault)),
+        };
+        promise.end(answer.ok_or(QueryError::Unanswered));
+        checked
+    }
+
+    /// Starts the time of the queries that have been flushed. It comes before their replies are read.
     pub fn start_clocks(&mut self, now: Duration) {
         for (peer, id, promise, timeout) in self.flushed.drain(..) {
             let deadline = now.saturating_add(timeout);
@@ -162,7 +106,7 @@ impl<P: Copy + Ord + Hash, R> Asked<P, R> {
     }
 
     /// Takes out a query, unless it has ended or never was.
-    pub fn take(&mut self, peer: P, id: QueryId) -> Option<Promise<R>> {
+    fn take(&mut self, peer: P, id: QueryId) -> Option<Promise<R>> {
         let queries = self.open.get_mut(&peer)?;
         let (promise, deadline) = queries.remove(&id)?;
         if queries.is_empty() {

@@ -5,6 +5,7 @@ mod ask_client;
 mod ask_server;
 mod asking;
 mod payload;
+mod pending;
 mod to_clients;
 mod to_server;
 mod travel;
@@ -12,7 +13,8 @@ mod travel;
 pub use answering::Responder;
 pub use ask_client::{AskClient, ClientAnswerer, ServerAsker, ServerQuery};
 pub use ask_server::{AskServer, ClientAsker, ClientQuery, ServerAnswerer};
-pub use asking::{Pending, QUERY_TIMEOUT, QueryError};
+pub use asking::QUERY_TIMEOUT;
+pub use pending::{Pending, QueryError};
 pub use to_clients::{ClientReceiver, FromServer, ServerSender, ToClients};
 pub use to_server::{ClientSender, FromClient, ServerReceiver, ToServer};
 pub use travel::{Newest, Reliable, Travel, Unreliable, Urgent};
@@ -21,8 +23,8 @@ use crate::{Client, ClientPipe, Server, ServerPipe};
 
 /// The typed side of a pipe on a server. The core runs it, so an entry that holds a message only has to list its parts.
 pub(crate) trait ServerMailbox {
-    /// Runs when the pipe holds what arrived, before any entry's `received`. `entry` is the name to report under.
-    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str);
+    /// Runs when the pipe holds what arrived, before any entry's `received`. `entry` is the index to report under.
+    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize);
 
     /// Runs after every entry's `flushing`.
     fn flushing(&mut self, _pipe: &mut ServerPipe, _server: &mut Server) {}

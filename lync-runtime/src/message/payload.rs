@@ -43,7 +43,7 @@ impl From<DecodeError> for Fault {
 }
 
 impl Fault {
-    pub fn report(&self, server: &mut crate::Server, client: ClientId, entry: &'static str) {
+    pub fn report(&self, server: &mut crate::Server, client: ClientId, entry: usize) {
         match self {
             Self::Decode(error) => server.reject(client, entry, error.path(), error.reason()),
             Self::Invalid(error) => server.reject(client, entry, error.path(), error.reason()),

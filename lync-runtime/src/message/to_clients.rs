@@ -1,7 +1,7 @@
 //! Packets from the server to its clients.
 
 use super::payload::{Encoder, Opened, open, rest};
-use super::travel::{Mode, Reliable, Travel, refuse};
+use super::travel::{Mode, Reliable, Travel};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
 use crate::pipe::{TheServer, Unread};
@@ -20,7 +20,7 @@ impl<T: Codec + Send + 'static, W: Travel> Entry for ToClients<T, W> {
     const MISTAKE: Option<&'static str> = W::MODE.mistake::<T>();
 
     fn describe(describer: &mut Describer) {
-        const { refuse(Self::MISTAKE) };
+        const { lync_codec::__private::refuse(Self::MISTAKE) };
         W::MODE.describe::<T>("to clients", describer);
     }
 
@@ -76,7 +76,7 @@ impl<T: 'static, W: Travel> ServerEntry for ServerSender<T, W> {
 struct Deaf;
 
 impl ServerMailbox for Deaf {
-    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str) {
+    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         for (client, _) in pipe.messages() {
             server.reject(client, entry, "", "only the server sends these");
         }

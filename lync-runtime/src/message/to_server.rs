@@ -2,7 +2,7 @@
 
 use super::ServerMailbox;
 use super::payload::{Encoder, Fault, Opened, open, validated};
-use super::travel::{Mode, Reliable, Travel, refuse};
+use super::travel::{Mode, Reliable, Travel};
 use crate::pipe::Unread;
 use crate::{ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick};
@@ -21,7 +21,7 @@ impl<T: Codec + Send + 'static, W: Travel> Entry for ToServer<T, W> {
     const MISTAKE: Option<&'static str> = W::MODE.mistake::<T>();
 
     fn describe(describer: &mut Describer) {
-        const { refuse(Self::MISTAKE) };
+        const { lync_codec::__private::refuse(Self::MISTAKE) };
         W::MODE.describe::<T>("to the server", describer);
     }
 
@@ -59,7 +59,9 @@ pub struct ClientSender<T, W = Reliable> {
 }
 
 impl<T: Codec, W: Travel> ClientSender<T, W> {
-    /// Sends `message` in the next flush. While the client is connecting it waits, unless it is unreliable.
+    /// Sends `message` in the next flush. While the client is connecting it waits, unless it is unreliable. With no
+    /// connection at that flush it goes nowhere, as if the connection had ended a moment later: that is no error here,
+    /// and [`ClientEvent::Disconnected`](crate::ClientEvent::Disconnected) tells of it.
     ///
     /// It fails, and sends nothing, if a field does not fit or the whole is over
     /// [`Limits::message_bytes`](crate::Limits::message_bytes).
@@ -132,7 +134,7 @@ impl<T: Codec, W: Travel> Mailbox<T, W> {
 }
 
 impl<T: Codec, W: Travel> ServerMailbox for Mailbox<T, W> {
-    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: &'static str) {
+    fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         self.unread.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
         if server.mostly_left(self.newest.len()) {
             self.newest.retain(|&client, _| server.is_connected(client));

@@ -89,10 +89,3 @@ impl Mode {
         T::describe(describer);
     }
 }
-
-/// Stops the build for a mistake that `#[schema]` could not see, in a generic schema or inside another entry.
-pub(super) const fn refuse(mistake: Option<&'static str>) {
-    if let Some(mistake) = mistake {
-        panic!("{}", mistake);
-    }
-}

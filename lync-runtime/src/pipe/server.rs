@@ -4,7 +4,7 @@ use super::inbox::Inbox;
 use super::{Fate, Latest, Receipt, Received, Recipients, Way, prepare};
 use crate::wire::Message;
 use crate::{Error, Limits, Reason, Server, ServerEntry, ServerParts};
-use lync_codec::ClientId;
+use lync_codec::{ClientId, ValueError};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
@@ -18,6 +18,8 @@ pub(crate) struct Newest {
 pub struct ServerPipe {
     limits: Limits,
     next: Receipt,
+    /// The index of the schema's entry that holds it.
+    entry: usize,
     inbox: Inbox<ClientId>,
     pub(crate) outbox: Vec<(Recipients, Message)>,
     pub(crate) newest: Option<Newest>,
@@ -27,7 +29,7 @@ pub struct ServerPipe {
 impl ServerPipe {
     pub(crate) fn new(limits: Limits) -> Self {
         let (next, outbox, newest, fates) = Default::default();
-        Self { limits, next, inbox: Inbox::new(), outbox, newest, fates }
+        Self { limits, next, entry: 0, inbox: Inbox::new(), outbox, newest, fates }
     }
 
     /// From now on a message replaces the one before, for each of its recipients.
@@ -53,6 +55,12 @@ impl ServerPipe {
         self.fates.drain(..)
     }
 
+    /// Tells the game, with a [`ServerEvent::Rejected`](crate::ServerEvent::Rejected), that a client's message was dropped
+    /// as invalid. The client stays, and cannot raise the rate of such reports.
+    pub fn reject(&self, server: &mut Server, client: ClientId, error: &ValueError) {
+        server.reject(client, self.entry, error.path(), error.reason());
+    }
+
     /// Drops what clients who have left sent, if the pipe is never read.
     pub(crate) fn sweep(&mut self, server: &Server) {
         self.inbox.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
@@ -65,6 +73,7 @@ impl ServerPipe {
 
 impl ServerEntry for ServerPipe {
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
+        self.entry = parts.entry;
         parts.pipes.push(self);
     }
 }

@@ -62,7 +62,7 @@ impl Server {
             return;
         }
         let (seat, client) = self.roster.arrive();
-        self.sessions.put(seat, Session::new(client, transport, connection, self.now));
+        self.sessions.put(seat, Session::new(client, transport, connection, self.now, &self.config));
         self.buffers.note(|ledger| ledger.open(seat, self.tick, 0));
         self.deadlines.push_back((self.now.saturating_add(self.config.timeout), client));
         let seats = &mut self.transports[transport].1;

@@ -24,7 +24,7 @@ impl Server {
         }
         self.release_rejections();
         for (entry, pipe, mailbox) in &mut parts.mailboxes {
-            mailbox.received(parts.pipes[*pipe], self, self.entries.get(*entry).copied().unwrap_or_default());
+            mailbox.received(parts.pipes[*pipe], self, *entry);
         }
         parts.pipes.iter_mut().for_each(|pipe| pipe.sweep(self));
         drop(parts);

@@ -1,15 +1,15 @@
 //! Telling the game of messages that were dropped, at a rate that a client cannot raise.
 
 use super::{Server, ServerEvent};
+use crate::rate::{Bucket, Rate};
 use crate::{Printable, Reason};
 use lync_codec::ClientId;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-/// How many reports about one client may come at once, and how often they may come after that.
-const BURST: u32 = 8;
-const INTERVAL: Duration = Duration::from_secs(1);
+/// How often one client may be reported.
+const REPORTS: Rate = Rate::one_in(Duration::from_secs(1), 8);
 
 /// A client's message that its codec or a `validate` function refused. `Display` is safe for a terminal or a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,18 +37,16 @@ impl fmt::Display for Rejection {
 }
 
 /// A client that has been reported lately.
+#[derive(Default)]
 struct Offender {
-    /// When it will have earned back all the reports that it has used.
-    clear_at: Duration,
+    reports: Bucket,
     /// The first report that had to wait, which counts those after it.
     waiting: Option<Rejection>,
 }
 
 impl Offender {
     fn take_turn(&mut self, now: Duration) -> Option<Rejection> {
-        let rejection = self.waiting.take_if(|_| self.clear_at <= now + INTERVAL * (BURST - 1))?;
-        self.clear_at = self.clear_at.max(now) + INTERVAL;
-        Some(rejection)
+        self.waiting.take_if(|_| self.reports.try_spend(1, now, REPORTS))
     }
 }
 
@@ -56,10 +54,11 @@ impl Offender {
 pub(super) struct Rejections(BTreeMap<ClientId, Offender>);
 
 impl Server {
-    /// Reports that a message to the entry of this name was dropped.
-    pub(crate) fn reject(&mut self, client: ClientId, entry: &'static str, field: &str, cause: &str) {
+    /// Reports that a message to the schema's entry of this index was dropped.
+    pub(crate) fn reject(&mut self, client: ClientId, entry: usize, field: &str, cause: &str) {
+        let entry = self.entries.get(entry).copied().unwrap_or_default();
         self.meter.messages_rejected += 1;
-        let offender = self.rejections.0.entry(client).or_insert(Offender { clear_at: self.now, waiting: None });
+        let offender = self.rejections.0.entry(client).or_default();
         if let Some(waiting) = &mut offender.waiting {
             waiting.unreported += 1;
             return;
@@ -78,7 +77,7 @@ impl Server {
             if let Some(rejection) = offender.take_turn(self.now) {
                 self.report_rejection(rejection);
             }
-            offender.clear_at > self.now
+            !offender.reports.is_empty(self.now, REPORTS)
         });
         self.rejections.0 = offenders;
     }

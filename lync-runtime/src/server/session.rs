@@ -65,7 +65,7 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(client: ClientId, transport: usize, connection: ConnectionId, now: Duration) -> Self {
+    pub fn new(client: ClientId, transport: usize, connection: ConnectionId, now: Duration, config: &Config) -> Self {
         Self {
             client,
             player: None,
@@ -75,7 +75,7 @@ impl Session {
             held: false,
             catch_up: CatchUp::Starting,
             shares: Shares::default(),
-            allowance: Allowance::new(now),
+            allowance: Allowance::new(now, config),
             active: false,
             oldest_unsent: Tick::NEVER,
             messages_first: false,

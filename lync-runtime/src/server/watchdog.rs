@@ -1,46 +1,44 @@
 //! Telling when a client costs more than it may: it sends too much, or has stopped taking in what it is sent.
 
+use crate::rate::{Bucket, Rate};
 use crate::wire::Peer;
 use crate::{Config, Limits, Reason, Tick};
 use std::time::Duration;
 
-/// How many seconds' worth of its rates a client may always send at once.
-const BURST_SECONDS: f64 = 10.0;
+/// A client may always send at once what its rates allow in this time.
+const BURST: Duration = Duration::from_secs(10);
 /// The longest outage that a client can save up for, however long the timeout is.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(20);
 /// A client acknowledges at least every sixteenth state frame, so far fewer than this prove nothing.
 const MIN_UNCONFIRMED_FRAMES: u64 = 256;
 
-/// Two leaky buckets, for a client's messages and their bytes, and the count of its open queries.
+/// A client's use of its rates, for messages and for their bytes, and the count of its open queries.
 ///
-/// The buckets drain below empty, by as much as a client may send during an outage or a stall of the server's game
-/// loop, since all of that then arrives at once.
+/// Beside its burst a client can save up as much as it may send during an outage or a stall of the server's game loop,
+/// since all of that then arrives at once.
 pub(super) struct Allowance {
-    messages: f64,
-    bytes: f64,
-    at: Duration,
+    messages: Bucket,
+    bytes: Bucket,
     open_queries: usize,
 }
 
 impl Allowance {
-    pub fn new(now: Duration) -> Self {
-        Self { messages: 0.0, bytes: 0.0, at: now, open_queries: 0 }
+    /// A newcomer has saved nothing yet.
+    pub fn new(now: Duration, config: &Config) -> Self {
+        let [messages, bytes] = rates(config).map(|rate| {
+            let mut bucket = Bucket::default();
+            bucket.spend(Rate::per_second(rate.amount, savings(config)).burst, now, rate);
+            bucket
+        });
+        Self { messages, bytes, open_queries: 0 }
     }
 
     pub fn spend(&mut self, bytes: usize, now: Duration, config: &Config) -> Result<(), Reason> {
-        let limits = &config.limits;
-        let (message_rate, byte_rate) = (f64::from(limits.messages_per_second), f64::from(limits.bytes_per_second));
-        if now != self.at {
-            let elapsed = (now - std::mem::replace(&mut self.at, now)).as_secs_f64();
-            let saved = config.timeout.min(LONGEST_OUTAGE).as_secs_f64();
-            self.messages = (self.messages - elapsed * message_rate).max(-saved * message_rate);
-            self.bytes = (self.bytes - elapsed * byte_rate).max(-saved * byte_rate);
-        }
-        (self.messages, self.bytes) = (self.messages + 1.0, self.bytes + bytes as f64);
-        if self.messages > BURST_SECONDS * message_rate {
-            Err(Reason::Limit(format!("more than {message_rate} messages a second")))
-        } else if self.bytes > (BURST_SECONDS * byte_rate).max(limits.message_bytes as f64) {
-            Err(Reason::Limit(format!("more than {byte_rate} bytes of messages a second")))
+        let [message_rate, byte_rate] = rates(config);
+        if !self.messages.try_spend(1, now, message_rate) {
+            Err(Reason::Limit(format!("more than {} messages a second", message_rate.amount)))
+        } else if !self.bytes.try_spend(bytes as u64, now, byte_rate) {
+            Err(Reason::Limit(format!("more than {} bytes of messages a second", byte_rate.amount)))
         } else {
             Ok(())
         }
@@ -57,6 +55,20 @@ impl Allowance {
     pub fn close_query(&mut self) {
         self.open_queries -= 1;
     }
+}
+
+fn savings(config: &Config) -> Duration {
+    config.timeout.min(LONGEST_OUTAGE)
+}
+
+/// The rates of messages and of bytes. The largest message always fits in a burst.
+#[inline]
+fn rates(config: &Config) -> [Rate; 2] {
+    let Limits { messages_per_second, bytes_per_second, message_bytes, .. } = config.limits;
+    [(messages_per_second, 0), (bytes_per_second, message_bytes as u64)].map(|(amount, least)| {
+        let [always, saved] = [BURST, savings(config)].map(|time| Rate::per_second(amount.into(), time));
+        Rate { burst: always.burst.max(least).saturating_add(saved.burst), ..always }
+    })
 }
 
 #[derive(Default)]

@@ -5,7 +5,7 @@ mod control;
 mod flight;
 mod frames;
 mod messages;
-mod numbers;
+pub(crate) mod numbers;
 mod packer;
 mod peer;
 
@@ -13,6 +13,6 @@ pub(crate) use control::{Control, Hello, Welcome};
 pub(crate) use flight::Token;
 pub(crate) use frames::{Frame, FrameWriter};
 pub(crate) use messages::Message;
-pub(crate) use numbers::{ReadNumbers, WriteNumbers, gamma_bits};
+pub(crate) use numbers::{ReadNumbers, WriteNumbers, gamma, gamma_bits};
 pub(crate) use packer::{Buffers, Packer};
 pub(crate) use peer::{Body, Peer, next_section, take_message};

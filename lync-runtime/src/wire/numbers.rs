@@ -8,15 +8,28 @@ pub(crate) fn gamma_bits(value: u64, order: u32) -> usize {
     (2 * ((value >> order) + 1).ilog2() + 1 + order) as usize
 }
 
-pub(crate) fn zigzag(value: i64) -> u64 {
+/// [`WriteNumbers::put_gamma`]'s code and its size, for a value below 2^31.
+#[inline(always)]
+pub(crate) fn gamma(value: u64, order: u32) -> (u64, u32) {
+    let shifted = value + (1 << order);
+    let bits = shifted.ilog2();
+    (((shifted ^ 1 << bits) << 1 | 1) << (bits - order), 2 * bits + 1 - order)
+}
+
+/// Maps 0, -1, 1, -2 and so on to 0, 1, 2, 3.
+#[inline]
+pub fn zigzag(value: i64) -> u64 {
     (value << 1 ^ value >> 63) as u64
 }
 
-pub(crate) fn unzigzag(value: u64) -> i64 {
+/// Undoes [`zigzag`].
+#[inline]
+pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }
 
-pub(crate) trait WriteNumbers {
+/// Writes these codes.
+pub trait WriteNumbers {
     /// An exponential Golomb code for a value below 2^56; those below 2^`order` take `order + 1` bits.
     fn put_gamma(&mut self, value: u64, order: u32);
     /// A signed value of any size: its length, then its bits.
@@ -26,18 +39,15 @@ pub(crate) trait WriteNumbers {
 impl WriteNumbers for BitWriter {
     #[inline(always)]
     fn put_gamma(&mut self, value: u64, order: u32) {
-        let shifted = value + (1 << order);
-        let bits = shifted.ilog2();
-        let (rest, zeros) = (shifted & low_bits(bits), bits - order);
-        if bits < 32 {
-            self.put((rest << 1 | 1) << zeros, zeros + 1 + bits);
+        if value < 1 << 31 {
+            let (code, bits) = gamma(value, order);
+            self.put(code, bits);
         } else {
-            self.put(1 << zeros, zeros + 1);
-            self.put(rest, bits);
+            put_long_gamma(self, value, order);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_signed(&mut self, value: i64) {
         let code = zigzag(value);
         let bits = u64::BITS - code.leading_zeros();
@@ -46,12 +56,23 @@ impl WriteNumbers for BitWriter {
     }
 }
 
-pub(crate) trait ReadNumbers {
+#[cold]
+fn put_long_gamma(out: &mut BitWriter, value: u64, order: u32) {
+    let shifted = value + (1 << order);
+    let bits = shifted.ilog2();
+    out.put(1 << (bits - order), bits - order + 1);
+    out.put(shifted & low_bits(bits), bits);
+}
+
+/// Reads them.
+pub trait ReadNumbers {
     /// The number of zeros before the next one, all of which it takes.
     fn take_unary(&mut self) -> Result<u32, DecodeError>;
+    /// Reads what [`WriteNumbers::put_gamma`] wrote.
     fn take_gamma(&mut self, order: u32) -> Result<u64, DecodeError>;
     /// A gamma code whose value must be at most `max`.
     fn take_at_most(&mut self, order: u32, max: usize, what: &str) -> Result<usize, DecodeError>;
+    /// Reads what [`WriteNumbers::put_signed`] wrote.
     fn take_signed(&mut self) -> Result<i64, DecodeError>;
 }
 
@@ -103,6 +124,6 @@ fn too_large(what: &str, value: u64, max: usize) -> DecodeError {
 
 /// The number with these low 16 bits that is nearest to `near`.
 #[inline]
-pub(crate) fn widen(low: u64, near: u64) -> u64 {
+pub fn widen(low: u64, near: u64) -> u64 {
     near.saturating_add_signed(((low as u16).wrapping_sub(near as u16) as i16).into())
 }

@@ -9,16 +9,17 @@ pub use sharing::{Share, ShareError};
 
 use super::protocol::{Find, Found, Invitation, ProtocolServer, Publish, Published};
 use lync_derive::Codec;
+use lync_runtime::__private::Rate;
 use lync_runtime::{ClientId, ClientQuery, Config, Limits, Reason, Responder, SchemaServer, Server, ServerEvent};
 use registry::{Entry, Holder, Registry};
 use sharing::Outbox;
 use std::time::Duration;
-use throttle::{Rate, Throttle};
+use throttle::Throttle;
 use visitors::Visitors;
 
-const WRONG_CODES: Rate = Rate { burst: 10, gap: Duration::from_secs(6) };
+const WRONG_CODES: Rate = Rate::one_in(Duration::from_secs(6), 10);
 /// Whether a new room's code clashes tells as much as a guess does, so openings have a limit too.
-const OPENINGS: Rate = Rate { burst: 256, gap: Duration::from_secs(6) };
+const OPENINGS: Rate = Rate::one_in(Duration::from_secs(6), 256);
 
 /// A lobby's settings.
 #[derive(Clone, Debug)]

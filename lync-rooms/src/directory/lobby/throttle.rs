@@ -1,6 +1,7 @@
 //! Limits how often one address may do something.
 
 use foldhash::HashMap;
+use lync_runtime::__private::{Bucket, Rate};
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
@@ -18,39 +19,28 @@ impl Source {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Rate {
-    /// How many may come at once.
-    pub burst: u32,
-    /// The time in which one is forgiven.
-    pub gap: Duration,
-}
-
 pub(super) struct Throttle {
     rate: Rate,
-    /// When all that each source has spent will be forgiven.
-    clear_at: HashMap<Source, Duration>,
+    buckets: HashMap<Source, Bucket>,
     prune_at: usize,
 }
 
 impl Throttle {
     pub fn new(rate: Rate) -> Self {
-        Self { rate, clear_at: HashMap::default(), prune_at: 0 }
+        Self { rate, buckets: HashMap::default(), prune_at: 0 }
     }
 
     /// How long until this source may spend again, unless it may now.
     pub fn wait(&self, source: Source, now: Duration) -> Option<Duration> {
-        let wait = self.clear_at.get(&source)?.saturating_sub(now + self.rate.gap * (self.rate.burst - 1));
-        (!wait.is_zero()).then_some(wait)
+        self.buckets.get(&source)?.wait(now, self.rate)
     }
 
     pub fn spend(&mut self, source: Source, now: Duration) {
-        if self.clear_at.len() >= self.prune_at {
-            self.clear_at.retain(|_, at| *at > now);
-            self.prune_at = 2 * self.clear_at.len() + 64;
+        if self.buckets.len() >= self.prune_at {
+            self.buckets.retain(|_, bucket| !bucket.is_empty(now, self.rate));
+            self.prune_at = 2 * self.buckets.len() + 64;
         }
-        let at = self.clear_at.entry(source).or_default();
-        *at = now.max(*at) + self.rate.gap;
+        self.buckets.entry(source).or_default().spend(1, now, self.rate);
     }
 }
 
@@ -72,12 +62,12 @@ mod tests {
 
     #[test]
     fn sources_that_have_been_forgiven_are_forgotten() {
-        let mut throttle = Throttle::new(Rate { burst: 1, gap: Duration::from_secs(6) });
+        let mut throttle = Throttle::new(Rate::one_in(Duration::from_secs(6), 1));
         for second in 0..10_000u32 {
             let (source, now) = (Source(Some(second.to_be_bytes().into())), Duration::from_secs(second.into()));
             throttle.spend(source, now);
             assert_eq!(throttle.wait(source, now), Some(Duration::from_secs(6)));
-            assert!(throttle.clear_at.len() < 100);
+            assert!(throttle.buckets.len() < 100);
         }
     }
 }
