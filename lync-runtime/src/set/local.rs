@@ -15,6 +15,19 @@ impl<T: Record> LocalView<T> {
         self.0.apply(sample);
     }
 
+    /// Makes [`View::known_through`] vouch for no tick of a record whose values may not be the server's, until
+    /// [`resolve_doubts`](Self::resolve_doubts) says that they are.
+    pub fn doubt(&mut self, id: i64) {
+        self.0.doubted().insert(id);
+    }
+
+    /// Ends the doubt about each record that `is_settled`. It is given `None` for one that is no longer there.
+    pub fn resolve_doubts(&mut self, is_settled: impl Fn(i64, Option<&T>) -> bool) {
+        let mut doubted = std::mem::take(self.0.doubted());
+        doubted.retain(|&id| !is_settled(id, self.0.get(id)));
+        *self.0.doubted() = doubted;
+    }
+
     /// Makes [`View::known_through`] as well informed as that of `source`.
     pub fn keep_time_with<S: Record>(&mut self, source: &View<S>) {
         self.0.keep_time_with(source);

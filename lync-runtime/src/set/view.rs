@@ -46,6 +46,8 @@ struct Copy<T: Record> {
     complete: Tick,
     /// The most ticks that a change of a field with `hz` waits to be published.
     slack: u64,
+    /// In a [`LocalView`](super::LocalView), the records whose values may not be the server's.
+    doubted: foldhash::HashSet<i64>,
 }
 
 /// A client's copy of the records that it may see.
@@ -56,7 +58,8 @@ pub struct View<T: Record> {
 
 impl<T: Record> View<T> {
     pub(super) fn new() -> Self {
-        let copy = Copy { table: Table::new(), journal: Journal::new(), samples: None, complete: Tick::ZERO, slack: 0 };
+        let (samples, complete, slack, doubted) = (None, Tick::ZERO, 0, Default::default());
+        let copy = Copy { table: Table::new(), journal: Journal::new(), samples, complete, slack, doubted };
         Self { mirror: Mirror::new(Layout::of::<T>()), copy }
     }
 
@@ -109,7 +112,7 @@ impl<T: Record> View<T> {
     /// may be lost. Proof needs an entry that calls [`ServerParts::keep_time`](crate::ServerParts::keep_time), and a
     /// budget that does not bind.
     pub fn known_through(&self, id: i64) -> Option<Tick> {
-        self.copy.known_through(self.copy.table.ids.get(id)?)
+        self.copy.known_through(self.copy.table.ids.get(id)?).filter(|_| !self.copy.doubted.contains(&id))
     }
 }
 
@@ -141,6 +144,10 @@ impl<T: Record> View<T> {
             (SampleKind::Removed(cause), Some(row)) => self.copy.remove(row, cause, tick),
             (_, None) => {}
         }
+    }
+
+    pub(super) fn doubted(&mut self) -> &mut foldhash::HashSet<i64> {
+        &mut self.copy.doubted
     }
 
     pub(super) fn keep_time_with<S: Record>(&mut self, source: &View<S>) {
