@@ -6,4 +6,5 @@ mod events;
 pub mod lockstep;
 pub mod motion;
 pub mod objects;
+mod relayed;
 pub mod rooms;

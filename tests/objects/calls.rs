@@ -78,3 +78,65 @@ fn a_call_can_be_vetoed_by_the_referee_or_by_its_own_validation() {
     assert_eq!(heard(&mut sim, ann), [(id, Some(bob), 2)]);
     assert_eq!(events(&mut sim, bob), ["hush", "too loud"].map(|reason| refused(id, Attempt::Call, veto(reason))));
 }
+
+#[test]
+fn a_flood_of_calls_is_refused_and_puts_nobody_out() {
+    for to in [Callee::Others, Callee::Server] {
+        let (mut sim, [ann, bob]) = yard(1);
+        let id = spawned(&mut sim, bob, Place::Usual);
+        (0..70_000).for_each(|_| sim.client(ann).carts.call(id, to, Honk(1)).unwrap());
+        sim.client(bob).carts.call(id, Callee::Server, Honk(2)).unwrap();
+        let mut count = 0;
+        for _ in 0..10 {
+            sim.step();
+            count += heard(&mut sim, bob).len();
+        }
+        assert!(sim.client(bob).is_connected() && sim.client(ann).is_connected());
+        assert_eq!(events(&mut sim, bob), []);
+        count += sim.server().carts.calls().filter(|call| call.from == Some(ann)).count();
+        let refusals = events(&mut sim, ann);
+        assert!(refusals.iter().all(|event| *event == refused(id, Attempt::Call, Refusal::Quota)));
+        assert!(count > 5000 && count + refusals.len() == 70_000, "{count} arrived");
+    }
+}
+
+#[test]
+fn a_client_that_never_reads_calls_stays_and_keeps_the_latest() {
+    let (mut sim, [ann, bob]) = yard(1);
+    let id = spawned(&mut sim, bob, Place::Usual);
+    for tick in 0..1400 {
+        (0..50).for_each(|_| sim.client(ann).carts.call(id, Callee::Others, Honk((tick / 10) as u8)).unwrap());
+        sim.step();
+    }
+    sim.run(2);
+    assert!(sim.client(bob).is_connected() && events(&mut sim, ann).is_empty());
+    let calls = heard(&mut sim, bob);
+    assert_eq!((calls.len(), calls.last()), (65_536, Some(&(id, Some(ann), 139))));
+}
+
+#[test]
+fn a_client_that_reads_in_every_frame_misses_no_call_however_many_come_at_once() {
+    let (mut sim, [ann]) = yard(1);
+    let id = spawned(&mut sim, ann, Place::Usual);
+    (0..70_000).for_each(|_| sim.server().carts.call(id, Callee::Everyone, Honk(1)).unwrap());
+    sim.step();
+    assert_eq!(heard(&mut sim, ann).len(), 70_000);
+}
+
+#[test]
+fn a_call_or_claim_with_no_connection_goes_nowhere_but_a_level_can_be_placed_ahead() {
+    let (mut sim, [ann, bob]) = yard(1);
+    let id = spawned(&mut sim, bob, Place::Usual);
+    sim.disconnect(ann);
+    sim.step();
+    let mut client = sim.remove(ann);
+    client.carts.call(id, Callee::Server, Honk(1)).unwrap();
+    client.carts.place(7, cart(0.0), YARD).unwrap();
+    client.carts.claim(id).unwrap();
+    client.flush();
+    let ann = sim.try_connect(client, Link::default()).unwrap();
+    sim.server().areas.enter(ann, YARD);
+    run_with(&mut sim, 3, |_| Verdict::Allow);
+    assert_eq!(sim.server().carts.calls().count(), 0);
+    assert_eq!([id, 7].map(|id| sim.server().carts.owner(id)), [Some(bob), Some(ann)]);
+}

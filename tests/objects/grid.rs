@@ -118,3 +118,37 @@ fn one_entry_on_a_grid_divides_the_world_for_all_the_others() {
     sim.step();
     assert_eq!(clients.map(|client| sim.client(client).pets.len()), [1, 1, 0]);
 }
+
+#[test]
+fn looking_away_ends_only_the_viewpoint_that_the_game_gave_on_that_grid() {
+    let (mut sim, [ann]) = yard(1);
+    sim.server().carts.on_grid_as_viewers(GRID, |cart| cart.pos);
+    sim.server().signs.on_grid(GRID, |sign| sign.pos);
+    sim.server().carts.spawn_for(ann, cart(0.0), Place::Usual).unwrap();
+    [(1, 0.0), (2, 300.0)].into_iter().for_each(|(id, x)| sim.server().signs.add(id, cart(x)).unwrap());
+    sim.server().areas.look_from(ann, GRID, [300.0, 0.0]).unwrap();
+    for (grid, expected) in [(Grid::new(8.0, 8.0), [true, true]), (GRID, [true, false]), (GRID, [true, false])] {
+        sim.server().areas.look_away(ann, grid);
+        sim.step();
+        assert_eq!([1, 2].map(|id| sim.client(ann).signs.contains(id)), expected);
+    }
+}
+
+#[test]
+fn what_follows_an_owner_with_hundreds_of_viewpoints_is_seen_from_each_and_moves_with_them() {
+    let (mut sim, [ann, bob]) = yard(1);
+    let grid = Grid::new(8.0, 4.0);
+    sim.server().areas.leave(bob, YARD);
+    sim.server().carts.on_grid_as_viewers(grid, |cart| cart.pos);
+    let at = |n: u16| Cart { pos: [f32::from(n % 20) * 24.0, f32::from(n / 20) * 24.0], ..cart(0.0) };
+    let carts = &mut sim.client(ann).carts;
+    let eyes = Vec::from_iter((0..200).map(|n| carts.spawn(at(n)).unwrap()));
+    let pets = Vec::from_iter((0..200).map(|_| carts.spawn_with(cart(0.0), Place::WithOwner).unwrap()));
+    sim.server().areas.look_from(bob, grid, [-200.0, 0.0]).unwrap();
+    for (x, seen) in [(-100.0, 0), (-200.0, 200), (-300.0, 0), (-200.0, 200)] {
+        sim.client(ann).carts.update(eyes[0], |f| f.pos([x, 0.0])).unwrap();
+        sim.run(5);
+        assert_eq!(pets.iter().filter(|&&pet| sim.client(bob).carts.contains(pet)).count(), seen);
+        assert_eq!(sim.client(ann).carts.owned().count(), 400);
+    }
+}

@@ -133,3 +133,15 @@ fn the_server_can_destroy_what_a_client_owns() {
     sim.step();
     assert_eq!((events(&mut sim, ann), changes(&mut sim, ann)), (vec![OwnerEvent::Lost { id }], vec![("removed", id)]));
 }
+
+#[test]
+fn an_orphan_goes_by_the_policy_that_was_set_last() {
+    let (mut sim, [ann, bob]) = yard(1);
+    let [kept, doomed] = [Orphan::Destroy, Orphan::Pass].map(|orphan| spawned(&mut sim, ann, orphan));
+    sim.server().carts.set_orphan(kept, Orphan::Pass).unwrap();
+    sim.server().carts.set_orphan(doomed, Orphan::Destroy).unwrap();
+    sim.disconnect(ann);
+    sim.step();
+    assert!(sim.client(bob).carts.owned().eq([kept]));
+    assert!(matches!(sim.server().carts.set_orphan(doomed, Orphan::Pass), Err(Error::IdAbsent { .. })));
+}

@@ -154,3 +154,28 @@ fn a_client_that_reconnects_keeps_nothing_of_its_old_tenures() {
     let fresh = spawned(&mut sim, ann, Place::Usual);
     assert!(sim.server().carts.contains(fresh));
 }
+
+#[test]
+fn a_client_can_spawn_from_the_frame_in_which_it_is_synced_until_its_connection_ends() {
+    for seed in 0..40 {
+        let mut sim = Sim::<Game>::new(seed, Config { budget: 1024, ..Config::default() });
+        for id in 0..seed as i64 {
+            sim.server().signs.add_in(id, YARD, Cart { label: "x".repeat(150), ..cart(0.0) }).unwrap();
+        }
+        let ann = sim.connect(Link { bandwidth: Some(5000), mtu: 32 + 8 * seed as usize, ..rough() });
+        sim.server().areas.enter(ann, YARD);
+        assert!(!sim.client(ann).carts.can_spawn());
+        while !sim.client(ann).is_synced() {
+            sim.step();
+        }
+        assert!(sim.client(ann).carts.can_spawn(), "seed {seed}");
+        while sim.client(ann).carts.can_spawn() {
+            sim.client(ann).carts.spawn(cart(0.0)).unwrap();
+        }
+        assert_eq!(sim.client(ann).carts.spawn(cart(0.0)), Err(Error::OutOfIds));
+    }
+    let (mut sim, [ann]) = yard(1);
+    sim.disconnect(ann);
+    sim.step();
+    assert!(!sim.client(ann).carts.can_spawn());
+}

@@ -159,3 +159,72 @@ fn a_remote_object_is_interpolated_and_comes_to_rest_exactly() {
     assert!(path.windows(2).all(|pair| (pair[1] - pair[0]).abs() < 1.9), "{path:?}");
     assert!(path.iter().any(|x| x.fract() != 0.0) && path.last() == Some(&60.0), "{path:?}");
 }
+
+#[test]
+fn a_write_after_a_jump_never_overtakes_it() {
+    let (mut sim, [ann]) = yard(1);
+    let id = spawned(&mut sim, ann, Place::Usual);
+    sim.set_link(ann, rough());
+    let mut jumps = 0;
+    for tick in 0..1000_u16 {
+        let pos = [f32::from(tick / 20 % 2) * 400.0, f32::from(tick % 20)];
+        let carts = &mut sim.client(ann).carts;
+        if tick % 20 == 0 { carts.jump(id, |f| f.pos(pos)) } else { carts.update(id, |f| f.pos(pos)) }.unwrap();
+        run_with(&mut sim, 1, |request| {
+            let Action::Write { patch, jump, .. } = request.action else { unreachable!() };
+            assert!(jump || patch.pos.is_none_or(|pos| pos[0] == request.record.pos[0]), "a teleport came as a move");
+            jumps += u32::from(jump);
+            Verdict::Usual
+        });
+    }
+    assert!(jumps >= 45, "{jumps} jumps");
+}
+
+#[test]
+fn once_a_jump_has_arrived_newest_fields_go_in_datagrams_again() {
+    let (mut sim, [ann]) = yard(1);
+    let id = spawned(&mut sim, ann, Place::Usual);
+    sim.client(ann).carts.jump(id, |f| f.pos([100.0, 0.0])).unwrap();
+    sim.run(3);
+    // The stream would take each frame's write, and datagrams keep to the server's rate.
+    for heat in 1..=10 {
+        sim.client(ann).carts.update(id, |f| f.heat(heat)).unwrap();
+        sim.client(ann).flush();
+    }
+    let mut writes = 0;
+    run_with(&mut sim, 3, |_| {
+        writes += 1;
+        Verdict::Usual
+    });
+    assert!(writes <= 3 && sim.server().carts.get(id).unwrap().heat == 10, "{writes} writes");
+}
+
+#[test]
+fn an_owners_values_are_known_through_no_tick_until_the_server_has_them() {
+    #[schema]
+    struct Timed {
+        carts: Interpolated<Objects<Cart>>,
+    }
+    let mut sim = Sim::<Timed>::new(1, Config::default());
+    let ann = sim.connect(lag(4));
+    sim.run(10);
+    let (id, mut history) = (sim.client(ann).carts.spawn(cart(0.0)).unwrap(), std::collections::BTreeMap::new());
+    for step in 1..=150 {
+        match step {
+            30 => sim.client(ann).carts.update(id, |f| f.pos([5.0, 0.0])).unwrap(),
+            60 => sim.client(ann).carts.update(id, |f| f.ammo(Some(1))).unwrap(),
+            90 => sim.server().carts.update(id, |f| f.load(9)).unwrap(),
+            120 => sim.server().carts.give(id, None).unwrap(),
+            _ => {}
+        }
+        sim.step_server_with(|server| server.carts.referee(|_| Verdict::Usual));
+        history.insert(sim.server().tick() - 1, sim.server().carts.get(id).cloned());
+        sim.step_clients();
+        let carts = &sim.client(ann).carts;
+        let known = carts.known_through(id);
+        assert!(known.is_some() || step % 30 != 29, "there is no proof at rest, in step {step}");
+        if let Some(tick) = known.filter(|_| carts.owns(id)) {
+            assert_eq!(history.get(&tick).and_then(Option::as_ref), carts.get(id), "step {step}");
+        }
+    }
+}

@@ -49,3 +49,21 @@ fn unread_events_are_bounded_and_never_at_the_cost_of_an_item() {
     assert_eq!(events[0], popped("queue", Some(1)));
     assert!((250..560).contains(&events.len()), "{}", events.len());
 }
+
+#[test]
+fn a_guest_that_floods_events_is_refused_and_puts_out_no_slower_guest() {
+    let mut party = Party::open(2);
+    party.sim.set_link(client(2), lync::sim::Link { bandwidth: Some(250_000), ..Default::default() });
+    let (mut refusals, mut heard) = (0, 0);
+    for _ in 0..900 {
+        party.peer(1).emit("noise", "x".repeat(33_000)).unwrap();
+        party.sim.step();
+        refusals += party.events(1).len();
+        heard += party.events(2).len();
+        party.events(0);
+    }
+    assert!(party.sim.server().is_connected(client(2)));
+    assert!(heard > 100 && refusals > 700, "{heard} were heard and {refusals} refused");
+    party.refusals(1, |_| ());
+    assert_eq!(party.write(1, "x", json!(1)), None);
+}

@@ -100,6 +100,19 @@ fn what_guests_store_is_bounded_and_freed_again() {
 }
 
 #[test]
+fn the_tables_that_a_deep_path_makes_on_its_way_count_against_the_quota() {
+    let stored = |depth: usize, call: fn(&mut State, String)| {
+        let mut party = limited(Quotas { guest_bytes: 20_000, ..Quotas::default() });
+        let path = |first: usize| format!("{first}{}", ".a".repeat(depth - 1));
+        400 - party.refusals(1, |state| (0..400).for_each(|first| call(state, path(first)))).len()
+    };
+    for call in [|state: &mut State, at| state.set(at, 1).unwrap(), |state: &mut State, at| state.push(at, 1).unwrap()]
+    {
+        assert_eq!([4, State::MAX_DEPTH].map(|depth| stored(depth, call)), [275, 10]);
+    }
+}
+
+#[test]
 fn a_guests_locks_and_its_backlog_are_bounded() {
     let mut party = limited(Quotas { locks: 2, ..Quotas::default() });
     assert_eq!(
@@ -170,4 +183,22 @@ fn spoilt_requests_end_their_own_connection_and_change_nothing_that_is_closed() 
     }
     assert!(put_out > 100 && stayed > 10, "{put_out} were put out and {stayed} stayed");
     assert_eq!(sim.server().state.get("b"), Ok(Some(1)));
+}
+
+#[test]
+fn a_request_over_the_rate_is_refused_before_any_work_goes_into_it() {
+    #[derive(Codec)]
+    struct Write(#[lync(varint)] u16, #[lync(len(0..=1024))] Option<String>, #[lync(int(0..=5))] u8, lync::rooms::Data);
+    // Only a look at every path in it shows that this is no valid write.
+    let data = lync::rooms::Data::of(json!({"fine": [0, 0, 0], "not.fine": 0})).unwrap();
+    let request = lync::encode(&Write(0, Some("a".repeat(1000)), 0, data)).unwrap();
+    for (bytes_per_second, stays) in [(100, true), (1 << 20, false)] {
+        let mut sim = lync::sim::Sim::<Modified>::new(1, Config::default());
+        sim.server().state.open(Rules::new(Rule::OPEN)).unwrap();
+        sim.server().state.quotas().unwrap().bytes_per_second = bytes_per_second;
+        let guest = sim.connect(Link::default());
+        sim.client(guest).state.1.send(Way::Reliable, &request).unwrap();
+        sim.run(2);
+        assert_eq!((sim.server().is_connected(guest), sim.server().state.children("")), (stays, Ok(vec![])));
+    }
 }

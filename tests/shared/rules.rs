@@ -164,3 +164,18 @@ fn a_mistake_in_a_rule_is_named() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_guests_private_values_tell_nothing_of_anothers() {
+    let digest = |cards: u32| {
+        let mut party = Party::ruled(Rules::new(Rule::HIDDEN).at("hands.{player}", Rule::PRIVATE), 2);
+        for round in 0..3 {
+            party.peer(0).set(format!("hands.2.{round}"), Vec::from_iter(0..cards)).unwrap();
+            party.peer(0).set(format!("hands.1.{round}"), round).unwrap();
+            party.settle();
+        }
+        assert_eq!(party.peer(1).children("hands.1").unwrap().len(), 3);
+        party.sim.digest(client(1))
+    };
+    assert_eq!(digest(1), digest(5));
+}

@@ -48,7 +48,7 @@ pub enum Refusal {
     /// It takes a referee to allow that.
     #[error("the game does not allow that")]
     NotAllowed,
-    /// One of the [`Quotas`](super::Quotas) is used up, or the limit on a client's areas or on unread calls.
+    /// One of the [`Quotas`](super::Quotas) is used up, or a limit on a client's areas, its rate of calls or unread calls.
     #[error("a quota is used up")]
     Quota,
     /// The object is gone, or the client that the request is about does not see it or would not.

@@ -12,7 +12,8 @@ use lync_codec::{BitCounter, ClientId, Codec};
 use lync_derive::Codec;
 use lync_runtime::{Error, Reason, Server, ServerPipe, To, Way};
 
-/// How many ids a client is granted beyond those that it has used. It is topped up when half are left.
+/// How many ids a client is granted beyond those that it has used. The first block goes without saying, so that it has
+/// ids as soon as it is synced, and it is topped up when half are left.
 pub(super) const BLOCK: u32 = 2048;
 /// Each connection numbers its objects by itself, so that no id tells of the spawns that a client cannot see.
 pub(super) const SERIALS: u32 = 1 << 24;
@@ -76,6 +77,8 @@ pub(super) enum Notice<P, C> {
     },
     Refused(#[lync(varint)] i64, Attempt, Refusal),
     Call(#[lync(varint)] i64, Option<ClientId>, C),
+    /// This batch, which had a jump in it, has been dealt with, so no datagram can overtake it any more.
+    Landed(#[lync(varint)] Stamp),
 }
 
 /// What an owner is told of its object.
@@ -124,12 +127,20 @@ pub struct Call<C> {
     pub call: C,
 }
 
-/// Refuses a call that does not fit its codec, or would not fit a message of `limit` bytes with all that goes round it.
-pub(super) fn check_call(call: &impl Codec, limit: usize) -> Result<(), Error> {
+/// The calls that the game has not read: 64 MiB of them, where each counts at least 1 KiB.
+pub(super) type Calls<C> = crate::events::Events<Call<C>, { 64 << 20 }>;
+
+/// What a call of `size` bytes counts for among the [`Calls`].
+pub(super) fn weight(size: usize) -> usize {
+    size.max(1 << 10)
+}
+
+/// The bytes of a call with all that goes round it, if it fits its codec and a message of `limit` bytes.
+pub(super) fn measure_call(call: &impl Codec, limit: usize) -> Result<usize, Error> {
     let mut bits = BitCounter(8 + 2 * ClientId::MAX_BITS);
     call.encode(&mut bits)?;
     let size = bits.0.div_ceil(8);
-    if size <= limit { Ok(()) } else { Err(Error::TooLarge { what: "a call", size, limit }) }
+    Error::check_size("a call", size, limit).map(|()| size)
 }
 
 pub(super) fn send(pipe: &mut ServerPipe, to: impl Into<To>, message: &impl Codec) -> Result<(), Error> {

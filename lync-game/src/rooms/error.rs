@@ -99,7 +99,8 @@ pub enum Refusal {
     /// The host has not stated the rules.
     #[error("the host has not opened the state")]
     NotOpen,
-    /// The guest is over [`Quotas::bytes_per_second`](super::Quotas::bytes_per_second).
+    /// The guest is over [`Quotas::bytes_per_second`](super::Quotas::bytes_per_second), or the share of it that
+    /// can be events.
     #[error("the guest is over the quota `bytes_per_second`")]
     TooFast,
     /// It would pass one of the [`Quotas`](super::Quotas) on what is stored.

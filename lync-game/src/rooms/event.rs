@@ -2,7 +2,6 @@
 
 use super::{Data, Refusal};
 use lync_runtime::PlayerId;
-use std::collections::VecDeque;
 
 /// Something that happened. By the time that it is read, the tree has every write that the host took before it.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,44 +55,28 @@ pub enum Attempt {
     Emit,
 }
 
-/// The events that the game has not read.
+/// The events that the game has not read, up to a size of 32 MiB.
 #[derive(Default)]
-pub(super) struct Events {
-    unread: VecDeque<StateEvent>,
-    /// The size of those that may be dropped. Grants and items never are: only this peer's own calls cause them.
-    size: usize,
-}
+pub(super) struct Events(crate::events::Events<StateEvent, { 32 << 20 }>);
 
 impl Events {
-    const MAX_SIZE: usize = 32 << 20;
-
     pub fn push(&mut self, event: StateEvent) {
-        self.size += size(&event);
-        self.unread.push_back(event);
-        if self.size > Self::MAX_SIZE {
-            tracing::warn!("the game does not read the shared state's events, so the oldest were dropped");
-            // Half go at once, so that making room takes constant time for each event.
-            self.unread.retain(|event| {
-                let freed = if self.size > Self::MAX_SIZE / 2 { size(event) } else { 0 };
-                self.size -= freed;
-                freed == 0
-            });
-        }
+        let size = size(&event);
+        self.0.append(event, size);
+        self.0.trim();
     }
 
     /// Forgets a grant that was given up before it was read, so that the game does not act on it.
     pub fn withdraw_grant(&mut self, lock: &str) {
-        let is_it = |event: &StateEvent| matches!(event, StateEvent::Granted { path } if path == lock);
-        if let Some(index) = self.unread.iter().rposition(is_it) {
-            self.unread.remove(index);
-        }
+        self.0.withdraw(|event| matches!(event, StateEvent::Granted { path } if path == lock));
     }
 
-    pub fn take(&mut self) -> VecDeque<StateEvent> {
-        std::mem::take(self).unread
+    pub fn take(&mut self) -> impl Iterator<Item = StateEvent> + use<> {
+        self.0.take()
     }
 }
 
+/// Grants and items count for nothing, and so are never dropped: only this peer's own calls cause them.
 fn size(event: &StateEvent) -> usize {
     match event {
         StateEvent::Named { name, payload, .. } => payload.size(name.len()),

@@ -65,11 +65,15 @@ impl State {
         }
     }
 
-    /// Sets what each guest may cost the host.
-    pub fn set_quotas(&mut self, quotas: Quotas) -> Result<(), StateError> {
+    /// What each guest may cost the host, to read or change.
+    pub fn quotas(&mut self) -> Result<&mut Quotas, StateError> {
         let Side::Host(host) = &mut self.side else { return Err(StateError::NotHost) };
-        host.quotas = quotas;
-        Ok(())
+        Ok(&mut host.quotas)
+    }
+
+    /// Replaces all the [`quotas`](Self::quotas).
+    pub fn set_quotas(&mut self, quotas: Quotas) -> Result<(), StateError> {
+        self.quotas().map(|old| *old = quotas)
     }
 
     /// Whether this is the host's end.
@@ -138,7 +142,7 @@ impl State {
 
     /// Takes the events since the last call. The iterator does not borrow the state.
     pub fn events(&mut self) -> impl Iterator<Item = StateEvent> + use<> {
-        self.local.events.take().into_iter()
+        self.local.events.take()
     }
 
     /// Sends every other peer a [`StateEvent::Named`]. It is not stored, so those who join later never get it.

@@ -26,6 +26,8 @@ pub enum Eye {
 #[derive(Default)]
 struct Visitor {
     zones: BTreeMap<Zone, Standing>,
+    /// Those zones, if they have not changed since they were last asked for.
+    region: Option<Region>,
     eyes: HashMap<Eye, (Grid, Cell)>,
 }
 
@@ -78,11 +80,12 @@ impl Atlas {
     }
 
     fn count(&mut self, client: ClientId, zone: Zone, ring: usize, inside: bool) {
-        let zones = &mut self.visitor(client).zones;
+        let Visitor { zones, region, .. } = self.visitor(client);
         let standing = zones.entry(zone).or_default();
         let before = priority(standing);
         standing[ring] = if inside { standing[ring] + 1 } else { standing[ring] - 1 };
         let after = priority(standing);
+        region.take_if(|_| before.is_some() != after.is_some());
         if after.is_none() {
             zones.remove(&zone);
             self.unlist(client, zone);
@@ -109,15 +112,42 @@ impl Atlas {
         self.visitors.get(&client).into_iter().flat_map(|visitor| visitor.zones.keys().copied())
     }
 
+    /// The same as one region.
+    pub fn region(&mut self, client: ClientId) -> Region {
+        let Some(Visitor { zones, region, .. }) = self.visitors.get_mut(&client) else { return Region::default() };
+        region.get_or_insert_with(|| Region::of(zones.keys().copied())).clone()
+    }
+
     /// The clients in a zone, sorted.
     pub fn members(&self, zone: Zone) -> impl Iterator<Item = ClientId> {
         self.members.get(&zone).into_iter().flatten().copied()
     }
 
+    /// The clients that share a zone with a region, sorted.
+    pub fn viewers(&self, region: &Region) -> Vec<ClientId> {
+        let mut viewers: Vec<_> = region.zones().iter().flat_map(|&zone| self.members(zone)).collect();
+        viewers.sort_unstable();
+        viewers.dedup();
+        viewers
+    }
+
+    pub fn sees(&self, client: ClientId, region: &Region) -> bool {
+        self.shared(client, region).next().is_some()
+    }
+
     /// The best priority among the zones that a client shares with a region; `None` if it shares none.
     pub fn sight(&self, client: ClientId, region: &Region) -> Option<Priority> {
-        let zones = &self.visitors.get(&client)?.zones;
-        region.zones().iter().filter_map(|zone| priority(zones.get(zone)?)).max()
+        self.shared(client, region).filter_map(priority).max()
+    }
+
+    /// A client's standing in each zone that it shares with a region. Only the shorter of the two lists is walked.
+    fn shared<'a>(&'a self, client: ClientId, region: &'a Region) -> impl Iterator<Item = &'a Standing> {
+        let (own, theirs) = (self.visitors.get(&client).map(|visitor| &visitor.zones), region.zones());
+        let (shorter, longer) =
+            (own.filter(|own| own.len() < theirs.len()), own.filter(|own| own.len() >= theirs.len()));
+        let among_own = shorter.into_iter().flatten().filter(|(zone, _)| theirs.binary_search(zone).is_ok());
+        let among_theirs = longer.into_iter().flat_map(|own| theirs.iter().filter_map(|zone| own.get(zone)));
+        among_own.map(|(_, standing)| standing).chain(among_theirs)
     }
 
     /// Forgets the clients that have left.

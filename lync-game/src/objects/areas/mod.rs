@@ -3,6 +3,7 @@
 mod atlas;
 mod client;
 mod grid;
+mod region;
 mod regions;
 mod server;
 
@@ -10,7 +11,7 @@ pub(super) use atlas::{Eye, Handle};
 pub use client::{AreaEvent, ClientAreas};
 pub(super) use grid::Cell;
 pub use grid::Grid;
-pub use regions::Region;
+pub use region::Region;
 pub(super) use regions::Regions;
 pub use server::{AreaRequest, ServerAreas};
 

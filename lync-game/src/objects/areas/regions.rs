@@ -1,28 +1,10 @@
 //! Each combination of areas that has records is one key of their set, seen by all who are in any of those areas.
 
-use super::Zone;
 use super::atlas::{Atlas, Moves};
+use super::{Region, Zone};
 use foldhash::{HashMap, HashSet};
 use lync_codec::Record;
 use lync_runtime::{RoutedSet, To};
-use smallvec::SmallVec;
-
-/// All the areas that a record is in.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Region(SmallVec<[Zone; 1]>);
-
-impl Region {
-    pub(in crate::objects) fn of(zones: impl IntoIterator<Item = Zone>) -> Self {
-        let mut zones: SmallVec<_> = zones.into_iter().collect();
-        zones.sort_unstable();
-        zones.dedup();
-        Self(zones)
-    }
-
-    pub(in crate::objects) fn zones(&self) -> &[Zone] {
-        &self.0
-    }
-}
 
 #[derive(Default)]
 pub struct Regions {
@@ -61,8 +43,10 @@ impl Regions {
 
     /// Follows clients in and out of the regions that have their audience.
     pub fn follow<T: Record>(&self, set: &mut RoutedSet<T, Region>, atlas: &Atlas, moves: &Moves) {
+        let mut done = HashSet::default();
         for &(client, zone) in moves {
-            for region in self.by_zone.get(&zone).into_iter().flatten() {
+            let regions = self.by_zone.get(&zone).into_iter().flatten();
+            for region in regions.filter(|&region| region.zones().len() == 1 || done.insert((client, region))) {
                 let Some(priority) = atlas.sight(client, region) else {
                     set.hide(region.clone(), client);
                     continue;
@@ -84,9 +68,9 @@ impl Regions {
                 set.audience(region, To::All);
                 continue;
             }
-            let viewers = || region.zones().iter().flat_map(|&zone| atlas.members(zone));
-            set.audience(region.clone(), viewers().collect::<To>());
-            for client in viewers() {
+            let viewers = atlas.viewers(&region);
+            set.audience(region.clone(), viewers.iter().copied().collect::<To>());
+            for client in viewers {
                 set.key_priority_for(region.clone(), client, atlas.sight(client, &region).unwrap_or_default());
             }
             region.zones().iter().for_each(|&zone| _ = self.by_zone.entry(zone).or_default().insert(region.clone()));

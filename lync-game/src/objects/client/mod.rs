@@ -8,8 +8,8 @@ mod outbox;
 mod receive;
 
 use super::split::{self, OwnedView};
-use super::stamps::Stamps;
-use super::wire::{self, Wish};
+use super::stamps::{Stamp, Stamps};
+use super::wire::{self, Calls, Wish};
 use super::{Attempt, Call, Callee, Events, Refusal, Terms};
 use lync_codec::{ClientId, Codec, Fields, Patch, Record};
 use lync_runtime::{Cause, ClientPipe, Entry, Error, Pipe, Sample, SampleKind, Tick, View};
@@ -50,6 +50,8 @@ struct Holding<T> {
     /// The fields that are written and not sent, and whether a jump is among the writes.
     unsent: Fields,
     jump: bool,
+    /// The batch of its last jump. Until that has landed, a datagram could overtake it and pass for a move.
+    jumped_in: Stamp,
     /// The datagrams that carry the latest values of newest fields, until their fate is known.
     in_flight: Stamps,
     /// How many of those have been lost in a row.
@@ -60,12 +62,14 @@ struct Holding<T> {
 
 impl<T> Holding<T> {
     fn new(confirmed: bool) -> Self {
-        Self { confirmed, unsent: Fields::NONE, jump: false, in_flight: Stamps::default(), losses: 0, destroyed: None }
+        let (jump, jumped_in, in_flight, losses, destroyed) = Default::default();
+        Self { confirmed, unsent: Fields::NONE, jump, jumped_in, in_flight, losses, destroyed }
     }
 }
 
 /// A client's objects of one kind. It dereferences to a [`View`] of all that it sees, in which its own spawns, writes
-/// and destroys show at once.
+/// and destroys show at once. [`View::known_through`] has no tick for an object of its own until the server is proven
+/// to have the same values.
 ///
 /// A call that returns an error changes nothing. What the server refuses comes back among the [`events`](Self::events).
 pub struct ClientObjects<T: Record, C = ()> {
@@ -79,7 +83,7 @@ pub struct ClientObjects<T: Record, C = ()> {
     /// The holdings that may have unsent fields.
     written: BTreeSet<i64>,
     events: Events<OwnerEvent>,
-    calls: Vec<Call<C>>,
+    calls: Calls<C>,
 }
 
 impl<T: Record, C: Codec> ClientObjects<T, C> {
@@ -184,6 +188,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
     }
 
     /// Makes a call on any object that this client sees. The server gets it after the client's writes to that object.
+    /// With no connection at the next flush it goes nowhere, as a message would.
     pub fn call(&mut self, id: i64, to: Callee, call: C) -> Result<(), Error> {
         self.seen(id)?;
         self.request(id, Wish::Call(to, call))
@@ -191,8 +196,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
 
     /// Takes the calls since the last time, but for those on objects that have since gone out of sight.
     pub fn calls(&mut self) -> impl Iterator<Item = Call<C>> + use<T, C> {
-        self.calls.retain(|call| self.view.contains(call.id));
-        std::mem::take(&mut self.calls).into_iter()
+        Vec::from_iter(self.calls.take().filter(|call| self.view.contains(call.id))).into_iter()
     }
 
     /// Takes the events since the last call. The iterator does not borrow the client.
@@ -226,6 +230,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
     }
 
     fn show(&mut self, id: i64, kind: SampleKind<T>) {
+        self.view.merged.doubt(id);
         self.view.merged.apply(Sample { id, tick: self.tick, kind });
     }
 }

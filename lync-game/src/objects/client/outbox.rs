@@ -22,6 +22,8 @@ struct Batch {
     bits: BitWriter,
     last_id: i64,
     requests: usize,
+    /// Whether it places objects of the level, and does nothing else.
+    places: bool,
     /// In a datagram, the objects that it writes.
     ids: Vec<i64>,
 }
@@ -31,6 +33,8 @@ pub(super) struct Outbox {
     /// The last numbered notice that has arrived.
     heard: Stamp,
     batches: Stamp,
+    /// The last batch with a jump that the server has dealt with.
+    pub landed: Stamp,
     open: Option<(Way, Batch)>,
     sealed: Vec<(Way, Batch)>,
     /// The number and objects of each datagram whose fate is not known.
@@ -46,15 +50,23 @@ impl Outbox {
         self.heard = stamp;
     }
 
+    /// Drops what was asked with no connection, which is about the objects of an earlier one. A level can be loaded first.
+    pub fn keep_only_places(&mut self) {
+        self.sealed.extend(self.open.take());
+        self.sealed.retain(|(_, batch)| batch.places);
+    }
+
     /// Adds an item of `bits` bits that fits its codecs. Returns the number of its batch.
     fn push<T: Codec, P: Codec, C: Codec>(&mut self, way: Way, id: i64, wish: Wish<T, P, C>, bits: usize) -> Stamp {
         const CHECKED: &str = "a wish is checked when it is measured";
+        let places = matches!(wish, Wish::Place(..));
         self.sealed.extend(self.open.take_if(|(open, batch)| {
-            *open != way || batch.requests == MAX_REQUESTS || batch.bits.len() + bits > BATCH_BITS
+            let is_full = batch.requests == MAX_REQUESTS || batch.bits.len() + bits > BATCH_BITS;
+            is_full || (*open, batch.places) != (way, places)
         }));
         let (_, batch) = self.open.get_or_insert_with(|| {
             self.batches += 1;
-            let mut batch = Batch { number: self.batches, ..Batch::default() };
+            let mut batch = Batch { number: self.batches, places, ..Batch::default() };
             Header { batch: batch.number, heard: self.heard }.encode(&mut batch.bits).expect(CHECKED);
             (way, batch)
         });
@@ -77,8 +89,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
     /// The bits of something that fits its codecs, and the server's limit on messages.
     pub(super) fn measure_message(&self, content: &impl Codec) -> Result<usize, Error> {
         let bits = measure(content)?;
-        let (size, limit) = (bits.div_ceil(8) + FRAMING_BYTES, self.pipe.max_reliable());
-        if size <= limit { Ok(bits) } else { Err(Error::TooLarge { what: "a request", size, limit }) }
+        Error::check_size("a request", bits.div_ceil(8) + FRAMING_BYTES, self.pipe.max_reliable()).map(|()| bits)
     }
 
     /// Queues a request, behind all that has been written to its object.
@@ -103,6 +114,9 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
         let way = if bits > BATCH_BITS { Way::Reliable } else { way };
         let batch = self.outbox.push(way, id, wish, bits);
         holding.unsent = holding.unsent.without(fields);
+        if jump {
+            holding.jumped_in = batch;
+        }
         if way == Way::Tracked {
             holding.in_flight.mark(fields, batch);
         } else if !(fields & split::newest::<T>()).is_empty() {
@@ -117,7 +131,8 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
         let ids: Vec<i64> = self.written.iter().copied().collect();
         for &id in &ids {
             let Some(holding) = self.holdings.get(&id) else { continue };
-            let whole = holding.jump || !holding.confirmed || holding.losses >= MAX_LOSSES;
+            let is_jumping = holding.jump || holding.jumped_in > self.outbox.landed;
+            let whole = is_jumping || !holding.confirmed || holding.losses >= MAX_LOSSES;
             self.send_fields(id, Way::Reliable, if whole { all } else { all.without(newest) })?;
         }
         // Frames do not keep step with ticks, so a datagram may be early by half a tick, though not twice running.

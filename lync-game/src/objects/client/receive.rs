@@ -5,8 +5,8 @@
 
 use super::outbox::Outbox;
 use super::{ClientObjects, Holding, OwnerEvent};
-use crate::objects::wire::{News, Notice};
-use crate::objects::{Attempt, Call, MAX_UNREAD, Refusal};
+use crate::objects::wire::{self, BLOCK, News, Notice};
+use crate::objects::{Attempt, Call, Refusal};
 use lync_codec::{Codec, Patch, Record};
 use lync_runtime::{Client, ClientEntry, ClientParts, Reason, SampleKind};
 
@@ -25,15 +25,23 @@ impl<T: Record, C: Codec + Send + 'static> ClientEntry for ClientObjects<T, C> {
             is_held
         });
         suspects.into_iter().for_each(|id| self.check_tenure(id));
-        let notices: Vec<_> = self.pipe.messages().map(|message| lync_codec::decode(message.bytes)).collect();
-        if let Err(reason) = notices.into_iter().try_for_each(|notice| self.take(notice?)) {
-            client.disconnect_with(reason);
+        // Only calls that the game has had the chance to read give way. The pipe has limited those that come now.
+        self.calls.trim();
+        let decode = |bytes: &[u8]| lync_codec::decode(bytes).map(|notice| (notice, bytes.len()));
+        let notices: Vec<_> = self.pipe.messages().map(|message| decode(message.bytes)).collect();
+        if let Err(error) = notices.into_iter().try_for_each(|read| read.map(|(notice, size)| self.take(notice, size)))
+        {
+            client.disconnect_with(error.into());
         }
         self.follow_connection(client);
+        self.view.resolve_doubts(|id| self.holdings.contains_key(&id));
     }
 
     fn flushing(&mut self, client: &mut Client) {
         self.follow_connection(client);
+        if !client.is_connected() && !client.is_connecting() {
+            self.outbox.keep_only_places();
+        }
         if let Some(Err(error)) = self.me.map(|_| self.send_all(client)) {
             client.disconnect_with(Reason::Limit(error.to_string()));
         }
@@ -52,6 +60,8 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
         }
         if self.me.is_none() {
             self.serials = 0..0;
+        } else if client.is_synced() {
+            self.serials.end = self.serials.end.max(BLOCK);
         }
     }
 
@@ -73,7 +83,7 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
         }
     }
 
-    fn take(&mut self, notice: Notice<T::Patch, C>) -> Result<(), Reason> {
+    fn take(&mut self, notice: Notice<T::Patch, C>, size: usize) {
         match notice {
             Notice::Ids(granted) => self.serials.end = granted,
             Notice::Own { stamp, id, news } => {
@@ -96,12 +106,9 @@ impl<T: Record, C: Codec> ClientObjects<T, C> {
                 }
                 self.events.push(OwnerEvent::Refused { id, attempt, refusal });
             }
-            Notice::Call(..) if self.calls.len() == MAX_UNREAD => {
-                return Err(Reason::Limit(format!("{MAX_UNREAD} calls on a {} have not been read", T::NAME)));
-            }
-            Notice::Call(id, from, call) => self.calls.push(Call { id, from, call }),
+            Notice::Call(id, from, call) => self.calls.append(Call { id, from, call }, wire::weight(size)),
+            Notice::Landed(batch) => self.outbox.landed = batch,
         }
-        Ok(())
     }
 
     fn hear(&mut self, id: i64, news: News<T::Patch>) {

@@ -1,6 +1,7 @@
 //! The end of a tick: no object is left with an owner that cannot see it, and the notices go out.
 
-use super::{ObjectEvent, Pending, ServerObjects, Topic, World};
+use super::world::{Pending, Topic, World};
+use super::{ObjectEvent, ServerObjects};
 use crate::objects::wire::{self, BLOCK, News, Notice, SERIALS};
 use crate::objects::{Call, Callee, Orphan, Verdict, split};
 use lync_codec::{ClientId, Codec, Patch, Record};
@@ -13,6 +14,7 @@ impl<T: Record, C: Codec + Send + 'static> ServerEntry for ServerObjects<T, C> {
     }
 
     fn received(&mut self, server: &mut Server) {
+        self.world.now = server.now();
         self.world.set.received(server);
     }
 
@@ -38,16 +40,12 @@ impl<T: Record, C: Codec + Send + 'static> ServerEntry for ServerObjects<T, C> {
 }
 
 impl<T: Record, C: Codec> World<T, C> {
-    /// Gives newcomers their first ids, and forgets those who have left.
+    /// Notes newcomers, and forgets those who have left.
     fn look_over_peers(&mut self, server: &Server) {
         if self.checked == Some(server.turnover()) {
             return;
         }
-        for client in server.clients() {
-            if self.peer(client).granted == 0 {
-                self.pending.push(Pending::Ids(client));
-            }
-        }
+        server.clients().for_each(|client| _ = self.peer(client));
         let gone: Vec<_> = self.peers.extract_if(|&client, _| !server.is_connected(client)).collect();
         let orphans: Vec<i64> = gone.iter().flat_map(|&(client, _)| self.set.owned_by(client)).collect();
         self.set.moved.get_or_insert_default().extend(orphans);
@@ -115,18 +113,19 @@ impl<T: Record, C: Codec> World<T, C> {
                 (client, Notice::Own { stamp, id, news })
             }
             Pending::Refused(client, id, attempt, refusal) => (client, Notice::Refused(id, attempt, refusal)),
-            Pending::Call(to, call) => return self.relay(to, call, pipe),
+            Pending::Landed(client, batch) => (client, Notice::Landed(batch)),
+            Pending::Call(to, call, size) => return self.relay(to, call, size, pipe),
         };
         wire::tell(pipe, server, client, &notice);
     }
 
-    fn relay(&mut self, to: Callee, call: Call<C>, pipe: &mut ServerPipe) {
+    fn relay(&mut self, to: Callee, call: Call<C>, size: usize, pipe: &mut ServerPipe) {
         let Ok(viewers) = self.set.audience_of_record(call.id) else { return };
         let Call { id, from, .. } = call;
         let one = |client| if self.set.is_seen_by(id, client) { To::from(client) } else { To::Nobody };
         let recipients = match (to, from, self.set.owner(id)) {
             // The object has come back to the server since the call was made.
-            (Callee::Server, ..) | (Callee::Owner, _, None) => return self.calls.push(call),
+            (Callee::Server, ..) | (Callee::Owner, _, None) => return self.calls.append(call, wire::weight(size)),
             (Callee::Owner, _, Some(client)) | (Callee::Client(client), ..) => one(client),
             (Callee::Neighbours | Callee::OtherNeighbours, Some(caller), _) if !self.set.is_open() => {
                 self.set.neighbours(id, caller).into()

@@ -1,22 +1,21 @@
 //! The server's half of [`Objects`](super::Objects): the calls that the game makes. [`referee`] has those of clients,
-//! and [`flush`] deals with orphans and sends the notices.
+//! both act on the [`world`], and [`flush`] deals with orphans and sends the notices.
 
 mod flush;
 mod referee;
+mod world;
 
 pub use referee::{Action, Request};
 
 use super::split::{self, Records};
-use super::stamps::{Stamp, Stamps};
-use super::wire::{self, FIRST_SPAWNED};
-use super::{Area, Attempt, Call, Callee, Events, Grid, Located, LocatedSet, Orphan, Place, Refusal, Terms};
-use foldhash::{HashMap, HashSet};
-use lync_codec::{ClientId, Codec, Fields, Patch, Record};
-use lync_runtime::{Config, Entry, Error, Pipe, Reason, ServerPipe};
+use super::{Area, Call, Callee, Grid, Orphan, Place, Terms, wire};
+use lync_codec::{ClientId, Codec, Record};
+use lync_runtime::{Config, Entry, Error, Pipe, ServerPipe};
 use std::ops::{Deref, DerefMut};
+use world::{Topic, World};
 
 /// How many objects of one kind clients can have the server hold. Past one, a spawn is refused with
-/// [`Refusal::Quota`].
+/// [`Refusal::Quota`](super::Refusal::Quota).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quotas {
     /// The objects that one client has spawned and that still exist, whoever owns them now: 1,024 by default.
@@ -64,65 +63,6 @@ pub enum ObjectEvent<T> {
     },
 }
 
-/// One client's time as the owner of one object.
-struct Tenure {
-    owner: ClientId,
-    /// The notice that began it. What the client sent before it heard that belongs to an earlier tenure.
-    since: Stamp,
-    /// The notices that gave fields the server's values.
-    corrected: Stamps,
-    /// The batches that the fields' values came in.
-    written: Stamps,
-}
-
-/// What is kept for each client.
-#[derive(Default)]
-struct Peer {
-    /// The serials from `used` up to `granted` are its to spawn with.
-    used: u32,
-    granted: u32,
-    /// How many of the objects that it spawned exist.
-    spawned: usize,
-    /// The last notice that was queued for it, and the last that was flushed.
-    queued: Stamp,
-    flushed: Stamp,
-}
-
-/// What waits for the flush. Values and recipients are looked up only then, so that nothing reaches a client that
-/// loses sight of the object in that very flush.
-enum Pending<C> {
-    Ids(ClientId),
-    Own(ClientId, Stamp, i64, Topic),
-    Refused(ClientId, i64, Attempt, Refusal),
-    Call(Callee, Call<C>),
-}
-
-enum Topic {
-    Spawned,
-    Gained,
-    Corrected(Fields, bool),
-}
-
-/// All but the pipe, whose messages are read while this changes.
-struct World<T: Record, C> {
-    set: LocatedSet<T>,
-    tenures: HashMap<i64, Tenure>,
-    /// Each object's policy, and the client whose quota it counts against.
-    origins: HashMap<i64, (Orphan, Option<ClientId>)>,
-    peers: HashMap<ClientId, Peer>,
-    /// The server's turnover when `peers` last matched its clients.
-    checked: Option<u64>,
-    /// The level's ids that have been placed, even if since destroyed.
-    placed: HashSet<i64>,
-    next_id: i64,
-    spawned: usize,
-    quotas: Quotas,
-    pending: Vec<Pending<C>>,
-    offenders: HashMap<ClientId, Reason>,
-    events: Events<ObjectEvent<T>>,
-    calls: Vec<Call<C>>,
-}
-
 /// The server's objects of one kind. It dereferences to [`Records`] for reading.
 ///
 /// The server can write, move, give away or destroy any object. A call that returns an error changes nothing.
@@ -130,20 +70,11 @@ pub struct ServerObjects<T: Record, C = ()> {
     world: World<T, C>,
     pipe: ServerPipe,
     refereed: bool,
-    max_message: usize,
 }
 
 impl<T: Record, C: Codec> ServerObjects<T, C> {
     pub(super) fn new(config: &Config) -> Self {
-        let mut set = Located::<T>::server(config);
-        set.moved = Some(Default::default());
-        let (tenures, origins, peers, placed, quotas, pending, offenders, events, calls) = Default::default();
-        let (checked, next_id, spawned) = (None, FIRST_SPAWNED, 0);
-        #[rustfmt::skip]
-        let world = World {
-            set, tenures, origins, peers, checked, placed, next_id, spawned, quotas, pending, offenders, events, calls,
-        };
-        Self { world, pipe: Pipe::server(config), refereed: false, max_message: config.limits.message_bytes }
+        Self { world: World::new(config), pipe: Pipe::server(config), refereed: false }
     }
 
     /// The quotas, to read or change.
@@ -254,14 +185,14 @@ impl<T: Record, C: Codec> ServerObjects<T, C> {
     /// Makes a call on an object in the next flush, unless the object is gone by then.
     pub fn call(&mut self, id: i64, to: Callee, call: C) -> Result<(), Error> {
         self.record(id)?;
-        wire::check_call(&call, self.max_message)?;
-        self.world.dispatch(to, Call { id, from: None, call });
+        let size = wire::measure_call(&call, self.world.limits.message_bytes)?;
+        self.world.dispatch(to, Call { id, from: None, call }, size);
         Ok(())
     }
 
     /// Takes the calls for the server since the last time. The object of one may since have been destroyed.
     pub fn calls(&mut self) -> impl Iterator<Item = Call<C>> + use<T, C> {
-        std::mem::take(&mut self.world.calls).into_iter()
+        self.world.calls.take()
     }
 
     /// Takes the events since the last call. The game's own calls make none.
@@ -282,90 +213,6 @@ impl<T: Record, C: Codec> ServerObjects<T, C> {
     /// Whether a client shares an area with an object at present.
     pub fn is_seen_by(&self, id: i64, client: ClientId) -> bool {
         self.world.set.is_seen_by(id, client)
-    }
-}
-
-impl<T: Record, C> World<T, C> {
-    fn peer(&mut self, client: ClientId) -> &mut Peer {
-        self.peers.entry(client).or_insert_with(|| {
-            self.checked = None;
-            Peer::default()
-        })
-    }
-
-    /// Stores an object that has no owner yet. `origin` is the client whose areas are the usual place.
-    fn create(
-        &mut self,
-        id: i64,
-        record: T,
-        terms: &Terms,
-        origin: Option<ClientId>,
-        usual: Orphan,
-    ) -> Result<(), Error> {
-        self.set.insert(id, &terms.place, origin, record)?;
-        self.origins.insert(id, (terms.orphan.unwrap_or(usual), None));
-        self.placed.extend(wire::is_level(id).then_some(id));
-        Ok(())
-    }
-
-    fn destroy(&mut self, id: i64) -> Result<T, Error> {
-        let record = self.set.remove(id)?;
-        self.tenures.remove(&id);
-        if let Some((_, Some(spawner))) = self.origins.remove(&id) {
-            // A late request of a client that has left gives it a new, empty peer until the flush.
-            self.peers.entry(spawner).and_modify(|peer| peer.spawned = peer.spawned.saturating_sub(1));
-            self.spawned -= 1;
-        }
-        Ok(record)
-    }
-
-    fn transfer(&mut self, id: i64, owner: Option<ClientId>, topic: Topic) -> Result<(), Error> {
-        if self.set.owner(id) == owner {
-            return Ok(());
-        }
-        self.set.give(id, owner)?;
-        self.tenures.remove(&id);
-        if let Some(owner) = owner {
-            // A spawner writes before it hears anything, and no tenure came before its own.
-            let is_spawn = matches!(topic, Topic::Spawned);
-            let stamp = self.notify(owner, id, topic);
-            let (since, (corrected, written)) = (if is_spawn { 0 } else { stamp }, Default::default());
-            self.tenures.insert(id, Tenure { owner, since, corrected, written });
-        }
-        self.set.announce_owner(id)
-    }
-
-    fn notify(&mut self, client: ClientId, id: i64, topic: Topic) -> Stamp {
-        let peer = self.peer(client);
-        peer.queued += 1;
-        let stamp = peer.queued;
-        self.pending.push(Pending::Own(client, stamp, id, topic));
-        stamp
-    }
-
-    fn overrule(&mut self, id: i64, patch: T::Patch, jump: bool) -> Result<(), Error> {
-        let fields = patch.fields();
-        self.set.write(id, patch, jump)?;
-        self.correct(id, fields, jump);
-        Ok(())
-    }
-
-    /// Has the owner, if it is a client, take the server's values of some fields.
-    fn correct(&mut self, id: i64, fields: Fields, jump: bool) {
-        let Some(Tenure { owner, corrected, .. }) = self.tenures.get(&id) else { return };
-        let (owner, flushed) = (*owner, self.peers.get(owner).map_or(0, |peer| peer.flushed));
-        if jump || !fields.without(corrected.fields(|stamp| stamp > flushed)).is_empty() {
-            let stamp = self.notify(owner, id, Topic::Corrected(fields, jump));
-            self.tenures.entry(id).and_modify(|tenure| tenure.corrected.mark(fields, stamp));
-        }
-    }
-
-    fn is_for_server(&self, id: i64, to: Callee) -> bool {
-        to == Callee::Server || to == Callee::Owner && self.set.owner(id).is_none()
-    }
-
-    fn dispatch(&mut self, to: Callee, call: Call<C>) {
-        if self.is_for_server(call.id, to) { self.calls.push(call) } else { self.pending.push(Pending::Call(to, call)) }
     }
 }
 

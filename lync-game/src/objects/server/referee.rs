@@ -1,10 +1,11 @@
 //! What clients ask for: checked, put to the game, and carried out. None of it is trusted.
 
-use super::{ObjectEvent, Pending, ServerObjects, Topic, World};
+use super::world::{Pending, Topic, World};
+use super::{ObjectEvent, ServerObjects};
 use crate::objects::split::{self, Records};
 use crate::objects::stamps::Stamp;
 use crate::objects::wire::{self, BLOCK, Header, Item, MAX_REQUESTS, Wish};
-use crate::objects::{Attempt, Call, Callee, MAX_UNREAD, Orphan, Refusal, Terms, Verdict};
+use crate::objects::{Attempt, Call, Callee, Orphan, Refusal, Terms, Verdict};
 use lync_codec::{BitReader, ClientId, Codec, Fields, Patch, Record, Source};
 use lync_runtime::{Error, Reason};
 
@@ -62,7 +63,7 @@ impl<T: Record, C: Codec> ServerObjects<T, C> {
     pub(super) fn judge(&mut self, mut rule: impl FnMut(Request<T, C>) -> Verdict) {
         for (client, message) in self.pipe.messages() {
             if !self.world.offenders.contains_key(&client) {
-                let mut hearing = Hearing { world: &mut self.world, rule: &mut rule, client, limit: self.max_message };
+                let mut hearing = Hearing { world: &mut self.world, rule: &mut rule, client };
                 if let Err(reason) = hearing.batch(message.bytes, message.reliable) {
                     self.world.offenders.insert(client, reason);
                 }
@@ -76,16 +77,16 @@ struct Hearing<'a, T: Record, C, R> {
     world: &'a mut World<T, C>,
     rule: &'a mut R,
     client: ClientId,
-    limit: usize,
 }
 
 impl<T: Record, C: Codec, R: FnMut(Request<T, C>) -> Verdict> Hearing<'_, T, C, R> {
     fn batch(&mut self, bytes: &[u8], reliable: bool) -> Result<(), Reason> {
         let mut input = BitReader::new(bytes);
-        let (header, mut id, mut requests) = (Header::decode(&mut input)?, 0_i64, 0);
+        let (header, mut id, mut requests, mut jumped) = (Header::decode(&mut input)?, 0_i64, 0, false);
         while input.take_bool()? {
             let Item::<T, T::Patch, C> { step, wish } = Item::decode(&mut input)?;
             id = id.wrapping_add(step);
+            jumped |= matches!(wish, Wish::Write { jump: true, .. });
             let (attempt, outcome) = match wish {
                 Wish::Write { patch, jump } => (Attempt::Write, self.write(id, header, patch, jump)),
                 _ if !reliable || requests == MAX_REQUESTS => return Err(broken("a batch has too many requests")),
@@ -105,6 +106,7 @@ impl<T: Record, C: Codec, R: FnMut(Request<T, C>) -> Verdict> Hearing<'_, T, C, 
                 self.world.pending.push(Pending::Refused(self.client, id, attempt, refusal));
             }
         }
+        self.world.pending.extend(jumped.then_some(Pending::Landed(self.client, header.batch)));
         Ok(input.finish()?)
     }
 
@@ -231,12 +233,17 @@ impl<T: Record, C: Codec, R: FnMut(Request<T, C>) -> Verdict> Hearing<'_, T, C, 
     fn call(&mut self, id: i64, to: Callee, call: C) -> Result<(), Refusal> {
         self.check_sight(id)?;
         call.validate(self.client).map_err(|error| invalid(error.into()))?;
-        wire::check_call(&call, self.limit).map_err(invalid)?;
-        if self.world.calls.len() >= MAX_UNREAD && self.world.is_for_server(id, to) {
+        let (limits, now, is_for_server) = (self.world.limits, self.world.now, self.world.is_for_server(id, to));
+        let size = wire::measure_call(&call, limits.message_bytes).map_err(invalid)?;
+        // The bytes of a call for the server reach nobody else, but it takes a place among everyone's unread calls.
+        let relayed = if is_for_server { 0 } else { size };
+        if is_for_server && self.world.calls.is_full()
+            || !self.world.peer(self.client).calls.admits(relayed, now, limits.bytes_per_second.into())
+        {
             return Err(Refusal::Quota);
         }
         self.ask(id, None, Action::Call(to, &call))?;
-        self.world.dispatch(to, Call { id, from: Some(self.client), call });
+        self.world.dispatch(to, Call { id, from: Some(self.client), call }, size);
         Ok(())
     }
 }

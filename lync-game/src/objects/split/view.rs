@@ -28,7 +28,10 @@ impl<T: Record> OwnedView<T> {
         for Sample { id, tick, kind } in self.shared.samples() {
             let is_mere_write = matches!(&kind, SampleKind::Changed { patch, .. } if patch.owner.is_none());
             let kind = match kind {
-                _ if is_overlaid(id, !is_mere_write) => continue,
+                _ if is_overlaid(id, !is_mere_write) => {
+                    self.merged.doubt(id);
+                    continue;
+                }
                 SampleKind::Added(Shared { record, .. }) => SampleKind::Added(whole(record, self.secrets.get(id))),
                 SampleKind::Changed { patch, .. } if patch.patch.fields().is_empty() => continue,
                 SampleKind::Changed { patch, jump, rested_through } => {
@@ -41,7 +44,11 @@ impl<T: Record> OwnedView<T> {
             self.merged.apply(Sample { id, tick, kind });
         }
         for Sample { id, tick, kind } in self.secrets.samples() {
-            let Some(shared) = self.shared.get(id).filter(|_| !is_overlaid(id, false)) else { continue };
+            let Some(shared) = self.shared.get(id) else { continue };
+            if is_overlaid(id, false) {
+                self.merged.doubt(id);
+                continue;
+            }
             let (patch, jump) = match kind {
                 SampleKind::Added(secret) => (secret.values, false),
                 SampleKind::Changed { patch, jump, .. } => (patch.values, jump),
@@ -54,6 +61,22 @@ impl<T: Record> OwnedView<T> {
         if is_split {
             self.merged.wait_for(&self.secrets);
         }
+    }
+
+    /// Lets the merged view vouch again for each record that is no longer overlaid, or is proven to be as the server's.
+    pub(in crate::objects) fn resolve_doubts(&mut self, is_overlaid: impl Fn(i64) -> bool) {
+        let Self { shared, secrets, merged } = self;
+        let is_proven = |id, local: &T| {
+            let is_known =
+                shared.known_through(id).is_some() && (T::OWNER_ONLY.is_empty() || secrets.known_through(id).is_some());
+            shared.get(id).filter(|_| is_known).is_some_and(|shared| {
+                let theirs = whole(shared.record.clone(), secrets.get(id));
+                let is_same =
+                    |field| local.same_field(&theirs, field) || local.field_bytes(field) == theirs.field_bytes(field);
+                (0..T::FIELDS.len()).all(is_same)
+            })
+        };
+        merged.resolve_doubts(|id, local| local.is_none_or(|local| is_proven(id, local) || !is_overlaid(id)));
     }
 
     /// Makes the merged view show a record as the server last sent it.

@@ -5,6 +5,7 @@
 
 use super::{Data, OVERHEAD, State};
 use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};
+use lync_runtime::__private::{unzigzag, zigzag};
 use std::collections::BTreeMap;
 
 const SMALL: u64 = 0;
@@ -71,11 +72,11 @@ fn take_sized(width: u32, source: &mut impl Source) -> Result<u64, DecodeError> 
 }
 
 fn put_signed(number: i64, sink: &mut impl Sink) {
-    put_count((number << 1 ^ number >> 63) as u64, sink);
+    put_count(zigzag(number), sink);
 }
 
 fn take_signed(source: &mut impl Source) -> Result<i64, DecodeError> {
-    take_count(source).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    take_count(source).map(unzigzag)
 }
 
 fn put_text(text: &str, sink: &mut impl Sink) -> Result<(), String> {

@@ -4,7 +4,7 @@ use crate::rooms::Data;
 use crate::rooms::rules::{Charter, Guests};
 use crate::rooms::wire::{Aspect, Cell, Place};
 use foldhash::HashMap;
-use lync_runtime::{Config, Entry, Routed, RoutedSet, To};
+use lync_runtime::{Config, Entry, PlayerId, Routed, RoutedSet, To};
 
 const CHECKED: &str = "the cell exists, and its path and data were checked";
 
@@ -14,16 +14,24 @@ pub(super) struct Cells {
     pub charter: Option<Charter>,
     /// The id of the cell at each path, for each [`Aspect`].
     ids: [HashMap<String, i64>; 4],
-    /// Public cells count up and private ones down, so that the gaps between public ids tell of nothing hidden.
+    /// Public cells count up, and each player's private ones down from a place of their own, so that no id and no gap
+    /// between two tells a guest of cells that it cannot read.
     last_public: i64,
-    last_private: i64,
+    private: HashMap<PlayerId, Private>,
+}
+
+/// The cells that one player alone may read, for as long as there are any.
+#[derive(Default)]
+struct Private {
+    count: usize,
+    last_id: i64,
 }
 
 impl Cells {
     pub fn new(config: &Config) -> Self {
         let mut set = Routed::<Cell, Guests>::server(config);
         set.audience(Guests::All, To::All);
-        Self { set, charter: None, ids: Default::default(), last_public: 0, last_private: 0 }
+        Self { set, charter: None, ids: Default::default(), last_public: 0, private: HashMap::default() }
     }
 
     /// Takes new rules, and removes each cell whose readers they change. The caller publishes everything again.
@@ -41,21 +49,41 @@ impl Cells {
             (Some(&id), Some(data)) => self.set.update(id, |cell| cell.data(data)).expect(CHECKED),
             (Some(&id), None) => {
                 ids.remove(path);
+                if let Some(Guests::One(player)) = self.set.key(id) {
+                    match self.private.get_mut(player) {
+                        Some(private) if private.count > 1 => private.count -= 1,
+                        _ => drop(self.private.remove(player)),
+                    }
+                }
                 self.set.remove(id).expect(CHECKED);
             }
             (None, Some(data)) => {
                 let readers = self.charter.as_ref().map_or(Guests::None, |charter| charter.readers(path));
-                let (last, step) = match readers {
-                    Guests::All => (&mut self.last_public, 1),
-                    Guests::One(_) => (&mut self.last_private, -1),
-                    Guests::None => return,
-                };
-                *last += step;
-                ids.insert(path.to_owned(), *last);
+                let Some(id) = self.new_id(readers) else { return };
+                self.ids[aspect as usize].insert(path.to_owned(), id);
                 let cell = Cell { place: Place { aspect, path: path.to_owned() }, data };
-                self.set.add(*last, readers, cell).expect(CHECKED);
+                self.set.add(id, readers, cell).expect(CHECKED);
             }
             (None, None) => {}
         }
+    }
+
+    fn new_id(&mut self, readers: Guests) -> Option<i64> {
+        let player = match readers {
+            Guests::None => return None,
+            Guests::One(player) => player,
+            Guests::All => {
+                self.last_public += 1;
+                return Some(self.last_public);
+            }
+        };
+        let Private { count, last_id } = self.private.entry(player).or_default();
+        *last_id -= 1;
+        // Among 2^52 places, one player's ids hardly ever run into another's.
+        while *last_id == -1 || self.set.contains(*last_id) {
+            *last_id = -2 - (xxhash_rust::xxh64::xxh64(&player.0.to_le_bytes(), *last_id as u64) >> 12) as i64;
+        }
+        *count += 1;
+        Some(*last_id)
     }
 }

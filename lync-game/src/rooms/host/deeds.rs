@@ -1,7 +1,7 @@
 //! Holding one request against the rules, and carrying it out.
 
 use super::Host;
-use super::quotas::Charge;
+use super::quotas::{Charge, stored_size};
 use crate::rooms::shown::{Edit, Shown};
 use crate::rooms::state::Local;
 use crate::rooms::wire::{Aspect, Deed, Notice, Outcome};
@@ -61,7 +61,7 @@ impl Host {
 
     fn write(&mut self, by: Asker, path: &str, data: &Data, shown: &mut Shown) -> Result<(), Refusal> {
         let (mut edits, guest) = (shown.plan(path, data), by.guest());
-        let size = |edit: &Edit| edit.mark.as_ref().map(|mark| mark.size(edit.path.len()));
+        let size = |edit: &Edit| edit.mark.as_ref().map(|mark| stored_size(mark, &edit.path));
         if let (Some(payer), Some(charter)) = (guest, &self.cells.charter) {
             let cleared = edits.iter().filter(|edit| edit.mark.is_none());
             let work: usize = cleared.map(|edit| Data::Nil.size(edit.path.len())).sum();
@@ -73,7 +73,7 @@ impl Host {
             };
             // A large table that is not deleted after all could be tried again and again, for a few bytes each time.
             if let (Err(_), Some(visit)) = (verdict, by.client.and_then(|client| self.visits.get_mut(&client))) {
-                visit.pace.spend(work, &self.quotas);
+                visit.pace.spend(work as u64, self.now, self.quotas.rate());
             }
             verdict?;
         }
@@ -126,7 +126,7 @@ impl Host {
     }
 
     fn push(&mut self, guest: Option<PlayerId>, path: &str, data: Data) -> Result<(), Refusal> {
-        let charge = guest.map(|payer| Charge { payer, size: data.size(path.len()) });
+        let charge = guest.map(|payer| Charge { payer, size: stored_size(&data, path) });
         if let Some(charge) = charge {
             self.ledger.check(charge, std::iter::empty(), &self.quotas)?;
             self.ledger.charge(charge);

@@ -11,20 +11,25 @@ use super::shown::Shown;
 use super::state::Local;
 use super::wire::{ALIASES, Aspect, Deed, Notice, Outcome, Request};
 use super::{Data, Refusal, Rules, State, StateError, StateEvent};
+use crate::relayed::Relayed;
 use cells::Cells;
 use deeds::{Asker, Item};
 use foldhash::HashMap;
 use lync_codec::{BitReader, ClientId, Codec, Source};
+use lync_runtime::__private::Bucket;
 use lync_runtime::{Config, Entry, Pipe, PlayerId, Reason, Server, ServerEntry, ServerParts, ServerPipe, To, Way};
-use quotas::{Ledger, Pace};
+use quotas::Ledger;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
 /// What the host keeps for one connection.
 struct Visit {
     player: PlayerId,
-    aliases: Vec<String>,
+    aliases: Vec<Arc<str>>,
     requests: u64,
-    pace: Pace,
+    pace: Bucket,
+    events: Relayed,
     /// The locks that it holds or waits for.
     locks: BTreeSet<String>,
 }
@@ -41,13 +46,14 @@ pub(super) struct Host {
     /// None is empty.
     queues: HashMap<String, VecDeque<Item>>,
     ledger: Ledger,
+    now: Duration,
 }
 
 impl Host {
     pub fn new(config: &Config) -> Self {
-        let (quotas, visits, turnover, locks, queues, ledger) = Default::default();
+        let (quotas, visits, turnover, locks, queues, ledger, now) = Default::default();
         let (cells, pipe, message_bytes) = (Cells::new(config), Pipe::server(config), config.limits.message_bytes);
-        Self { quotas, cells, pipe, message_bytes, visits, turnover, locks, queues, ledger }
+        Self { quotas, cells, pipe, message_bytes, visits, turnover, locks, queues, ledger, now }
     }
 
     pub fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
@@ -96,6 +102,7 @@ impl Host {
 
     /// Takes in new guests, then the requests, then lets go of those who left: their last writes count.
     pub fn attend(&mut self, server: &mut Server, local: &mut Local) {
+        self.now = server.now();
         let turned = |host: &Self, server: &Server| host.turnover != Some(server.turnover());
         if turned(self, server) {
             server.clients().for_each(|client| self.admit(client, server));
@@ -118,7 +125,8 @@ impl Host {
         self.visits.entry(client).or_insert_with(|| {
             let player = server.player(client).unwrap_or(PlayerId(client.raw()));
             self.cells.set.audience(Guests::One(player), client);
-            Visit { player, aliases: Vec::new(), requests: 0, pace: Pace::default(), locks: BTreeSet::new() }
+            let (aliases, requests, pace, events, locks) = Default::default();
+            Visit { player, aliases, requests, pace, events, locks }
         });
     }
 
@@ -132,19 +140,25 @@ impl Host {
         // A request is longer than any padding.
         while input.remaining() >= 8 {
             let Some(visit) = self.visits.get_mut(&client) else { return Ok(()) };
+            let before = input.remaining();
             let Request { alias, path, deed } = Request::decode(&mut input)?;
             let path = visit.resolve(alias.into(), path)?;
-            let checked = deed.check(&path).and_then(|()| deed.check_size(&path, self.message_bytes));
-            checked.map_err(|error| Reason::Protocol(error.to_string()))?;
-
             let asker = Asker { client: Some(client), player: visit.player, request: visit.requests };
             (visit.requests, count) = (visit.requests + 1, count + 1);
+
+            // A few bytes can name a long path many times over, so only what the rate has paid for is looked into.
             let outcome = match deed {
                 Deed::Unlock => self.perform(asker, &path, deed, local),
                 // The item would go nowhere.
                 Deed::Pop if !server.is_connected(client) => Err(Refusal::Disconnected),
-                _ if !visit.pace.allows(deed.size(&path), server.now(), &self.quotas) => Err(Refusal::TooFast),
-                _ => self.perform(asker, &path, deed, local),
+                _ if !visit.pays_for(&deed, &path, (before - input.remaining()) / 8, self.now, &self.quotas) => {
+                    Err(Refusal::TooFast)
+                }
+                _ => {
+                    let checked = deed.check(&path).and_then(|()| deed.check_size(&path, self.message_bytes));
+                    checked.map_err(|error| Reason::Protocol(error.to_string()))?;
+                    self.perform(asker, &path, deed, local)
+                }
             };
             match outcome.unwrap_or_else(Outcome::Refused) {
                 Outcome::Done => {}
@@ -164,11 +178,19 @@ impl Host {
 }
 
 impl Visit {
-    fn resolve(&mut self, alias: usize, path: Option<String>) -> Result<String, Reason> {
+    /// Counts a request that took `bytes` on the wire against the guest's rates, if they have room for it.
+    fn pays_for(&mut self, deed: &Deed, path: &str, bytes: usize, now: Duration, quotas: &Quotas) -> bool {
+        let (size, rate) = (deed.size(path) as u64, quotas.rate());
+        self.pace.has_room(size, now, rate)
+            && (!matches!(deed, Deed::Emit(_)) || self.events.admits(bytes + path.len(), now, rate.amount))
+            && self.pace.try_spend(size, now, rate)
+    }
+
+    fn resolve(&mut self, alias: usize, path: Option<String>) -> Result<Arc<str>, Reason> {
         if let Some(path) = path {
             match self.aliases.get_mut(alias) {
-                Some(old) => *old = path,
-                None if alias < ALIASES => self.aliases.push(path),
+                Some(old) => *old = path.into(),
+                None if alias < ALIASES => self.aliases.push(path.into()),
                 None => {}
             }
         }

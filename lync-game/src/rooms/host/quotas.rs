@@ -1,21 +1,26 @@
 //! What one guest may cost the host.
 
-use crate::rooms::Refusal;
+use crate::rooms::path::names;
+use crate::rooms::{Data, Refusal};
 use foldhash::HashMap;
+use lync_runtime::__private::Rate;
 use lync_runtime::PlayerId;
 use std::time::Duration;
 
 /// How much of its rate a guest may use at once.
 const BURST: Duration = Duration::from_secs(8);
+/// How many names of a stored value's path count only for their bytes.
+const FREE_LEVELS: usize = 4;
 
 /// Limits on guests, past which the host refuses their requests. Sizes are counted as for
 /// [`State::MAX_SIZE`](crate::rooms::State::MAX_SIZE). The host's own calls have no quota.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quotas {
     /// The size of one guest's requests in a second: 1 MiB by default, which is some 13,000 writes of a number. Eight
-    /// seconds' worth may come at once.
+    /// seconds' worth may come at once. An eighth as many bytes of events are passed on to the other peers.
     pub bytes_per_second: usize,
     /// The size of the values that one player was the last to write, and of its items in queues: 8 MiB by default.
+    /// Each counts 64 bytes more for every name of its path after the fourth.
     pub guest_bytes: usize,
     /// The same for all guests together, those who have left included: 64 MiB by default.
     pub all_guests_bytes: usize,
@@ -29,29 +34,18 @@ impl Default for Quotas {
     }
 }
 
-/// One guest's use of its rate.
-#[derive(Default)]
-pub(super) struct Pace {
-    /// When all that it has asked for would be done, at just that rate.
-    busy_until: Duration,
+impl Quotas {
+    pub(super) fn rate(&self) -> Rate {
+        Rate::per_second(self.bytes_per_second as u64, BURST)
+    }
 }
 
-impl Pace {
-    /// Spends `size` if there is that much left.
-    pub fn allows(&mut self, size: usize, now: Duration, quotas: &Quotas) -> bool {
-        let mut after = Self { busy_until: self.busy_until.max(now) };
-        after.spend(size, quotas);
-        let allowed = after.busy_until <= now + BURST;
-        if allowed {
-            *self = after;
-        }
-        allowed
-    }
-
-    pub fn spend(&mut self, size: usize, quotas: &Quotas) {
-        let time = Duration::try_from_secs_f64(size as f64 / quotas.bytes_per_second as f64).unwrap_or(Duration::MAX);
-        self.busy_until = self.busy_until.saturating_add(time);
-    }
+/// What data counts for while it is stored at `path`.
+///
+/// Every peer keeps a table for each name on the way to a value. Most paths share theirs with many others, but a guest
+/// could give each value thirty of its own.
+pub(super) fn stored_size(data: &Data, path: &str) -> usize {
+    data.size(path.len()) + names(path).skip(FREE_LEVELS).count() * Data::table().size(0)
 }
 
 /// Some stored bytes, and the guest that they count against.

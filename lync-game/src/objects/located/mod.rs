@@ -1,5 +1,7 @@
 //! A plain set whose records are in areas. Objects are such a set, and a protocol on top.
 
+mod sight;
+
 use super::areas::{Cell, Grid, Handle, Region, Regions, Zone};
 use super::split::{self, OwnedView, Records};
 use super::{Area, Place};
@@ -120,7 +122,7 @@ impl<T: Record> LocatedSet<T> {
             }
             (Place::Within(areas), _) => (None, Some(Region::of(areas.iter().copied().map(Zone::Area)))),
             (Place::Usual | Place::WithOwner, _) => {
-                let region = owner.map(|owner| Region::of(self.atlas.lock().zones(owner)));
+                let region = owner.map(|owner| self.atlas.lock().region(owner));
                 (None, region.filter(|region| !region.zones().is_empty()))
             }
         }
@@ -235,68 +237,6 @@ impl<T: Record> LocatedSet<T> {
     pub fn areas(&self, id: i64) -> impl Iterator<Item = Area> {
         let zones = self.records.shared.key(id).into_iter().flat_map(Region::zones);
         zones.map_while(|&zone| if let Zone::Area(area) = zone { Some(area) } else { None })
-    }
-
-    /// Whether a client shares an area with a record at present.
-    pub fn is_seen_by(&self, id: i64, client: ClientId) -> bool {
-        self.records.shared.key(id).is_some_and(|region| self.shares(client, region))
-    }
-
-    fn shares(&self, client: ClientId, region: &Region) -> bool {
-        self.is_open() || self.atlas.lock().sight(client, region).is_some()
-    }
-
-    /// Whether nothing divides the world, so that everyone sees everything.
-    pub(super) fn is_open(&self) -> bool {
-        !self.atlas.lock().divided
-    }
-
-    fn are_viewers(&self) -> bool {
-        self.locator.as_ref().is_some_and(|locator| locator.sees)
-    }
-
-    /// Whether a client would see a record once it owned it.
-    pub(super) fn could_own(&self, id: i64, client: ClientId) -> bool {
-        self.is_seen_by(id, client)
-            || self.are_viewers() && self.cells.contains_key(&id)
-            || self.followers.contains(&id) && self.atlas.lock().zones(client).next().is_some()
-    }
-
-    /// Whether a client would see a new record that it owned.
-    pub(super) fn could_own_new(&self, place: &Place, client: ClientId, record: &T) -> bool {
-        let (cell, region) = self.find(place, Some(client), record, None);
-        cell.is_some() && self.are_viewers() || self.shares(client, &region.unwrap_or_default())
-    }
-
-    /// Whether a new record would be in no area at all.
-    pub(super) fn is_nowhere(&self, place: &Place, client: ClientId, record: &T) -> bool {
-        !self.is_open() && self.find(place, Some(client), record, None).1.unwrap_or_default().zones().is_empty()
-    }
-
-    /// Whether a client may put something in this place: in no area that it is outside of.
-    pub(super) fn may_name(&self, place: &Place, client: ClientId) -> bool {
-        let Place::Within(areas) = place else { return true };
-        self.is_open() || areas.iter().all(|&area| self.atlas.lock().is_in(client, Zone::Area(area)))
-    }
-
-    pub(super) fn owned_count(&self, client: ClientId) -> usize {
-        self.owned.get(&client).map_or(0, BTreeSet::len)
-    }
-
-    /// The connected clients that see a record. One may come up twice.
-    pub(super) fn viewers(&self, id: i64, server: &Server) -> Vec<ClientId> {
-        if self.is_open() {
-            return server.clients().collect();
-        }
-        let (atlas, zones) = (self.atlas.lock(), self.records.shared.key(id).into_iter().flat_map(Region::zones));
-        zones.flat_map(|&zone| atlas.members(zone)).filter(|&client| server.is_connected(client)).collect()
-    }
-
-    /// The viewers of a record that share an area with `client`. One may come up twice.
-    pub(super) fn neighbours(&self, id: i64, client: ClientId) -> Vec<ClientId> {
-        let (atlas, zones) = (self.atlas.lock(), self.records.shared.key(id).into_iter().flat_map(Region::zones));
-        let around = Region::of(atlas.zones(client));
-        zones.flat_map(|&zone| atlas.members(zone)).filter(|&other| atlas.sight(other, &around).is_some()).collect()
     }
 
     /// Follows the clients that have changed areas or left.
