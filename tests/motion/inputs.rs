@@ -221,3 +221,21 @@ fn random_packets_end_at_most_the_senders_connection() {
     }
     assert!(ended > 0);
 }
+
+#[test]
+fn inputs_on_the_stream_end_the_connection_since_nothing_there_limits_their_size() {
+    let (mut sim, mut cheat) = with_cheat(Link::default());
+    cheat.keys.send(Way::Reliable, &packet(sim.server().tick() + 1, 9, 1)).unwrap();
+    assert!((0..3).all(|_| exchange(&mut sim, &mut cheat, &[]).iter().all(|input| **input == 0)));
+    assert!(matches!(cheat.ended_by(), Some(Reason::Protocol(_))));
+}
+
+#[test]
+fn an_input_that_fails_validation_is_reported_once_as_a_message_is() {
+    let (mut sim, client, _) = playing(1, steady(100));
+    play(&mut sim, &Keys { mark: FORBIDDEN, ..Keys::default() });
+    (0..60).for_each(|_| drop(play(&mut sim, &Keys::default())));
+    let report = |event| if let ServerEvent::Rejected(rejection) = event { Some(rejection.to_string()) } else { None };
+    let reports = Vec::from_iter(sim.server().events().filter_map(report));
+    assert_eq!(reports, [format!("client {client} sent a bad `heroes.mark`: not that one")]);
+}

@@ -210,3 +210,37 @@ fn a_record_that_is_hidden_from_its_driver_makes_no_difference_to_its_bytes() {
     };
     assert_eq!(digest(1.0), digest(2.0));
 }
+
+#[test]
+fn a_spawned_record_goes_with_its_player_whatever_it_has_driven_since() {
+    let (mut sim, first, id) = playing(1, steady(20));
+    let [second, third, fourth] = [(); 3].map(|()| sim.connect(steady(20)));
+    let heroes = &mut sim.server().heroes;
+    let [_, released, taken] = [second, third, fourth].map(|client| heroes.spawn(client, Hero::default()).unwrap());
+    heroes.add(100, Hero::default()).unwrap();
+    // One gets into a car and out again, and another is still in it when it leaves.
+    [(first, 100), (first, id), (second, 100)].into_iter().for_each(|(client, id)| heroes.control(client, id).unwrap());
+    heroes.release(third);
+    heroes.control(fourth, 100).unwrap();
+    heroes.control(second, taken).unwrap();
+    sim.clients().into_iter().for_each(|client| sim.disconnect(client));
+    sim.step();
+    let left = std::collections::BTreeSet::from_iter(sim.server().heroes.iter().map(|(id, _)| id));
+    assert_eq!(left, [released, taken, 100].into());
+}
+
+#[test]
+fn the_latest_view_has_the_servers_changes_and_no_prediction() {
+    let (mut sim, client, id) = playing(1, steady(100));
+    drop(sim.client(client).heroes.latest_mut().changes());
+    (0..2).for_each(|_| drop(play(&mut sim, &running(1.0))));
+    assert_eq!(sim.client(client).heroes.latest_mut().changes().count(), 0);
+    assert!(sim.client(client).heroes.predicted().unwrap().pos[0] > 0.0);
+    sim.server().heroes.update(id, |f| f.hp(7)).unwrap();
+    sim.server().balls.add(1, ball(0.0)).unwrap();
+    sim.run(4);
+    let client = sim.client(client);
+    let changes = Vec::from_iter(client.heroes.latest_mut().changes());
+    assert!(matches!(changes[..], [Change::Changed { record, old, .. }] if (old.hp, record.hp) == (0, 7)));
+    assert!(matches!(client.balls.latest_mut().changes().next(), Some(Change::Added { id: 1, .. })));
+}

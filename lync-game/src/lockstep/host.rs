@@ -3,7 +3,7 @@
 use super::link::{PIECE_BYTES, Packet};
 use super::message::{ToGuest, ToHost, from_bytes, to_bytes, violation};
 use super::play::{Play, Role};
-use super::setup::{check_players, within};
+use super::setup::check_players;
 use super::table::{Outbox, Table};
 use super::{Ending, Event, Refusal, Rules, Seat, Session, Setup};
 use lync_codec::ClientId;
@@ -53,7 +53,7 @@ impl<G: Rules> Host<G> {
         let delay = setup.delay.ticks(lobby.iter().map(|&(_, round_trip)| round_trip).collect(), G::HZ)?;
         let terms = setup.terms::<G>(people, delay)?;
         let largest = terms.settings.len().max(2 * PIECE_BYTES) + MESSAGE_OVERHEAD;
-        within("limits.message_bytes", self.message_bytes as u64, largest as u64..=u64::MAX)?;
+        Error::check_setting("limits.message_bytes", self.message_bytes as u64, largest as u64..=u64::MAX)?;
         let role = |seat: Seat| match seat.index() {
             0 => Role::Person,
             guest if guest < people => Role::Elsewhere,

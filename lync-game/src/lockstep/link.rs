@@ -5,9 +5,10 @@
 //! loss costs one frame and no round trip. A backlog that is too large for a datagram goes on the stream.
 
 use super::play::Play;
-use super::track::{put_number, take_number};
+use super::track::take_number;
 use super::{MAX_INPUT_BYTES, MAX_PLAYERS, MAX_TICKS, Rules, Seat};
 use lync_codec::{BitReader, BitWriter, ClientId, Codec, DecodeError, Sink, Source};
+use lync_runtime::__private::WriteNumbers;
 use lync_runtime::MAX_LOSSY;
 use std::ops::Range;
 use std::time::Duration;
@@ -183,10 +184,10 @@ impl Link {
     fn write<G: Rules>(&mut self, play: &Play<G>, tick: u32, stretches: &[Range<u32>]) -> &[u8] {
         self.writer.clear();
         self.writer.put(self.round_code(), ROUND_BITS);
-        put_number(&mut self.writer, tick, TICK_ORDER);
+        self.writer.put_gamma(tick.into(), TICK_ORDER);
         for (track, ticks) in play.tracks.iter().zip(stretches) {
-            put_number(&mut self.writer, ticks.end - tick, 2);
-            put_number(&mut self.writer, ticks.end - ticks.start, 0);
+            self.writer.put_gamma((ticks.end - tick).into(), 2);
+            self.writer.put_gamma((ticks.end - ticks.start).into(), 0);
             if !ticks.is_empty() {
                 track.write(ticks.clone(), &mut self.writer);
             }

@@ -85,7 +85,7 @@ impl TryFrom<u8> for Seat {
     type Error = Error;
 
     fn try_from(index: u8) -> Result<Self, Error> {
-        super::setup::within("seat", index.into(), 0..=MAX_PLAYERS as u64 - 1).map(|()| Self(index))
+        Error::check_setting("seat", index.into(), 0..=MAX_PLAYERS as u64 - 1).map(|()| Self(index))
     }
 }
 

@@ -3,7 +3,6 @@
 use super::{MAX_SETTINGS_BYTES, Rules, key};
 use lync_runtime::Error;
 use serde::{Deserialize, Serialize};
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 const MAX_DELAY: u32 = 1000;
@@ -108,7 +107,7 @@ impl Delay {
     pub(super) fn ticks(self, mut round_trips: Vec<Duration>, hz: u32) -> Result<u32, Error> {
         const SPARE: u32 = 3;
         if let Self::Ticks(ticks) = self {
-            return within("delay", ticks.into(), 1..=MAX_DELAY.into()).map(|()| ticks);
+            return Error::check_setting("delay", ticks.into(), 1..=MAX_DELAY.into()).map(|()| ticks);
         }
         // Between two guests an input takes half of each round trip, and on each leg it may wait for a frame.
         round_trips.sort_unstable();
@@ -122,22 +121,14 @@ impl Terms {
     pub fn check<G: Rules>(&self) -> Result<(), Error> {
         let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
         check_players::<G>(self.players.into(), 1)?;
-        within("delay", self.delay.into(), 0..=MAX_DELAY.into())?;
-        within("check_every, in ticks", self.check_every.into(), 1..=u32::MAX.into())?;
-        within("timeout, in ms", milliseconds(self.timeout), 1..=DAY_IN_MILLISECONDS)?;
-        within("pause_after, in ms", milliseconds(self.pause_after), 1..=DAY_IN_MILLISECONDS)?;
-        at_most("an encoding of the settings", self.settings.len(), MAX_SETTINGS_BYTES)
+        Error::check_setting("delay", self.delay.into(), 0..=MAX_DELAY.into())?;
+        Error::check_setting("check_every, in ticks", self.check_every.into(), 1..=u32::MAX.into())?;
+        Error::check_setting("timeout, in ms", milliseconds(self.timeout), 1..=DAY_IN_MILLISECONDS)?;
+        Error::check_setting("pause_after, in ms", milliseconds(self.pause_after), 1..=DAY_IN_MILLISECONDS)?;
+        Error::check_size("an encoding of the settings", self.settings.len(), MAX_SETTINGS_BYTES)
     }
 }
 
 pub(super) fn check_players<G: Rules>(players: usize, fewest: usize) -> Result<(), Error> {
-    within("players", players as u64, fewest.max(*G::PLAYERS.start()) as u64..=*G::PLAYERS.end() as u64)
-}
-
-pub(super) fn within(name: &'static str, value: u64, allowed: RangeInclusive<u64>) -> Result<(), Error> {
-    if allowed.contains(&value) { Ok(()) } else { Err(Error::Setting { name, value, allowed }) }
-}
-
-pub(super) fn at_most(what: &'static str, size: usize, limit: usize) -> Result<(), Error> {
-    if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
+    Error::check_setting("players", players as u64, fewest.max(*G::PLAYERS.start()) as u64..=*G::PLAYERS.end() as u64)
 }

@@ -1,7 +1,8 @@
 //! One seat's inputs, kept and sent as the ticks at which they change. Packets and replays share this encoding.
 
-use super::{MAX_INPUT_BYTES, MAX_TICKS, setup};
-use lync_codec::{BitCounter, BitReader, BitWriter, Codec, DecodeError, Sink, Source, low_bits};
+use super::{MAX_INPUT_BYTES, MAX_TICKS};
+use lync_codec::{BitCounter, BitReader, BitWriter, Codec, DecodeError, Sink, Source};
+use lync_runtime::__private::{ReadNumbers, WriteNumbers};
 use lync_runtime::Error;
 use std::ops::Range;
 
@@ -41,7 +42,7 @@ impl<I: Codec + Default> Track<I> {
     pub fn push(&mut self, input: I) -> Result<(), Error> {
         if !self.ends_with(&input) {
             let bytes = lync_runtime::encode(&input)?;
-            setup::at_most("an input", bytes.len(), MAX_INPUT_BYTES)?;
+            Error::check_size("an input", bytes.len(), MAX_INPUT_BYTES)?;
             let input = lync_runtime::decode(&bytes)?;
             if !self.ends_with(&input) {
                 self.changes.push((self.len, input));
@@ -87,11 +88,11 @@ impl<I: Codec + Default> Track<I> {
     pub fn write(&self, ticks: Range<u32>, out: &mut BitWriter) {
         let handover = self.handover.filter(|at| ticks.contains(at));
         out.put_bool(handover.is_some());
-        handover.inspect(|at| put_number(out, at - ticks.start, 0));
+        handover.inspect(|at| out.put_gamma((at - ticks.start).into(), 0));
         let mut next = ticks.start;
         for (at, input) in self.changes_from(ticks.start).iter().take_while(|(at, _)| *at < ticks.end) {
             out.put_bool(true);
-            put_number(out, at - next, 2);
+            out.put_gamma((at - next).into(), 2);
             input.encode(out).expect("an input is encoded once before a track takes it");
             next = at + 1;
         }
@@ -119,7 +120,7 @@ impl<I: Codec + Default> Track<I> {
                 if at >= known {
                     let mut bits = BitCounter(0);
                     value.encode(&mut bits).map_err(DecodeError::invalid)?;
-                    setup::at_most("an input", bits.0.div_ceil(8), MAX_INPUT_BYTES).map_err(DecodeError::invalid)?;
+                    Error::check_size("an input", bits.0.div_ceil(8), MAX_INPUT_BYTES).map_err(DecodeError::invalid)?;
                     vet(&value)?;
                     self.changes.push((at, value));
                 }
@@ -137,29 +138,8 @@ impl<I: Codec + Default> Track<I> {
     }
 }
 
-/// An exponential Golomb code, in which the numbers below 2^`order` take `order + 1` bits.
-#[inline]
-pub(super) fn put_number(out: &mut BitWriter, value: u32, order: u32) {
-    let shifted = u64::from(value) + (1 << order);
-    let (bits, zeros) = (shifted.ilog2(), shifted.ilog2() - order);
-    out.put(((shifted & low_bits(bits)) << 1 | 1) << zeros, zeros + 1 + bits);
-}
-
-/// Reads a number of up to [`MAX_TICKS`].
+/// Reads a number of up to [`MAX_TICKS`]. Its code is part of the replay format.
 #[inline]
 pub(super) fn take_number(input: &mut BitReader, order: u32) -> Result<u32, DecodeError> {
-    let word = input.peek();
-    let zeros = word.trailing_zeros().min(32);
-    let bits = zeros + order;
-    let low = if zeros + 1 + bits <= BitReader::PEEK_BITS {
-        input.skip((zeros + 1 + bits) as usize)?;
-        word >> (zeros + 1) & low_bits(bits)
-    } else {
-        input.skip(zeros as usize + 1)?;
-        input.take(bits)?
-    };
-    match (low | 1 << bits) - (1 << order) {
-        value if value <= MAX_TICKS.into() => Ok(value as u32),
-        _ => Err(DecodeError::invalid("a count of ticks is too large")),
-    }
+    input.take_at_most(order, MAX_TICKS as usize, "a count of ticks").map(|count| count as u32)
 }

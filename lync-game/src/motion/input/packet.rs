@@ -6,6 +6,7 @@
 
 use crate::motion::Moment;
 use lync_codec::{BitReader, BitWriter, Codec, DecodeError, Sink, Source};
+use lync_runtime::__private::widen;
 use lync_runtime::{MAX_LOSSY, Tick};
 
 const TICK_BITS: u32 = 16;
@@ -54,7 +55,7 @@ pub(super) fn read<I: Codec>(
     mut take: impl FnMut(Tick, &I, Moment) -> bool,
 ) -> Result<(), DecodeError> {
     let (mut input, mut value, mut age) = (BitReader::new(bytes), None, 0);
-    let latest = widen(input.take(TICK_BITS)? as u16, near);
+    let latest = take_tick(&mut input, near)?;
     for back in 0..MAX_INPUTS as u64 {
         if !input.take_bool()? {
             break;
@@ -77,10 +78,10 @@ pub(super) fn write_ack(latest: Tick) -> [u8; 2] {
 }
 
 pub(super) fn read_ack(bytes: &[u8], near: Tick) -> Result<Tick, DecodeError> {
-    Ok(widen(lync_codec::BitReader::new(bytes).take(TICK_BITS)? as u16, near))
+    take_tick(&mut BitReader::new(bytes), near)
 }
 
-/// The tick with these low bits that is nearest to `near`.
-fn widen(low: u16, near: Tick) -> Tick {
-    Tick(near.0.saturating_add_signed((low.wrapping_sub(near.0 as u16) as i16).into()))
+/// Reads the low bits of a tick, which is the one with those bits that is nearest to `near`.
+fn take_tick(input: &mut BitReader, near: Tick) -> Result<Tick, DecodeError> {
+    input.take(TICK_BITS).map(|low| Tick(widen(low, near.0)))
 }

@@ -3,7 +3,7 @@
 use super::{Input, packet};
 use crate::motion::Moment;
 use crate::motion::clock::MAX_LEAD;
-use lync_codec::{ClientId, Codec};
+use lync_codec::{ClientId, Codec, DecodeError, ValueError};
 use lync_runtime::{Config, Entry, Pipe, Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,7 +15,7 @@ const PATIENCE: f64 = 0.5;
 ///
 /// The limit is the time that the server measures the client to take to answer, plus `allowance`, plus what the `hz`
 /// of interpolated fields adds to a client's delay; and never more than `cap`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RewindLimits {
     /// The limit for everyone, and so the length of each set's history: 1 s by default. Zero turns rewinding off.
     pub cap: Duration,
@@ -45,8 +45,8 @@ impl Rewinding for Server {
 
 /// One client's inputs.
 struct Queue<I> {
-    /// By tick, with the moment seen. All are later than `last`.
-    waiting: BTreeMap<Tick, (I, Moment)>,
+    /// By tick, with the moment seen, or `None` for one that was invalid. All are later than `last`.
+    waiting: BTreeMap<Tick, Option<(I, Moment)>>,
     /// The latest input that has been used.
     last: Option<Used<I>>,
     /// The latest tick of any input.
@@ -108,25 +108,37 @@ impl<I: Codec + Clone + Default> PlayerInputs<I> {
 }
 
 impl<I: Codec + Clone + Default> Queue<I> {
-    /// Keeps the first input that is given for a tick. Returns whether earlier ones could be of use.
-    fn offer(&mut self, tick: Tick, value: &I, seen: Moment, client: ClientId, now: Tick, window: u64) -> bool {
-        if self.last.as_ref().is_some_and(|last| tick <= last.tick) {
-            return false;
-        }
-        if tick <= now + window && tick + window >= now && !self.waiting.contains_key(&tick) {
-            self.latest = self.latest.max(tick);
-            match value.validate(client) {
-                Ok(()) => _ = self.waiting.insert(tick, (value.clone(), seen)),
-                Err(error) => tracing::debug!(%client, %error, "an input was refused"),
+    /// Keeps the first input that is given for each tick of a packet, if it is within `window` of `now`. Returns why
+    /// those were refused that are invalid.
+    fn read(
+        &mut self,
+        packet: &[u8],
+        client: ClientId,
+        now: Tick,
+        window: u64,
+    ) -> Result<Vec<ValueError>, DecodeError> {
+        let mut errors = Vec::new();
+        packet::read(packet, now, |tick, value: &I, seen| {
+            if self.last.as_ref().is_some_and(|last| tick <= last.tick) {
+                return false;
             }
-        }
-        tick > now
+            if tick <= now + window && tick + window >= now && !self.waiting.contains_key(&tick) {
+                // Packets repeat an input until it is acknowledged, which may be after its tick.
+                let is_news = tick >= now || tick > self.latest;
+                let checked = value.validate(client).map_err(|error| errors.extend(is_news.then_some(error)));
+                self.waiting.insert(tick, checked.ok().map(|()| (value.clone(), seen)));
+                self.latest = self.latest.max(tick);
+            }
+            tick > now
+        })?;
+        Ok(errors)
     }
 
     fn take(&mut self, client: ClientId, tick: Tick, patience: u64) -> Input<I> {
         let mut due = None;
         while let Some(entry) = self.waiting.first_entry().filter(|entry| *entry.key() <= tick) {
-            due = Some(entry.remove_entry());
+            let (made_for, input) = entry.remove_entry();
+            due = input.map(|input| (made_for, input)).or(due);
         }
         let repeated = due.as_ref().is_none_or(|(made_for, _)| *made_for != tick);
         let before = due.and_then(|(made_for, (value, seen))| {
@@ -152,14 +164,21 @@ impl<I: Codec + Clone + Default + Send + 'static> ServerEntry for PlayerInputs<I
     fn received(&mut self, server: &mut Server) {
         self.follow_clients(server);
         let (now, window) = (self.tick, (MAX_LEAD * self.hz) as u64);
+        let mut invalid = Vec::new();
         for (client, message) in self.pipe.messages() {
             let Some(queue) = self.queues.get_mut(&client) else { continue };
-            let offer = |tick, value: &I, seen| queue.offer(tick, value, seen, client, now, window);
-            if let Err(error) = packet::read(message.bytes, now, offer) {
-                self.queues.remove(&client);
-                server.disconnect(client, error.into());
+            // Only the size of a datagram bounds that of an input, of which a queue keeps seconds' worth.
+            let packet =
+                if message.reliable { Err(DecodeError::invalid("inputs go in datagrams")) } else { Ok(message.bytes) };
+            match packet.and_then(|packet| queue.read(packet, client, now, window)) {
+                Ok(errors) => invalid.extend(errors.into_iter().map(|error| (client, error))),
+                Err(error) => {
+                    self.queues.remove(&client);
+                    server.disconnect(client, error.into());
+                }
             }
         }
+        invalid.iter().for_each(|(client, error)| self.pipe.reject(server, *client, error));
     }
 
     fn flushing(&mut self, _: &mut Server) {

@@ -6,15 +6,17 @@ use crate::motion::{HoldsSet, Input, PlayerInputs, Rewound, SmoothSet};
 use lync_codec::ClientId;
 use lync_runtime::{Config, Entry, Error, Fate, Pipe, Receipt, Tick, Way};
 use lync_runtime::{Server, ServerEntry, ServerParts, ServerPipe, ServerSet};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::{Deref, DerefMut};
 
 struct Driver<T> {
     id: Option<i64>,
-    /// Whether the record goes when the client does.
-    spawned: bool,
     reporter: Reporter<T>,
     in_flight: VecDeque<(Receipt, Tick)>,
+}
+
+fn spawn_id(client: ClientId) -> i64 {
+    client.raw() as i64
 }
 
 /// The server's half of [`Predicted`](super::Predicted). It dereferences to the set, and the game may write to any
@@ -27,17 +29,20 @@ pub struct PredictedSet<T: Predict<W>, W = (), S = ServerSet<T>> {
     reports: ServerPipe,
     drivers: BTreeMap<ClientId, Driver<T>>,
     driven: BTreeMap<i64, ClientId>,
+    /// The records that go when their client does, whatever it is driving then.
+    spawned: BTreeSet<i64>,
     hz: u32,
 }
 
 impl<T: Predict<W>, W> PredictedSet<T, W> {
-    /// Adds a record for a client to drive, which is removed when the client leaves. Its id, which is returned, is the
-    /// client's number. It fails as [`ServerSet::add`] does.
+    /// Adds a record for a client to drive. It is removed when the client leaves, even if that is driving another by then,
+    /// unless it has been [released](Self::release) or given to another client. Its id, which is returned, is the client's
+    /// number. It fails as [`ServerSet::add`] does.
     pub fn spawn(&mut self, client: ClientId, record: T) -> Result<i64, Error> {
-        let id = client.raw() as i64;
+        let id = spawn_id(client);
         self.set.add(id, record)?;
         self.control(client, id)?;
-        self.drivers.entry(client).and_modify(|driver| driver.spawned = true);
+        self.spawned.insert(id);
         Ok(id)
     }
 }
@@ -48,19 +53,23 @@ impl<T: Predict<W>, W, S: HoldsSet<T>> PredictedSet<T, W, S> {
         W: Default,
     {
         let (inputs, reports, hz) = (PlayerInputs::new(config), Pipe::server(config), config.tick_hz);
-        Self { world: W::default(), set, inputs, reports, drivers: BTreeMap::new(), driven: BTreeMap::new(), hz }
+        let (world, drivers, driven, spawned) = Default::default();
+        Self { world, set, inputs, reports, drivers, driven, spawned, hz }
     }
 
     /// Lets a client drive a record, in place of any other, and takes the record from whoever drove it. The record
-    /// stays when the client leaves. It fails if the id is absent.
+    /// stays when the client leaves, unless it was spawned for it. It fails if the id is absent.
     pub fn control(&mut self, client: ClientId, id: i64) -> Result<(), Error> {
         if !self.set.as_set().contains(id) {
             return Err(Error::IdAbsent { record: T::NAME, id });
         }
-        self.release(client);
-        self.controller(id).inspect(|&other| self.release(other));
+        self.stop_driving(client);
+        self.controller(id).inspect(|&other| _ = self.stop_driving(other));
+        if id != spawn_id(client) {
+            self.spawned.remove(&id);
+        }
         self.driven.insert(id, client);
-        let blank = || Driver { id: None, spawned: false, reporter: Reporter::new(), in_flight: VecDeque::new() };
+        let blank = || Driver { id: None, reporter: Reporter::new(), in_flight: VecDeque::new() };
         self.drivers.entry(client).or_insert_with(blank).id = Some(id);
         self.note_jump(id);
         Ok(())
@@ -68,10 +77,11 @@ impl<T: Predict<W>, W, S: HoldsSet<T>> PredictedSet<T, W, S> {
 
     /// Leaves a client with no record to drive. The record stays, and its inputs still come.
     pub fn release(&mut self, client: ClientId) {
-        if let Some(driver) = self.drivers.get_mut(&client) {
-            driver.id.take().and_then(|id| self.driven.remove(&id));
-            driver.spawned = false;
-        }
+        self.stop_driving(client).inspect(|id| _ = self.spawned.remove(id));
+    }
+
+    fn stop_driving(&mut self, client: ClientId) -> Option<i64> {
+        self.drivers.get_mut(&client)?.id.take().inspect(|id| _ = self.driven.remove(id))
     }
 
     /// The id of the record that a client drives. Removing the record does not end that, so it can be added again.
@@ -125,12 +135,11 @@ impl<T: Predict<W>, W, S: HoldsSet<T>> PredictedSet<T, W, S> {
     }
 
     fn forget_leavers(&mut self, server: &Server) {
-        for (_, driver) in self.drivers.extract_if(.., |&client, _| !server.is_connected(client)) {
-            let Some(id) = driver.id else { continue };
-            self.driven.remove(&id);
-            if driver.spawned {
+        for (client, driver) in self.drivers.extract_if(.., |&client, _| !server.is_connected(client)) {
+            driver.id.and_then(|id| self.driven.remove(&id));
+            if self.spawned.remove(&spawn_id(client)) {
                 // The game may have removed it already.
-                _ = self.set.as_set_mut().remove(id);
+                _ = self.set.as_set_mut().remove(spawn_id(client));
             }
         }
     }
