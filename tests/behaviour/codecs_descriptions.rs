@@ -25,7 +25,7 @@ fn difference(server: &Description, client: &Description) -> String {
 
 #[test]
 fn each_schema_matches_its_pinned_description() {
-    for schema in lync_schemas::ALL {
+    for schema in lync_schemas::ALL.iter().chain(crate::layers::PINNED) {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/pinned/{}.json", schema.name));
         let present = (schema.description)();
         if env::var_os("LYNC_PIN").is_some() {

@@ -17,10 +17,12 @@ mod faults;
 mod faults_found;
 mod faults_input;
 mod faults_rig;
+mod layers;
 mod newest;
 mod sets;
 #[cfg(feature = "net")]
 mod sockets;
+mod tap;
 mod time;
 mod wire;
 mod world;

@@ -1,59 +1,22 @@
 //! The exact bytes of a short session, so that no change to the wire format goes unnoticed.
 
+use crate::tap::{Direction, Tap};
 use crate::world::*;
 use lync::prelude::*;
-use lync::{ConnectionId, Incoming, Room, Transport, Way};
-use std::sync::mpsc::{Sender, channel};
-use std::time::Duration;
-
-/// A client's transport that reports all that arrives on it: `s:` and stream bytes, or `d:` and a datagram.
-struct Tap<T>(T, Sender<String>);
-
-impl<T: Transport> Transport for Tap<T> {
-    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
-        self.0.receive(&mut |connection, incoming| {
-            if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
-                let kind = if matches!(incoming, Incoming::Stream(_)) { "s:" } else { "d:" };
-                self.1.send(bytes.iter().fold(kind.into(), |text, byte| format!("{text}{byte:02x}"))).unwrap();
-            }
-            handle(connection, incoming);
-        });
-    }
-
-    fn now(&self) -> Option<Duration> {
-        self.0.now()
-    }
-
-    fn room(&mut self, connection: ConnectionId) -> Room {
-        self.0.room(connection)
-    }
-
-    fn round_trip(&self, connection: ConnectionId) -> Duration {
-        self.0.round_trip(connection)
-    }
-
-    fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.0.send_stream(connection, bytes);
-    }
-
-    fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.0.send_datagram(connection, bytes);
-    }
-
-    fn close(&mut self, connection: ConnectionId) {
-        self.0.close(connection);
-    }
-
-    fn flush(&mut self) {
-        self.0.flush();
-    }
-}
+use lync::{Incoming, Way};
+use std::sync::mpsc::channel;
 
 #[test]
 fn each_kind_of_write_has_its_golden_bytes() {
     let (mut server, mut client) = (WorldServer::new(Config::default()), WorldClient::new());
     let (tap, heard) = channel();
-    client.attach(Tap(server.local_transport(), tap));
+    // All that arrives: `s:` and stream bytes, or `d:` and a datagram.
+    client.attach(Tap(server.local_transport(), move |direction, incoming: &Incoming| {
+        if let (Direction::Received, Incoming::Stream(bytes) | Incoming::Datagram(bytes)) = (direction, incoming) {
+            let kind = if matches!(incoming, Incoming::Stream(_)) { "s:" } else { "d:" };
+            tap.send(bytes.iter().fold(kind.to_owned(), |text, byte| format!("{text}{byte:02x}"))).unwrap();
+        }
+    }));
     (0..2).for_each(|team| server.units.audience(team, To::All));
     let mut after = |write: &dyn Fn(&mut WorldServer)| {
         write(&mut server);

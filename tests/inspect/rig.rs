@@ -1,59 +1,20 @@
 //! An inspected server on a real socket, whose transport keeps a count of its own.
 
+#[path = "../behaviour/tap.rs"]
+mod tap;
+
 use crate::game::{SpaceClient, SpaceServer, ship};
+use lync::Incoming;
 use lync::inspect::Inspector;
 use lync::net::{ListenOptions, QuicTransport};
 use lync::prelude::*;
-use lync::{ConnectionId, Incoming, Room, Transport};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use tap::{Direction, Tap};
 
 /// A ship's name that would run, load and reorder things, were it taken for markup.
 pub const HOSTILE: &str = "<img src=x onerror=window.hacked=1></td><script>";
-
-struct Counting(QuicTransport, Arc<[AtomicU64; 2]>);
-
-impl Transport for Counting {
-    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
-        self.0.receive(&mut |connection, incoming| {
-            if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
-                self.1[1].fetch_add(bytes.len() as u64, Relaxed);
-            }
-            handle(connection, incoming);
-        });
-    }
-
-    fn now(&self) -> Option<Duration> {
-        self.0.now()
-    }
-
-    fn room(&mut self, connection: ConnectionId) -> Room {
-        self.0.room(connection)
-    }
-
-    fn round_trip(&self, connection: ConnectionId) -> Duration {
-        self.0.round_trip(connection)
-    }
-
-    fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.1[0].fetch_add(bytes.len() as u64, Relaxed);
-        self.0.send_stream(connection, bytes);
-    }
-
-    fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.1[0].fetch_add(bytes.len() as u64, Relaxed);
-        self.0.send_datagram(connection, bytes);
-    }
-
-    fn close(&mut self, connection: ConnectionId) {
-        self.0.close(connection);
-    }
-
-    fn flush(&mut self) {
-        self.0.flush();
-    }
-}
 
 pub struct Rig {
     pub server: SpaceServer,
@@ -68,7 +29,12 @@ impl Rig {
         let (config, counts) = (Config { timeout: Duration::from_secs(300), ..Config::default() }, Arc::default());
         let (transport, listener) = QuicTransport::listen("127.0.0.1:0", &config, ListenOptions::default()).unwrap();
         let mut server = SpaceServer::new(config);
-        server.attach(Counting(transport, Arc::clone(&counts)));
+        let tally: Arc<[AtomicU64; 2]> = Arc::clone(&counts);
+        server.attach(Tap(transport, move |direction, incoming: &Incoming| {
+            if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
+                tally[usize::from(direction == Direction::Received)].fetch_add(bytes.len() as u64, Relaxed);
+            }
+        }));
         let inspector = lync::inspect::serve(&mut server).unwrap();
         server.ships.audience(0, To::All);
         server.ships.add(1, ship(0, HOSTILE)).unwrap();
