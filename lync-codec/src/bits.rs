@@ -199,7 +199,11 @@ impl Sink for BitWriter {
 
     #[inline]
     fn put_bytes(&mut self, bytes: &[u8]) {
-        self.put_bits(bytes, bytes.len() * 8);
+        if bytes.len() <= 8 {
+            self.put(load(bytes), 8 * bytes.len() as u32);
+        } else {
+            self.put_bits(bytes, 8 * bytes.len());
+        }
     }
 }
 
@@ -241,10 +245,23 @@ impl<'a> BitReader<'a> {
     /// The next bits without taking them, with zeros past the end.
     #[inline]
     pub fn peek(&self) -> u64 {
-        let start = self.position / 8;
+        self.peek_at(self.position)
+    }
+
+    /// What [`peek`](Self::peek) showed `bits` bits ago. With it a run of known length is [skipped](Self::skip) once,
+    /// and then read with no check for its end.
+    #[doc(hidden)]
+    #[inline]
+    pub fn peek_back(&self, bits: usize) -> u64 {
+        self.peek_at(self.position - bits)
+    }
+
+    #[inline]
+    fn peek_at(&self, position: usize) -> u64 {
+        let start = position / 8;
         match self.bytes.get(start..start + 8).and_then(<[u8]>::first_chunk) {
-            Some(word) => u64::from_le_bytes(*word) >> (self.position % 8),
-            None => self.tail >> (self.position - self.bytes.len().saturating_sub(7) * 8),
+            Some(word) => u64::from_le_bytes(*word) >> (position % 8),
+            None => self.tail >> (position - self.bytes.len().saturating_sub(7) * 8),
         }
     }
 

@@ -70,7 +70,7 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
                 match __field { #(#index => #on::encode(&self.#member, __sink),)* #other }
             }
 
-            #[inline]
+            #[inline(always)]
             fn decode_field(&mut self, __field: usize, __source: &mut impl __codec::Source) -> __lync::Decoded<()> {
                 match __field { #(#index => #on::decode_into(&mut self.#member, __source),)* #other }
             }

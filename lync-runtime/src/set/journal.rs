@@ -122,19 +122,22 @@ impl<T: Record> Journal<T> {
         Self { marks, ticks, shadows, listed, gone, reported }
     }
 
-    /// Gives a row a new standing, and returns its mark as it was.
-    #[inline]
-    fn list(&mut self, row: Row, standing: Standing) -> Mark {
-        if self.marks.len() <= row.get() {
-            self.marks.resize(row.get() + 1, Mark::default());
-            self.ticks.resize(row.get() + 1, Tick::ZERO);
-        }
-        let before = self.marks[row.get()];
-        self.marks[row.get()].standing = standing;
-        if before.standing == Standing::Unlisted {
+    /// Gives a row a new standing, and returns the one before and its shadow.
+    #[inline(always)]
+    fn list(&mut self, row: Row, standing: Standing) -> (Standing, Option<ShadowIndex>) {
+        let mark = if row.get() < self.marks.len() { &mut self.marks[row.get()] } else { self.grow(row) };
+        let (before, shadow) = (std::mem::replace(&mut mark.standing, standing), mark.shadow);
+        if before == Standing::Unlisted {
             self.listed.push(row);
         }
-        before
+        (before, shadow)
+    }
+
+    #[cold]
+    fn grow(&mut self, row: Row) -> &mut Mark {
+        self.marks.resize(row.get() + 1, Mark::default());
+        self.ticks.resize(row.get() + 1, Tick::ZERO);
+        &mut self.marks[row.get()]
     }
 
     pub fn added(&mut self, row: Row, tick: Tick) {
@@ -145,22 +148,31 @@ impl<T: Record> Journal<T> {
     /// Notes a write that `record` is about to get.
     #[inline(always)]
     pub fn changing(&mut self, row: Row, record: &T, write: Write) {
-        let before = self.list(row, Standing::Changed);
-        let Some(index) = before.shadow else { return self.first_change(row, before, record, write) };
+        let (before, shadow) = self.list(row, Standing::Changed);
+        let Some(index) = shadow else {
+            return self.first_change(row, before, record, write);
+        };
         let shadow = &mut self.shadows[index];
         let (earlier, tick) = (shadow.write, write.tick.max(shadow.write.tick));
-        shadow.write = if before.standing == Standing::Changed {
+        shadow.write = if before == Standing::Changed {
             Write { fields: earlier.fields | write.fields, differs: false, jump: earlier.jump | write.jump, tick }
         } else {
-            earlier.fields.iter().for_each(|field| shadow.old.copy_field(record, field));
+            // The usual case is a move after a move, where the field is a constant.
+            if earlier.fields == write.fields {
+                for field in write.fields.iter() {
+                    shadow.old.copy_field(record, field);
+                }
+            } else {
+                mend(&mut shadow.old, record, earlier.fields);
+            }
             Write { tick, ..write }
         };
     }
 
     #[cold]
-    fn first_change(&mut self, row: Row, before: Mark, record: &T, write: Write) {
+    fn first_change(&mut self, row: Row, before: Standing, record: &T, write: Write) {
         let (mark, tick) = (&mut self.marks[row.get()], write.tick.max(self.ticks[row.get()]));
-        if before.standing == Standing::Added {
+        if before == Standing::Added {
             (mark.standing, self.ticks[row.get()]) = (Standing::Added, tick);
         } else {
             mark.shadow = Some(self.shadows.insert(Shadow { old: record.clone(), write: Write { tick, ..write } }));
@@ -168,7 +180,7 @@ impl<T: Record> Journal<T> {
     }
 
     pub fn removed(&mut self, row: Row, id: i64, record: T, cause: Cause, tick: Tick) {
-        if self.list(row, Standing::Vacant).standing != Standing::Added {
+        if self.list(row, Standing::Vacant).0 != Standing::Added {
             self.gone.push((id, record, cause, tick));
         }
         if let Some(shadow) = self.marks[row.get()].shadow.take() {
@@ -202,6 +214,12 @@ impl<T: Record> Journal<T> {
     }
 }
 
+#[inline(never)]
+fn mend<T: Record>(old: &mut T, record: &T, fields: Fields) {
+    fields.iter().for_each(|field| old.copy_field(record, field));
+}
+
+#[inline(never)]
 fn differing<T: Record>(record: &T, old: &T, fields: Fields) -> Fields {
     fields.filter(|field| !record.same_field(old, field))
 }
@@ -216,7 +234,7 @@ struct Changes<'a, T> {
 impl<'a, T: Record> Iterator for Changes<'a, T> {
     type Item = Change<'a, T>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Change<'a, T>> {
         if let Some(&(id, ref record, cause, tick)) = self.gone.next() {
             return Some(Change::Removed { id, record, cause, tick });

@@ -148,6 +148,18 @@ pub(crate) fn unrolled<R>(count: usize, mut run: impl FnMut(usize) -> R) -> R {
     }
 }
 
+/// Calls `run` with a newest field of `T`, as a constant if it is one of the first two, so that its codec is inlined.
+#[inline(always)]
+pub(crate) fn with_newest<T: Record, R>(field: usize, mut run: impl FnMut(usize) -> R) -> R {
+    let newest = const { Fields::newest(T::FIELDS).0 };
+    let (first, second) = (newest.trailing_zeros(), (newest & newest.wrapping_sub(1)).trailing_zeros());
+    match newest.count_ones() {
+        count @ 1.. if count == 1 || field == first as usize => run(first as usize),
+        count @ 2.. if count == 2 || field == second as usize => run(second as usize),
+        _ => run(field),
+    }
+}
+
 /// The shorter way from one value of a lane to another, as its `bits` wrap round.
 #[inline]
 pub(crate) fn step(from: u32, to: u32, bits: u32) -> i32 {

@@ -4,7 +4,7 @@ use super::Cause;
 use super::layout::Layout;
 use super::slots::{Slot, Slots};
 use crate::ids::PageNumber;
-use crate::wire::{ReadNumbers, WriteNumbers, gamma_bits};
+use crate::wire::{ReadNumbers, WriteNumbers, gamma, gamma_bits};
 use lync_codec::{BitReader, BitWriter, DecodeError, Fields, Sink, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,21 +133,22 @@ pub(super) struct Heads {
 }
 
 impl Heads {
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, head: Head, layout: &Layout, out: &mut BitWriter) {
-        match self.slot.replace(head.slot) {
-            None => out.put(head.slot.into(), layout.slot_bits()),
+        let (slot, slot_bits) = match self.slot.replace(head.slot) {
+            None => (head.slot.into(), layout.slot_bits()),
             Some(before) => {
-                out.put_bool(true);
-                out.put_gamma((head.slot - before - 1).into(), 0);
+                let (gap, bits) = gamma((head.slot - before - 1).into(), 0);
+                (gap << 1 | 1, 1 + bits)
             }
-        }
-        match head.action {
-            Action::Change { jump: false } => out.put(0b0, 1),
-            Action::Add(_) => out.put(0b01, 2),
-            Action::Change { jump: true } => out.put(0b011, 3),
-            Action::Move { jump, .. } => out.put(0b111 | u64::from(jump) << 3, 4),
-        }
+        };
+        let (action, action_bits) = match head.action {
+            Action::Change { jump: false } => (0b0, 1),
+            Action::Add(_) => (0b01, 2),
+            Action::Change { jump: true } => (0b011, 3),
+            Action::Move { jump, .. } => (0b111 | u64::from(jump) << 3, 4),
+        };
+        out.put(slot | action << slot_bits, slot_bits + action_bits);
         if let Action::Add(id) | Action::Move { id, .. } = head.action {
             out.put_signed(id - std::mem::replace(&mut self.id, id));
         }

@@ -87,16 +87,26 @@ impl Slots {
     pub fn read(input: &mut BitReader) -> Result<Self, DecodeError> {
         let count = input.take_at_most(1, Self::MAX - 1, "a count of slots")? + 1;
         let order = input.take(3)? as u32;
-        // A copy of the reader can stay in registers.
-        let (mut words, mut next, mut reader) = ([0u64; 2], 0, input.clone());
+        // Gaps are taken from one word for as long as it lasts.
+        let (mut words, mut next, mut ahead, mut used) = ([0u64; 2], 0, input.peek(), 0);
         for _ in 0..count {
-            let slot = next + (u64::from(reader.take_unary()?) << order | reader.take(order & 7)?);
-            let word =
-                words.get_mut((slot / 64) as usize).ok_or_else(|| DecodeError::invalid("a slot is past its page"))?;
-            *word |= 1 << (slot % 64);
-            next = slot + 1;
+            let zeros = ahead.trailing_zeros();
+            let bits = zeros + 1 + order;
+            if used + bits <= BitReader::PEEK_BITS {
+                next += u64::from(zeros) << order | ahead >> (zeros + 1) & ((1 << order) - 1);
+                (ahead, used) = (ahead >> bits, used + bits);
+            } else {
+                input.skip(used as usize)?;
+                next += u64::from(input.take_unary()?) << order | input.take(order)?;
+                (ahead, used) = (input.peek(), 0);
+            }
+            words[next as usize / 64 % 2] |= 1 << (next % 64);
+            next += 1;
         }
-        *input = reader;
+        if next > Self::MAX as u64 {
+            return Err(DecodeError::invalid("a slot is past its page"));
+        }
+        input.skip(used as usize)?;
         Ok(Self(u128::from(words[1]) << 64 | u128::from(words[0])))
     }
 }

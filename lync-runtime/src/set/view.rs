@@ -1,7 +1,7 @@
 //! A client's read-only copy of a set.
 
 use super::journal::{Journal, Write};
-use super::layout::{LaneReader, Lanes, Layout};
+use super::layout::{LaneReader, Lanes, Layout, with_newest};
 use super::mirror::{LaneValues, Mirror, Replica};
 use super::table::Table;
 use super::{Cause, Change};
@@ -244,11 +244,17 @@ impl<T: Record> Replica for Copy<T> {
 
     fn set_lanes(&mut self, field: usize, values: LaneValues, tick: Tick) -> Result<(), DecodeError> {
         prefetch(values.rows().map(|row| self.table.rows[row].0 as u64 ^ self.journal.tick(row).0));
-        let write = Write { fields: Fields::one(field), differs: values.all_moved, jump: false, tick };
-        for (row, lanes) in values.iter() {
-            self.change(row, write, |record| record.decode_field(field, &mut LaneReader(lanes)))?;
-        }
-        Ok(())
+        with_newest::<T, _>(
+            field,
+            #[inline(always)]
+            |field| {
+                let write = Write { fields: Fields::one(field), differs: values.all_moved, jump: false, tick };
+                for (row, lanes) in values.iter() {
+                    self.change(row, write, |record| record.decode_field(field, &mut LaneReader(lanes)))?;
+                }
+                Ok(())
+            },
+        )
     }
 
     fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes) {

@@ -3,10 +3,12 @@
 use super::{Column, LaneValues, Mirror, Page, Replica};
 use crate::Tick;
 use crate::ids::{PageNumber, Row};
-use crate::set::layout::{ColumnLayout, MAX_LANES, step, unrolled};
+use crate::set::layout::{ColumnLayout, MAX_LANES, unrolled};
 use crate::set::slots::{Slot, Slots};
 use crate::wire::ReadNumbers;
 use lync_codec::{BitReader, DecodeError, Fields, Source};
+
+const WORD: usize = BitReader::PEEK_BITS as usize;
 
 /// One field's part of a chunk.
 struct Values<'a> {
@@ -89,51 +91,73 @@ impl Values<'_> {
             for (low, &full) in low.iter_mut().zip(full) {
                 *low = input.take_at_most(0, full as usize, "the width of a lane")? as u32;
             }
-            escaped = read_optional(input)?;
+            escaped = read_optional(input)? & self.changed;
         }
+        let low = &low[..full.len()];
+        input.skip(total(full) * escaped.len() + total(low) * (self.changed - escaped).len())?;
+        let is_plain = escaped.is_empty() && (self.changed - self.usable).is_empty() && total(low) <= WORD;
         let (fresh, all_moved) = unrolled(
             full.len(),
             #[inline(always)]
-            |count| self.widen(input, &low[..count], &full[..count], escaped),
-        )?;
+            |count| match is_plain {
+                true => self.widen::<true>(input, &low[..count], &full[..count], escaped),
+                false => self.widen::<false>(input, &low[..count], &full[..count], escaped),
+            },
+        );
         let values =
             LaneValues { slots: fresh, rows: self.rows, lanes: &self.column.lanes, count: full.len(), all_moved };
         replica.set_lanes(self.layout.field, values, self.tick)
     }
 
-    /// Reads each slot's bits into its lanes. Returns the slots that took them, and whether all of those have moved.
+    /// Reads into each slot's lanes the bits that `input` has just passed. Returns the slots that took them, and
+    /// whether all of those have moved. It is `PLAIN` if every slot is usable, and has low bits that fit in a word.
     #[inline(always)]
-    fn widen(
+    fn widen<const PLAIN: bool>(
         &mut self,
-        input: &mut BitReader,
+        input: &BitReader,
         low: &[u32],
         full: &[u32],
         escaped: Slots,
-    ) -> Result<(Slots, bool), DecodeError> {
-        // A copy of the reader can stay in registers.
-        let (count, mut reader, mut fresh, mut all_moved) = (full.len(), input.clone(), self.changed, true);
-        let totals = [low, full].map(|widths| widths.iter().sum::<u32>());
+    ) -> (Slots, bool) {
+        let (input, count, tick, usable) = (input.clone(), full.len(), self.tick, self.usable);
+        let (ticks, lanes) = (&mut self.column.ticks[..], &mut self.column.lanes[..]);
+        let (mut masks, totals) = ([(0, 0); MAX_LANES], [total(low), total(full)]);
+        for lane in 0..count {
+            masks[lane] = (mask(low[lane]), mask(full[lane]));
+        }
+        let mut back = totals[1] * escaped.len() + totals[0] * (self.changed - escaped).len();
+        let (mut fresh, mut all_moved) = (self.changed, true);
         for slot in self.changed.iter() {
-            let (widths, total) = if escaped.contains(slot) { (full, totals[1]) } else { (low, totals[0]) };
-            let (mut word, mut wide) = (reader.peek(), reader.clone());
-            reader.skip(total as usize)?;
-            if !self.claim(slot) {
+            let (is_whole, mut start, at) = (!PLAIN && escaped.contains(slot), back, usize::from(slot));
+            back -= totals[usize::from(is_whole)];
+            if !PLAIN && !usable.contains(slot) || ticks[at] >= tick {
                 fresh -= Slots::one(slot);
                 continue;
             }
-            let (held, mut moved) = (&mut self.column.lanes[usize::from(slot) * count..][..count], 0);
-            for lane in 0..count {
-                if total > BitReader::PEEK_BITS {
-                    word = wide.take(widths[lane])?;
+            ticks[at] = tick;
+            let (mut word, mut moved) = (input.peek_back(start), 0);
+            for (lane, held) in lanes[at * count..][..count].iter_mut().enumerate() {
+                let (bits, mask) = if is_whole { (full[lane], masks[lane].1) } else { (low[lane], masks[lane].0) };
+                if !PLAIN {
+                    (word, start) = (input.peek_back(start), start - bits as usize);
                 }
                 // The value is the one nearest to what is held that ends in these bits.
-                let step = if widths[lane] == 0 { 0 } else { step(held[lane], word as u32, widths[lane]) };
-                held[lane] = held[lane].wrapping_add_signed(step) & ((1u64 << full[lane]) - 1) as u32;
-                (word, moved) = (word >> widths[lane], moved | step);
+                let lowest = held.wrapping_sub(mask - mask / 2);
+                let value = lowest.wrapping_add((word as u32).wrapping_sub(lowest) & mask) & masks[lane].1;
+                (word, moved) = (word >> bits, moved | (value ^ std::mem::replace(held, value)));
             }
             all_moved &= moved != 0;
         }
-        *input = reader;
-        Ok((fresh, all_moved))
+        (fresh, all_moved)
     }
+}
+
+#[inline(always)]
+fn total(widths: &[u32]) -> usize {
+    widths.iter().sum::<u32>() as usize
+}
+
+#[inline(always)]
+fn mask(bits: u32) -> u32 {
+    ((1u64 << bits) - 1) as u32
 }
