@@ -4,6 +4,7 @@ use glam::Quat;
 use lync::motion::Appearance;
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
+use std::collections::{BTreeMap, BTreeSet};
 use std::f32::consts::PI;
 
 /// The frames of a ball that `script` moves, each with its render time in ticks since the script began.
@@ -208,13 +209,58 @@ fn a_client_that_moves_to_another_server_draws_that_ones_records() {
     assert_eq!((client.balls.get(2), client.heroes.own().unwrap().hp), (Some(&ball(7.0)), 9));
 }
 
+fn follow<'a, T: Clone + 'a>(copy: &mut BTreeMap<i64, T>, redrawn: impl Iterator<Item = (i64, Option<&'a T>)>) {
+    for (id, record) in redrawn {
+        match record {
+            Some(record) => copy.insert(id, record.clone()),
+            None => copy.remove(&id),
+        };
+    }
+}
+
+#[test]
+fn only_the_records_that_move_are_redrawn() {
+    let (mut sim, client, _) = playing(1, steady(20));
+    (0..500).for_each(|id| sim.server().balls.add(id, ball(0.0)).unwrap());
+    for tick in 0..30 {
+        sim.server().balls.update(7, |f| f.x(tick as f32)).unwrap();
+        sim.step();
+    }
+    let (frames, balls) = (sim.client(client).balls.frames(), &sim.client(client).balls);
+    assert!(balls.redrawn().eq([(7, balls.get(7))]));
+    sim.run(30);
+    let balls = &sim.client(client).balls;
+    assert_eq!((balls.redrawn().count(), balls.frames(), balls.len()), (0, frames + 30, 500));
+}
+
+#[test]
+fn what_is_redrawn_follows_a_player_from_one_record_to_another() {
+    let mut sim = Sim::<Game>::new(1, Config::default());
+    let (client, mut copy, mut random) = (sim.connect(steady(50)), BTreeMap::new(), fastrand::Rng::with_seed(1));
+    copy.extend(sim.client(client).heroes.iter().map(|(id, hero)| (id, hero.clone())));
+    for _ in 0..2000 {
+        let (heroes, id) = (&mut sim.server().heroes, random.i64(10..13));
+        match random.u8(..40) {
+            0 => _ = heroes.remove(id),
+            1..4 => _ = heroes.add(id, Hero::default()),
+            4 | 5 => _ = heroes.control(client, id),
+            6 => _ = heroes.release(client),
+            _ => {}
+        }
+        play(&mut sim, &running(random.f32()));
+        let heroes = &sim.client(client).heroes;
+        follow(&mut copy, heroes.redrawn());
+        assert_eq!(copy, heroes.iter().map(|(id, hero)| (id, hero.clone())).collect());
+    }
+}
+
 #[test]
 fn whatever_happens_on_the_way_what_is_drawn_ends_as_what_arrived() {
     for seed in 0..6 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut sim = Sim::<Game>::new(seed, Config { budget: 1024, ..Config::default() });
         let client = sim.connect(Link { loss: 0.25, duplicate: 0.1, jitter: ms(150), ..bad() });
-        let mut present = std::collections::BTreeSet::new();
+        let (mut present, mut copy) = (BTreeSet::new(), BTreeMap::new());
         for tick in 0..400 {
             for _ in 0..if tick < 200 { random.usize(0..300) } else { 0 } {
                 let (balls, id, x) = (&mut sim.server().balls, random.i64(0..200), random.f32() * 100.0);
@@ -229,6 +275,8 @@ fn whatever_happens_on_the_way_what_is_drawn_ends_as_what_arrived() {
             sim.step();
             let balls = &mut sim.client(client).balls;
             assert!(balls.iter().all(|(_, ball)| ball.x.is_finite() && ball.spin.is_normalized()));
+            follow(&mut copy, balls.redrawn());
+            assert_eq!(copy, balls.iter().map(|(id, ball)| (id, ball.clone())).collect(), "seed {seed}");
             for appearance in balls.appearances() {
                 assert!(match appearance {
                     Appearance::Added { id, .. } => present.insert(id),

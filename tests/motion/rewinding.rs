@@ -148,3 +148,13 @@ fn history_reaches_back_to_the_cap_and_no_further() {
     assert_eq!(oldest.moment(), (last - 15).into());
     assert!(oldest.iter().map(|(id, _)| id).eq([84]));
 }
+
+#[test]
+fn a_stepped_number_is_rewound_as_clients_have_it_rounded() {
+    let (mut sim, client, _) = playing(1, steady(20));
+    sim.server().heroes.add(900, Hero { velocity: [0.3, 1.1], ..Hero::default() }).unwrap();
+    sim.run(30);
+    let input = play(&mut sim, &Keys::default()).remove(0);
+    assert_eq!(sim.client(client).heroes.get(900).unwrap().velocity, [0.5, 1.0]);
+    assert_eq!(sim.server().heroes.seen_by(&input).get(900).unwrap().velocity, [0.5, 1.0]);
+}

@@ -30,6 +30,8 @@ pub struct PredictedView<T: Predict<W>, W = ()> {
     forecast: Option<Forecast<T>>,
     /// The record that was predicted last. If it is removed, it is not drawn again in the past.
     former: Option<i64>,
+    /// What `former` was before the last `receive`.
+    earlier: Option<i64>,
     stats: PredictionStats,
     epoch: u64,
     /// The tick rate, the input time and the client's own time, at the last `receive`.
@@ -43,9 +45,9 @@ impl<T: Predict<W>, W> PredictedView<T, W> {
     where
         W: Default,
     {
-        let (world, reported, forecast, former, stats, at, now) = Default::default();
+        let (world, reported, forecast, former, earlier, stats, at, now) = Default::default();
         let (inputs, reports) = (InputSender::new(), Pipe::client());
-        Self { world, others, inputs, reports, reported, forecast, former, stats, epoch: 0, hz: 1, at, now }
+        Self { world, others, inputs, reports, reported, forecast, former, earlier, stats, epoch: 0, hz: 1, at, now }
     }
 
     /// Gives the state of the player's controls, as [`InputSender::input`] does, and steps the player's record for
@@ -88,6 +90,18 @@ impl<T: Predict<W>, W> PredictedView<T, W> {
     /// them, at the time when the others' would be.
     pub fn appearances(&mut self) -> impl Iterator<Item = Appearance<T>> + use<T, W> {
         self.others.appearances()
+    }
+
+    /// As [`Interpolator::redrawn`](crate::motion::Interpolator::redrawn). The player's own record is always among them.
+    pub fn redrawn(&self) -> impl Iterator<Item = (i64, Option<&T>)> {
+        let others = self.others.redrawn().filter(|(id, _)| self.former != Some(*id));
+        let own = self.earlier.filter(|_| self.earlier != self.former).into_iter().chain(self.former);
+        others.chain(own.map(|id| (id, self.get(id))))
+    }
+
+    /// As [`Interpolator::frames`](crate::motion::Interpolator::frames).
+    pub fn frames(&self) -> u64 {
+        self.others.frames()
     }
 
     /// As [`Interpolator::extrapolated`](crate::motion::Interpolator::extrapolated).
@@ -181,6 +195,7 @@ impl<T: Predict<W>, W: Send + 'static> ClientEntry for PredictedView<T, W> {
     }
 
     fn received(&mut self, client: &mut Client) {
+        self.earlier = self.former;
         self.others.received(client);
         self.inputs.received(client);
         (self.hz, self.now, self.at) = (client.tick_hz(), client.now(), client.clock().input_time());

@@ -49,6 +49,13 @@ impl Column {
         (0..self.width).for_each(|index| self.values[place * self.width + index] = value.number(index));
     }
 
+    /// A word from each part of a place's cell, to fetch them ahead of a [`write`](Self::write).
+    #[inline]
+    pub fn peek(&self, Place(place): Place) -> u64 {
+        let value = self.values.get(place as usize * self.width).map_or(0, |value| value.to_bits());
+        value ^ u64::from(self.stamps[place as usize].earlier)
+    }
+
     #[inline]
     pub fn write(&mut self, Place(place): Place, at: Moment, value: &dyn Numbers, jump: bool) {
         let (place, earlier) = (place as usize, self.end());

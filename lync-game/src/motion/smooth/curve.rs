@@ -1,10 +1,9 @@
 //! The recent values of one interpolated field of one record, on a client.
 
 use crate::motion::Moment;
-use crate::motion::numbers::Values;
-use lync_codec::{Delivery, Record};
+use lync_codec::{Delivery, Numbers, Record};
 use lync_runtime::{Tick, WholeTicks};
-use std::collections::VecDeque;
+use smallvec::SmallVec;
 
 /// The ticks from one value of a field that keeps changing to the next. They vary by one if its `hz` does not divide
 /// the server's.
@@ -43,12 +42,6 @@ impl Period {
     }
 }
 
-pub(super) struct Key {
-    pub at: Moment,
-    pub values: Values,
-    pub kind: Kind,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     /// The value is reached by moving from the one before.
@@ -59,67 +52,105 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    #[inline]
     pub fn of(jump: bool) -> Self {
         if jump { Self::Jump } else { Self::Move }
     }
 }
 
-/// Keys in the order of time. There is always at least one.
-pub(super) struct Curve {
-    keys: VecDeque<Key>,
-    /// Whether the field is known to have stopped at the last key.
+/// Where a curve ends. With the field's value, it is all that a record at rest needs to keep of one.
+#[derive(Clone, Copy)]
+pub(super) struct End {
+    pub at: Moment,
+    /// Whether the field is known to have stopped there.
     pub resting: bool,
 }
 
+/// Two values, and how far a moment is from the first to the second.
+pub(super) struct Span<'a> {
+    pub from: &'a [f64],
+    pub to: &'a [f64],
+    pub share: f64,
+}
+
+/// Keys in the order of time, each a moment and a value. There is always at least one.
+///
+/// A position's keys fit inline at the usual delays, so that a frame reads the moving records' curves straight through.
+pub(super) struct Curve {
+    pub end: End,
+    /// The count of numbers in a value.
+    width: usize,
+    keys: SmallVec<[(Moment, Kind); 6]>,
+    values: SmallVec<[f64; 18]>,
+}
+
 impl Curve {
-    pub fn new(at: Moment, values: Values) -> Self {
-        Self { keys: [Key { at, values, kind: Kind::Jump }].into(), resting: false }
+    #[inline]
+    pub fn new(end: End, value: &dyn Numbers) -> Self {
+        let mut curve = Self { end, width: value.count(), keys: SmallVec::new(), values: SmallVec::new() };
+        curve.push(end.at, Kind::Jump, |index| value.number(index));
+        Self { end, ..curve }
     }
 
+    /// Appends a key with these numbers. One that is no later than the last replaces its value.
     #[inline]
-    pub fn last(&self) -> &Key {
-        self.keys.back().expect("a curve has a key")
-    }
-
-    /// Appends a key. One that is no later than the last replaces its values.
-    #[inline]
-    pub fn push(&mut self, key: Key) {
-        self.resting = false;
-        match self.keys.back_mut().filter(|last| last.at >= key.at) {
-            Some(last) => {
-                *last = Key { at: last.at, kind: Kind::of(last.kind == Kind::Jump || key.kind == Kind::Jump), ..key }
+    pub fn push(&mut self, at: Moment, kind: Kind, number: impl Fn(usize) -> f64) {
+        match self.keys.last_mut().filter(|(last, _)| *last >= at) {
+            Some((_, last)) => {
+                *last = Kind::of(*last == Kind::Jump || kind == Kind::Jump);
+                self.values.truncate(self.values.len() - self.width);
             }
-            None => self.keys.push_back(key),
+            None => self.keys.push((at, kind)),
         }
+        self.end = End { at: self.end.at.max(at), resting: false };
+        (0..self.width).for_each(|index| self.values.push(number(index)));
     }
 
     /// Says that the field kept its last value until `at`.
+    #[inline]
     pub fn hold(&mut self, at: Moment) {
-        if at > self.last().at {
-            self.push(Key { at, values: self.last().values.clone(), kind: Kind::Move });
+        if at > self.end.at {
+            self.keys.push((at, Kind::Move));
+            self.end = End { at, resting: false };
+            (0..self.width).for_each(|_| self.values.push(self.values[self.values.len() - self.width]));
         }
     }
 
     /// Drops the keys that nothing from `at` onwards needs. The last two give the speed to extrapolate with.
     #[inline]
     pub fn forget_before(&mut self, at: Moment) {
-        while self.keys.len() > 2 && self.keys[1].at <= at {
-            match self.keys[1].kind {
-                Kind::Guess if self.keys[2].at > at => break,
-                Kind::Guess => self.keys.remove(1),
-                _ => self.keys.pop_front(),
-            };
+        let (keys, values, width, mut first) = (&mut self.keys[..], &mut self.values[..], self.width, 0);
+        while let [kept, (second, kind), (third, _), ..] = keys[first..]
+            && second <= at
+            && (kind != Kind::Guess || third <= at)
+        {
+            if kind == Kind::Guess {
+                keys[first + 1] = kept;
+                values.copy_within(first * width..(first + 1) * width, (first + 1) * width);
+            }
+            first += 1;
+        }
+        if first > 0 {
+            let left = keys.len() - first;
+            keys.copy_within(first.., 0);
+            values.copy_within(first * width.., 0);
+            self.keys.truncate(left);
+            self.values.truncate(left * width);
         }
     }
 
-    /// Two keys, and how far `at` is from the first to the second: over 1 if it is up to `reach` ticks past the end.
-    pub fn span(&self, at: Moment, reach: f64) -> (&Key, &Key, f64) {
-        let next = self.keys.partition_point(|key| key.at <= at);
-        let (nearest, end) = (&self.keys[next.saturating_sub(1)], next.min(self.keys.len() - 1));
-        let (from, to) = (&self.keys[end.saturating_sub(1)], &self.keys[end]);
-        if end == 0 || to.kind == Kind::Jump {
-            return (nearest, nearest, 0.0);
+    /// The keys on either side of `at`. The share is over 1 if it is past the end, which it can be up to `limit`.
+    #[inline]
+    pub fn span(&self, at: Moment, limit: Moment) -> Span<'_> {
+        let (keys, values) = (&self.keys[..], &self.values[..]);
+        let value = |key: usize| &values[key * self.width..][..self.width];
+        let next = keys.iter().take_while(|(key, _)| *key <= at).count();
+        let to = next.min(keys.len() - 1);
+        if to == 0 || keys[to].1 == Kind::Jump {
+            let nearest = value(next.saturating_sub(1));
+            return Span { from: nearest, to: nearest, share: 0.0 };
         }
-        (from, to, at.min(to.at.plus(reach)).since(from.at) / to.at.since(from.at))
+        let (start, end) = (keys[to - 1].0, keys[to].0);
+        Span { from: value(to - 1), to: value(to), share: at.min(limit).since(start) / end.since(start) }
     }
 }

@@ -1,11 +1,22 @@
 //! A client's records as they were at the clock's render time.
+//!
+//! Each record has a [`Slot`]. Only one that can still change has a [`Motion`], and those are packed together, so a
+//! frame never looks at a record at rest.
 
-use super::curve::{Curve, Key, Kind, Period};
-use super::track::{ById, Lives, Track};
-use crate::motion::clock::{Glance, MAX_EXTRAPOLATION};
-use crate::motion::{Clock, Moment, numbers};
-use lync_codec::{Delivery, Patch, Record};
-use lync_runtime::{Cause, Client, Sample, SampleKind, Tick, View, WholeTicks};
+use super::curve::{Curve, End, Period};
+use super::frame::Frame;
+use super::steps::Steps;
+use super::support::{ById, numbers_of, prefetch};
+use crate::motion::clock::Glance;
+use crate::motion::numbers::blended;
+use crate::motion::{Clock, Moment};
+use lync_codec::{Patch, Record};
+use lync_runtime::{Cause, Client, Sample, SampleKind, Tick, View};
+use smallvec::SmallVec;
+
+/// How many samples have their records fetched together.
+const BATCH: usize = 32;
+const LONG_AGO: Moment = Moment(i64::MIN / 2);
 
 /// A record's coming or going, at the time when it is drawn.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,33 +39,54 @@ pub enum Appearance<T> {
     },
 }
 
-/// One for each interpolated field.
-type Curves = smallvec::SmallVec<[Curve; 1]>;
-
-fn new_track<T: Record>(born: Moment, record: T) -> Track<T, Curves> {
-    let curves = numbers::blended::<T>().iter().map(|field| Curve::new(born, numbers::read(&record, field))).collect();
-    Track::new(born, record, curves)
-}
-
-fn with_fields<T: Record>(curves: &mut Curves) -> impl Iterator<Item = (usize, &mut Curve)> {
-    const { numbers::blended::<T>() }.iter().zip(curves)
-}
-
-struct Slot<T: Record> {
-    lives: Lives<T, Curves>,
-    /// Whether the first life has begun, and whether the game has been told so.
+struct Slot<T> {
+    /// As it is drawn.
+    record: T,
+    /// Whether its time has come, and whether the game has been told so.
     visible: bool,
     told: bool,
-    /// Whether the id is in the list of those that can change.
-    active: bool,
+    motion: Option<u32>,
+    /// While it has no motion, one for each interpolated field.
+    ends: SmallVec<[End; 1]>,
 }
 
-/// What one frame's arithmetic needs.
-#[derive(Clone, Copy, Default)]
-struct Frame {
-    at: Moment,
-    hz: u32,
-    whole: WholeTicks,
+impl<T: Record> Slot<T> {
+    fn new(record: T, at: Moment) -> Self {
+        let ends = blended::<T>().iter().map(|_| End { at, resting: false }).collect();
+        Self { record, visible: false, told: false, motion: None, ends }
+    }
+
+    fn curves(&self) -> SmallVec<[Curve; 1]> {
+        let fields = const { blended::<T>() }.iter().zip(&self.ends);
+        fields.map(|(field, &end)| Curve::new(end, numbers_of(&self.record, field))).collect()
+    }
+
+    fn drawn(&self) -> Option<&T> {
+        self.visible.then_some(&self.record)
+    }
+}
+
+struct Motion<T: Record> {
+    slot: usize,
+    plans: Option<Box<Plans<T>>>,
+    /// One for each interpolated field.
+    curves: SmallVec<[Curve; 1]>,
+}
+
+/// What lies ahead of a record other than moves. Most have none of it.
+struct Plans<T: Record> {
+    born: Moment,
+    died: Option<(Moment, Cause)>,
+    steps: Steps<T>,
+    /// The samples of records that have taken its id since, which wait until it is no longer drawn.
+    heirs: Vec<Sample<T>>,
+}
+
+impl<T: Record> Motion<T> {
+    fn plans(&mut self) -> &mut Plans<T> {
+        let none = || Box::new(Plans { born: LONG_AGO, died: None, steps: Steps::default(), heirs: Vec::new() });
+        self.plans.get_or_insert_with(none)
+    }
 }
 
 /// Draws the records of any [`View`] between ticks. A frame costs only the records that are changing.
@@ -64,23 +96,42 @@ struct Frame {
 /// [`keep_time`](lync_runtime::ServerParts::keep_time).
 pub struct Interpolator<T: Record> {
     slots: ById<Slot<T>>,
-    active: Vec<i64>,
+    motions: Vec<Motion<T>>,
+    /// The ids that came to rest in this frame, or went.
+    ended: Vec<i64>,
     visible: usize,
     extrapolated: usize,
     /// What the game has not been told.
     added: ById<()>,
     removed: Vec<Appearance<T>>,
+    batch: Vec<Sample<T>>,
     /// Any record, to turn a patch into fields.
     scratch: Option<T>,
     epoch: u64,
+    frames: u64,
     frame: Frame,
     glance: Glance,
 }
 
 impl<T: Record> Default for Interpolator<T> {
     fn default() -> Self {
-        let (slots, active, added, removed, frame, glance) = Default::default();
-        Self { slots, active, visible: 0, extrapolated: 0, added, removed, scratch: None, epoch: 0, frame, glance }
+        let (slots, motions, ended, visible, extrapolated, added, removed) = Default::default();
+        let (batch, scratch, epoch, frames, frame, glance) = Default::default();
+        Self {
+            slots,
+            motions,
+            ended,
+            visible,
+            extrapolated,
+            added,
+            removed,
+            batch,
+            scratch,
+            epoch,
+            frames,
+            frame,
+            glance,
+        }
     }
 }
 
@@ -90,31 +141,42 @@ impl<T: Record> Interpolator<T> {
         let (hz, whole, newest) = (client.tick_hz(), client.whole_ticks(), client.tick());
         let clock = Clock::advance(client);
         view.keep_samples();
-        (self.frame.hz, self.frame.whole) = (hz, whole);
+        self.frame = Frame::new(self.frame.at, hz, whole);
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
             clock.allow_for(Period::slowest::<T>(hz));
             self.glance = clock.glance().clone();
             view.samples().for_each(drop);
             self.restart(view, newest);
         }
-        view.samples().for_each(|sample| self.take(sample));
-        self.frame.at = clock.render_time();
-        self.extrapolated = 0;
-        let mut active = std::mem::take(&mut self.active);
-        active.retain(|&id| self.draw(id));
-        self.active = active;
+        self.take_all(view.samples());
+        self.draw_all(Frame::new(clock.render_time(), hz, whole));
     }
 
     /// The record with this id, as it should be drawn.
     pub fn get(&self, id: i64) -> Option<&T> {
         self.glance.set(self.frame.at);
-        self.slots.get(&id).filter(|slot| slot.visible).map(|slot| &slot.lives[0].record)
+        self.slots.get(&id)?.drawn()
     }
 
     /// Every id and record, as they should be drawn.
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
         self.glance.set(self.frame.at);
-        self.slots.iter().filter(|(_, slot)| slot.visible).map(|(id, slot)| (*id, &slot.lives[0].record))
+        self.slots.iter().filter_map(|(id, slot)| Some((*id, slot.drawn()?)))
+    }
+
+    /// Each id for which the last frame may have changed what [`get`](Self::get) gives, with what that is now.
+    ///
+    /// A game that keeps its own copy of the records need look at no others, unless it has missed a
+    /// [frame](Self::frames). An id can come more than once.
+    pub fn redrawn(&self) -> impl Iterator<Item = (i64, Option<&T>)> {
+        self.glance.set(self.frame.at);
+        let moving = self.motions.iter().filter_map(|motion| self.slots.get_index(motion.slot));
+        self.ended.iter().map(|&id| (id, self.get(id))).chain(moving.map(|(id, slot)| (*id, slot.drawn())))
+    }
+
+    /// How many frames have been drawn: one for each `receive`.
+    pub fn frames(&self) -> u64 {
+        self.frames
     }
 
     /// The number of records that are drawn.
@@ -139,129 +201,155 @@ impl<T: Record> Interpolator<T> {
         for (id, ()) in self.added.drain(..) {
             let slot = &mut self.slots[&id];
             slot.told = true;
-            all.push(Appearance::Added { id, record: slot.lives[0].record.clone() });
+            all.push(Appearance::Added { id, record: slot.record.clone() });
         }
         all.into_iter()
     }
 
     /// Starts from what the view holds, since a new connection's ticks have nothing to do with the last one's.
     fn restart(&mut self, view: &View<T>, newest: Tick) {
-        const LONG_AGO: Moment = Moment(i64::MIN / 2);
         self.frame.at = LONG_AGO;
-        for slot in self.slots.values_mut() {
-            slot.lives.truncate(1);
-            (slot.lives[0].died, slot.active) = (Some((LONG_AGO, Cause::Removed)), true);
+        self.motions.clear();
+        for slot in 0..self.slots.len() {
+            let (&id, held) = self.slots.get_index_mut(slot).expect("no slot goes before the frame is drawn");
+            let record = view.get(id);
+            let (visible, told) = (held.visible, held.told);
+            *held = Slot { visible, told, ..Slot::new(record.unwrap_or(&held.record).clone(), LONG_AGO) };
+            self.wake(slot).plans().died = record.is_none().then_some((LONG_AGO, Cause::Removed));
         }
-        self.active = self.slots.keys().copied().collect();
         for (id, record) in view.iter() {
-            match self.slots.get_mut(&id) {
-                Some(slot) => slot.lives[0] = new_track(LONG_AGO, record.clone()),
-                None => self.take(Sample { id, tick: newest, kind: SampleKind::Added(record.clone()) }),
+            if !self.slots.contains_key(&id) {
+                self.take(Sample { id, tick: newest, kind: SampleKind::Added(record.clone()) });
             }
         }
     }
 
-    fn take(&mut self, Sample { id, tick, kind }: Sample<T>) {
-        let blank = || Slot { lives: Lives::new(), visible: false, told: false, active: false };
-        let (slot, at) = (self.slots.entry(id).or_insert_with(blank), Moment::from(tick));
-        if !std::mem::replace(&mut slot.active, true) {
-            self.active.push(id);
+    fn take_all(&mut self, mut samples: impl Iterator<Item = Sample<T>>) {
+        let mut batch = std::mem::take(&mut self.batch);
+        loop {
+            batch.extend(samples.by_ref().take(BATCH));
+            if batch.is_empty() {
+                break;
+            }
+            prefetch(batch.iter().filter_map(|sample| self.slots.get(&sample.id)?.motion).map(u64::from));
+            batch.drain(..).for_each(|sample| self.take(sample));
         }
-        match (kind, slot.lives.last_mut().filter(|track| track.died.is_none())) {
+        self.batch = batch;
+    }
+
+    #[inline]
+    fn take(&mut self, sample: Sample<T>) {
+        let (id, tick, at) = (sample.id, sample.tick, Moment::from(sample.tick));
+        let Some(slot) = self.slots.get_index_of(&id) else {
+            if let SampleKind::Added(record) = sample.kind {
+                let (slot, _) = self.slots.insert_full(id, Slot::new(record, at));
+                self.wake(slot).plans().born = at;
+            }
+            return;
+        };
+        let index = self.motion_of(slot);
+        let (held, motion) = (&mut self.slots[slot], &mut self.motions[index]);
+        if let Some(plans) = motion.plans.as_mut().filter(|plans| plans.died.is_some()) {
+            return plans.heirs.push(sample);
+        }
+        match sample.kind {
             // The record has outlived a connection.
-            (SampleKind::Added(record), Some(track)) => *track = new_track(track.born, record),
-            (SampleKind::Added(record), None) => slot.lives.push(new_track(at, record)),
-            (SampleKind::Changed { patch, jump, .. }, Some(track)) => {
-                let (record, fields) = (self.scratch.get_or_insert_with(|| track.record.clone()), patch.fields());
+            SampleKind::Added(record) => {
+                let Slot { record, ends, .. } = Slot::new(record, motion.plans().born);
+                (held.record, held.ends) = (record, ends);
+                (motion.curves, motion.plans().steps) = (held.curves(), Steps::default());
+            }
+            SampleKind::Changed { patch, jump, .. } => {
+                let (record, fields) = (self.scratch.get_or_insert_with(|| held.record.clone()), patch.fields());
                 patch.apply(record);
-                track.step(at, record, fields);
-                for (field, curve) in with_fields::<T>(&mut track.curves).filter(|(field, _)| fields.contains(*field)) {
-                    self.frame.lead_up::<T>(field, curve, tick);
-                    curve.push(Key { at, values: numbers::read(record, field), kind: Kind::of(jump) });
+                for (field, curve) in const { blended::<T>() }.iter().zip(&mut motion.curves) {
+                    if fields.contains(field) {
+                        self.frame.extend(curve, record, field, tick, jump);
+                    }
+                }
+                let stepped = fields.without(const { blended::<T>() });
+                if !stepped.is_empty() {
+                    motion.plans().steps.add(at, record, stepped);
                 }
             }
-            (SampleKind::Removed(cause), Some(track)) => track.died = Some((at, cause)),
-            (_, None) => {}
+            SampleKind::Removed(cause) => motion.plans().died = Some((at, cause)),
         }
     }
 
-    /// Brings one id up to the frame. Returns whether a later frame can change it without another sample.
-    fn draw(&mut self, id: i64) -> bool {
-        let (slot, frame) = (&mut self.slots[&id], self.frame);
-        while slot.lives.first().is_some_and(|track| track.has_died_by(frame.at)) {
-            let mut track = slot.lives.remove(0);
-            self.visible -= usize::from(std::mem::take(&mut slot.visible));
-            self.added.swap_remove(&id);
-            if let (true, Some((_, cause))) = (std::mem::take(&mut slot.told), track.died) {
-                frame.pose(&mut track);
-                self.removed.push(Appearance::Removed { id, record: track.record, cause });
+    /// The index of a slot's motion, which is made if it has none.
+    #[inline]
+    fn motion_of(&mut self, slot: usize) -> usize {
+        let held = &mut self.slots[slot];
+        if let Some(index) = held.motion {
+            return index as usize;
+        }
+        held.motion = Some(self.motions.len() as u32);
+        self.motions.push(Motion { slot, plans: None, curves: held.curves() });
+        self.motions.len() - 1
+    }
+
+    fn wake(&mut self, slot: usize) -> &mut Motion<T> {
+        let index = self.motion_of(slot);
+        &mut self.motions[index]
+    }
+
+    fn draw_all(&mut self, frame: Frame) {
+        (self.extrapolated, self.frames) = (0, self.frames + 1);
+        self.ended.clear();
+        let mut index = 0;
+        while index < self.motions.len() {
+            if self.draw(index, &frame) { index += 1 } else { self.end_motion(index) }
+        }
+        self.frame = frame;
+    }
+
+    /// Brings one record up to the frame. Returns whether a later frame can change it without another sample.
+    #[inline]
+    fn draw(&mut self, index: usize, frame: &Frame) -> bool {
+        let Motion { slot, plans, curves } = &mut self.motions[index];
+        let (&id, held) = self.slots.get_index_mut(*slot).expect("a motion ends with its slot");
+        let died = plans.as_ref().and_then(|plans| plans.died);
+        let (mut is_changing, mut is_guess) = (false, false);
+        for (field, curve) in const { blended::<T>() }.iter().zip(curves) {
+            let pose = frame.pose(curve, &mut held.record, field, died.is_some());
+            (is_changing, is_guess) = (is_changing | pose.is_changing, is_guess | pose.is_guess);
+        }
+        if let Some(ahead) = plans {
+            ahead.steps.advance(&mut held.record, frame.at);
+            if died.is_some_and(|(died, _)| died <= frame.at) {
+                return false;
+            }
+            if !held.visible && ahead.born <= frame.at {
+                (held.visible, self.visible) = (true, self.visible + 1);
+                self.added.insert(id, ());
+            }
+            if held.visible && died.is_none() && ahead.steps.is_empty() {
+                *plans = None;
             }
         }
-        let Some(track) = slot.lives.first_mut() else {
-            self.slots.swap_remove(&id);
-            return false;
+        self.extrapolated += usize::from(is_guess);
+        is_changing || plans.is_some()
+    }
+
+    /// Puts a record to rest, or drops one that has died. The last motion takes the place of its own.
+    fn end_motion(&mut self, index: usize) {
+        let Motion { slot, plans, curves } = self.motions.swap_remove(index);
+        if let Some(moved) = self.motions.get(index) {
+            self.slots[moved.slot].motion = Some(index as u32);
+        }
+        let (&id, held) = self.slots.get_index_mut(slot).expect("a motion ends with its slot");
+        self.ended.push(id);
+        let Some(Plans { died: Some((_, cause)), heirs, .. }) = plans.map(|plans| *plans) else {
+            held.motion = None;
+            return held.ends.iter_mut().zip(&curves).for_each(|(end, curve)| *end = curve.end);
         };
-        if !slot.visible && track.born <= frame.at {
-            slot.visible = true;
-            self.visible += 1;
-            self.added.insert(id, ());
+        let (_, Slot { record, visible, told, .. }) = self.slots.swap_remove_index(slot).expect("it was just there");
+        if let Some(moved) = self.slots.get_index(slot).and_then(|(_, moved)| moved.motion) {
+            self.motions[moved as usize].slot = slot;
         }
-        let (changing, guessed) = frame.pose(track);
-        self.extrapolated += usize::from(guessed);
-        slot.active = changing || !slot.visible || track.died.is_some();
-        slot.active
-    }
-}
-
-impl Frame {
-    /// The ticks by which a curve may be continued past its last key.
-    fn reach<T: Record>(self, field: usize, curve: &Curve) -> f64 {
-        let stays = curve.resting || T::FIELDS[field].delivery == Delivery::Reliable;
-        if stays { 0.0 } else { MAX_EXTRAPOLATION * f64::from(self.hz) }
-    }
-
-    /// Says what a field did between its last key and a new one at `tick`.
-    fn lead_up<T: Record>(self, field: usize, curve: &mut Curve, tick: Tick) {
-        let (period, last) = (Period::of::<T>(field, self.hz), curve.last().at.tick());
-        let start = if tick.since(last) <= period.longest {
-            last
-        } else if T::FIELDS[field].delivery == Delivery::Reliable {
-            tick - 1
-        } else {
-            let rested = curve.resting || period.shows_rest(last, tick, self.whole);
-            let longest = (3 * period.longest).max((2.0 * MAX_EXTRAPOLATION * f64::from(self.hz)) as u64);
-            let earliest = last.max(tick - longest);
-            let quiet = (earliest.0..tick.0).rev().map(Tick).find(|&tick| rested && self.whole.contains(tick));
-            quiet.unwrap_or(earliest)
-        };
-        if curve.last().at < self.at && (start.into()..tick.into()).contains(&self.at) {
-            // Frames have been drawn past the last key, so the way to the new one starts where they left off.
-            let (from, to, share) = curve.span(self.at, self.reach::<T>(field, curve));
-            let values = numbers::between(T::BLENDS[field], &from.values, &to.values, share);
-            curve.push(Key { at: self.at, values, kind: Kind::Guess });
-        } else {
-            curve.hold(start.into());
-        }
-    }
-
-    /// Sets a track's record to this frame. Returns whether it is still changing, and whether it is a guess.
-    fn pose<T: Record>(self, track: &mut Track<T, Curves>) -> (bool, bool) {
-        track.advance(self.at);
-        let (mut changing, mut guessed, ends) = (track.has_steps(), false, track.died.is_some());
-        let record = &mut track.record;
-        for (field, curve) in with_fields::<T>(&mut track.curves) {
-            curve.forget_before(self.at);
-            let last = curve.last().at;
-            if last < self.at && !curve.resting {
-                curve.resting =
-                    ends || Period::of::<T>(field, self.hz).shows_rest(last.tick(), Tick::NEVER, self.whole);
-            }
-            let reach = self.reach::<T>(field, curve);
-            let (from, to, share) = curve.span(self.at, reach);
-            numbers::write(record, field, &numbers::between(T::BLENDS[field], &from.values, &to.values, share));
-            guessed |= share > 1.0 && from.values != to.values;
-            changing |= last >= self.at || reach > 0.0 && from.values != to.values;
-        }
-        (changing, guessed)
+        self.visible -= usize::from(visible);
+        self.added.swap_remove(&id);
+        self.removed.extend(told.then_some(Appearance::Removed { id, record, cause }));
+        heirs.into_iter().for_each(|sample| self.take(sample));
     }
 }

@@ -2,10 +2,12 @@
 
 mod column;
 mod curve;
+mod frame;
 mod history;
 mod interpolated;
 mod interpolator;
-mod track;
+mod steps;
+mod support;
 
 pub use history::{History, Rewound};
 pub use interpolated::{Interpolated, InterpolatedClient, InterpolatedServer};
