@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use bench_driver::Scenario;
-use clap::{Args, Parser, value_parser};
+use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::plan::{Case, Library};
 
 /// Measures Lync beside its peers. Fails if a run does, but not if a target is missed.
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 pub struct Flags {
+    #[command(subcommand)]
+    pub instead: Option<Instead>,
     /// What to measure [default: all but build, and matches only with --traces]
     #[arg(requires_if("matches", "traces"))]
     pub cases: Vec<Case>,
@@ -34,6 +37,16 @@ pub struct Flags {
     pub sweep: Option<PathBuf>,
     #[command(flatten)]
     pub changes: Changes,
+}
+
+#[derive(Subcommand)]
+pub enum Instead {
+    /// Time each of Lync's features through each interface, with no peers
+    #[command(disable_help_flag = true)]
+    Interfaces {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 /// Departures from a case's usual scenario.
@@ -110,6 +123,7 @@ impl Changes {
             edit: self.edit || usual.edit,
             owned: usual.owned,
             history: usual.history,
+            smooth: usual.smooth,
             inspected: usual.inspected,
             budget: self.budget.or(usual.budget),
             traces: self.traces.clone().filter(|_| usual.workload == bench_driver::Workload::Matches),

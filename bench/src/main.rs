@@ -18,13 +18,16 @@ use bench_driver::{Figures, TICK};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use flags::Flags;
+use flags::{Flags, Instead};
 use plan::Run;
 use programs::Programs;
 use results::{Measurement, Results};
 
 fn main() -> Result<()> {
     let flags = Flags::parse();
+    if let Some(Instead::Interfaces { arguments }) = &flags.instead {
+        return programs::run_interfaces(arguments);
+    }
     let earlier = flags.peers_from.as_deref().map(Results::read).transpose()?;
     let runs = plan::runs(&flags);
     ensure!(!runs.is_empty(), "none of these libraries takes part in these cases; try --peers-everywhere");

@@ -100,6 +100,13 @@ impl Programs {
     }
 }
 
+/// That program has flags and tables of its own.
+pub fn run_interfaces(arguments: &[String]) -> Result<()> {
+    let mut cargo = Command::new("cargo");
+    cargo.current_dir(root().join("interfaces")).args(["run", "--release", "--target-dir", "../target", "--"]);
+    output(cargo.args(arguments).stdout(Stdio::inherit())).map(drop)
+}
+
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }

@@ -20,10 +20,15 @@ const TYPES: [(&str, &str); 4] = [
     ("js", "text/javascript"),
     ("wasm", "application/wasm"),
 ];
+/// With these, a page's clock has steps of 5 µs instead of 100.
+const ISOLATION: [(&str, &str); 2] =
+    [("Cross-Origin-Opener-Policy", "same-origin"), ("Cross-Origin-Embedder-Policy", "require-corp")];
 
 /// Builds the crate `name`, and returns a folder that any web server could serve.
 pub fn build(name: &str) -> Result<PathBuf> {
-    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
+    // The benchmark includes this file too, from a folder further down.
+    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("web"));
+    let web = folders.find(|web| web.is_dir()).context("the folder `web` is missing")?;
     let libraries = tool("rustc", &web)?.args(["--print", "target-libdir", "--target", TARGET]).output();
     ensure!(
         Path::new(String::from_utf8(libraries.context("cannot run `rustc`")?.stdout)?.trim()).is_dir(),
@@ -106,5 +111,6 @@ fn content(
         (fs::read(folder.join(file)).ok()?, kind, encoding)
     };
     let headers = [("Content-Type", kind), ("Content-Encoding", encoding), ("Cache-Control", "no-cache")];
-    Some((body, headers.into_iter().filter_map(|(name, value)| Header::from_bytes(name, value).ok())))
+    let headers = headers.into_iter().chain(ISOLATION);
+    Some((body, headers.filter_map(|(name, value)| Header::from_bytes(name, value).ok())))
 }
