@@ -14,11 +14,9 @@ pub use lync_game::motion;
 pub use lync_game::objects;
 #[cfg(all(feature = "inspect", not(target_family = "wasm")))]
 pub use lync_inspect as inspect;
-#[cfg(all(feature = "net", not(target_family = "wasm")))]
+#[cfg(feature = "net")]
 pub use lync_net as net;
 pub use lync_runtime::*;
-#[cfg(all(feature = "net", target_family = "wasm"))]
-pub use lync_web as net;
 
 /// Rooms that a player hosts and friends join with a code (feature `rooms`), and shared state for games that want no
 /// schema (feature `game`).

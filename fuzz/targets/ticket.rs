@@ -3,9 +3,9 @@
 #![no_main]
 
 use data_encoding::BASE32_NOPAD;
+use lync::net::Ticket;
 use lync_fuzz::game::assert_printable;
 use lync_fuzz::{sow, within};
-use lync_net::Ticket;
 
 fn seal(version: u8, fields: &[u8]) -> String {
     let mut bytes = [&[version][..], &(fields.len() as u16).to_be_bytes(), fields].concat();

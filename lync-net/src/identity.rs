@@ -1,26 +1,23 @@
 //! The key by which clients recognise a server.
 
 use crate::{
-    NetError,
+    NetError, private_file,
     renewal::Certificates,
     ticket::Hash,
-    tls::{self, Presented},
+    tls::{self, Key, Presented},
 };
-use rcgen::{KeyPair, PublicKeyData};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, pem::PemObject};
-use std::{
-    fmt,
-    fs::File,
-    io::{self, Read, Write},
-    path::Path,
-    str::FromStr,
-    sync::Arc,
-    time::Duration,
+use data_encoding::BASE64;
+use ring::{
+    rand::SystemRandom,
+    signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair},
 };
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use std::{fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
 
 const HEADING: &str = "lync identity, format ";
 const VERSION: u32 = 1;
-const MAX_FILE: u64 = 64 * 1024;
+const BEGIN: &str = "-----BEGIN PRIVATE KEY-----";
+const END: &str = "-----END PRIVATE KEY-----";
 
 /// A server's private key, and the certificate that presents it.
 ///
@@ -29,14 +26,17 @@ const MAX_FILE: u64 = 64 * 1024;
 pub struct Identity(Arc<Kind>);
 
 enum Kind {
-    Generated(Arc<KeyPair>),
+    Generated(Arc<Key>),
     Issued { chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static> },
 }
 
 impl Identity {
-    /// A new identity. Its key is ECDSA P-256, which browsers also accept.
+    /// A new identity. Its key is ECDSA P-256, the one kind that every browser must accept.
     pub fn generate() -> Result<Self, NetError> {
-        let key = KeyPair::generate().map_err(|cause| NetError::Credentials(format!("cannot make a key: {cause}")))?;
+        let made = EcdsaKeyPair::generate_pkcs8(&ECDSA_P256_SHA256_ASN1_SIGNING, &SystemRandom::new());
+        let key = made.ok().and_then(|made| Key::read(made.as_ref().to_vec()));
+        let key =
+            key.ok_or_else(|| NetError::Credentials("cannot make a key: the system gives no randomness".into()))?;
         Ok(Self(Arc::new(Kind::Generated(Arc::new(key)))))
     }
 
@@ -69,7 +69,7 @@ impl Identity {
     /// Loads a saved identity. On Unix, a file that other users can read is refused.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, NetError> {
         let path = path.as_ref();
-        let text = read_private(path).map_err(|cause| file_error(path, cause))?;
+        let text = private_file::read(path).map_err(|cause| file_error(path, cause))?;
         text.parse().map_err(|cause| file_error(path, cause))
     }
 
@@ -80,29 +80,31 @@ impl Identity {
         let Kind::Generated(key) = &*self.0 else {
             return Err(file_error(path, "only a generated identity is saved; keep a certificate in its PEM files"));
         };
-        write_private(path, &format!("{HEADING}{VERSION}\n{}", key.serialize_pem()))
+        // 48 bytes make a line of 64 letters.
+        let lines: String = key.private.secret_der().chunks(48).map(|bytes| BASE64.encode(bytes) + "\n").collect();
+        private_file::create(path, &format!("{HEADING}{VERSION}\n{BEGIN}\n{lines}{END}\n"))
             .map_err(|cause| file_error(path, cause))
     }
 
     /// What a ticket pins.
     pub(crate) fn key_hash(&self) -> Option<Hash> {
         match &*self.0 {
-            Kind::Generated(key) => Some(tls::hash(&key.subject_public_key_info())),
+            Kind::Generated(key) => Some(tls::hash(&key.public)),
             Kind::Issued { .. } => None,
         }
     }
 
-    pub(crate) fn private_key(&self) -> PrivateKeyDer<'static> {
+    pub(crate) fn private_key(&self) -> &PrivateKeyDer<'static> {
         match &*self.0 {
-            Kind::Generated(key) => PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
-            Kind::Issued { key, .. } => key.clone_key(),
+            Kind::Generated(key) => &key.private,
+            Kind::Issued { key, .. } => key,
         }
     }
 
     /// What to present in a handshake. A generated identity has a new certificate in each `period`.
     pub(crate) fn presented(&self, period: Duration) -> Result<Presented, NetError> {
         match &*self.0 {
-            Kind::Generated(key) => Certificates::new(key.clone(), period).map(Presented::Renewed),
+            Kind::Generated(key) => Ok(Presented::Renewed(Arc::new(Certificates::new(key.clone(), period)))),
             Kind::Issued { chain, key } => tls::certified(chain.clone(), key.clone_key()).map(Presented::Fixed),
         }
     }
@@ -123,7 +125,11 @@ impl FromStr for Identity {
                 "the identity has format version {version}, and this program reads version {VERSION}; update the program"
             )));
         }
-        let key = KeyPair::from_pem(pem).map_err(|_| refuse("the identity's key is damaged or cut short"))?;
+        // A store of secrets may have turned the line breaks into spaces.
+        let key = (pem.split_once(BEGIN).and_then(|(_, rest)| rest.split_once(END)))
+            .and_then(|(lines, _)| BASE64.decode(String::from_iter(lines.split_whitespace()).as_bytes()).ok())
+            .and_then(Key::read)
+            .ok_or_else(|| refuse("the identity's key is damaged or cut short"))?;
         Ok(Self(Arc::new(Kind::Generated(Arc::new(key)))))
     }
 }
@@ -136,26 +142,4 @@ impl fmt::Debug for Identity {
 
 fn file_error(path: &Path, problem: impl ToString) -> NetError {
     NetError::IdentityFile { path: path.to_owned(), problem: problem.to_string() }
-}
-
-fn read_private(path: &Path) -> io::Result<String> {
-    let file = File::open(path)?;
-    let mut text = String::new();
-    (&file).take(MAX_FILE).read_to_string(&mut text)?;
-    #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o077 != 0 {
-        return Err(io::Error::other("other users have access to it; run `chmod 600` on it"));
-    }
-    Ok(text)
-}
-
-fn write_private(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    // A temporary file is private from the moment that it exists.
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist_noclobber(path)?;
-    Ok(())
 }

@@ -2,8 +2,9 @@
 
 use crate::{
     Address, Identity, NetError, QuicTransport, Ticket,
-    driver::{Driver, LINGER, MAX_WORKERS, ServerSettings, Socket},
+    driver::{Driver, MAX_WORKERS, ServerSettings, Socket},
     origins::Origins,
+    policy::LINGER,
     renewal::{Certificates, PERIODS},
     runtime,
     ticket::MAX_ADDRESSES,
@@ -61,7 +62,7 @@ impl Listener {
     /// What a client needs in order to join. For native clients it lasts as long as the identity. A browser needs one
     /// that was asked for within the last [`renewal`](ListenOptions::renewal).
     pub fn ticket(&self) -> Ticket {
-        let hashes = self.certificates.as_ref().and_then(|certificates| certificates.hashes());
+        let hashes = self.certificates.as_ref().map(|certificates| certificates.hashes());
         let renewed = hashes.and_then(|hashes| self.ticket.with_certificate_hashes(&hashes).ok());
         renewed.unwrap_or_else(|| self.ticket.clone())
     }
@@ -99,6 +100,11 @@ impl QuicTransport {
         config: &Config,
         options: ListenOptions,
     ) -> Result<(Self, Listener), NetError> {
+        Self::open(&address.to_string(), config, options)
+    }
+
+    /// Not generic, so that a game does not compile it again.
+    fn open(address: &str, config: &Config, options: ListenOptions) -> Result<(Self, Listener), NetError> {
         let ListenOptions { identity, advertise, origins, renewal, workers, linger, runtime } = options;
         if !(1..=MAX_WORKERS).contains(&workers) {
             return Err(NetError::Options(format!("`workers` must be from 1 to {MAX_WORKERS}, not {workers}")));
@@ -113,7 +119,7 @@ impl QuicTransport {
             Presented::Renewed(certificates) if origins.allows_any() => Some(certificates.clone()),
             _ => None,
         };
-        let socket = open(&address.to_string())?;
+        let socket = bind(address)?;
         let local = socket.local();
         let ticket = ticket(local, advertise, &identity)?;
         let settings = ServerSettings {
@@ -131,7 +137,7 @@ impl QuicTransport {
     }
 }
 
-fn open(text: &str) -> Result<Socket, NetError> {
+fn bind(text: &str) -> Result<Socket, NetError> {
     let address = (text.parse::<Address>()?.resolve_locally().and_then(|found| found.first().copied()))
         .ok_or_else(|| Address::error(text, "listen on an IP address such as 0.0.0.0, and put names in `advertise`"))?;
     Socket::bind(address).map_err(|cause| match cause.kind() {

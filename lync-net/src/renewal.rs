@@ -4,12 +4,15 @@
 //! each with a certificate of its own for the same key. A certificate follows from the key and the period alone, so a
 //! ticket can name the next one, and a restarted server presents the same ones again.
 
-use crate::{NetError, ticket::Hash, tls};
+use crate::{
+    certificate,
+    ticket::Hash,
+    tls::{self, Key},
+};
 use parking_lot::Mutex;
-use rcgen::{CertificateParams, Issuer, KeyPair, PublicKeyData, SignatureAlgorithm, SigningKey};
-use ring::signature::{Ed25519KeyPair, KeyPair as _};
+use ring::signature::Ed25519KeyPair;
 use rustls::{
-    pki_types::PrivatePkcs8KeyDer,
+    SignatureScheme,
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
@@ -26,8 +29,8 @@ pub(crate) const PERIODS: RangeInclusive<Duration> = Duration::from_secs(1)..=Du
 const MARGIN: u64 = 23 * HOUR;
 
 pub(crate) struct Certificates {
-    key: Arc<KeyPair>,
-    issuer: Issuer<'static, Stamp>,
+    key: Arc<Key>,
+    issuer: Ed25519KeyPair,
     /// In seconds.
     period: u64,
     /// A period's number, its certificate and the next one's.
@@ -35,44 +38,42 @@ pub(crate) struct Certificates {
 }
 
 impl Certificates {
-    pub(crate) fn new(key: Arc<KeyPair>, period: Duration) -> Result<Arc<Self>, NetError> {
-        let seed = tls::hash(&[b"lync certificate issuer", key.serialized_der()].concat());
-        let stamp = Stamp(Ed25519KeyPair::from_seed_unchecked(&seed).map_err(failed)?);
-        let issuer = Issuer::new(CertificateParams::default(), stamp);
-        let certificates = Self { key, issuer, period: period.as_secs(), latest: Mutex::default() };
-        certificates.at(now())?;
-        Ok(Arc::new(certificates))
+    pub(crate) fn new(key: Arc<Key>, period: Duration) -> Self {
+        let seed = tls::hash(&[b"lync certificate issuer", key.private.secret_der()].concat());
+        let issuer = Ed25519KeyPair::from_seed_unchecked(&seed).expect("any 32 bytes are a seed");
+        Self { key, issuer, period: period.as_secs(), latest: Mutex::default() }
     }
 
     /// The hashes of the present certificate and the next.
-    pub(crate) fn hashes(&self) -> Option<[Hash; 2]> {
-        Some(self.at(now()).ok()?.map(|certified| tls::hash(&certified.cert[0])))
+    pub(crate) fn hashes(&self) -> [Hash; 2] {
+        self.at(now()).map(|certified| tls::hash(&certified.cert[0]))
     }
 
-    fn at(&self, time: u64) -> Result<[Arc<CertifiedKey>; 2], NetError> {
+    fn at(&self, time: u64) -> [Arc<CertifiedKey>; 2] {
         let (number, mut latest) = (time / self.period, self.latest.lock());
-        let pair = match latest.take_if(|(cached, _)| *cached == number) {
-            Some((_, pair)) => pair,
-            None => [self.issue(number)?, self.issue(number + 1)?],
-        };
-        Ok(latest.insert((number, pair)).1.clone())
+        latest.take_if(|(cached, _)| *cached != number);
+        latest.get_or_insert_with(|| (number, [self.issue(number), self.issue(number + 1)])).1.clone()
     }
 
-    fn issue(&self, number: u64) -> Result<Arc<CertifiedKey>, NetError> {
-        let date = |seconds| rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(seconds);
-        let mut params = CertificateParams::new([tls::PINNED_NAME.to_owned()]).map_err(failed)?;
-        params.serial_number = Some((number + 1).into());
-        params.not_before = date((number * self.period).saturating_sub(MARGIN));
-        params.not_after = date((number + 1) * self.period + MARGIN);
-        let certificate = params.signed_by(&*self.key, &self.issuer).map_err(failed)?;
-        tls::certified(vec![certificate.into()], PrivatePkcs8KeyDer::from(self.key.serialize_der()).into())
-            .map(Arc::new)
+    fn issue(&self, number: u64) -> Arc<CertifiedKey> {
+        let valid = (number * self.period).saturating_sub(MARGIN)..(number + 1) * self.period + MARGIN;
+        // Firefox refuses a certificate whose issuer and serial it has seen on another, so the serial must differ from
+        // server to server. Only the first release made P-384 keys, and their tickets name certificates that count.
+        let serial = if self.key.signer.choose_scheme(&[SignatureScheme::ECDSA_NISTP384_SHA384]).is_some() {
+            number + 1
+        } else {
+            let hash =
+                tls::hash(&[&self.key.public[..], &valid.start.to_be_bytes(), &valid.end.to_be_bytes()].concat());
+            u64::from_be_bytes(hash.as_chunks().0[0])
+        };
+        let certificate = certificate::issue(&self.key.public, serial, valid, &self.issuer);
+        Arc::new(CertifiedKey::new(vec![certificate.into()], self.key.signer.clone()))
     }
 }
 
 impl ResolvesServerCert for Certificates {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let [present, _] = self.at(now()).inspect_err(|error| tracing::error!(%error, "cannot renew")).ok()?;
+        let [present, _] = self.at(now());
         Some(present)
     }
 }
@@ -83,29 +84,65 @@ impl fmt::Debug for Certificates {
     }
 }
 
-/// Signs the certificates. No client looks at who did, and unlike the key's own ECDSA, Ed25519 signs the same way twice.
-struct Stamp(Ed25519KeyPair);
-
-impl SigningKey for Stamp {
-    fn sign(&self, message: &[u8]) -> Result<Vec<u8>, rcgen::Error> {
-        Ok(self.0.sign(message).as_ref().to_vec())
-    }
-}
-
-impl PublicKeyData for Stamp {
-    fn der_bytes(&self) -> &[u8] {
-        self.0.public_key().as_ref()
-    }
-
-    fn algorithm(&self) -> &'static SignatureAlgorithm {
-        &rcgen::PKCS_ED25519
-    }
-}
-
 fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
-fn failed(cause: impl fmt::Display) -> NetError {
-    NetError::Credentials(format!("cannot make a certificate: {cause}"))
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Identity, tls::Presented};
+    use data_encoding::HEXLOWER;
+
+    /// No server uses these keys.
+    const P256: &str = "lync identity, format 1
+-----BEGIN PRIVATE KEY-----
+MIGHAgEAMBMGByqGSM49AgEGCCqGSM49AwEHBG0wawIBAQQg/LqJGhef7SZpj+gF
+i28ivl+Qhzmy/PYDggR38meOXY+hRANCAAR+HjYeEwA+xe/U+B7+YwncTd55JGj2
+IL0YleQ33FWemvjSpYL3ybVx9HnCsRIrRtgOrGO1YhvPSp9qrNrfzWZy
+-----END PRIVATE KEY-----
+";
+    const P384: &str = "lync identity, format 1
+-----BEGIN PRIVATE KEY-----
+MIG2AgEAMBAGByqGSM49AgEGBSuBBAAiBIGeMIGbAgEBBDBhA97AUtHeg06+FZ4T
+lxqW/UQeLP+x6k5tbFZ/4rEa5Ksqz+cqs5OtOnlnP2R6DVGhZANiAAQpQxiGDjS/
+dExIR8xsIQquRshaCa3iB/cOo4hKKvpt8dFEcdhyvu+yuOygFK4TnZrGXvIRsQED
+o4H1RfbZ4hOtm25sjB0B26c+ljCm4MmnKjKPmypNn26vaYy3CGnXpQo=
+-----END PRIVATE KEY-----
+";
+
+    fn certificate(identity: &Identity, period: u64, time: u64) -> Vec<u8> {
+        let Ok(Presented::Renewed(certificates)) = identity.presented(Duration::from_secs(period)) else { panic!() };
+        certificates.at(time)[0].cert[0].to_vec()
+    }
+
+    #[test]
+    fn a_saved_identity_has_the_key_and_the_certificates_that_its_tickets_name() {
+        for text in [P384, &P384.replace('\n', " ")] {
+            let identity: Identity = text.parse().unwrap();
+            assert!(HEXLOWER.encode(&identity.key_hash().unwrap()).starts_with("8a01ebb8c7c6521135b4d7c1"));
+            for (period, time, hash) in [
+                (288 * HOUR, 1_800_000_000, "3b37fcec58cec3e73024b8e6"),
+                (288 * HOUR, 1_835_481_600, "66e6a151e6b0c3c820479b22"),
+                (288 * HOUR, 2_524_608_000, "7ba50ac5dd7d05be9e5dcdb7"),
+                (1, 1_800_000_000, "6d7dfdfecd2c87e148644177"),
+                (1, 2_200_000_000, "635c160ca6197bb9e29537af"),
+                (HOUR, 0, "9c786f3c8f99b38e2c3b4bb5"),
+                (24 * HOUR, 4_107_542_400, "fb522196b98aecae04696289"),
+            ] {
+                let found = HEXLOWER.encode(&tls::hash(&certificate(&identity, period, time)));
+                assert!(found.starts_with(hash), "every {period} s, at {time}: {found}");
+            }
+        }
+        let found = tls::hash(&certificate(&P256.parse().unwrap(), 288 * HOUR, 1_800_000_000));
+        assert_eq!(HEXLOWER.encode(&found[..12]), "aa2fad1ae3517a16f19f046d");
+    }
+
+    #[test]
+    fn a_new_identity_meets_the_rules_that_browsers_have_for_a_pinned_certificate() {
+        const CURVE: &[u8] = &[0x06, 0x08, 0x2a, 0x86, 0x48, 0xce, 0x3d, 0x03, 0x01, 0x07];
+        let is_p256 = |identity| certificate(&identity, HOUR, now()).windows(CURVE.len()).any(|bytes| bytes == CURVE);
+        assert!(is_p256(Identity::generate().unwrap()) && !is_p256(P384.parse().unwrap()));
+        assert!(PERIODS.end().as_secs() + 2 * MARGIN < 14 * 24 * HOUR);
+    }
 }

@@ -5,7 +5,8 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 /// The `given` runtime, or else Lync's own, which starts on first use and is shared by the whole process.
-pub(crate) fn handle(given: Option<Handle>) -> Result<Handle, NetError> {
+/// `lync-rooms` runs its relayed connections on it too.
+pub fn handle(given: Option<Handle>) -> Result<Handle, NetError> {
     static OWN: Mutex<Option<Runtime>> = Mutex::new(None);
     if let Some(handle) = given {
         return Ok(handle);
@@ -13,7 +14,7 @@ pub(crate) fn handle(given: Option<Handle>) -> Result<Handle, NetError> {
     let mut own = OWN.lock();
     let runtime = match own.take() {
         Some(runtime) => runtime,
-        None => Builder::new_multi_thread().thread_name("lync-net").enable_time().build().map_err(NetError::Threads)?,
+        None => Builder::new_multi_thread().thread_name("lync-net").enable_all().build().map_err(NetError::Threads)?,
     };
     Ok(own.insert(runtime).handle().clone())
 }

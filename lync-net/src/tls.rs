@@ -6,15 +6,15 @@ use rustls::{
     CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::{CryptoProvider, ring::cipher_suite},
-    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime, pem::PemObject},
     server::ParsedCertificate,
-    sign::{CertifiedKey, SingleCertAndKey},
+    sign::{CertifiedKey, SigningKey, SingleCertAndKey},
     version::TLS13,
 };
-use std::sync::{Arc, LazyLock};
-
-/// The name in a generated certificate. Nothing checks it.
-pub(crate) const PINNED_NAME: &str = "lync.invalid";
+use std::{
+    io,
+    sync::{Arc, LazyLock},
+};
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
     // The cheapest first: every packet pays for the cipher.
@@ -30,6 +30,27 @@ static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
 
 pub(crate) fn hash(bytes: &[u8]) -> Hash {
     ring::digest::digest(&ring::digest::SHA256, bytes).as_ref().try_into().expect("SHA-256 has 32 bytes")
+}
+
+pub(crate) fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    PROVIDER.secure_random.fill(&mut bytes).map_err(|_| io::Error::other("the system gives no randomness"))?;
+    Ok(bytes)
+}
+
+/// A generated identity's key, with both halves in DER.
+pub(crate) struct Key {
+    pub(crate) private: PrivateKeyDer<'static>,
+    pub(crate) public: Vec<u8>,
+    pub(crate) signer: Arc<dyn SigningKey>,
+}
+
+impl Key {
+    pub(crate) fn read(pkcs8: Vec<u8>) -> Option<Self> {
+        let private = PrivateKeyDer::from(PrivatePkcs8KeyDer::from(pkcs8));
+        let signer = PROVIDER.key_provider.load_private_key(private.clone_key()).ok()?;
+        Some(Self { private, public: signer.public_key()?.to_vec(), signer })
+    }
 }
 
 pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, NetError> {

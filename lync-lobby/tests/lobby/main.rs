@@ -8,6 +8,7 @@ mod paths;
 mod player;
 mod process;
 mod program;
+mod tap;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -19,10 +20,10 @@ macro_rules! trials {
 
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).collect();
-    if let [first, rest @ ..] = &words[..]
-        && first == "--player"
-    {
-        return player::main(rest);
+    match &words[..] {
+        [role, directory] if role == "--player" => return player::main(directory),
+        [role, ip] if role == "--tap" => return tap::main(ip),
+        _ => {}
     }
     let trials = trials![
         lan::a_code_alone_finds_its_room_among_those_on_the_network,
@@ -33,6 +34,9 @@ fn main() {
         nats::a_bucket_that_cannot_be_used_stops_the_lobby_with_the_cause,
         paths::players_behind_ordinary_nats_connect_directly_and_contact_nothing_else,
         paths::players_behind_strict_nats_play_through_the_relay,
+        paths::a_relay_cannot_read_what_it_passes_on,
+        paths::a_relayed_hosts_last_words_reach_a_guest_who_is_still_talking,
+        paths::a_relayed_host_soon_gives_up_on_a_frozen_guest_when_it_leaves,
         paths::play_goes_on_through_the_relay_when_the_direct_path_dies,
         paths::a_direct_path_that_loses_a_tenth_of_its_packets_delivers_everything,
         paths::the_relay_works_where_players_cannot_send_udp_to_it,

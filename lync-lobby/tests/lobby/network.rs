@@ -67,7 +67,12 @@ impl Machine {
     }
 
     pub fn player(&self, directory: &str) -> Process {
-        Process::start(self.command(std::env::current_exe().unwrap().to_str().unwrap()).args(["--player", directory]))
+        self.play("--player", directory)
+    }
+
+    /// Runs this program again, in another role.
+    pub fn play(&self, role: &str, argument: &str) -> Process {
+        Process::start(self.command(std::env::current_exe().unwrap().to_str().unwrap()).args([role, argument]))
     }
 
     /// Starts a player who hosts a public room, and gives its code.

@@ -61,6 +61,36 @@ pub fn players_behind_strict_nats_play_through_the_relay() {
     assert_eq!(world.internet.packets_sent_beyond(), 0);
 }
 
+pub fn a_relay_cannot_read_what_it_passes_on() {
+    let mut world = World::new([Nat::Strict, Nat::Strict], "--no-relay");
+    let mut tap = world.server.play("--tap", &world.server.ip);
+    world.ticket = tap.line();
+    let (_host, mut guest) = world.meet();
+    assert_eq!(world.echo(&mut guest), ("relayed".into(), true));
+    let seen = tap.ask("");
+    let (bytes, verdict) = seen.split_once(' ').unwrap();
+    assert!(bytes.parse::<u64>().unwrap() > 2 * BULK && verdict == "unreadable", "{seen}");
+    assert!(tap.ask("leak").ends_with(" readable"), "the check can fail");
+}
+
+pub fn a_relayed_hosts_last_words_reach_a_guest_who_is_still_talking() {
+    let world = World::new([Nat::Strict, Nat::Strict], "");
+    let (mut host, mut guest) = world.meet();
+    guest.ask("chatter");
+    host.ask(&format!("quit {BULK}"));
+    assert_eq!(guest.line(), format!("{BULK} bytes, then the server shut down"));
+}
+
+pub fn a_relayed_host_soon_gives_up_on_a_frozen_guest_when_it_leaves() {
+    let world = World::new([Nat::Strict, Nat::Strict], "");
+    let (mut host, mut guest) = world.meet();
+    // This brings the measure of the round trip down from that of the handshake.
+    (0..10).for_each(|_| assert_eq!(guest.ask("echo 10"), "relayed"));
+    guest.signal("STOP");
+    let waited: u32 = host.ask("quit").parse().unwrap();
+    assert!((500..2000).contains(&waited), "it waited {waited} ms");
+}
+
 pub fn play_goes_on_through_the_relay_when_the_direct_path_dies() {
     let world = World::new([Nat::Ordinary, Nat::Ordinary], "");
     let (mut host, mut guest) = world.meet();

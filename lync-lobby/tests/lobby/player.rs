@@ -3,7 +3,7 @@
 use lync::prelude::*;
 use lync::rooms::{Guest, Host, Idle, RoomError, RoomEvent, Setup, Side, Stage, Waiting};
 use std::sync::mpsc::{self, TryRecvError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(20);
 
@@ -21,6 +21,17 @@ struct Blob(#[lync(len(0..=1 << 20))] Vec<u8>);
 struct Game {
     pulse: Value<Pulse>,
     echo: AskServer<Blob, Blob>,
+    chatter: ToServer<u8>,
+    last_words: ToClients<Blob>,
+}
+
+pub fn blob(size: usize) -> Vec<u8> {
+    (0..size).map(|at| (at % 251) as u8).collect()
+}
+
+/// A blob as it is before it is encrypted.
+pub fn encoded_blob(size: usize) -> Vec<u8> {
+    lync::encode(&Blob(blob(size))).unwrap()
 }
 
 struct Player {
@@ -45,6 +56,7 @@ impl Player {
         if let Some(host) = &mut self.host {
             host.receive();
             host.echo.queries().for_each(|query| query.responder.answer(&query.request).unwrap());
+            host.chatter.messages().for_each(drop);
             host.pulse.edit(|pulse| pulse.beat += 1).unwrap();
             host.flush();
         }
@@ -75,7 +87,7 @@ impl Player {
 
     /// Has so many bytes sent back on the stream, then waits for a datagram's news.
     fn echo(&mut self, size: usize) -> String {
-        let blob = Blob((0..size).map(|at| (at % 251) as u8).collect());
+        let blob = Blob(blob(size));
         let mut pending = self.guest().echo.ask_within(&blob, Duration::from_secs(50)).unwrap();
         if let Err(error) = self.until(|_| pending.try_take()).map(|reply| assert!(reply == blob)) {
             return format!("{error}: {:?}", self.ended);
@@ -117,9 +129,22 @@ impl Player {
                 Vec::from_iter(self.host.as_mut().unwrap().events().map(name)).join(" ")
             }
             ("end", _) => self.until(|player| player.ended.take()).to_string(),
-            ("quit", _) => {
+            ("chatter", _) => {
+                println!("chattering");
+                let reason = self.until(|player| {
+                    _ = player.guest().chatter.send(&0);
+                    player.ended.take()
+                });
+                let heard: usize = self.guest().last_words.messages().map(|words| words.message.0.len()).sum();
+                format!("{heard} bytes, then {reason}")
+            }
+            ("quit", last_words) => {
+                if let (Some(host), Ok(size)) = (&mut self.host, last_words.parse()) {
+                    host.last_words.send(To::All, &Blob(blob(size))).unwrap();
+                }
+                let started = Instant::now();
                 (self.host, self.guest) = (None, None);
-                println!("gone");
+                println!("{}", started.elapsed().as_millis());
                 std::process::exit(0)
             }
             _ => panic!("no such request: {line}"),
@@ -127,8 +152,8 @@ impl Player {
     }
 }
 
-pub fn main(words: &[String]) {
-    let idle = Idle::new("tests", "1").unwrap().directory(words[0].parse().unwrap());
+pub fn main(directory: &str) {
+    let idle = Idle::new("tests", "1").unwrap().directory(directory.parse().unwrap());
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
     let mut player = Player { idle, host: None, guest: None, ended: None };

@@ -4,10 +4,10 @@ use super::{
     congestion::InFlight,
     link::Link,
     schedule::Slot,
-    settings::{self, LONGEST_TIMEOUT, ServerSettings},
+    settings::{self, ServerSettings},
     socket::Outlet,
 };
-use crate::origins::Origins;
+use crate::{origins::Origins, policy::LONGEST_TIMEOUT};
 use quinn_proto::{Endpoint, Incoming, ServerConfig};
 use std::{
     collections::VecDeque,

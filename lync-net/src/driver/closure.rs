@@ -1,6 +1,6 @@
 //! QUIC's reasons for ending a connection, in words that a player can act on.
 
-use lync_runtime::Closure;
+use lync_runtime::{Closure, Printable};
 use quinn_proto::{ConnectionError, TransportErrorCode as Code};
 use rustls::AlertDescription as Alert;
 
@@ -26,7 +26,7 @@ pub(super) fn explain(error: &ConnectionError) -> Closure {
             "the peer gave up on the handshake"
         }
         // This can quote the peer.
-        other => return Closure::Failed(other.to_string().replace(char::is_control, " ")),
+        other => return Closure::Failed(Printable(&other.to_string()).to_string()),
     };
     Closure::Failed(cause.to_owned())
 }

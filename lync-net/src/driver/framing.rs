@@ -1,12 +1,12 @@
 //! How Lync's stream and datagrams are laid on a QUIC connection. The protocol named in the handshake decides.
 
 use super::web::Web;
-use crate::origins::Origins;
+use crate::{origins::Origins, policy::ALPN};
 use bytes::Bytes;
 use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId, WriteError, crypto::rustls::HandshakeData};
 
 /// The ALPN names that a server accepts. A native client offers the first, and a browser the second.
-pub(crate) const PROTOCOLS: [&[u8]; 2] = [b"lync/1", b"h3"];
+pub(crate) const PROTOCOLS: [&[u8]; 2] = [ALPN, b"h3"];
 
 /// The framing for a connection whose handshake has just finished.
 pub(super) fn negotiated(quic: &mut Connection, origins: &Origins) -> Result<Box<dyn Framing>, Broken> {

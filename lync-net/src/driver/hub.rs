@@ -119,14 +119,14 @@ impl Hub {
         self.hand_back(index, desk);
     }
 
-    /// One round of work for a transport that is being dropped, as it has been `since`.
-    pub(super) fn still_delivering(&self, since: Instant) -> bool {
+    /// One round of work for a transport that is being dropped.
+    pub(super) fn still_delivering(&self) -> bool {
         self.drain();
         self.stations.iter().enumerate().fold(false, |delivering, (index, station)| {
             let shard = &mut station.desk.lock().shard;
             self.catch_up(index, shard);
             shard.serve_all();
-            delivering || shard.is_delivering(since)
+            delivering || shard.is_delivering()
         })
     }
 

@@ -5,10 +5,12 @@ use super::{
     congestion::InFlight,
     framing::{self, Broken, Flow, Framing},
     outflow::Outflow,
-    settings::INITIAL_ROUND_TRIP,
     socket::Outlet,
 };
-use crate::origins::Origins;
+use crate::{
+    origins::Origins,
+    policy::{self, INITIAL_ROUND_TRIP},
+};
 use bytes::Bytes;
 use lync_runtime::{Closure, Incoming, Room};
 use quinn_proto::{Connection, ConnectionEvent, ConnectionHandle, Endpoint, Event, VarInt};
@@ -18,8 +20,6 @@ use std::time::{Duration, Instant};
 const BULK_PACKETS: u32 = 12;
 /// How long, beyond two round trips, a link stays urgent after the last sign that it is.
 const URGENCY: Duration = Duration::from_millis(100);
-/// How long, beyond four round trips, a transport that is being dropped waits for a silent peer.
-const SILENCE: Duration = Duration::from_millis(500);
 
 /// What the game may ask about an open connection.
 #[derive(Clone, Copy)]
@@ -53,7 +53,8 @@ pub(super) struct Link {
     deadline: Option<Instant>,
     timeout: Duration,
     urgent_until: Instant,
-    last_heard: Instant,
+    /// Since when the peer has left something unanswered, and sent nothing at all.
+    silent_since: Option<Instant>,
     /// Packets since the last turn.
     heard: u32,
 }
@@ -77,7 +78,7 @@ impl Link {
             deadline: Some(now + timeout),
             timeout,
             urgent_until: now + URGENCY,
-            last_heard: now,
+            silent_since: None,
             heard: 0,
         }
     }
@@ -101,9 +102,9 @@ impl Link {
         self.phase == Phase::Released && self.quic.is_drained()
     }
 
-    /// Whether waiting, as has been done `since`, may yet get the rest of the stream to the peer.
-    pub(super) fn is_delivering(&self, since: Instant, now: Instant) -> bool {
-        !self.quic.is_closed() && now < self.last_heard.max(since) + SILENCE + 4 * self.quic.rtt()
+    /// Whether waiting may yet get the rest of the stream to the peer.
+    pub(super) fn is_delivering(&self, now: Instant) -> bool {
+        !self.quic.is_closed() && self.silent_since.is_none_or(|since| now < since + policy::patience(self.quic.rtt()))
     }
 
     pub(super) fn next_deadline(&mut self) -> Option<Instant> {
@@ -112,7 +113,7 @@ impl Link {
 
     pub(super) fn on_packet(&mut self, packet: ConnectionEvent, arrived: Instant, endpoint: &mut Endpoint) {
         self.quic.handle_event(packet);
-        self.last_heard = arrived;
+        self.silent_since = (self.phase == Phase::Released).then_some(arrived);
         self.heard = self.heard.saturating_add(1);
         if self.phase != Phase::Open || self.heard > BULK_PACKETS || self.outflow.has_unsent() {
             self.hurry(arrived);
@@ -144,6 +145,7 @@ impl Link {
             Phase::Open => {
                 self.phase = Phase::Released;
                 self.deadline = Some(now + self.timeout);
+                self.silent_since.get_or_insert(now);
                 self.hurry(now);
             }
             Phase::Released => {}
@@ -163,7 +165,11 @@ impl Link {
             self.fail(broken, now);
         }
         // Sending first lets the acknowledgement ride along, and puts off the timers that would each cost a packet.
+        let asks = self.outflow.has_unsent();
         let mut sent = self.transmit(now, outlet);
+        if asks && sent {
+            self.silent_since.get_or_insert(now);
+        }
         if self.next_deadline().is_some_and(|deadline| deadline <= now) {
             self.quic.handle_timeout(now);
             if self.deadline.is_some_and(|deadline| deadline <= now) {

@@ -6,13 +6,15 @@
 //! transfer, or a game that has stalled.
 //!
 //! From the outside in: a [`Driver`] collects a tick's [`batch`]; the [`hub`] shares one [`socket`] between shards; a
-//! shard holds many a [`link`]; and a link has its [`framing`], which for a browser is [`web`], and its [`outflow`].
+//! shard holds many a [`link`]; and a link has its [`framing`], which for a browser is [`web`] on [`http3`], and its
+//! [`outflow`].
 
 mod admission;
 mod batch;
 mod closure;
 mod congestion;
 mod framing;
+mod http3;
 mod hub;
 mod link;
 mod outflow;
@@ -23,7 +25,7 @@ mod socket;
 mod web;
 
 pub(crate) use framing::PROTOCOLS;
-pub(crate) use settings::{LINGER, MAX_WORKERS, ServerSettings};
+pub(crate) use settings::{MAX_WORKERS, ServerSettings};
 pub(crate) use socket::Socket;
 
 use batch::{Batch, Order};
@@ -144,7 +146,7 @@ impl Drop for Driver {
                 shard.release_all(started);
             });
         }
-        while self.hub.still_delivering(started) && started.elapsed() < self.linger {
+        while self.hub.still_delivering() && started.elapsed() < self.linger {
             std::thread::sleep(Duration::from_millis(1));
         }
         self.hub.stop();

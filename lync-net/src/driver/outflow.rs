@@ -5,16 +5,13 @@ use super::{
     framing::{Broken, Framing},
     settings::MAX_ROOM,
 };
+use crate::policy::{self, BACKLOG_FULL, MAX_BACKLOG};
 use quinn_proto::Connection;
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
 
-/// Stream bytes that can wait for a peer; then its connection ends.
-const MAX_BACKLOG: usize = 32 << 20;
 const KEPT_CAPACITY: usize = 16 << 10;
 /// The stream leaves one part in this many of the congestion window to datagrams.
 const DATAGRAM_SHARE: usize = 4;
-/// Packets are paced at a window a round trip, and a flush is offered what leaves within this time.
-const HORIZON: Duration = Duration::from_millis(50);
 /// What pacing always lets out at once.
 const BURST: usize = 10 * 1200;
 
@@ -39,7 +36,7 @@ impl Outflow {
     pub(super) fn append(&mut self, bytes: &[u8]) -> Result<(), Broken> {
         if self.backlog.len() + bytes.len() > MAX_BACKLOG {
             self.backlog = VecDeque::new();
-            return Err(Broken("more than 32 MiB were waiting for the peer to read them"));
+            return Err(Broken(BACKLOG_FULL));
         }
         self.overdraft += if self.behind { bytes.len() } else { 0 };
         self.backlog.extend(bytes);
@@ -95,7 +92,7 @@ impl Outflow {
         let window = window(quic);
         // QUIC starts a packet only while a full one would fit, and its headers take about a twentieth.
         let unused = window.saturating_sub(self.in_flight.get() as usize + usize::from(quic.current_mtu()));
-        let paced = (window as f32 * HORIZON.div_duration_f32(quic.rtt())) as usize;
+        let paced = policy::paced(window, quic.rtt());
         let free = (unused - unused / 20).min(paced.clamp(BURST, MAX_ROOM)).saturating_sub(self.queued);
         let reserve = (window / DATAGRAM_SHARE).min(MAX_ROOM).saturating_sub(self.overdraft);
         free.saturating_sub(self.backlog.len()).max(free.min(reserve))

@@ -1,7 +1,10 @@
 //! QUIC's settings, where its defaults do not suit a game.
 
 use super::congestion::InFlight;
-use crate::origins::Origins;
+use crate::{
+    origins::Origins,
+    policy::{INITIAL_ROUND_TRIP, KEEP_ALIVE, LONGEST_TIMEOUT, STREAM_WINDOW},
+};
 use quinn_proto::{
     ConnectionId, ConnectionIdGenerator, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt,
     crypto::rustls::QuicServerConfig,
@@ -9,25 +12,16 @@ use quinn_proto::{
 use ring::hmac;
 use std::{sync::Arc, time::Duration};
 
-pub(crate) const LINGER: Duration = Duration::from_secs(2);
 pub(crate) const MAX_WORKERS: usize = 64;
 
 /// The pace that is assumed of a client's loop.
 pub(super) const CLIENT_TICK: Duration = Duration::from_millis(33);
-/// QUIC takes the shorter of the two sides' timeouts, so this leaves the choice to the server.
-pub(super) const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
-/// What is assumed until a round trip has been measured.
-pub(super) const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(100);
 /// The most that one flush is offered, and so the most datagram bytes that can wait to be sent.
 pub(super) const MAX_ROOM: usize = 512 << 10;
 
-/// Stream bytes that wait for the game to read them; then the sender is held back.
-const STREAM_WINDOW: u32 = 1 << 20;
 /// Datagram bytes that wait for the game to read them; then the oldest are lost.
 const SERVER_DATAGRAMS: usize = 128 << 10;
 const CLIENT_DATAGRAMS: usize = MAX_ROOM;
-/// Only a packet from the client can tell the server of its new address, so a client is never quiet for long.
-const CLIENT_KEEP_ALIVE: Duration = Duration::from_secs(1);
 const ID_LENGTH: usize = 8;
 
 pub(crate) struct ServerSettings {
@@ -60,7 +54,7 @@ pub(super) fn server_connection(timeout: Duration, in_flight: &InFlight) -> Arc<
 }
 
 pub(super) fn client_connection(in_flight: &InFlight) -> Arc<TransportConfig> {
-    connection(LONGEST_TIMEOUT, CLIENT_KEEP_ALIVE, CLIENT_DATAGRAMS, in_flight)
+    connection(LONGEST_TIMEOUT, KEEP_ALIVE, CLIENT_DATAGRAMS, in_flight)
 }
 
 fn connection(timeout: Duration, keep_alive: Duration, datagrams: usize, in_flight: &InFlight) -> Arc<TransportConfig> {

@@ -6,10 +6,10 @@ use super::{
     congestion::InFlight,
     link::{Link, Status},
     schedule::{Alarms, Pending, Slot},
-    settings::{self, LONGEST_TIMEOUT, ServerSettings},
+    settings::{self, ServerSettings},
     socket::{Outlet, Packet, Socket},
 };
-use crate::origins::Origins;
+use crate::{origins::Origins, policy::LONGEST_TIMEOUT};
 use lync_runtime::{Closure, Incoming};
 use quinn_proto::{ClientConfig, DatagramEvent, Endpoint, crypto::rustls::QuicClientConfig};
 use slab::Slab;
@@ -185,9 +185,9 @@ impl Shard {
         }
     }
 
-    pub(super) fn is_delivering(&self, since: Instant) -> bool {
+    pub(super) fn is_delivering(&self) -> bool {
         let now = Instant::now();
-        self.links.iter().any(|(_, link)| link.is_delivering(since, now))
+        self.links.iter().any(|(_, link)| link.is_delivering(now))
     }
 
     /// Tells every peer that is left that its connection is over.

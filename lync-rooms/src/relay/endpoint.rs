@@ -5,16 +5,13 @@ use iroh::dns::DnsResolver;
 use iroh::endpoint::{PortmapperConfig, QuicTransportConfig, presets};
 use iroh::{Endpoint, NetReportConfig, RelayConfig, RelayMode, RelayUrl, SecretKey};
 use iroh_relay::{RelayQuicConfig, tls::CaTlsConfig};
+use lync_net::policy::{INITIAL_ROUND_TRIP, KEEP_ALIVE, STREAM_WINDOW};
 use std::net::{IpAddr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 use tokio::runtime::Handle;
 
-pub(super) const ALPN: &[u8] = b"lync/1";
 /// The most that one flush is offered, and the most bytes of each kind that QUIC holds for a peer.
 pub(super) const WINDOW: usize = 256 << 10;
-/// Stream bytes that wait for the game to read them; then the sender is held back.
-const RECEIVE_WINDOW: u32 = 1 << 20;
-const KEEP_ALIVE: Duration = Duration::from_secs(1);
 /// How long a direct path may be silent before the relay takes over. iroh's own 15 seconds would end a game.
 const PATH_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -63,11 +60,11 @@ fn quic(timeout: Duration) -> QuicTransportConfig {
         .keep_alive_interval(KEEP_ALIVE.min(timeout / 4))
         .default_path_keep_alive_interval(KEEP_ALIVE)
         .default_path_max_idle_timeout(PATH_TIMEOUT)
-        .initial_rtt(Duration::from_millis(100))
+        .initial_rtt(INITIAL_ROUND_TRIP)
         .max_concurrent_bidi_streams(0u32.into())
         .max_concurrent_uni_streams(1u32.into())
-        .stream_receive_window(RECEIVE_WINDOW.into())
-        .receive_window(RECEIVE_WINDOW.into())
+        .stream_receive_window(STREAM_WINDOW.into())
+        .receive_window(STREAM_WINDOW.into())
         .send_window(WINDOW as u64)
         .datagram_receive_buffer_size(Some(WINDOW))
         .datagram_send_buffer_size(WINDOW)

@@ -4,6 +4,7 @@ use super::endpoint::{Port, WINDOW};
 use bytes::Bytes;
 use iroh::TransportAddr;
 use iroh::endpoint::{Connection, ConnectionError, ReadError, RecvStream};
+use lync_net::policy::{self, BACKLOG_FULL, LINGER, MAX_BACKLOG};
 use lync_runtime::{Closure, Incoming, Room};
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -13,14 +14,10 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout};
 
-/// The longest that a closed connection waits for its peer to confirm the stream.
-pub(super) const LINGER: Duration = Duration::from_secs(2);
-/// Stream bytes that can wait for a peer; then its connection ends.
-const MAX_BACKLOG: usize = 32 << 20;
-/// A flush is offered what leaves within this time, at a congestion window a round trip.
-const HORIZON: Duration = Duration::from_millis(50);
 const LEAST_OFFER: usize = 4096;
+const SILENCE_CHECK: Duration = Duration::from_millis(20);
 /// Bounds the time that one `receive` gives to a peer that keeps sending.
 const MAX_READS: usize = 4096;
 
@@ -31,6 +28,16 @@ pub(super) struct Path {
     pub address: Option<SocketAddr>,
     pub round_trip: Duration,
     window: usize,
+}
+
+impl Path {
+    fn of(connection: &Connection) -> Option<Self> {
+        let paths = connection.paths();
+        let path = paths.iter().find(|path| path.is_selected())?;
+        let address = if let TransportAddr::Ip(address) = path.remote_addr() { Some(*address) } else { None };
+        let stats = path.stats();
+        Some(Self { address, round_trip: stats.rtt, window: stats.cwnd.min(WINDOW as u64) as usize })
+    }
 }
 
 /// Dropping it delivers what was flushed, then ends the connection.
@@ -58,13 +65,23 @@ fn ready<T>(future: impl Future<Output = T>) -> Option<T> {
 impl Link {
     /// The connection holds `busy` until it has ended.
     pub fn start(connection: Connection, port: Arc<Port>, busy: Sender<()>, runtime: &Handle) -> Self {
-        let ((writer, chunks), (dropped, was_dropped)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let ((writer, mut chunks), (dropped, was_dropped)) = (mpsc::unbounded_channel(), oneshot::channel());
         let backlog = Arc::<AtomicUsize>::default();
         let (quic, written) = (connection.clone(), backlog.clone());
         runtime.spawn(async move {
+            let deliver = async {
+                // A peer that takes no more may still be sending its own last words, so only the game hangs up.
+                if write(&quic, &mut chunks, &written).await.is_none() {
+                    while chunks.recv().await.is_some() {}
+                }
+            };
+            let give_up = async {
+                _ = was_dropped.await;
+                _ = timeout(LINGER, silence(&quic)).await;
+            };
             tokio::select! {
-                _ = write(&quic, chunks, &written) => {}
-                () = async { _ = was_dropped.await; tokio::time::sleep(LINGER).await } => {}
+                () = deliver => {}
+                () = give_up => {}
             }
             quic.close(0u32.into(), b"");
             drop((busy, port));
@@ -78,13 +95,9 @@ impl Link {
         let flow = self.read_stream(handle);
         let datagrams = std::iter::from_fn(|| ready(self.connection.read_datagram())?.ok());
         datagrams.take(MAX_READS).for_each(|datagram| handle(Incoming::Datagram(&datagram)));
-        if let Some(path) = self.connection.paths().iter().find(|path| path.is_selected()) {
-            let address = if let TransportAddr::Ip(address) = path.remote_addr() { Some(*address) } else { None };
-            let stats = path.stats();
-            self.path = Path { address, round_trip: stats.rtt, window: stats.cwnd.min(WINDOW as u64) as usize };
-        }
+        self.path = Path::of(&self.connection).unwrap_or(self.path);
         if self.backlog.load(Relaxed) > MAX_BACKLOG {
-            return Err(Closure::Failed("more than 32 MiB were waiting for the peer to read them".into()));
+            return Err(Closure::Failed(BACKLOG_FULL.into()));
         }
         flow
     }
@@ -111,8 +124,7 @@ impl Link {
             let since = sent.saturating_sub(self.unsent.1);
             self.unsent = (self.unsent.0.saturating_sub(since.try_into().unwrap_or(usize::MAX)), sent);
         }
-        let round_trips = HORIZON.div_duration_f32(self.path.round_trip);
-        let offer = ((self.path.window as f32 * round_trips) as usize).clamp(LEAST_OFFER, WINDOW);
+        let offer = policy::paced(self.path.window, self.path.round_trip).clamp(LEAST_OFFER, WINDOW);
         let datagrams = WINDOW.saturating_sub(self.connection.datagram_send_buffer_space());
         // Datagrams pass the stream inside QUIC, so a stream that is behind leaves them a quarter.
         let stream = self.unsent.0.max(self.backlog.load(Relaxed));
@@ -145,7 +157,7 @@ impl Drop for Link {
 }
 
 /// Writes the stream to its end, and waits for the peer to confirm it.
-async fn write(quic: &Connection, mut chunks: mpsc::UnboundedReceiver<Bytes>, backlog: &AtomicUsize) -> Option<()> {
+async fn write(quic: &Connection, chunks: &mut mpsc::UnboundedReceiver<Bytes>, backlog: &AtomicUsize) -> Option<()> {
     let mut stream = quic.open_uni().await.ok()?;
     while let Some(chunk) = chunks.recv().await {
         let mut rest = &chunk[..];
@@ -157,6 +169,18 @@ async fn write(quic: &Connection, mut chunks: mpsc::UnboundedReceiver<Bytes>, ba
     }
     stream.finish().ok()?;
     stream.stopped().await.ok().map(drop)
+}
+
+/// Finishes once the peer has sent nothing for longer than it is worth waiting.
+async fn silence(quic: &Connection) {
+    let (mut heard, mut since) = (0, Instant::now());
+    while since.elapsed() < policy::patience(Path::of(quic).unwrap_or_default().round_trip) {
+        let packets = quic.stats().udp_rx.datagrams;
+        if std::mem::replace(&mut heard, packets) != packets {
+            since = Instant::now();
+        }
+        sleep(SILENCE_CHECK).await;
+    }
 }
 
 fn explain(error: ConnectionError) -> Closure {

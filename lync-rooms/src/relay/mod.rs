@@ -11,15 +11,16 @@ mod transport;
 use crate::RoomError;
 use crate::directory::lobby::Relay;
 use crate::secret::random;
-use endpoint::{ALPN, Port};
+use endpoint::Port;
 use iroh::{EndpointAddr, EndpointId, SecretKey};
-use lync_net::NetError;
+use lync_net::policy::{ALPN, LONGEST_TIMEOUT};
+use lync_net::runtime;
 use lync_runtime::Server;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
-use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -28,17 +29,6 @@ use transport::{Arrival, RelayTransport};
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// The handshakes that a host runs at once, and the connections that can wait for its next tick.
 const MAX_ARRIVALS: usize = 256;
-/// QUIC takes the shorter of the two sides' timeouts, so a guest leaves the choice to the host.
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
-
-/// The runtime that all of this process's relayed connections share. It starts on first use.
-fn runtime() -> Result<Handle, NetError> {
-    static OWN: Mutex<Option<Runtime>> = Mutex::new(None);
-    let mut own = OWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let start = || Builder::new_multi_thread().worker_threads(2).thread_name("lync-relay").enable_all().build();
-    let runtime = own.take().map_or_else(start, Ok).map_err(NetError::Threads)?;
-    Ok(own.insert(runtime).handle().clone())
-}
 
 /// Lets a host's server take guests at whichever relay its lobby names.
 pub(crate) struct Porch {
@@ -53,7 +43,7 @@ pub(crate) struct Porch {
 
 impl Porch {
     pub fn attach(server: &mut Server, interface: IpAddr) -> Result<Self, RoomError> {
-        let (runtime, (arrivals, arrived)) = (runtime()?, mpsc::channel(MAX_ARRIVALS));
+        let (runtime, (arrivals, arrived)) = (runtime::handle(None)?, mpsc::channel(MAX_ARRIVALS));
         server.attach(RelayTransport::new(arrived, runtime.clone(), JoinSet::new(), Arc::default()));
         let (key, timeout) = (SecretKey::from_bytes(&random()), server.config().timeout.min(LONGEST_TIMEOUT));
         Ok(Self { key, interface, timeout, runtime, arrivals, serving: None })
@@ -112,7 +102,7 @@ pub(crate) fn dial(
             Err(_) => Err(format!("through the relay {}: no answer in {HANDSHAKE_TIME:?}", port.relay)),
         }
     };
-    let (runtime, (arrivals, arrived), mut task) = (runtime()?, mpsc::channel(1), JoinSet::new());
+    let (runtime, (arrivals, arrived), mut task) = (runtime::handle(None)?, mpsc::channel(1), JoinSet::new());
     task.spawn_on(async move { drop(arrivals.send(connect.await).await) }, &runtime);
     Ok(RelayTransport::new(arrived, runtime, task, relayed))
 }

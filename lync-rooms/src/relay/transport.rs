@@ -1,8 +1,9 @@
 //! The runtime's [`Transport`], for both sides.
 
 use super::endpoint::Port;
-use super::link::{LINGER, Link};
+use super::link::Link;
 use iroh::endpoint::Connection;
+use lync_net::policy::LINGER;
 use lync_runtime::{Closure, ConnectionId, Incoming, Room, Transport};
 use slab::Slab;
 use std::net::SocketAddr;

@@ -1,6 +1,7 @@
 //! The runtime's [`Transport`], for a page.
 
-use crate::{ConnectOptions, NetError, dial::dial, js, line::Line};
+use super::{dial::dial, js, line::Line};
+use crate::{ConnectOptions, NetError};
 use lync_runtime::{ConnectionId, Incoming, Room, Transport};
 use send_wrapper::SendWrapper;
 use std::{rc::Rc, time::Duration};

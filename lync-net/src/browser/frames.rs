@@ -3,7 +3,7 @@
 //! A browser gives a hidden page no animation frames, and one timer a second at best, but it does not hold back the
 //! network. So whatever arrives runs a frame if none has run lately.
 
-use crate::js;
+use super::js;
 use std::{
     cell::{Cell, RefCell},
     ops::ControlFlow,

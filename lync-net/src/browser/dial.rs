@@ -1,18 +1,15 @@
 //! Trying a ticket's addresses, and saying what to do when none works.
 
-use crate::{
-    Ticket,
+use super::{
     js::{self, Duplex, Readable, Reader, Session},
     line::{Line, explain},
 };
+use crate::{Ticket, policy::STAGGER};
 use js_sys::Uint8Array;
 use lync_runtime::Closure;
 use std::{cell::Cell, rc::Rc, time::Duration};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
-
-/// The head start that each address has over the next, as in RFC 8305.
-const STAGGER: Duration = Duration::from_millis(150);
 
 /// Opens the `line` or ends it, sooner or later.
 pub(crate) fn dial(line: &Rc<Line>, ticket: Ticket, timeout: Duration) {
@@ -44,7 +41,7 @@ fn obstacle(ticket: &Ticket) -> Option<&'static str> {
     if js::global("isSecureContext") == false {
         Some("browsers keep WebTransport from insecure pages; open this one over https, or from localhost")
     } else if !js::global("WebTransport").is_function() {
-        Some("this browser has no WebTransport; update it, or use a recent Chrome or Edge")
+        Some("this browser has no WebTransport; update it, or use a recent Chrome, Edge or Firefox")
     } else if ticket.key_hash().is_some() && ticket.certificate_hashes().is_empty() {
         Some("the ticket is for native clients only, since the server takes no browsers")
     } else {

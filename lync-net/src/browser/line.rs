@@ -2,10 +2,11 @@
 //!
 //! The tasks run whenever the browser has bytes, whether or not the page is painted, so what waits here is bounded.
 
-use crate::{
+use super::{
     frames,
     js::{self, Duplex, Reader, Session, Writer},
 };
+use crate::policy::{BACKLOG_FULL, LINGER, MAX_BACKLOG, STREAM_WINDOW};
 use js_sys::Uint8Array;
 use lync_runtime::{Closure, Incoming, Room};
 use std::{
@@ -19,8 +20,6 @@ use std::{
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
-/// Stream bytes that wait for the game to read them; then the server is held back.
-const MAX_STREAM: usize = 1 << 20;
 /// Datagram bytes that wait for the game to read them, each with its share of the queue; then the oldest are lost.
 const MAX_DATAGRAMS: usize = 512 << 10;
 const DATAGRAM_OVERHEAD: usize = 32;
@@ -28,12 +27,8 @@ const DATAGRAM_OVERHEAD: usize = 32;
 const BROWSER_DATAGRAMS: u32 = 512;
 /// Bytes that the browser has not taken yet, past which the game is offered no room.
 const WINDOW: usize = 128 << 10;
-/// Such bytes, past which the connection ends.
-const MAX_BACKLOG: usize = 32 << 20;
 /// What fits in the smallest packet that QUIC allows. A browser can accept more, and then never send it.
 const MAX_DATAGRAM: usize = 1150;
-/// How long a closed connection waits for the server to take its last bytes.
-const LINGER: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Phase {
@@ -142,7 +137,7 @@ impl Line {
     fn space(&self) -> impl Future<Output = ()> {
         poll_fn(|context| {
             let mut inbox = self.inbox.borrow_mut();
-            if inbox.stream.len() < MAX_STREAM {
+            if inbox.stream.len() < STREAM_WINDOW as usize {
                 return Poll::Ready(());
             }
             inbox.held = Some(context.waker().clone());
@@ -168,7 +163,7 @@ impl Line {
 
     pub(crate) fn send_stream(self: &Rc<Self>, bytes: &[u8]) {
         if self.backlog.get() + bytes.len() > MAX_BACKLOG {
-            self.end(Closure::Failed("more than 32 MiB were waiting for the server to read them".to_owned()));
+            self.end(Closure::Failed(BACKLOG_FULL.to_owned()));
         }
         self.write(|outlets| &outlets.stream, bytes);
     }
