@@ -1,5 +1,6 @@
 //! The page's questions. Each is put to the server at the end of a flush, and becomes JSON away from the game's thread.
 
+use hyper::{Method, StatusCode};
 use lync_runtime::ClientId;
 use lync_runtime::sim::Link;
 use lync_runtime::stats::{Probe, StatsError};
@@ -7,9 +8,9 @@ use serde::Serialize;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::SyncSender;
 use std::time::Duration;
-use tiny_http::Method;
+use tokio::{sync::oneshot, time::timeout};
 
 /// How long a question waits for a flush.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -21,57 +22,71 @@ const MAX_DELAY_MS: f64 = 5000.0;
 pub(crate) type Question = Box<dyn FnOnce(&mut Probe) + Send>;
 
 /// An HTTP status, and the cause for a person to read.
-pub(crate) struct Refusal(pub u16, pub String);
+pub(crate) struct Refusal(pub StatusCode, pub String);
 
-pub(crate) fn answer(ask: &SyncSender<Question>, method: &Method, name: &str, query: &str) -> Result<String, Refusal> {
+pub(crate) async fn answer(
+    ask: &SyncSender<Question>,
+    method: &Method,
+    name: &str,
+    query: &str,
+) -> Result<String, Refusal> {
     let query = Query(query);
     let client = || query.number("client", 0..=u64::MAX, None).map(ClientId::from_raw);
     let id = |name, default| query.number(name, i64::MIN..=i64::MAX, default);
     match (method, name) {
-        (Method::Get, "stats") => put(ask, |probe| probe.stats()),
-        (Method::Get, "holdings") => {
+        (&Method::GET, "stats") => put(ask, |probe| probe.stats()).await,
+        (&Method::GET, "holdings") => {
             let (client, set, from) = (client()?, query.text("set")?, id("from", Some(i64::MIN))?);
             let limit = query.number("limit", 0..=MAX_RECORDS, Some(100))?;
-            put(ask, move |probe| probe.holdings(client, &set, from, limit))
+            put(ask, move |probe| probe.holdings(client, &set, from, limit)).await
         }
-        (Method::Get, "sight") => {
+        (&Method::GET, "sight") => {
             let (client, set, id) = (client()?, query.text("set")?, id("id", None)?);
             put(ask, move |probe| {
                 let sight = probe.sight(client, &set, id)?;
                 Ok(serde_json::json!({ "why": sight.to_string(), "record": sight.record }))
             })
+            .await
         }
-        (Method::Post, "impair") => {
+        (&Method::POST, "impair") => {
             let delay = |name| query.number(name, 0.0..=MAX_DELAY_MS, Some(0.0));
             let (client, latency, jitter) = (client()?, delay("round_trip_ms")? / 2.0, delay("jitter_ms")?);
             let loss = query.number("loss_percent", 0.0..=100.0, Some(0.0))? / 100.0;
             let is_bad = latency + jitter + loss > 0.0;
             let [latency, jitter] = [latency, jitter].map(|millis| Duration::from_secs_f64(millis / 1000.0));
             let link = is_bad.then_some(Link { latency, jitter, loss, mtu: usize::MAX, ..Link::default() });
-            put(ask, move |probe| probe.impair(client, link))
+            put(ask, move |probe| probe.impair(client, link)).await
         }
-        (_, "impair") => Err(Refusal(405, "`impair` changes the server, so it takes POST".into())),
-        _ => Err(Refusal(404, "The inspector has no such page.".into())),
+        (_, "impair") => {
+            Err(Refusal(StatusCode::METHOD_NOT_ALLOWED, "`impair` changes the server, so it takes POST".into()))
+        }
+        _ => Err(Refusal(StatusCode::NOT_FOUND, "The inspector has no such page.".into())),
     }
 }
 
-fn put<T: Serialize + Send + 'static>(
+async fn put<T: Serialize + Send + 'static>(
     ask: &SyncSender<Question>,
     question: impl FnOnce(&mut Probe) -> Result<T, StatsError> + Send + 'static,
 ) -> Result<String, Refusal> {
-    let (reply, replies) = mpsc::channel();
-    let asked = std::time::Instant::now();
-    let posted = ask.try_send(Box::new(move |probe| {
+    let (reply, replied) = oneshot::channel();
+    // A question that does not fit is dropped, and its `reply` with it.
+    _ = ask.try_send(Box::new(move |probe| {
         // A request that was told it had failed must not take effect when a paused server goes on.
-        if asked.elapsed() < PATIENCE {
+        if !reply.is_closed() {
             _ = reply.send(question(probe));
         }
     }));
-    match posted.ok().and_then(|()| replies.recv_timeout(PATIENCE).ok()) {
-        Some(Ok(answer)) => serde_json::to_string(&answer).map_err(|error| Refusal(500, error.to_string())),
-        Some(Err(error @ StatsError::NoClock(_))) => Err(Refusal(409, error.to_string())),
-        Some(Err(error)) => Err(Refusal(404, error.to_string())),
-        None => Err(Refusal(503, "the server is not flushing: it is paused, overloaded or gone".into())),
+    let refusal = |status, error: &dyn Display| Refusal(status, error.to_string());
+    match timeout(PATIENCE, replied).await {
+        Ok(Ok(Ok(answer))) => {
+            serde_json::to_string(&answer).map_err(|error| refusal(StatusCode::INTERNAL_SERVER_ERROR, &error))
+        }
+        Ok(Ok(Err(error @ StatsError::NoClock(_)))) => Err(refusal(StatusCode::CONFLICT, &error)),
+        Ok(Ok(Err(error))) => Err(refusal(StatusCode::NOT_FOUND, &error)),
+        _ => Err(refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            &"the server is not flushing: it is paused, overloaded or gone",
+        )),
     }
 }
 
@@ -80,7 +95,9 @@ struct Query<'a>(&'a str);
 impl Query<'_> {
     fn text(&self, name: &str) -> Result<String, Refusal> {
         let found = form_urlencoded::parse(self.0.as_bytes()).find(|(key, value)| key == name && !value.is_empty());
-        found.map(|(_, value)| value.trim().into()).ok_or_else(|| Refusal(400, format!("`{name}` is missing")))
+        found
+            .map(|(_, value)| value.trim().into())
+            .ok_or_else(|| Refusal(StatusCode::BAD_REQUEST, format!("`{name}` is missing")))
     }
 
     fn number<T>(&self, name: &str, allowed: RangeInclusive<T>, default: Option<T>) -> Result<T, Refusal>
@@ -91,7 +108,12 @@ impl Query<'_> {
             Ok(text) => text,
             Err(missing) => return default.ok_or(missing),
         };
-        let wrong = || Refusal(400, format!("`{name}` must be a number from {} to {}", allowed.start(), allowed.end()));
+        let wrong = || {
+            Refusal(
+                StatusCode::BAD_REQUEST,
+                format!("`{name}` must be a number from {} to {}", allowed.start(), allowed.end()),
+            )
+        };
         text.parse().ok().filter(|number| allowed.contains(number)).ok_or_else(wrong)
     }
 }

@@ -5,6 +5,7 @@
 
 mod answers;
 mod door;
+mod http;
 
 use answers::Question;
 use door::Door;
@@ -12,7 +13,7 @@ use lync_runtime::SchemaServer;
 use lync_runtime::stats::Inspect;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::{Arc, Weak, mpsc};
+use std::sync::mpsc;
 
 /// The most questions that wait for the server's next flush. Past it a request is refused at once.
 const MAX_QUESTIONS: usize = 16;
@@ -52,26 +53,13 @@ pub fn serve_on(server: &mut impl SchemaServer, port: u16) -> io::Result<Inspect
     let token = format!("{:032x}", u128::from_le_bytes(secret));
     let url = format!("http://{address}/{token}/");
 
-    let http = Arc::new(tiny_http::Server::from_listener(listener, None).map_err(io::Error::other)?);
     let (ask, questions) = mpsc::sync_channel::<Question>(MAX_QUESTIONS);
-    let (door, closer) = (Door { token, ask }, Closer(Arc::downgrade(&http)));
-    std::thread::Builder::new().name("lync-inspect".into()).spawn(move || door.keep(&http))?;
+    let serving = http::serve(listener, Door { token, ask })?;
     server.after_each_flush(move |probe| {
-        let _lives_as_long_as_the_server = &closer;
+        let _lives_as_long_as_the_server = &serving;
         questions.try_iter().take(MAX_QUESTIONS).for_each(|question| question(probe));
         true
     });
     eprintln!("Lync inspector: {url}");
     Ok(Inspector { address, url })
-}
-
-/// Ends the thread, and so frees the port, when it is dropped.
-struct Closer(Weak<tiny_http::Server>);
-
-impl Drop for Closer {
-    fn drop(&mut self) {
-        if let Some(http) = self.0.upgrade() {
-            http.unblock();
-        }
-    }
 }

@@ -139,6 +139,31 @@ fn a_request_that_never_ends_holds_up_nobody() {
 }
 
 #[test]
+fn a_head_past_its_limits_is_refused_without_being_read_to_its_end() {
+    let mut rig = Rig::new();
+    let with = |headers: String| format!("GET /TOKEN/stats HTTP/1.1\r\nHost: localhost{headers}");
+    assert_eq!(rig.send(&with(format!("\r\nCookie: {}", "a".repeat(60 << 10)))).0, 200);
+    assert_eq!(rig.send(&with("\r\nA: b".repeat(90))).0, 200);
+    assert_eq!(rig.send(&with("\r\nA: b".repeat(101))).0, 431);
+
+    let mut endless = TcpStream::connect(rig.inspector.local_addr()).unwrap();
+    endless.write_all(b"GET / HTTP/1.1\r\nCookie: ").unwrap();
+    let mebibytes = (0..64).take_while(|_| endless.write_all(&[b'a'; 1 << 20]).is_ok()).count();
+    assert!(mebibytes < 64, "it took more than the kernel's buffers hold");
+}
+
+#[test]
+fn connections_past_the_limit_are_refused_until_the_silent_ones_are_closed() {
+    let mut rig = Rig::new();
+    let connect = || TcpStream::connect(rig.inspector.local_addr()).unwrap();
+    let rest_of = |stream: TcpStream| std::io::read_to_string(stream).unwrap();
+    let silent: Vec<TcpStream> = (0..64).map(|_| connect()).collect();
+    assert!(rest_of(connect()).contains("too many connections"));
+    assert!(silent.into_iter().all(|stream| !rest_of(stream).contains("too many connections")));
+    assert_eq!(rig.ask("GET", "stats").0, 200);
+}
+
+#[test]
 fn a_paused_server_is_reported_and_a_dropped_one_frees_its_port() {
     let mut rig = Rig::new();
     let address = rig.inspector.local_addr();
