@@ -1,5 +1,6 @@
 //! Certificates, origins, and what a player is told who cannot get in.
 
+use crate::browser::Browser;
 use crate::relay;
 use crate::rig::{Host, Page, assert_says};
 use anyhow::Result;
@@ -14,7 +15,7 @@ fn host(options: ListenOptions) -> Result<Host> {
 
 #[test]
 fn renewal_drops_no_one_and_only_a_browsers_old_ticket_lapses() -> Result<()> {
-    let mut page = Page::open(&[])?;
+    let mut page = Page::open()?;
     let mut host = host(ListenOptions { renewal: Duration::from_secs(8), ..ListenOptions::default() })?;
     let old = host.listener.ticket();
     let present = |host: &Host| host.listener.ticket().certificate_hashes()[0];
@@ -36,16 +37,25 @@ fn renewal_drops_no_one_and_only_a_browsers_old_ticket_lapses() -> Result<()> {
 #[test]
 fn a_ticket_outlives_a_restart_and_its_dead_addresses_are_passed_over() -> Result<()> {
     let options = ListenOptions { identity: Some(Identity::generate()?), ..ListenOptions::default() };
-    let (mut page, ticket) = (Page::open(&[])?, host(options.clone())?.listener.ticket());
+    let (mut page, ticket) = (Page::open()?, host(options.clone())?.listener.ticket());
     let (mut host, silent) = (host(options)?, relay::bind());
     let addresses = [silent.local_addr()?, host.listener.local_addr(), host.listener.local_addr()];
     page.join(&mut host, ticket.with_addresses(addresses.map(Into::into))?)?;
-    assert_eq!((host.joined.len(), page.browser.errors.len()), (1, 0));
+    assert_eq!((host.joined.len(), page.browser.errors()?.len()), (1, 0));
     Ok(())
 }
 
 #[test]
-fn a_certificate_from_an_authority_works_once_the_browser_trusts_it() -> Result<()> {
+fn one_page_joins_one_server_after_another() -> Result<()> {
+    let (mut page, mut hosts) = (Page::open()?, [Host::open()?, Host::open()?]);
+    hosts.iter_mut().try_for_each(|host| {
+        let ticket = host.listener.ticket();
+        page.join(host, ticket)
+    })
+}
+
+#[test]
+fn in_chromium_a_certificate_from_an_authority_works_once_the_browser_trusts_it() -> Result<()> {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let (authority, key) = (CertifiedIssuer::self_signed(params, KeyPair::generate()?)?, KeyPair::generate()?);
@@ -55,7 +65,7 @@ fn a_certificate_from_an_authority_works_once_the_browser_trusts_it() -> Result<
         advertise: vec!["127.0.0.1:0".parse()?],
         ..ListenOptions::default()
     })?;
-    let (mut page, address) = (Page::open(&[])?, host.listener.local_addr());
+    let (mut page, address) = (Page::open_in(Browser::chromium(&[])?)?, host.listener.local_addr());
     page.connect(address)?;
     assert_says(page.ending(&mut host)?, "an authority that the browser trusts");
 
@@ -64,12 +74,12 @@ fn a_certificate_from_an_authority_works_once_the_browser_trusts_it() -> Result<
         authority.key().subject_public_key_info()
     ))?;
     let trust = format!("--ignore-certificate-errors-spki-list={pin}");
-    Page::open(&[&trust, "--webtransport-developer-mode"])?.join(&mut host, address)
+    Page::open_in(Browser::chromium(&[&trust, "--webtransport-developer-mode"])?)?.join(&mut host, address)
 }
 
 #[test]
 fn only_pages_of_the_allowed_origins_get_in() -> Result<()> {
-    let mut page = Page::open(&[])?;
+    let mut page = Page::open()?;
     let allowing = |origins: &[&str]| {
         host(ListenOptions { origins: Some(origins.iter().map(|&it| it.into()).collect()), ..ListenOptions::default() })
     };
@@ -91,7 +101,7 @@ fn only_pages_of_the_allowed_origins_get_in() -> Result<()> {
 
 #[test]
 fn a_player_who_cannot_connect_is_told_what_to_do() -> Result<()> {
-    let (mut page, mut host, silent) = (Page::open(&[])?, Host::open()?, relay::bind());
+    let (mut page, mut host, silent) = (Page::open()?, Host::open()?, relay::bind());
     let ticket = host.listener.ticket();
     assert_says(page.connect(&ticket.to_string()[..40]).unwrap_err(), "copy all of it again");
 
@@ -106,6 +116,6 @@ fn a_player_who_cannot_connect_is_told_what_to_do() -> Result<()> {
     page.browser.eval("Object.defineProperty(window, 'isSecureContext', { value: false }).length")?;
     page.connect(&ticket)?;
     assert_says(page.ending(&mut host)?, "open this one over https");
-    assert_eq!(page.browser.errors, [""; 0]);
+    assert_eq!(page.browser.errors()?, [""; 0]);
     Ok(())
 }

@@ -1,30 +1,25 @@
 //! Tabs that are hidden, stalled or frozen.
 
+use crate::browser::Browser;
 use crate::rig::{Host, Page};
 use anyhow::Result;
 use lync::{Reason, net::ListenOptions};
-use lync_chromium::json;
 use std::time::{Duration, Instant};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-fn impatient() -> Result<(Page, Host)> {
-    let (mut page, mut host) = (Page::open(&[])?, Host::open_with("127.0.0.1:0", TIMEOUT, ListenOptions::default())?);
+fn impatient(browser: Browser) -> Result<(Page, Host)> {
+    let (mut page, mut host) =
+        (Page::open_in(browser)?, Host::open_with("127.0.0.1:0", TIMEOUT, ListenOptions::default())?);
     let ticket = host.listener.ticket();
     page.join(&mut host, ticket)?;
     Ok((page, host))
 }
 
-fn set_window(page: &mut Page, state: &str) -> Result<()> {
-    let window = page.browser.call("Browser.getWindowForTarget", json!({}))?;
-    let bounds = json!({ "windowId": window["windowId"], "bounds": { "windowState": state } });
-    page.browser.call("Browser.setWindowBounds", bounds).map(drop)
-}
-
 #[test]
 fn a_hidden_tab_stays_in_the_game_for_longer_than_the_timeout() -> Result<()> {
-    let (mut page, mut host) = impatient()?;
-    set_window(&mut page, "minimized")?;
+    let (mut page, mut host) = impatient(Browser::launch()?)?;
+    page.browser.set_hidden(true)?;
     page.wait_for(&mut host, "document.hidden")?;
     page.browser.eval("window.before = probe.hidden_frames()")?;
     let hidden = Instant::now();
@@ -35,7 +30,7 @@ fn a_hidden_tab_stays_in_the_game_for_longer_than_the_timeout() -> Result<()> {
     page.wait_for_copy(&mut host)?;
     assert!(page.browser.holds("probe.hidden_frames() - before > 30")?, "timers alone would give ten frames");
 
-    set_window(&mut page, "normal")?;
+    page.browser.set_hidden(false)?;
     page.wait_for(&mut host, "!document.hidden")?;
     host.churn(100, 10);
     page.wait_for_copy(&mut host)?;
@@ -46,7 +41,7 @@ fn a_hidden_tab_stays_in_the_game_for_longer_than_the_timeout() -> Result<()> {
 #[test]
 fn a_page_that_runs_no_frames_holds_the_server_back_and_then_catches_up() -> Result<()> {
     const WRITTEN: usize = 40 << 20;
-    let (mut page, mut host) = (Page::open(&[])?, Host::open()?);
+    let (mut page, mut host) = (Page::open()?, Host::open()?);
     let ticket = host.listener.ticket();
     page.join(&mut host, ticket)?;
     page.browser.eval("probe.pause(true); window.before = memory.buffer.byteLength")?;
@@ -67,9 +62,9 @@ fn a_page_that_runs_no_frames_holds_the_server_back_and_then_catches_up() -> Res
 }
 
 #[test]
-fn a_frozen_tab_is_dropped_and_catches_up_when_it_connects_again() -> Result<()> {
-    let (mut page, mut host) = impatient()?;
-    page.browser.call("Page.setWebLifecycleState", json!({ "state": "frozen" }))?;
+fn in_chromium_a_frozen_tab_is_dropped_and_catches_up_when_it_connects_again() -> Result<()> {
+    let (mut page, mut host) = impatient(Browser::chromium(&[])?)?;
+    page.browser.set_frozen(true)?;
     host.churn(10, 10);
     page.wait_until(&mut host, "the browser has hung up, or the server has given up", |host| {
         host.churn(10, 10);
@@ -77,7 +72,7 @@ fn a_frozen_tab_is_dropped_and_catches_up_when_it_connects_again() -> Result<()>
     })?;
     assert!(matches!(host.left[..], [Reason::TimedOut | Reason::Transport(_)]), "{:?}", host.left);
 
-    page.browser.call("Page.setWebLifecycleState", json!({ "state": "active" }))?;
+    page.browser.set_frozen(false)?;
     let ending = page.ending(&mut host)?;
     assert!(["timed out", "the connection was lost"].contains(&ending.as_str()), "{ending}");
     assert_ne!(page.text("probe.stalls()")?, host.stalls());

@@ -1,10 +1,12 @@
-//! Lync in a real headless Chromium. These need it and Rust's WebAssembly target, so they run only when asked for:
+//! Lync in a real headless browser. These need one and Rust's WebAssembly target, so they run only when asked for:
 //! `cargo test --test browser`.
 
 mod admission;
 mod background;
+mod browser;
 #[path = "../../web/probe/src/fair.rs"]
 mod fair;
+mod firefox;
 mod playing;
 #[path = "../behaviour/sockets/relay.rs"]
 #[allow(dead_code, reason = "these tests spoil a path in only some of the ways")]

@@ -9,7 +9,7 @@ use lync::prelude::*;
 use std::time::Duration;
 
 fn joined() -> Result<(Page, Host)> {
-    let (mut page, mut host) = (Page::open(&[])?, Host::open()?);
+    let (mut page, mut host) = (Page::open()?, Host::open()?);
     let ticket = host.listener.ticket();
     page.join(&mut host, ticket)?;
     Ok((page, host))
@@ -40,13 +40,13 @@ fn a_browser_and_a_native_player_see_each_other_move_and_chat() -> Result<()> {
     page.wait_until(&mut host, "the new owner has moved it", |host| {
         host.native.carts.get(cart) == Some(&Cart { mile: 55 })
     })?;
-    assert_eq!(page.browser.errors, [""; 0]);
+    assert_eq!(page.browser.errors()?, [""; 0]);
     Ok(())
 }
 
 #[test]
 fn over_a_bad_path_the_copy_equals_the_servers_and_the_round_trip_is_known() -> Result<()> {
-    let (mut page, mut host) = (Page::open(&[])?, Host::open()?);
+    let (mut page, mut host) = (Page::open()?, Host::open()?);
     let relay = Relay::to(&host.listener);
     host.churn(300, 100);
     page.join(&mut host, &relay.ticket)?;
@@ -116,7 +116,7 @@ fn last_words_and_reasons_arrive_whichever_side_ends_it() -> Result<()> {
     drop(host);
     page.browser.wait_for("probe.ended()")?;
     assert_says(page.text("probe.ended()")?, "the server shut down");
-    assert_eq!(page.browser.errors, [""; 0]);
+    assert_eq!(page.browser.errors()?, [""; 0]);
     Ok(())
 }
 

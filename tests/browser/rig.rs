@@ -1,5 +1,6 @@
 //! A page with the probe in it, and a server that passes on chat.
 
+use crate::browser::Browser;
 use crate::fair::{FairClient, FairServer, Stall, listing};
 use crate::site::{self, Site};
 use anyhow::Result;
@@ -7,20 +8,23 @@ use lync::{
     net::{ListenOptions, Listener},
     prelude::*,
 };
-use lync_chromium::{Chromium, PATIENCE, json};
+use lync_chromium::{PATIENCE, json};
 use std::{path::PathBuf, sync::LazyLock, time::Duration};
 
 static PROBE: LazyLock<PathBuf> = LazyLock::new(|| site::build("probe").unwrap());
 
 pub struct Page {
-    pub browser: Chromium,
+    pub browser: Browser,
     pub site: Site,
 }
 
 impl Page {
-    pub fn open(flags: &[&str]) -> Result<Self> {
+    pub fn open() -> Result<Self> {
+        Self::open_in(Browser::launch()?)
+    }
+
+    pub fn open_in(mut browser: Browser) -> Result<Self> {
         let site = Site::serve(PROBE.clone(), 0, None)?;
-        let mut browser = Chromium::launch_with(flags)?;
         browser.open(&site.origin)?;
         browser.wait_for("window.probe")?;
         Ok(Self { browser, site })
