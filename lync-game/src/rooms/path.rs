@@ -2,13 +2,25 @@
 
 use super::{State, StateError};
 
-pub(super) fn names(path: &str) -> impl Iterator<Item = &str> + Clone {
-    path.split_terminator('.')
+/// The first name and the rest, unless this is the root. Names are too short for `str`'s own search to pay.
+pub(super) fn split_first(path: &str) -> Option<(&str, &str)> {
+    match path.bytes().position(|byte| byte == b'.') {
+        Some(dot) => Some((&path[..dot], &path[dot + 1..])),
+        None => (!path.is_empty()).then_some((path, "")),
+    }
+}
+
+pub(super) fn names(mut path: &str) -> impl Iterator<Item = &str> + Clone {
+    std::iter::from_fn(move || {
+        let name;
+        (name, path) = split_first(path)?;
+        Some(name)
+    })
 }
 
 /// The path's ancestors from the top down, then the path itself. The root is left out.
 pub(super) fn lineage(path: &str) -> impl Iterator<Item = &str> + Clone {
-    path.match_indices('.').map(|(end, _)| &path[..end]).chain(Some(path).filter(|path| !path.is_empty()))
+    (1..=path.len()).filter(|&end| matches!(path.as_bytes().get(end), None | Some(b'.'))).map(|end| &path[..end])
 }
 
 pub(super) fn join(parent: &str, name: &str) -> String {
@@ -34,7 +46,7 @@ fn check_names(path: &str, fault: impl Fn(&str) -> Option<&'static str>) -> Resu
     if path.is_empty() {
         return Ok(());
     }
-    let cause = path.split('.').enumerate().find_map(|(depth, name)| match name {
+    let cause = path.split(['.']).enumerate().find_map(|(depth, name)| match name {
         "" => Some("it has an empty name"),
         _ if depth == State::MAX_DEPTH => Some("it is over 32 levels deep"),
         _ => fault(name),
@@ -47,36 +59,38 @@ pub(super) fn invalid(path: &str, cause: &'static str) -> StateError {
 }
 
 /// A checked pattern: `*` stands for one name, and `**` for any number, none included.
-pub(super) struct Pattern(Vec<String>);
+pub(super) struct Pattern {
+    names: Vec<String>,
+    /// A bit for each place that has `*`, and for each that has `**`.
+    stars: [u64; 2],
+}
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self, StateError> {
-        check_pattern(pattern).map(|()| Self(names(pattern).map(str::to_owned).collect()))
+        check_pattern(pattern)?;
+        let places = |star| names(pattern).enumerate().map(|(at, name)| u64::from(name == star) << at).sum();
+        Ok(Self { names: names(pattern).map(str::to_owned).collect(), stars: ["*", "**"].map(places) })
     }
 
     /// The path that every match is at or under.
     pub fn stem(&self) -> String {
-        self.0.iter().take_while(|name| !name.contains('*')).fold(String::new(), |stem, name| join(&stem, name))
+        self.names.iter().take_while(|name| !name.contains('*')).fold(String::new(), |stem, name| join(&stem, name))
     }
 
     pub fn matches(&self, path: &str) -> bool {
         // Bit n says that the first n names of the pattern can stand for what has been read, so nothing backtracks.
-        let parts = || self.0.iter().map(String::as_str).enumerate();
-        let skip = |reached: u64| {
-            parts().fold(reached, |reached, (at, part)| reached | (reached >> at & u64::from(part == "**")) << (at + 1))
-        };
+        let [one, any] = self.stars;
+        // The carry runs from a bit that is reached through the rest of its row of `**`, and one place further.
+        let skip = |reached: u64| reached | (((reached & any) + any) ^ any);
         let mut reached = skip(1);
         for name in names(path) {
-            let step = |(at, part): (usize, &str)| match part {
-                "**" => 1 << at,
-                _ => u64::from(part == "*" || part == name) << (at + 1),
-            };
-            reached = parts().filter(|(at, _)| reached >> at & 1 == 1).map(step).fold(0, |all, one| all | one);
+            let plain = reached & !(one | any);
+            let same = self.names.iter().enumerate().filter(|&(at, part)| plain >> at & 1 == 1 && part == name);
+            reached = skip((reached & any) | (same.fold(reached & one, |taken, (at, _)| taken | 1 << at) << 1));
             if reached == 0 {
                 return false;
             }
-            reached = skip(reached);
         }
-        reached >> self.0.len() & 1 == 1
+        reached >> self.names.len() & 1 == 1
     }
 }

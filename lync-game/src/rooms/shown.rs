@@ -6,7 +6,7 @@
 use super::path::{Pattern, join, lineage};
 use super::tree::Tree;
 use super::{Data, StateError};
-use indexmap::IndexMap;
+use indexmap::map::{Entry, IndexMap};
 
 /// Names a pattern that is being [watched](super::State::watch).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,8 +30,21 @@ pub struct Watched {
 struct Watcher {
     watch: Watch,
     pattern: Pattern,
-    /// What each path that differs held at the last report.
-    before: IndexMap<String, Data, foldhash::fast::RandomState>,
+    /// The head that each path which differs had at the last report, and the one that it has now.
+    differing: IndexMap<String, [Data; 2], foldhash::fast::RandomState>,
+}
+
+impl Watcher {
+    fn note(&mut self, path: &str, old: &Data, new: &Data) {
+        if old == new {
+            return;
+        }
+        match self.differing.entry(path.to_owned()) {
+            Entry::Occupied(entry) if entry.get()[0] == *new => drop(entry.swap_remove()),
+            Entry::Occupied(entry) => entry.into_mut()[1] = new.clone(),
+            Entry::Vacant(entry) => drop(entry.insert([old.clone(), new.clone()])),
+        }
+    }
 }
 
 /// One mark that a write sets or clears.
@@ -100,33 +113,34 @@ impl Shown {
     }
 
     pub fn put(&mut self, path: &str, mark: Option<Data>) {
+        if self.watchers.is_empty() {
+            return self.tree.put(path, mark);
+        }
         // Nothing above a mark that is only replaced comes or goes.
-        let replaces = mark.is_some() && !self.watchers.is_empty() && self.tree.get(path).is_some();
-        let affected = lineage(path).filter(|at| !replaces || at.len() == path.len());
+        if let Some(node) = self.tree.node_mut(path).filter(|node| node.mark.is_some() && mark.is_some()) {
+            let old = node.head();
+            node.mark = mark;
+            let (matching, new) =
+                (self.watchers.iter_mut().filter(|watcher| watcher.pattern.matches(path)), node.head());
+            return matching.for_each(|watcher| watcher.note(path, &old, &new));
+        }
         let mut heads = Vec::new();
         for (index, watcher) in self.watchers.iter().enumerate() {
-            let matching = affected.clone().filter(|at| watcher.pattern.matches(at));
+            let matching = lineage(path).filter(|at| watcher.pattern.matches(at));
             heads.extend(matching.map(|at| (index, at, head(&self.tree, at))));
         }
         self.tree.put(path, mark);
-        for (index, at, old) in heads {
-            let (before, new) = (&mut self.watchers[index].before, head(&self.tree, at));
-            match before.get(at) {
-                Some(first) if *first == new => drop(before.swap_remove(at)),
-                None if old != new => drop(before.insert(at.to_owned(), old)),
-                _ => {}
-            }
-        }
+        heads.into_iter().for_each(|(index, at, old)| self.watchers[index].note(at, &old, &head(&self.tree, at)));
     }
 
     pub fn watch(&mut self, pattern: &str) -> Result<Watch, StateError> {
         let pattern = Pattern::new(pattern)?;
         let present = self.tree.nodes(&pattern.stem()).into_iter();
         let present = present.filter(|(at, node)| !at.is_empty() && pattern.matches(at) && node.head() != Data::Nil);
-        let before = present.map(|(at, _)| (at, Data::Nil)).collect();
+        let differing = present.map(|(at, node)| (at, [Data::Nil, node.head()])).collect();
         self.watches_made += 1;
         let watch = Watch(self.watches_made);
-        self.watchers.push(Watcher { watch, pattern, before });
+        self.watchers.push(Watcher { watch, pattern, differing });
         Ok(watch)
     }
 
@@ -136,14 +150,14 @@ impl Shown {
 
     pub fn changes(&mut self) -> Vec<Watched> {
         let mut changes = Vec::new();
-        for Watcher { watch, before, .. } in &mut self.watchers {
+        for Watcher { watch, differing, .. } in &mut self.watchers {
+            let first = changes.len();
             // A map that was kept would cost every later call the time to clear the largest size that it ever had.
-            let mut before = std::mem::take(before);
-            before.sort_unstable_keys();
-            changes.extend(before.into_iter().map(|(path, old)| {
-                let new = self.tree.node(&path).map(Tree::value).unwrap_or_default();
+            changes.extend(std::mem::take(differing).into_iter().map(|(path, [old, head])| {
+                let new = if head.is_container() { self.tree.node(&path).map_or(head, Tree::value) } else { head };
                 Watched { watch: *watch, path, old, new }
             }));
+            changes[first..].sort_by(|a, b| a.path.cmp(&b.path));
         }
         changes
     }

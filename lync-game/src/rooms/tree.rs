@@ -1,6 +1,6 @@
 //! A map from paths to marks, in which the time of a lookup depends only on the path.
 
-use super::path::{join, names};
+use super::path::{join, names, split_first};
 use foldhash::HashMap;
 
 /// A node, which exists for as long as it or something under it has a mark.
@@ -24,8 +24,13 @@ impl<M> Tree<M> {
         self.node(path)?.mark.as_ref()
     }
 
+    /// Its mark must not be cleared, or it could be left with nothing under it.
+    pub fn node_mut(&mut self, path: &str) -> Option<&mut Self> {
+        names(path).try_fold(self, |node, name| node.children.get_mut(name))
+    }
+
     pub fn get_mut(&mut self, path: &str) -> Option<&mut M> {
-        names(path).try_fold(self, |node, name| node.children.get_mut(name))?.mark.as_mut()
+        self.node_mut(path)?.mark.as_mut()
     }
 
     /// The root, then each node on the way to `path` for as far as they exist.
@@ -49,11 +54,10 @@ impl<M> Tree<M> {
 
     /// Sets or clears one mark, and leaves what is under it.
     pub fn put(&mut self, path: &str, mark: Option<M>) {
-        if path.is_empty() {
+        let Some((name, rest)) = split_first(path) else {
             self.mark = mark;
             return;
-        }
-        let (name, rest) = path.split_once('.').unwrap_or((path, ""));
+        };
         if let Some(child) = self.children.get_mut(name) {
             child.put(rest, mark);
             if child.mark.is_none() && !child.has_children() {
