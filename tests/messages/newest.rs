@@ -116,3 +116,19 @@ fn a_new_connection_starts_afresh() {
     assert_eq!(heard(sim.client(id).down_newest.messages()), [2]);
     assert_eq!(sim.server().up_newest.next_message(), None);
 }
+
+#[test]
+fn the_last_packet_arrives_on_a_path_whose_datagrams_are_too_small_for_it() {
+    let (mut sim, id) = pair(config());
+    sim.set_link(id, Link { mtu: 500, ..Link::default() });
+    for last in [1, 2] {
+        for value in [0, last] {
+            sim.server().down_full.send(id, &[value; 1000]).unwrap();
+            sim.client(id).up_full.send(&[value; 1000]).unwrap();
+            sim.step();
+        }
+        sim.run(30);
+        assert_eq!(heard(sim.client(id).down_full.messages()), [[last; 1000]]);
+        assert_eq!(told(sim.server().up_full.messages()), [[last; 1000]]);
+    }
+}

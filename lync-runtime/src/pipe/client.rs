@@ -65,7 +65,7 @@ impl ClientPipe {
         let hz = newest.hz.map_or(u32::MAX, NonZeroU32::get).min(NEWEST_PER_TICK * client.tick_hz());
         // A nanosecond short, since the clock rounds down.
         let period = (Duration::from_secs(1) / hz).as_nanos() - 1;
-        let due = latest.due(Beat { now: client.now().as_nanos(), before: before.as_nanos(), period });
+        let due = latest.due(Beat { now: client.now().as_nanos(), before: before.as_nanos(), period }, &self.limits);
         self.outbox.extend(due.map(|message| Stamp::put_on(message, newest.serial, client.tick())));
     }
 

@@ -1,13 +1,15 @@
 //! Sending only the latest message to a peer, at a rate, until it is known to have arrived.
 
 use super::{Fate, Receipt, Way};
-use crate::Tick;
 use crate::wire::{Message, ReadNumbers, WriteNumbers};
+use crate::{Limits, Tick};
 use lync_codec::{BitReader, BitWriter, DecodeError, Sink};
 use std::num::NonZeroU32;
 
 /// The most bytes that a [`Stamp`] takes.
 pub(super) const MAX_STAMP: usize = 24;
+/// After this many losses a message goes on the stream, for a path whose datagrams are too small for it.
+const MAX_LOSSES: u8 = 4;
 
 /// What comes before the content of a newest message.
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ impl Stamp {
         out.put_gamma(serial, 0);
         out.finish();
         out.put_bytes(&message.bytes);
-        Message { way: Way::Tracked, tick, bytes: out.finish().into(), ..*message }
+        Message { tick, bytes: out.finish().into(), ..*message }
     }
 }
 
@@ -59,6 +61,7 @@ enum Status {
     InFlight,
     /// It leaves again at once, since a repair does not count against the rate.
     Lost,
+    /// It has arrived, or is on the stream and so is sure to.
     Delivered,
 }
 
@@ -66,16 +69,17 @@ enum Status {
 pub(crate) struct Latest {
     message: Message,
     status: Status,
+    losses: u8,
     next_turn: Option<u128>,
 }
 
 impl Latest {
     pub fn new(message: Message) -> Self {
-        Self { message, status: Status::New, next_turn: None }
+        Self { message, status: Status::New, losses: 0, next_turn: None }
     }
 
     pub fn replace(&mut self, message: Message) {
-        (self.message, self.status) = (message, Status::New);
+        (self.message, self.status, self.losses) = (message, Status::New, 0);
     }
 
     pub fn learn(&mut self, fate: Fate) {
@@ -89,9 +93,14 @@ impl Latest {
     }
 
     /// The message, if it is to leave in this flush.
-    pub fn due(&mut self, beat: Beat) -> Option<&Message> {
+    pub fn due(&mut self, beat: Beat, limits: &Limits) -> Option<&Message> {
         match self.status {
-            Status::Lost => {}
+            Status::Lost if self.losses + 1 < MAX_LOSSES => self.losses += 1,
+            Status::Lost if self.message.bytes.len() + MAX_STAMP > limits.message_bytes => {}
+            Status::Lost => {
+                (self.message.way, self.status) = (Way::Urgent, Status::Delivered);
+                return Some(&self.message);
+            }
             Status::New if self.next_turn.is_none_or(|turn| turn <= beat.now) => {
                 // Counting from the turn, not the flush, keeps a rate that does not divide the rate of flushes.
                 let from = self.next_turn.filter(|&turn| turn > beat.before).unwrap_or(beat.now);

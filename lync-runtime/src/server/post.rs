@@ -47,8 +47,8 @@ impl Server {
         let mut stamped: Option<Message> = None;
         newest.latest.retain(|&client, latest| {
             let Some(seat) = self.roster.seat(client) else { return false };
-            if let Some(message) = latest.due(beat) {
-                stamped.take_if(|stamped| stamped.receipt != message.receipt);
+            if let Some(message) = latest.due(beat, &self.config.limits) {
+                stamped.take_if(|stamped| (stamped.receipt, stamped.way) != (message.receipt, message.way));
                 self.enqueue(seat, stamped.get_or_insert_with(|| Stamp::put_on(message, 0, self.tick)));
             }
             !latest.is_at_rest(beat)
