@@ -280,3 +280,25 @@ fn a_key_works_as_people_save_it_and_stays_out_of_logs() {
         assert_eq!(bad.parse::<SeatKey>(), Err(KeyError::Malformed));
     }
 }
+
+#[test]
+fn time_spent_loading_at_the_start_is_nobodys_silence() {
+    for loading_frame in 0..2 {
+        let mut table = Table::begun(1, 1, link(200, 0.0), impatient(OnDrop::End, 60));
+        table.run(loading_frame);
+        // The host tells of ten seconds that passed before its guest could have heard of the match.
+        table.machines[0].speed = 600.0;
+        table.step();
+        table.machines[0].speed = 1.0;
+        assert_eq!(table.finish(10 * SECOND, &[0, 1]), Ending::Finished);
+        assert!(matches!(table.machines[0].news(), [Event::Ended { .. }]), "{:?}", table.machines[0].news());
+    }
+}
+
+#[test]
+fn a_guest_that_never_answers_the_start_still_times_out() {
+    let mut table = Table::begun(1, 1, link(200, 0.0), impatient(OnDrop::End, 600));
+    table.crash(1);
+    assert!((3 * SECOND..4 * SECOND).contains(&table.until_ended(10 * SECOND, &[0])));
+    assert_eq!(table.host().ending(), Some(&Ending::Dropped(seat(1))));
+}

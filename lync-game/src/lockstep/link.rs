@@ -22,6 +22,9 @@ pub(super) const PIECE_BYTES: usize = 2 * MAX_INPUT_BYTES;
 /// One packet moves the estimate of the lead by this share, and counts for this many ticks at most.
 const LEAD_GAIN: f64 = 1.0 / 16.0;
 const MAX_LEAD: f64 = 4.0;
+/// Until a peer has been heard, one frame counts for at most this much of its silence. The rest was this machine loading
+/// or waiting in a menu, before the peer had anything to answer.
+const LONGEST_EARLY_FRAME: Duration = Duration::from_millis(100);
 
 /// A packet to send.
 pub(super) enum Packet<'a> {
@@ -47,6 +50,8 @@ pub(super) struct Link {
     heard: bool,
     moved: bool,
     alive_at: Duration,
+    /// The time of the last look, until the peer has been heard.
+    unheard_at: Option<Duration>,
     /// When the last packet left, and the sum of its counts.
     sent: (Duration, u64),
     writer: BitWriter,
@@ -67,6 +72,7 @@ impl Link {
             heard: false,
             moved: false,
             alive_at: play.clock,
+            unheard_at: Some(play.clock),
             sent: (play.clock, 0),
             writer: BitWriter::default(),
         }
@@ -124,6 +130,10 @@ impl Link {
     /// How long the peer has been silent. While it is `awaited`, packets in which it gets no further do not count.
     #[inline]
     pub fn silence<G: Rules>(&mut self, play: &Play<G>, awaited: bool) -> Duration {
+        if let Some(before) = self.unheard_at {
+            self.alive_at += (play.clock - before).saturating_sub(LONGEST_EARLY_FRAME);
+            self.unheard_at = (!self.heard).then_some(play.clock);
+        }
         if std::mem::take(&mut self.heard) {
             // The one that is ahead has fewer of the other's inputs in hand. The time on the way is the same for both.
             let lead = (f64::from(self.peer_margin) - f64::from(play.len(self.peer) - play.tick)) / 2.0;
