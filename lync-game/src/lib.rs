@@ -8,3 +8,9 @@ pub mod motion;
 pub mod objects;
 mod relayed;
 pub mod rooms;
+
+/// What the macros' output needs of the `lync` crate, which depends on this one.
+mod lync {
+    pub use lync_codec as codec;
+    pub use lync_runtime::*;
+}

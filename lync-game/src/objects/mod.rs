@@ -30,6 +30,7 @@ pub use split::{OwnedView, Records};
 pub use terms::{Orphan, Place, Terms};
 pub use wire::{Call, Callee};
 
+use crate::lync;
 use lync_codec::{Codec, Describer, Record};
 use lync_runtime::{Config, Entry};
 use std::marker::PhantomData;
@@ -60,9 +61,4 @@ impl<T: Record, C: Codec + Send + 'static> Entry for Objects<T, C> {
     fn client() -> Self::Client {
         ClientObjects::new()
     }
-}
-
-/// What `#[derive(Codec)]` needs of the `lync` crate, which depends on this one.
-mod lync {
-    pub use lync_codec as codec;
 }

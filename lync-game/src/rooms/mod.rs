@@ -27,6 +27,7 @@ pub use rules::{Access, Rule, Rules};
 pub use shown::{Watch, Watched};
 pub use state::State;
 
+use crate::lync;
 use lync_codec::{Codec, Describer};
 use lync_derive::schema;
 use lync_runtime::{Config, Entry, Set};
@@ -60,10 +61,4 @@ impl Entry for Shared {
 pub struct Simple {
     /// The tree, with its events, locks and queues.
     pub state: Shared,
-}
-
-/// What the macros' output needs of the `lync` crate, which depends on this one.
-mod lync {
-    pub use lync_codec::{self as codec};
-    pub use lync_runtime::*;
 }

@@ -1,7 +1,8 @@
 //! Which guests may read and write which paths.
 
+use super::StateError;
 use super::path::{check_pattern, invalid, names};
-use super::{StateError, lync::PlayerId};
+use lync_runtime::PlayerId;
 use std::cmp::Reverse;
 
 /// The name in a rule's pattern that stands for a player's id.
