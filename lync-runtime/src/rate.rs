@@ -26,8 +26,9 @@ impl Rate {
     }
 
     /// An amount in the unit of a bucket's level, of which `self.amount` drain in each nanosecond.
+    #[inline]
     fn scaled(self, amount: u64) -> u128 {
-        u128::from(amount).saturating_mul(self.period.as_nanos())
+        product(amount, self.period)
     }
 }
 
@@ -40,16 +41,19 @@ pub struct Bucket {
 
 impl Bucket {
     /// Whether `amount` more would be within the burst.
+    #[inline]
     pub fn has_room(&self, amount: u64, now: Duration, rate: Rate) -> bool {
         self.excess(amount, now, rate) == 0
     }
 
     /// Spends `amount`, even past the burst, which then takes the longer to be forgiven.
+    #[inline]
     pub fn spend(&mut self, amount: u64, now: Duration, rate: Rate) {
         *self = Self { level: self.level(now, rate).saturating_add(rate.scaled(amount)), at: self.at.max(now) };
     }
 
     /// Spends `amount` if there is room for it, and returns whether there was.
+    #[inline]
     pub fn try_spend(&mut self, amount: u64, now: Duration, rate: Rate) -> bool {
         let has_room = self.has_room(amount, now, rate);
         if has_room {
@@ -69,11 +73,19 @@ impl Bucket {
         self.level(now, rate) == 0
     }
 
+    #[inline]
     fn excess(&self, amount: u64, now: Duration, rate: Rate) -> u128 {
         self.level(now, rate).saturating_add(rate.scaled(amount)).saturating_sub(rate.scaled(rate.burst))
     }
 
+    #[inline]
     fn level(&self, now: Duration, rate: Rate) -> u128 {
-        self.level.saturating_sub(now.saturating_sub(self.at).as_nanos().saturating_mul(rate.amount.into()))
+        self.level.saturating_sub(product(rate.amount, now.saturating_sub(self.at)))
     }
+}
+
+/// An amount times some nanoseconds, which cannot overflow.
+#[inline]
+fn product(amount: u64, time: Duration) -> u128 {
+    u128::from(amount) * u128::from(u64::try_from(time.as_nanos()).unwrap_or(u64::MAX))
 }

@@ -17,28 +17,47 @@ const MIN_UNCONFIRMED_FRAMES: u64 = 256;
 /// Beside its burst a client can save up as much as it may send during an outage or a stall of the server's game loop,
 /// since all of that then arrives at once.
 pub(super) struct Allowance {
-    messages: Bucket,
-    bytes: Bucket,
+    messages: Gauge,
+    bytes: Gauge,
     open_queries: usize,
 }
 
+/// A bucket, with the burst that it takes too long to work out for every message.
+struct Gauge {
+    bucket: Bucket,
+    burst: u64,
+}
+
+impl Gauge {
+    /// That of a newcomer, which has saved nothing yet. `largest` always fits in a burst.
+    fn new(per_second: u32, largest: u64, now: Duration, config: &Config) -> Self {
+        let savings = config.timeout.min(LONGEST_OUTAGE);
+        let [always, saved] = [BURST, savings].map(|time| Rate::per_second(per_second.into(), time));
+        let mut bucket = Bucket::default();
+        bucket.spend(saved.burst, now, saved);
+        Self { bucket, burst: always.burst.max(largest).saturating_add(saved.burst) }
+    }
+
+    #[inline]
+    fn try_spend(&mut self, amount: u64, now: Duration, per_second: u32) -> bool {
+        let rate = Rate { amount: per_second.into(), period: Duration::from_secs(1), burst: self.burst };
+        self.bucket.try_spend(amount, now, rate)
+    }
+}
+
 impl Allowance {
-    /// A newcomer has saved nothing yet.
     pub fn new(now: Duration, config: &Config) -> Self {
-        let [messages, bytes] = rates(config).map(|rate| {
-            let mut bucket = Bucket::default();
-            bucket.spend(Rate::per_second(rate.amount, savings(config)).burst, now, rate);
-            bucket
-        });
-        Self { messages, bytes, open_queries: 0 }
+        let Limits { messages_per_second, bytes_per_second, message_bytes, .. } = config.limits;
+        let messages = Gauge::new(messages_per_second, 0, now, config);
+        Self { messages, bytes: Gauge::new(bytes_per_second, message_bytes as u64, now, config), open_queries: 0 }
     }
 
     pub fn spend(&mut self, bytes: usize, now: Duration, config: &Config) -> Result<(), Reason> {
-        let [message_rate, byte_rate] = rates(config);
-        if !self.messages.try_spend(1, now, message_rate) {
-            Err(Reason::Limit(format!("more than {} messages a second", message_rate.amount)))
-        } else if !self.bytes.try_spend(bytes as u64, now, byte_rate) {
-            Err(Reason::Limit(format!("more than {} bytes of messages a second", byte_rate.amount)))
+        let Limits { messages_per_second, bytes_per_second, .. } = config.limits;
+        if !self.messages.try_spend(1, now, messages_per_second) {
+            Err(Reason::Limit(format!("more than {messages_per_second} messages a second")))
+        } else if !self.bytes.try_spend(bytes as u64, now, bytes_per_second) {
+            Err(Reason::Limit(format!("more than {bytes_per_second} bytes of messages a second")))
         } else {
             Ok(())
         }
@@ -55,20 +74,6 @@ impl Allowance {
     pub fn close_query(&mut self) {
         self.open_queries -= 1;
     }
-}
-
-fn savings(config: &Config) -> Duration {
-    config.timeout.min(LONGEST_OUTAGE)
-}
-
-/// The rates of messages and of bytes. The largest message always fits in a burst.
-#[inline]
-fn rates(config: &Config) -> [Rate; 2] {
-    let Limits { messages_per_second, bytes_per_second, message_bytes, .. } = config.limits;
-    [(messages_per_second, 0), (bytes_per_second, message_bytes as u64)].map(|(amount, least)| {
-        let [always, saved] = [BURST, savings(config)].map(|time| Rate::per_second(amount.into(), time));
-        Rate { burst: always.burst.max(least).saturating_add(saved.burst), ..always }
-    })
 }
 
 #[derive(Default)]
