@@ -16,7 +16,7 @@ mod predict;
 mod smooth;
 
 pub use clock::{Clock, Clocked, FixedStep, Moment};
-pub use input::{Button, Control, Input, InputSender, Inputs, MAX_INPUT_BYTES, PlayerInputs, RewindLimits, Rewinding};
+pub use input::{Button, Control, Input, InputSender, Inputs, MAX_INPUT, PlayerInputs, RewindLimits, Rewinding};
 pub use predict::{Predict, Predicted, PredictedSet, PredictedView, PredictionStats, Step};
 pub use smooth::{Appearance, History, HoldsSet, Interpolator, Rewound, Smooth, SmoothSet, SmoothView};
 pub use smooth::{Interpolated, InterpolatedClient, InterpolatedServer};

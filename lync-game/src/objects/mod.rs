@@ -35,8 +35,11 @@ use lync_codec::{Codec, Describer, Record};
 use lync_runtime::{Config, Entry};
 use std::marker::PhantomData;
 
-/// The events of one entry that the game has not read.
-type Events<E> = crate::events::Events<E, { 1 << 16 }>;
+/// The most events of one entry that are kept for a game that does not read them, past which the oldest are dropped.
+/// It is also the most unread calls.
+pub const MAX_UNREAD: usize = 1 << 16;
+
+type Events<E> = crate::events::Events<E, MAX_UNREAD>;
 
 /// An entry for one kind of object, which clients can spawn and own while the server referees. `C` is the type of the
 /// calls on such an object.

@@ -16,7 +16,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 /// The most bytes in one input.
-pub const MAX_INPUT_BYTES: usize = 900;
+pub const MAX_INPUT: usize = 900;
 
 /// An entry that carries each player's controls to the server. `I::default()` stands for touching nothing.
 pub struct Inputs<I>(PhantomData<I>);

@@ -1,7 +1,7 @@
 //! A client's inputs: making one for each tick, and sending those that the server lacks.
 
 use super::packet::{self, Encoded};
-use super::{Input, MAX_INPUT_BYTES};
+use super::{Input, MAX_INPUT};
 use crate::motion::clock::{Glance, MAX_LEAD};
 use crate::motion::{Clock, Moment};
 use lync_codec::{BitReader, BitWriter, ClientId, Codec};
@@ -65,7 +65,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
     /// Gives the state of the player's controls. Call it each frame, between `receive` and `flush`, at any frame
     /// rate: it becomes the input of each tick that falls due until the next call.
     ///
-    /// It fails, and the controls stay as they were, if a field does not fit or the whole is over [`MAX_INPUT_BYTES`].
+    /// It fails, and the controls stay as they were, if a field does not fit or the whole is over [`MAX_INPUT`].
     pub fn input(&mut self, controls: &I) -> Result<(), Error> {
         self.controls = Self::check(controls)?;
         self.make_due();
@@ -81,7 +81,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         let mut out = BitWriter::default();
         controls.encode(&mut out)?;
         let encoded = Encoded { bits: out.len(), bytes: out.into_bytes() };
-        Error::check_size("an input", encoded.bytes.len(), MAX_INPUT_BYTES)?;
+        Error::check_size("an input", encoded.bytes.len(), MAX_INPUT)?;
         Ok((I::decode(&mut BitReader::new(&encoded.bytes))?, encoded))
     }
 
