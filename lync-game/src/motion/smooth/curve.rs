@@ -1,6 +1,7 @@
 //! The recent values of one interpolated field of one record, on a client.
 
 use crate::motion::Moment;
+use crate::motion::numbers::Values;
 use lync_codec::{Delivery, Numbers, Record};
 use lync_runtime::{Tick, WholeTicks};
 use smallvec::SmallVec;
@@ -73,84 +74,121 @@ pub(super) struct Span<'a> {
     pub share: f64,
 }
 
-/// Keys in the order of time, each a moment and a value. There is always at least one.
+/// A key's moment and kind in one word, which lies among the numbers and is never used as one.
+#[derive(Clone, Copy)]
+struct Stamp(f64);
+
+impl Stamp {
+    #[inline]
+    fn new(at: Moment, kind: Kind) -> Self {
+        Self(f64::from_bits((at.0.clamp(i64::MIN >> 2, i64::MAX >> 2) << 2 | kind as i64) as u64))
+    }
+
+    #[inline]
+    fn at(self) -> Moment {
+        Moment(self.0.to_bits() as i64 >> 2)
+    }
+
+    #[inline]
+    fn is(self, kind: Kind) -> bool {
+        self.0.to_bits() & 3 == kind as u64
+    }
+}
+
+/// Keys in the order of time, each a [`Stamp`] and then a value's numbers. There is always at least one.
 ///
 /// A position's keys fit inline at the usual delays, so that a frame reads the moving records' curves straight through.
+/// Each call is told the `width`, the count of numbers in a value, because its caller has that as a constant.
 pub(super) struct Curve {
-    pub end: End,
-    /// The count of numbers in a value.
-    width: usize,
-    keys: SmallVec<[(Moment, Kind); 6]>,
-    values: SmallVec<[f64; 18]>,
+    words: SmallVec<[f64; 20]>,
+    /// Whether the field is known to have stopped at the last key.
+    pub resting: bool,
 }
 
 impl Curve {
     #[inline]
-    pub fn new(end: End, value: &dyn Numbers) -> Self {
-        let mut curve = Self { end, width: value.count(), keys: SmallVec::new(), values: SmallVec::new() };
-        curve.push(end.at, Kind::Jump, |index| value.number(index));
-        Self { end, ..curve }
+    pub fn new(End { at, resting }: End, value: &dyn Numbers) -> Self {
+        let mut words = SmallVec::new();
+        words.push(Stamp::new(at, Kind::Jump).0);
+        (0..value.count()).for_each(|index| words.push(value.number(index)));
+        Self { words, resting }
+    }
+
+    #[inline]
+    pub fn end(&self, width: usize) -> End {
+        End { at: Stamp(self.words[self.words.len() - 1 - width]).at(), resting: self.resting }
+    }
+
+    /// A word from each cache line of a short curve.
+    #[inline]
+    pub fn peek(&self) -> u64 {
+        let words = &self.words[..];
+        words[0].to_bits() ^ words[words.len() / 2].to_bits() ^ words[words.len() - 1].to_bits()
     }
 
     /// Appends a key with these numbers. One that is no later than the last replaces its value.
-    #[inline]
-    pub fn push(&mut self, at: Moment, kind: Kind, number: impl Fn(usize) -> f64) {
-        match self.keys.last_mut().filter(|(last, _)| *last >= at) {
-            Some((_, last)) => {
-                *last = Kind::of(*last == Kind::Jump || kind == Kind::Jump);
-                self.values.truncate(self.values.len() - self.width);
-            }
-            None => self.keys.push((at, kind)),
+    #[inline(always)]
+    pub fn push(&mut self, width: usize, at: Moment, kind: Kind, number: impl Fn(usize) -> f64) {
+        let start = self.words.len() - 1 - width;
+        let (last, mut stamp) = (Stamp(self.words[start]), Stamp::new(at, kind));
+        if last.at() >= stamp.at() {
+            stamp = Stamp::new(last.at(), Kind::of(last.is(Kind::Jump) || kind == Kind::Jump));
+            self.words.truncate(start);
         }
-        self.end = End { at: self.end.at.max(at), resting: false };
-        (0..self.width).for_each(|index| self.values.push(number(index)));
+        self.resting = false;
+        self.words.push(stamp.0);
+        (0..width).for_each(|index| self.words.push(number(index)));
     }
 
-    /// Says that the field kept its last value until `at`.
-    #[inline]
-    pub fn hold(&mut self, at: Moment) {
-        if at > self.end.at {
-            self.keys.push((at, Kind::Move));
-            self.end = End { at, resting: false };
-            (0..self.width).for_each(|_| self.values.push(self.values[self.values.len() - self.width]));
-        }
+    /// Says that the field kept its last value until `at`, which is later.
+    pub fn hold(&mut self, width: usize, at: Moment) {
+        let last = Values::from_slice(&self.words[self.words.len() - width..]);
+        self.push(width, at, Kind::Move, |index| last[index]);
     }
 
     /// Drops the keys that nothing from `at` onwards needs. The last two give the speed to extrapolate with.
-    #[inline]
-    pub fn forget_before(&mut self, at: Moment) {
-        let (keys, values, width, mut first) = (&mut self.keys[..], &mut self.values[..], self.width, 0);
-        while let [kept, (second, kind), (third, _), ..] = keys[first..]
-            && second <= at
-            && (kind != Kind::Guess || third <= at)
+    #[inline(always)]
+    pub fn forget_before(&mut self, width: usize, at: Moment) {
+        let (words, size, mut first) = (&mut self.words[..], 1 + width, 0);
+        while let Some(&third) = words.get(first + 2 * size)
+            && let second = Stamp(words[first + size])
+            && second.at() <= at
         {
-            if kind == Kind::Guess {
-                keys[first + 1] = kept;
-                values.copy_within(first * width..(first + 1) * width, (first + 1) * width);
+            if second.is(Kind::Guess) {
+                if Stamp(third).at() > at {
+                    break;
+                }
+                words.copy_within(first..first + size, first + size);
             }
-            first += 1;
+            first += size;
         }
         if first > 0 {
-            let left = keys.len() - first;
-            keys.copy_within(first.., 0);
-            values.copy_within(first * width.., 0);
-            self.keys.truncate(left);
-            self.values.truncate(left * width);
+            let left = words.len() - first;
+            words.copy_within(first.., 0);
+            self.words.truncate(left);
         }
     }
 
     /// The keys on either side of `at`. The share is over 1 if it is past the end, which it can be up to `limit`.
-    #[inline]
-    pub fn span(&self, at: Moment, limit: Moment) -> Span<'_> {
-        let (keys, values) = (&self.keys[..], &self.values[..]);
-        let value = |key: usize| &values[key * self.width..][..self.width];
-        let next = keys.iter().take_while(|(key, _)| *key <= at).count();
-        let to = next.min(keys.len() - 1);
-        if to == 0 || keys[to].1 == Kind::Jump {
-            let nearest = value(next.saturating_sub(1));
-            return Span { from: nearest, to: nearest, share: 0.0 };
+    #[inline(always)]
+    pub fn span(&self, width: usize, at: Moment, limit: Moment) -> Span<'_> {
+        let (mut from, mut later) = self.words.split_at(1 + width);
+        let stays = |key| Span { from: key, to: key, share: 0.0 };
+        while let Some((to, rest)) = later.split_at_checked(1 + width) {
+            let (start, end) = (Stamp(from[0]).at(), Stamp(to[0]));
+            if end.at() > at || rest.is_empty() {
+                return match end.is(Kind::Jump) {
+                    true if end.at() <= at => stays(&to[1..]),
+                    false if start <= at => Span {
+                        from: &from[1..],
+                        to: &to[1..],
+                        share: at.min(limit).since(start) / end.at().since(start),
+                    },
+                    _ => stays(&from[1..]),
+                };
+            }
+            (from, later) = (to, rest);
         }
-        let (start, end) = (keys[to - 1].0, keys[to].0);
-        Span { from: value(to - 1), to: value(to), share: at.min(limit).since(start) / end.since(start) }
+        stays(&from[1..])
     }
 }

@@ -30,35 +30,36 @@ impl Frame {
     }
 
     /// Gives a curve the value that its field has in `record` at `tick`. This frame is the last that was drawn.
-    #[inline]
+    #[inline(always)]
     pub fn extend<T: Record>(&self, curve: &mut Curve, record: &T, field: usize, tick: Tick, jump: bool) {
-        let (start, at) = (Moment::from(self.start::<T>(field, curve.end, tick)), Moment::from(tick));
-        if curve.end.at < self.at && (start..at).contains(&self.at) {
-            // Frames have been drawn past the last key, so the way to the new one starts where they left off.
-            let Span { from, to, share } = curve.span(self.at, self.limit::<T>(field, curve.end));
-            let drawn = numbers::between(T::BLENDS[field], from, to, share);
-            curve.push(self.at, Kind::Guess, |index| drawn[index]);
-        } else {
-            curve.hold(start);
-        }
         let value = numbers_of(record, field);
-        curve.push(at, Kind::of(jump), |index| value.number(index));
+        let (width, at) = (value.count(), Moment::from(tick));
+        let end = curve.end(width);
+        let start = Moment::from(self.start::<T>(field, end, tick));
+        if end.at < self.at && (start..at).contains(&self.at) {
+            // Frames have been drawn past the last key, so the way to the new one starts where they left off.
+            let Span { from, to, share } = curve.span(width, self.at, self.limit::<T>(field, end));
+            let drawn = numbers::between(T::BLENDS[field], from, to, share);
+            curve.push(width, self.at, Kind::Guess, |index| drawn[index]);
+        } else if start > end.at {
+            curve.hold(width, start);
+        }
+        curve.push(width, at, Kind::of(jump), |index| value.number(index));
     }
 
     /// Sets a field to this frame. One that `ends` will get no more values.
-    #[inline]
+    #[inline(always)]
     pub fn pose<T: Record>(&self, curve: &mut Curve, record: &mut T, field: usize, ends: bool) -> Pose {
-        curve.forget_before(self.at);
-        let last = curve.end.at;
-        if last < self.at && !curve.end.resting {
-            curve.end.resting =
-                ends || Period::of::<T>(field, self.hz).shows_rest(last.tick(), Tick::NEVER, self.whole);
+        let width = numbers_of(record, field).count();
+        curve.forget_before(width, self.at);
+        let at = curve.end(width).at;
+        if at < self.at && !curve.resting {
+            curve.resting = ends || Period::of::<T>(field, self.hz).shows_rest(at.tick(), Tick::NEVER, self.whole);
         }
-        let limit = self.limit::<T>(field, curve.end);
-        let span = curve.span(self.at, limit);
+        let span = curve.span(width, self.at, self.limit::<T>(field, End { at, resting: curve.resting }));
         write_between(record, field, &span);
         let is_guess = span.share > 1.0 && span.from != span.to;
-        Pose { is_changing: last >= self.at || is_guess, is_guess }
+        Pose { is_changing: at >= self.at || is_guess, is_guess }
     }
 
     /// The moment up to which a curve goes on as it was going.

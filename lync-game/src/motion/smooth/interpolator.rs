@@ -14,9 +14,7 @@ use lync_codec::{Patch, Record};
 use lync_runtime::{Cause, Client, Sample, SampleKind, Tick, View};
 use smallvec::SmallVec;
 
-/// How many samples have their records fetched together.
-const BATCH: usize = 32;
-const LONG_AGO: Moment = Moment(i64::MIN / 2);
+const LONG_AGO: Moment = Moment(i64::MIN / 8);
 
 /// A record's coming or going, at the time when it is drawn.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +43,6 @@ struct Slot<T> {
     /// Whether its time has come, and whether the game has been told so.
     visible: bool,
     told: bool,
-    motion: Option<u32>,
     /// While it has no motion, one for each interpolated field.
     ends: SmallVec<[End; 1]>,
 }
@@ -53,7 +50,7 @@ struct Slot<T> {
 impl<T: Record> Slot<T> {
     fn new(record: T, at: Moment) -> Self {
         let ends = blended::<T>().iter().map(|_| End { at, resting: false }).collect();
-        Self { record, visible: false, told: false, motion: None, ends }
+        Self { record, visible: false, told: false, ends }
     }
 
     fn curves(&self) -> SmallVec<[Curve; 1]> {
@@ -68,6 +65,8 @@ impl<T: Record> Slot<T> {
 
 struct Motion<T: Record> {
     slot: usize,
+    /// The index of the motion whose sample came after this one's last. Movers come in much the same order each tick.
+    next: usize,
     plans: Option<Box<Plans<T>>>,
     /// One for each interpolated field.
     curves: SmallVec<[Curve; 1]>,
@@ -96,7 +95,9 @@ impl<T: Record> Motion<T> {
 /// [`keep_time`](lync_runtime::ServerParts::keep_time).
 pub struct Interpolator<T: Record> {
     slots: ById<Slot<T>>,
-    motions: Vec<Motion<T>>,
+    motions: ById<Motion<T>>,
+    /// The index of the motion that had the last sample.
+    sampled: usize,
     /// The ids that came to rest in this frame, or went.
     ended: Vec<i64>,
     visible: usize,
@@ -104,7 +105,6 @@ pub struct Interpolator<T: Record> {
     /// What the game has not been told.
     added: ById<()>,
     removed: Vec<Appearance<T>>,
-    batch: Vec<Sample<T>>,
     /// Any record, to turn a patch into fields.
     scratch: Option<T>,
     epoch: u64,
@@ -115,17 +115,17 @@ pub struct Interpolator<T: Record> {
 
 impl<T: Record> Default for Interpolator<T> {
     fn default() -> Self {
-        let (slots, motions, ended, visible, extrapolated, added, removed) = Default::default();
-        let (batch, scratch, epoch, frames, frame, glance) = Default::default();
+        let (slots, motions, sampled, ended, visible, extrapolated, added, removed) = Default::default();
+        let (scratch, epoch, frames, frame, glance) = Default::default();
         Self {
             slots,
             motions,
+            sampled,
             ended,
             visible,
             extrapolated,
             added,
             removed,
-            batch,
             scratch,
             epoch,
             frames,
@@ -148,7 +148,12 @@ impl<T: Record> Interpolator<T> {
             view.samples().for_each(drop);
             self.restart(view, newest);
         }
-        self.take_all(view.samples());
+        let mut samples = view.samples();
+        if let Some(first) = samples.next() {
+            self.prefetch();
+            self.take(first);
+            samples.for_each(|sample| self.take(sample));
+        }
         self.draw_all(Frame::new(clock.render_time(), hz, whole));
     }
 
@@ -170,8 +175,12 @@ impl<T: Record> Interpolator<T> {
     /// [frame](Self::frames). An id can come more than once.
     pub fn redrawn(&self) -> impl Iterator<Item = (i64, Option<&T>)> {
         self.glance.set(self.frame.at);
-        let moving = self.motions.iter().filter_map(|motion| self.slots.get_index(motion.slot));
-        self.ended.iter().map(|&id| (id, self.get(id))).chain(moving.map(|(id, slot)| (*id, slot.drawn())))
+        let moving = self.motions.iter().map(|(&id, motion)| {
+            let slot = &self.slots[motion.slot];
+            // A record that has no plans has been born, and not looking at its slot saves a cache miss.
+            (id, if motion.plans.is_none() { Some(&slot.record) } else { slot.drawn() })
+        });
+        self.ended.iter().map(|&id| (id, self.get(id))).chain(moving)
     }
 
     /// How many frames have been drawn: one for each `receive`.
@@ -215,7 +224,7 @@ impl<T: Record> Interpolator<T> {
             let record = view.get(id);
             let (visible, told) = (held.visible, held.told);
             *held = Slot { visible, told, ..Slot::new(record.unwrap_or(&held.record).clone(), LONG_AGO) };
-            self.wake(slot).plans().died = record.is_none().then_some((LONG_AGO, Cause::Removed));
+            self.plan(id, |plans| plans.died = record.is_none().then_some((LONG_AGO, Cause::Removed)));
         }
         for (id, record) in view.iter() {
             if !self.slots.contains_key(&id) {
@@ -224,31 +233,47 @@ impl<T: Record> Interpolator<T> {
         }
     }
 
-    fn take_all(&mut self, mut samples: impl Iterator<Item = Sample<T>>) {
-        let mut batch = std::mem::take(&mut self.batch);
-        loop {
-            batch.extend(samples.by_ref().take(BATCH));
-            if batch.is_empty() {
-                break;
-            }
-            prefetch(batch.iter().filter_map(|sample| self.slots.get(&sample.id)?.motion).map(u64::from));
-            batch.drain(..).for_each(|sample| self.take(sample));
+    /// Samples reach the motions in no order that a processor foresees, and a frame begins with cold caches.
+    fn prefetch(&self) {
+        let curves = |motion: &Motion<T>| motion.curves.iter().fold(0, |word, curve| word ^ curve.peek());
+        prefetch(self.motions.iter().map(|(&id, motion)| id as u64 ^ motion.next as u64 ^ curves(motion)));
+        for field in const { blended::<T>() }.iter().take(1) {
+            let value = |motion: &Motion<T>| numbers_of(&self.slots[motion.slot].record, field);
+            prefetch(
+                self.motions
+                    .values()
+                    .map(value)
+                    .map(|value| if value.count() > 0 { value.number(0).to_bits() } else { 0 }),
+            );
         }
-        self.batch = batch;
+    }
+
+    /// The index of the motion for a sample's id, unless there is no such record.
+    #[inline(always)]
+    fn find(&mut self, id: i64) -> Option<usize> {
+        let guess = self.motions.get_index(self.sampled).map_or(0, |(_, last)| last.next);
+        if self.motions.get_index(guess).is_some_and(|(&other, _)| other == id) {
+            self.sampled = guess;
+        } else {
+            let index = self.motions.get_index_of(&id).or_else(|| self.wake(id))?;
+            if let Some((_, last)) = self.motions.get_index_mut(std::mem::replace(&mut self.sampled, index)) {
+                last.next = index;
+            }
+        }
+        Some(self.sampled)
     }
 
     #[inline]
     fn take(&mut self, sample: Sample<T>) {
         let (id, tick, at) = (sample.id, sample.tick, Moment::from(sample.tick));
-        let Some(slot) = self.slots.get_index_of(&id) else {
+        let Some(index) = self.find(id) else {
             if let SampleKind::Added(record) = sample.kind {
-                let (slot, _) = self.slots.insert_full(id, Slot::new(record, at));
-                self.wake(slot).plans().born = at;
+                self.slots.insert(id, Slot::new(record, at));
+                self.plan(id, |plans| plans.born = at);
             }
             return;
         };
-        let index = self.motion_of(slot);
-        let (held, motion) = (&mut self.slots[slot], &mut self.motions[index]);
+        let motion = &mut self.motions[index];
         if let Some(plans) = motion.plans.as_mut().filter(|plans| plans.died.is_some()) {
             return plans.heirs.push(sample);
         }
@@ -256,11 +281,13 @@ impl<T: Record> Interpolator<T> {
             // The record has outlived a connection.
             SampleKind::Added(record) => {
                 let Slot { record, ends, .. } = Slot::new(record, motion.plans().born);
+                let held = &mut self.slots[motion.slot];
                 (held.record, held.ends) = (record, ends);
                 (motion.curves, motion.plans().steps) = (held.curves(), Steps::default());
             }
             SampleKind::Changed { patch, jump, .. } => {
-                let (record, fields) = (self.scratch.get_or_insert_with(|| held.record.clone()), patch.fields());
+                let record = self.scratch.get_or_insert_with(|| self.slots[motion.slot].record.clone());
+                let fields = patch.fields();
                 patch.apply(record);
                 for (field, curve) in const { blended::<T>() }.iter().zip(&mut motion.curves) {
                     if fields.contains(field) {
@@ -276,21 +303,16 @@ impl<T: Record> Interpolator<T> {
         }
     }
 
-    /// The index of a slot's motion, which is made if it has none.
-    #[inline]
-    fn motion_of(&mut self, slot: usize) -> usize {
-        let held = &mut self.slots[slot];
-        if let Some(index) = held.motion {
-            return index as usize;
-        }
-        held.motion = Some(self.motions.len() as u32);
-        self.motions.push(Motion { slot, plans: None, curves: held.curves() });
-        self.motions.len() - 1
+    /// Gives a motion to a record at rest, if there is one with this id. Returns the motion's index.
+    fn wake(&mut self, id: i64) -> Option<usize> {
+        let (slot, _, held) = self.slots.get_full(&id)?;
+        Some(self.motions.insert_full(id, Motion { slot, next: 0, plans: None, curves: held.curves() }).0)
     }
 
-    fn wake(&mut self, slot: usize) -> &mut Motion<T> {
-        let index = self.motion_of(slot);
-        &mut self.motions[index]
+    fn plan(&mut self, id: i64, plan: impl FnOnce(&mut Plans<T>)) {
+        if let Some(index) = self.wake(id) {
+            plan(self.motions[index].plans());
+        }
     }
 
     fn draw_all(&mut self, frame: Frame) {
@@ -306,8 +328,9 @@ impl<T: Record> Interpolator<T> {
     /// Brings one record up to the frame. Returns whether a later frame can change it without another sample.
     #[inline]
     fn draw(&mut self, index: usize, frame: &Frame) -> bool {
-        let Motion { slot, plans, curves } = &mut self.motions[index];
-        let (&id, held) = self.slots.get_index_mut(*slot).expect("a motion ends with its slot");
+        let (&id, Motion { slot, plans, curves, .. }) =
+            self.motions.get_index_mut(index).expect("the index is in range");
+        let held = &mut self.slots[*slot];
         let died = plans.as_ref().and_then(|plans| plans.died);
         let (mut is_changing, mut is_guess) = (false, false);
         for (field, curve) in const { blended::<T>() }.iter().zip(curves) {
@@ -333,19 +356,19 @@ impl<T: Record> Interpolator<T> {
 
     /// Puts a record to rest, or drops one that has died. The last motion takes the place of its own.
     fn end_motion(&mut self, index: usize) {
-        let Motion { slot, plans, curves } = self.motions.swap_remove(index);
-        if let Some(moved) = self.motions.get(index) {
-            self.slots[moved.slot].motion = Some(index as u32);
-        }
-        let (&id, held) = self.slots.get_index_mut(slot).expect("a motion ends with its slot");
+        let (id, Motion { slot, plans, curves, .. }) =
+            self.motions.swap_remove_index(index).expect("the index is in range");
         self.ended.push(id);
         let Some(Plans { died: Some((_, cause)), heirs, .. }) = plans.map(|plans| *plans) else {
-            held.motion = None;
-            return held.ends.iter_mut().zip(&curves).for_each(|(end, curve)| *end = curve.end);
+            let Slot { record, ends, .. } = &mut self.slots[slot];
+            for ((field, curve), end) in const { blended::<T>() }.iter().zip(&curves).zip(ends) {
+                *end = curve.end(numbers_of(record, field).count());
+            }
+            return;
         };
-        let (_, Slot { record, visible, told, .. }) = self.slots.swap_remove_index(slot).expect("it was just there");
-        if let Some(moved) = self.slots.get_index(slot).and_then(|(_, moved)| moved.motion) {
-            self.motions[moved as usize].slot = slot;
+        let (_, Slot { record, visible, told, .. }) = self.slots.swap_remove_index(slot).expect("a motion has a slot");
+        if let Some(moved) = self.slots.get_index(slot).and_then(|(moved, _)| self.motions.get_mut(moved)) {
+            moved.slot = slot;
         }
         self.visible -= usize::from(visible);
         self.added.swap_remove(&id);

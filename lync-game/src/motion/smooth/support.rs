@@ -19,7 +19,7 @@ pub(super) fn numbers_of<T: Record>(record: &T, field: usize) -> &dyn Numbers {
 }
 
 /// Gives a field its value within a span.
-#[inline]
+#[inline(always)]
 pub(super) fn write_between<T: Record>(record: &mut T, field: usize, &Span { from, to, share }: &Span) {
     match record.numbers_mut(field) {
         // Nearly every call is for this, which needs no list in between.
