@@ -1,5 +1,6 @@
 //! An iroh endpoint that knows one relay, and contacts nothing but that and its peers.
 
+use super::congestion::ShortQueues;
 use crate::directory::lobby::Relay;
 use iroh::dns::DnsResolver;
 use iroh::endpoint::{PortmapperConfig, QuicTransportConfig, presets};
@@ -68,6 +69,7 @@ fn quic(timeout: Duration) -> QuicTransportConfig {
         .send_window(WINDOW as u64)
         .datagram_receive_buffer_size(Some(WINDOW))
         .datagram_send_buffer_size(WINDOW)
+        .congestion_controller_factory(Arc::new(ShortQueues))
         .build()
 }
 

@@ -4,6 +4,7 @@
 //! iroh's own tasks drive the sockets. The game's thread reads what they have buffered, and hands what it sends to
 //! one task for each [`link`].
 
+mod congestion;
 mod endpoint;
 mod link;
 mod transport;
