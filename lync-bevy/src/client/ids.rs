@@ -41,6 +41,8 @@ struct Table {
     record: TypeId,
     space: Space,
     entities: HashMap<i64, Entity>,
+    /// Whether the game has removed one of the components.
+    has_loss: bool,
 }
 
 impl ClientIds {
@@ -71,7 +73,7 @@ impl ClientIds {
         );
         let slot = Slot(self.tables.len());
         let space = if sharing == Sharing::Shared { Space::Shared } else { Space::Of(slot) };
-        self.tables.push(Table { record: TypeId::of::<T>(), space, entities: HashMap::default() });
+        self.tables.push(Table { record: TypeId::of::<T>(), space, entities: HashMap::default(), has_loss: false });
         slot
     }
 
@@ -95,6 +97,18 @@ impl ClientIds {
 
     pub(super) fn vacate(&mut self, slot: Slot, id: i64, entity: Entity) {
         self.vacated.insert((self.tables[slot.0].space, id), entity);
+    }
+
+    /// Notes that the game has removed a component, or despawned its entity.
+    pub(super) fn lose(&mut self, slot: Slot, id: i64, entity: Entity) {
+        self.release(slot, id);
+        self.vacate(slot, id, entity);
+        self.tables[slot.0].has_loss = true;
+    }
+
+    /// Whether that has happened since the last call.
+    pub(super) fn take_loss(&mut self, slot: Slot) -> bool {
+        std::mem::take(&mut self.tables[slot.0].has_loss)
     }
 
     /// Takes the entities that have no record left, in the order of their ids.

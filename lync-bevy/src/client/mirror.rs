@@ -8,6 +8,10 @@ use bevy_ecs::component::Mutable;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use lync::{Change, Fields, Record, View};
+use std::hint::black_box;
+
+/// How many records have their entities fetched together.
+const BATCH: usize = 64;
 
 /// Marks an entity that the client made for the server's records. A server in the same app leaves it alone.
 #[derive(Component, Clone, Copy, Debug)]
@@ -42,8 +46,7 @@ pub(super) fn install<Client: 'static, V: Shown>(app: &mut App, shown: fn(&mut C
         if let Ok(&NetId(id)) = names.get(removed.entity)
             && ids.held(slot).get(&id) == Some(&removed.entity)
         {
-            ids.release(slot, id);
-            ids.vacate(slot, id, removed.entity);
+            ids.lose(slot, id, removed.entity);
         }
     });
 
@@ -51,6 +54,7 @@ pub(super) fn install<Client: 'static, V: Shown>(app: &mut App, shown: fn(&mut C
                      ids: ResMut<ClientIds>,
                      copies: Copies<V::Record>,
                      commands: Commands,
+                     mut last_frame: Local<Option<u64>>,
                      mut jumps: MessageWriter<Jumped>| {
         let shown = shown(&mut client);
         let mut mirror = Mirror { slot, sharing, ids: ids.into_inner(), copies, commands };
@@ -60,12 +64,26 @@ pub(super) fn install<Client: 'static, V: Shown>(app: &mut App, shown: fn(&mut C
             if view.len() == mirror.ids.held(slot).len() {
                 return;
             }
+        } else if let Some((frame, redrawn)) = shown.redrawn() {
+            let is_next = last_frame.replace(frame).is_some_and(|last| last + 1 == frame);
+            if !mirror.ids.take_loss(slot) && is_next {
+                return mirror.apply(redrawn.map(|(id, record)| (id, record, None)));
+            }
         }
         mirror.compare_all(shown);
     };
     // One set may insert on an entity that another has spawned, so their commands must apply in the order they ran.
     let copy = copy.in_set(slot).before_ignore_deferred(slot.next());
     app.add_systems(PreUpdate, copy.in_set(Copying).in_set(LyncSystems::Mirror));
+}
+
+/// A record on its way into a component.
+struct Showing<'r, T> {
+    id: i64,
+    record: &'r T,
+    /// The fields that differ, if that is known.
+    changed: Option<Fields>,
+    entity: Option<Entity>,
 }
 
 struct Mirror<'w, 's, 'c, 'd, 'i, T: Component<Mutability = Mutable>> {
@@ -78,26 +96,42 @@ struct Mirror<'w, 's, 'c, 'd, 'i, T: Component<Mutability = Mutable>> {
 
 impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> {
     fn follow(&mut self, view: &mut View<T>, jumps: &mut MessageWriter<Jumped>) {
-        let mut leaving = Vec::new();
-        for change in view.changes() {
-            match change {
-                Change::Added { id, record, .. } => _ = self.show(id, record, Fields::all::<T>()),
-                Change::Changed { id, record, fields, jump, .. } => {
-                    let entity = self.show(id, record, fields);
-                    if jump {
-                        jumps.write(Jumped(entity));
-                    }
-                }
-                Change::Removed { id, .. } if self.sharing == Sharing::Shared => leaving.push(id),
-                Change::Removed { id, .. } => self.hide(id),
+        let (mut leaving, mut jumped, sharing) = (Vec::new(), Vec::new(), self.sharing);
+        self.apply(view.changes().filter_map(|change| match change {
+            Change::Added { id, record, .. } => Some((id, Some(record), None)),
+            Change::Changed { id, record, fields, jump, .. } => {
+                jumped.extend(jump.then_some(id));
+                Some((id, Some(record), Some(fields)))
             }
-        }
+            Change::Removed { id, .. } if sharing == Sharing::Shared => {
+                leaving.push(id);
+                None
+            }
+            Change::Removed { id, .. } => Some((id, None, None)),
+        }));
+        jumps.write_batch(jumped.iter().filter_map(|id| self.ids.held(self.slot).get(id).copied().map(Jumped)));
         // A shared id that is back in the same frame is the same entity, where any other is a new record.
         leaving.into_iter().filter(|&id| !view.contains(id)).for_each(|id| self.hide(id));
     }
 
+    /// Gives each id's entity its record, or takes the component away if there is no record.
+    fn apply<'r>(&mut self, news: impl Iterator<Item = (i64, Option<&'r T>, Option<Fields>)>) {
+        let mut batch = Vec::with_capacity(BATCH);
+        for (id, record, changed) in news {
+            match record {
+                Some(record) => batch.push(Showing { id, record, changed, entity: None }),
+                None => self.hide(id),
+            }
+            if batch.len() == BATCH {
+                self.show(&mut batch);
+            }
+        }
+        self.show(&mut batch);
+    }
+
     fn compare_all(&mut self, shown: &impl Shown<Record = T>) {
-        let present = shown.records().map(|(id, record)| self.show(id, record, Fields::all::<T>())).count();
+        let mut present = 0;
+        self.apply(shown.records().inspect(|_| present += 1).map(|(id, record)| (id, Some(record), None)));
         let held = self.ids.held(self.slot);
         if held.len() != present {
             let mut gone: Vec<i64> = held.keys().copied().filter(|&id| shown.record(id).is_none()).collect();
@@ -106,24 +140,37 @@ impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> 
         }
     }
 
-    /// Touches only those of `fields` that differ, so that `Changed` is true and a move allocates nothing.
-    fn show(&mut self, id: i64, record: &T, fields: Fields) -> Entity {
-        let Some(&entity) = self.ids.held(self.slot).get(&id) else { return self.add(id, record.clone()) };
-        // An entity that this run has spawned is not in the query yet, and will have this very value.
-        if let Ok(mut copy) = self.copies.get_mut(entity) {
-            let fields = fields.filter(|field| !record.same_field(&copy, field));
-            fields.iter().for_each(|field| copy.copy_field(record, field));
+    /// Touches only the fields that differ, so that `Changed` is true and a move allocates nothing.
+    ///
+    /// An id, its entity's place and its component are three cache misses, each waiting for the last. With a short
+    /// loop for each, those of different records overlap.
+    fn show(&mut self, batch: &mut Vec<Showing<T>>) {
+        let held = self.ids.held(self.slot);
+        batch.iter_mut().for_each(|showing| showing.entity = held.get(&showing.id).copied());
+        black_box(
+            batch.iter().filter_map(|showing| showing.entity).filter(|&entity| self.copies.contains(entity)).count(),
+        );
+        for Showing { id, record, changed, entity } in batch.drain(..) {
+            let Some(entity) = entity else {
+                if !self.ids.held(self.slot).contains_key(&id) {
+                    self.add(id, record.clone());
+                }
+                continue;
+            };
+            // An entity that this run has spawned is not in the query yet, and will have this very value.
+            if let Ok(mut copy) = self.copies.get_mut(entity) {
+                let fields = changed.unwrap_or_else(|| differing(record, &copy));
+                fields.iter().for_each(|field| copy.copy_field(record, field));
+            }
         }
-        entity
     }
 
-    fn add(&mut self, id: i64, record: T) -> Entity {
+    fn add(&mut self, id: i64, record: T) {
         let entity = match self.ids.home(self.slot, id).filter(|&home| self.commands.get_entity(home).is_ok()) {
             Some(home) => self.commands.entity(home).try_insert(record).id(),
             None => self.commands.spawn((Remote, NetId(id), record)).id(),
         };
         self.ids.hold(self.slot, id, entity);
-        entity
     }
 
     fn hide(&mut self, id: i64) {
@@ -136,4 +183,10 @@ impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> 
             }
         }
     }
+}
+
+/// Not inlined, or the compiler reads all of both records even where the changed fields are known.
+#[inline(never)]
+fn differing<T: Record>(record: &T, copy: &T) -> Fields {
+    Fields::all::<T>().filter(|field| !record.same_field(copy, field))
 }

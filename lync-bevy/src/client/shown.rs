@@ -3,6 +3,9 @@
 use bevy_ecs::component::{Component, Mutable};
 use lync::{Record, View};
 
+/// An id, and its record if it has one.
+type Redrawn<'a, T> = (i64, Option<&'a T>);
+
 /// The client's half of an entry that has records: a [`View`], and with the feature `game`, those of `Smooth` and
 /// `Predicted`, whose entities hold the values to draw in this frame.
 #[diagnostic::on_unimplemented(
@@ -19,9 +22,15 @@ pub trait Shown: 'static {
     /// Every id and record.
     fn records(&self) -> impl Iterator<Item = (i64, &Self::Record)>;
 
-    /// A view whose changes are all that happens to these records. With none, each is compared in every frame.
+    /// A view whose changes are all that happens to these records.
     fn view(&mut self) -> Option<&mut View<Self::Record>> {
         None
+    }
+
+    /// The number of the last frame, which counts up by one, and each id that it may have changed, with its record.
+    /// With neither this nor a view, every record is compared in every frame.
+    fn redrawn(&self) -> Option<(u64, impl Iterator<Item = Redrawn<'_, Self::Record>>)> {
+        None::<(u64, std::iter::Empty<_>)>
     }
 }
 
@@ -52,6 +61,10 @@ impl<T: Record + Component<Mutability = Mutable>> Shown for lync::motion::Smooth
     fn records(&self) -> impl Iterator<Item = (i64, &T)> {
         self.iter()
     }
+
+    fn redrawn(&self) -> Option<(u64, impl Iterator<Item = (i64, Option<&T>)>)> {
+        Some((self.frames(), lync::motion::Interpolator::redrawn(self)))
+    }
 }
 
 #[cfg(feature = "game")]
@@ -68,5 +81,9 @@ where
 
     fn records(&self) -> impl Iterator<Item = (i64, &T)> {
         self.iter()
+    }
+
+    fn redrawn(&self) -> Option<(u64, impl Iterator<Item = (i64, Option<&T>)>)> {
+        Some((self.frames(), self.redrawn()))
     }
 }

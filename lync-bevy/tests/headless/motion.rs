@@ -64,8 +64,35 @@ fn entities_hold_what_is_to_be_drawn() {
     assert_eq!(all::<Runner>(&mut client).len(), 1);
 }
 
+#[test]
+fn a_resting_entity_comes_back_if_despawned_and_catches_up_on_frames_that_were_missed() {
+    let mut server = app(ServerPlugin::<Pitch>::default());
+    let mut client = app(ClientPlugin::<Pitch>::new().spawn(|game| &mut game.balls));
+    let mut game = server.world_mut().non_send_mut::<PitchServer>();
+    client.world_mut().non_send_mut::<PitchClient>().attach(game.local_transport());
+    (1..=2).for_each(|id| game.balls.add(id, Ball::default()).unwrap());
+    let is_still = |client: &App| client.world().non_send::<PitchClient>().balls.redrawn().count() == 0;
+    run_until(&mut server, &mut client, |client| all::<Ball>(client).len() == 2 && is_still(client));
+
+    let copy = client.world().resource::<ClientIds>().entity_with::<Ball>(1).unwrap();
+    client.world_mut().despawn(copy);
+    client.update();
+    assert_eq!(all::<Ball>(&mut client).len(), 2);
+
+    let mut game = server.world_mut().non_send_mut::<PitchServer>();
+    game.balls.remove(1).and_then(|_| game.balls.update(2, |ball| ball.x(5.0))).unwrap();
+    run_until(&mut server, &mut App::new(), |_| {
+        let mut game = client.world_mut().non_send_mut::<PitchClient>();
+        game.receive();
+        game.flush();
+        game.balls.get(2).unwrap().x == 5.0 && is_still(&client)
+    });
+    client.update();
+    assert_eq!(all::<Ball>(&mut client).iter().map(|ball| ball.x).collect::<Vec<_>>(), [5.0]);
+}
+
 /// In real time, which is what a client inside the process draws by.
-fn run_until(server: &mut App, client: &mut App, done: impl Fn(&mut App) -> bool) {
+fn run_until(server: &mut App, client: &mut App, mut done: impl FnMut(&mut App) -> bool) {
     let finished = (0..600).any(|_| {
         std::thread::sleep(Config::default().tick_period());
         server.update();
