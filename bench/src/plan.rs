@@ -42,6 +42,7 @@ pub enum Case {
     ArenaEdit,
     ArenaBudget,
     ArenaHistory,
+    ArenaSmooth,
     ArenaBevy,
     ArenaInspected,
     WorldRough,
@@ -74,7 +75,7 @@ impl Case {
             World | WorldRough | WorldShifting | WorldTeleports | WorldWide | WorldEdit | WorldBudget | WorldOwned => {
                 Workload::World
             }
-            ArenaHistory | ArenaBevy | ArenaInspected | Udp | Codec | Build => Workload::Arena,
+            ArenaHistory | ArenaSmooth | ArenaBevy | ArenaInspected | Udp | Codec | Build => Workload::Arena,
             WorldXl => Workload::WorldXl,
             Quiet => Workload::Quiet,
             Idle => Workload::Idle,
@@ -95,6 +96,7 @@ impl Case {
             ArenaTeleports | WorldTeleports => Scenario { teleports: 0.01, ..usual },
             ArenaWide | WorldWide => Scenario { wide: true, ..usual },
             ArenaHistory => Scenario { history: true, ..usual },
+            ArenaSmooth => Scenario { smooth: true, ..usual },
             ArenaInspected => Scenario { inspected: true, ..usual },
             ArenaEdit | WorldEdit => Scenario { edit: true, ..usual },
             // The least budget that Lync takes only binds when a client sees about a thousand movers.

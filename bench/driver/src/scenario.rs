@@ -100,6 +100,9 @@ pub struct Scenario {
     /// Lync keeps a history to rewind.
     #[serde(default)]
     pub history: bool,
+    /// Lync keeps that history, and its clients interpolate.
+    #[serde(default)]
+    pub smooth: bool,
     /// Lync keeps statistics, and gathers them once a second, as for an inspector's open page.
     #[serde(default)]
     pub inspected: bool,
@@ -143,6 +146,7 @@ impl Scenario {
             wide: false,
             edit: false,
             history: false,
+            smooth: false,
             inspected: false,
             owned: false,
             budget: None,

@@ -3,9 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use bench_driver::{Key, Op, Record, Replica, Scenario, Seat, Sight, TICK_HZ};
 use lync::stats::Inspect;
-use lync::{
-    Change, ClientEvent, ClientId, Config, GroupId, PlayerId, SchemaClient, SchemaServer, ServerEvent, Transport,
-};
+use lync::{ClientEvent, ClientId, Config, GroupId, PlayerId, SchemaClient, SchemaServer, ServerEvent, Transport};
 
 use crate::records::Stored;
 use crate::schemas::{Filing, Game};
@@ -125,13 +123,7 @@ impl<G: Game> GameClient<G> {
                 bail!("a client lost the server: {reason}");
             }
         }
-        let mut reads = G::listen(&mut self.client);
-        for change in G::view(&mut self.client).changes() {
-            if let Change::Added { record, .. } | Change::Changed { record, .. } = change {
-                record.glance();
-            }
-            reads += 1;
-        }
+        let reads = G::listen(&mut self.client) + G::read(&mut self.client);
         self.client.flush();
         Ok(reads)
     }

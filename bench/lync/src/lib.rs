@@ -7,6 +7,7 @@ mod objects;
 mod quic;
 mod records;
 mod schemas;
+mod smooth;
 mod transport;
 mod tree;
 
@@ -36,6 +37,7 @@ fn run_in_memory(scenario: &Scenario) -> Result<Figures> {
         _ if matches!(scenario.workload, Workload::Tree | Workload::DeepTree) => tree::run(scenario),
         _ if scenario.workload == Workload::Event => run::<MemoryServer<Announcing>>(scenario),
         (Shape::Fighter, Sight::Cells(_)) if scenario.owned => run::<objects::Referee>(scenario),
+        (Shape::Fighter, Sight::All) if scenario.smooth => run::<MemoryServer<smooth::Drawn>>(scenario),
         (Shape::Fighter, Sight::All) if scenario.history => run::<MemoryServer<Rewindable>>(scenario),
         (Shape::Fighter, Sight::All) => run::<MemoryServer<Open>>(scenario),
         (Shape::Fighter, Sight::Cells(_) | Sight::Owner) => run::<MemoryServer<Keyed>>(scenario),

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use bench_driver::Key;
 use lync::motion::Smooth;
-use lync::{Routed, RoutedSet, Schema, ServerSet, Set, To, ToClients, View, schema};
+use lync::{Change, Routed, RoutedSet, Schema, ServerSet, Set, To, ToClients, View, schema};
 
 use crate::records::{Body, Fighter, Lurker, SetKey, Stored, WideFighter, WideLurker};
 
@@ -15,6 +15,18 @@ pub trait Game: Schema {
     fn set(server: &mut Self::Server) -> &mut Self::Set;
     fn view(client: &mut Self::Client) -> &mut View<Self::Record>;
 
+    /// Reads the records that have changed, and counts them.
+    fn read(client: &mut Self::Client) -> u64 {
+        let mut reads = 0;
+        for change in Self::view(client).changes() {
+            if let Change::Added { record, .. } | Change::Changed { record, .. } = change {
+                record.glance();
+            }
+            reads += 1;
+        }
+        reads
+    }
+
     fn announce(_server: &mut Self::Server, _text: &[u8; 20]) -> Result<()> {
         bail!("the schema has no messages")
     }
@@ -22,34 +34,6 @@ pub trait Game: Schema {
     /// Reads the announcements that have arrived, and counts them.
     fn listen(_client: &mut Self::Client) -> u64 {
         0
-    }
-}
-
-/// The set is there because bevy_replicon runs its replication beside its events.
-#[schema]
-pub struct Announcing {
-    pub records: Set<Fighter>,
-    pub announcements: ToClients<[u8; 20]>,
-}
-
-impl Game for Announcing {
-    type Record = Fighter;
-    type Set = ServerSet<Fighter>;
-
-    fn set(server: &mut Self::Server) -> &mut Self::Set {
-        &mut server.records
-    }
-
-    fn view(client: &mut Self::Client) -> &mut View<Fighter> {
-        &mut client.records
-    }
-
-    fn announce(server: &mut Self::Server, text: &[u8; 20]) -> Result<()> {
-        Ok(server.announcements.send(To::All, text)?)
-    }
-
-    fn listen(client: &mut Self::Client) -> u64 {
-        client.announcements.messages().map(std::hint::black_box).count() as u64
     }
 }
 
@@ -74,34 +58,18 @@ impl lync::Entry for Remembered {
     }
 }
 
-#[schema]
-pub struct Rewindable {
-    pub records: Remembered,
-}
-
-impl Game for Rewindable {
-    type Record = Fighter;
-    type Set = ServerSet<Fighter>;
-
-    fn set(server: &mut Self::Server) -> &mut Self::Set {
-        &mut server.records
-    }
-
-    fn view(client: &mut Self::Client) -> &mut View<Fighter> {
-        &mut client.records
-    }
-}
-
+/// Writes each schema and its [`Game`]. After a set's entry comes the type through which the server writes it.
 macro_rules! games {
-    ($($name:ident: $record:ty, $entry:ty;)*) => {$(
+    ($($name:ident: $record:ty, $entry:ty => $set:ty $(, $field:ident: $message:ty { $($method:item)* })?;)*) => {$(
         #[schema]
         pub struct $name {
             pub records: $entry,
+            $(pub $field: $message,)?
         }
 
         impl Game for $name {
             type Record = $record;
-            type Set = <$entry as lync::Entry>::Server;
+            type Set = $set;
 
             fn set(server: &mut Self::Server) -> &mut Self::Set {
                 &mut server.records
@@ -110,18 +78,31 @@ macro_rules! games {
             fn view(client: &mut Self::Client) -> &mut View<$record> {
                 &mut client.records
             }
+
+            $($($method)*)?
         }
     )*};
 }
 
 games! {
-    Open: Fighter, Set<Fighter>;
-    Keyed: Fighter, Routed<Fighter, Key>;
-    Foggy: Lurker, Set<Lurker>;
-    OpenWide: WideFighter, Set<WideFighter>;
-    KeyedWide: WideFighter, Routed<WideFighter, Key>;
-    FoggyWide: WideLurker, Set<WideLurker>;
-    Match: Body, Set<Body>;
+    Open: Fighter, Set<Fighter> => ServerSet<Fighter>;
+    Keyed: Fighter, Routed<Fighter, Key> => RoutedSet<Fighter, Key>;
+    Foggy: Lurker, Set<Lurker> => ServerSet<Lurker>;
+    OpenWide: WideFighter, Set<WideFighter> => ServerSet<WideFighter>;
+    KeyedWide: WideFighter, Routed<WideFighter, Key> => RoutedSet<WideFighter, Key>;
+    FoggyWide: WideLurker, Set<WideLurker> => ServerSet<WideLurker>;
+    Match: Body, Set<Body> => ServerSet<Body>;
+    Rewindable: Fighter, Remembered => ServerSet<Fighter>;
+    // The set is there because bevy_replicon runs its replication beside its events.
+    Announcing: Fighter, Set<Fighter> => ServerSet<Fighter>, announcements: ToClients<[u8; 20]> {
+        fn announce(server: &mut Self::Server, text: &[u8; 20]) -> Result<()> {
+            Ok(server.announcements.send(To::All, text)?)
+        }
+
+        fn listen(client: &mut Self::Client) -> u64 {
+            client.announcements.messages().map(std::hint::black_box).count() as u64
+        }
+    };
 }
 
 /// The calls that depend on how a set is keyed. A script asks only for those that its set has.
