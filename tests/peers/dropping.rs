@@ -1,7 +1,8 @@
-//! How long dropping a transport waits for a peer that has frozen.
+//! Dropping a transport: how long it waits for a peer that has frozen, and where it can happen.
 
 use lync::net::{ConnectOptions, ListenOptions, QuicTransport};
 use lync::{Config, ConnectionId, Incoming, Transport};
+use std::cell::RefCell;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -54,4 +55,17 @@ fn a_peer_that_has_long_stopped_answering_is_not_waited_for() {
         }
         assert!(time_to_drop(server) < PATIENCE);
     });
+}
+
+#[test]
+fn a_transport_in_a_thread_local_is_dropped_with_its_thread() {
+    thread_local! {
+        static SERVER: RefCell<Option<QuicTransport>> = const { RefCell::new(None) };
+    }
+    let play = || {
+        // Touched first, it outlives the thread-locals that the transport uses.
+        SERVER.set(None);
+        with_frozen_client(|server, _| SERVER.set(Some(server)));
+    };
+    std::thread::spawn(play).join().unwrap();
 }

@@ -4,6 +4,7 @@ use super::congestion::InFlight;
 use crate::{
     origins::Origins,
     policy::{INITIAL_ROUND_TRIP, KEEP_ALIVE, LONGEST_TIMEOUT, STREAM_WINDOW},
+    tls,
 };
 use quinn_proto::{
     ConnectionId, ConnectionIdGenerator, EndpointConfig, RandomConnectionIdGenerator, TransportConfig, VarInt,
@@ -89,12 +90,10 @@ struct ShardIds {
 
 impl ConnectionIdGenerator for ShardIds {
     fn generate_cid(&mut self) -> ConnectionId {
-        loop {
-            let id = RandomConnectionIdGenerator::new(ID_LENGTH).generate_cid();
-            if usize::from(id[0]) % self.workers == self.shard {
-                return id;
-            }
-        }
+        // Not from quinn's generator, whose thread-local may be gone when a transport is dropped.
+        let mut id = tls::random::<ID_LENGTH>().expect("the system has a source of randomness");
+        id[0] = (usize::from(id[0]) % (256 / self.workers) * self.workers + self.shard) as u8;
+        ConnectionId::new(&id)
     }
 
     fn cid_len(&self) -> usize {

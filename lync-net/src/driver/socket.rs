@@ -6,7 +6,7 @@ use quinn_proto::{EcnCodepoint, Transmit};
 use quinn_udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
 use socket2::{Domain, Protocol, Type};
 use std::{
-    cell::RefCell,
+    cell::Cell,
     io::{self, ErrorKind, IoSliceMut},
     net::{IpAddr, SocketAddr, UdpSocket},
     time::{Instant, SystemTime},
@@ -25,7 +25,14 @@ const MAX_SEGMENTS: usize = 32;
 
 thread_local! {
     /// For each thread and not each socket, since a process may hold thousands of clients.
-    static READS: RefCell<Vec<u8>> = RefCell::new(vec![0; BATCH_SIZE * READ]);
+    static READS: Cell<Option<Vec<u8>>> = const { Cell::new(None) };
+}
+
+/// Lends the thread's buffer. That may be gone already, for a transport that a thread-local holds when its thread ends.
+fn with_reads(read: impl FnOnce(&mut [u8])) {
+    let mut reads = READS.try_with(Cell::take).ok().flatten().unwrap_or_else(|| vec![0; BATCH_SIZE * READ]);
+    read(&mut reads);
+    _ = READS.try_with(|kept| kept.set(Some(reads)));
 }
 
 pub(super) struct Packet {
@@ -86,7 +93,7 @@ impl Socket {
     /// Hands over the packets that have come since the drain at `previous`, stopping soon after `limit`.
     pub(super) fn drain(&self, previous: Instant, limit: usize, mut handle: impl FnMut(Packet)) {
         let Some(udp) = &*self.udp.read() else { return };
-        READS.with_borrow_mut(|reads| {
+        with_reads(|reads| {
             let mut chunks = reads.chunks_mut(READ);
             let mut buffers: [_; BATCH_SIZE] =
                 std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
