@@ -4,9 +4,10 @@ use super::Relay;
 use super::sharing::LobbyId;
 use crate::directory::protocol::{Invitation, List, Publish, Row, Rows};
 use crate::{Code, Page, secret::Fingerprint};
+use foldhash::HashMap;
 use lync_derive::Codec;
 use lync_runtime::ClientId;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::time::Duration;
 
@@ -49,7 +50,7 @@ pub(super) enum Holder {
 
 #[derive(Default)]
 pub(super) struct Registry {
-    rooms: BTreeMap<Code, (Entry, Holder)>,
+    rooms: HashMap<Code, (Entry, Holder)>,
     /// The public, open rooms, by game.
     listed: BTreeSet<(String, Code)>,
     deadlines: BTreeSet<(Duration, Code)>,

@@ -6,6 +6,7 @@
 use super::registry::{Entry, Holder};
 use super::{Lobby, LobbyOptions};
 use crate::Code;
+use foldhash::HashSet;
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
@@ -44,7 +45,7 @@ pub(super) struct Outbox {
     due: BTreeSet<Code>,
     renewals: VecDeque<(Duration, Code)>,
     /// The codes that are in `renewals`, each once.
-    renewing: BTreeSet<Code>,
+    renewing: HashSet<Code>,
 }
 
 impl Outbox {
