@@ -49,6 +49,7 @@ fn a_bad_identity_file_is_named_and_left_alone() {
         (&good.replace("format 1", "format 2")[..], "format version 2"),
         (&good[..good.len() / 2], "damaged or cut short"),
         ("", "not a Lync identity"),
+        (&(good.clone() + &" ".repeat(64 << 10)), "larger than 64 KiB"),
     ] {
         fs::write(&path, text).unwrap();
         let error = Identity::load_or_create(&path).unwrap_err();
