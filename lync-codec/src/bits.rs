@@ -278,7 +278,12 @@ impl<'a> BitReader<'a> {
     /// Succeeds if nothing is left but the zeros that pad the last byte.
     #[inline]
     pub fn finish(&self) -> Result<(), DecodeError> {
-        if self.remaining() < 8 && self.peek() == 0 { Ok(()) } else { Err(DecodeError::left_over(self.remaining())) }
+        if self.is_finished() { Ok(()) } else { Err(DecodeError::left_over(self.remaining())) }
+    }
+
+    #[inline]
+    pub(crate) fn is_finished(&self) -> bool {
+        self.remaining() < 8 && self.peek() == 0
     }
 }
 
@@ -317,7 +322,7 @@ impl Source for BitReader<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_vec(&mut self, len: usize) -> Result<Vec<u8>, DecodeError> {
         let (start, shift) = (self.position / 8, self.position % 8);
         self.skip(len.saturating_mul(8))?;

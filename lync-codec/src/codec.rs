@@ -79,6 +79,12 @@ pub fn encode<T: Codec>(value: &T) -> Result<Vec<u8>, ValueError> {
 pub fn decode<T: Codec>(bytes: &[u8]) -> Result<T, DecodeError> {
     let mut reader = BitReader::new(bytes);
     let value = T::decode(&mut reader)?;
-    reader.finish()?;
-    Ok(value)
+    if reader.is_finished() { Ok(value) } else { Err(left_over(value, reader.remaining())) }
+}
+
+/// Takes the value away to drop it. Dropping it in place would keep it on the stack, and cost the good path a copy.
+#[cold]
+#[inline(never)]
+fn left_over<T>(_value: T, bits: usize) -> DecodeError {
+    DecodeError::left_over(bits)
 }

@@ -68,7 +68,7 @@ impl Length {
         if len <= source.remaining() / min_bits.max(1) { Ok(len) } else { Err(DecodeError::cut_short()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take_bytes(self, source: &mut impl Source) -> Result<Vec<u8>, DecodeError> {
         let len = self.take(8, source)?;
         source.take_vec(len)
