@@ -18,4 +18,6 @@ fn each_schema_compiles_by_itself_without_a_warning() {
             .unwrap();
         cases.pass(program);
     }
+    // Beside those it runs `cargo build`, which alone shows these.
+    cases.compile_fail("tests/ui/build/*.rs");
 }

@@ -3,7 +3,6 @@
 use crate::coding::Coding;
 use crate::depth::Depth;
 use crate::facts::{Facts, Marks};
-use crate::support::refuse;
 use crate::{ClientId, DecodeError, Describer, Sink, Source, ValueError};
 
 /// One field of a derived type.
@@ -30,7 +29,14 @@ pub trait Field {
 
     #[inline]
     fn encode<S: Sink>(value: &Self::Value, sink: &mut S) -> Result<(), ValueError> {
-        const { refuse(if S::IS_RECORD && Self::DEPTH.is_some() { Self::MARKS.mistake_in_record() } else { None }) };
+        const {
+            if S::IS_RECORD
+                && Self::DEPTH.is_some()
+                && let Some(mistake) = Self::MARKS.mistake_in_record()
+            {
+                panic!("{}", mistake);
+            }
+        }
         let result = match Self::DEPTH.map(Depth::enter).transpose() {
             Ok(_level) => Self::Coding::encode(value, sink),
             Err(reason) => Err(ValueError::invalid(reason)),

@@ -244,7 +244,7 @@ fn what_is_redrawn_follows_a_player_from_one_record_to_another() {
             0 => _ = heroes.remove(id),
             1..4 => _ = heroes.add(id, Hero::default()),
             4 | 5 => _ = heroes.control(client, id),
-            6 => _ = heroes.release(client),
+            6 => heroes.release(client),
             _ => {}
         }
         play(&mut sim, &running(random.f32()));
@@ -288,4 +288,27 @@ fn whatever_happens_on_the_way_what_is_drawn_ends_as_what_arrived() {
         assert_eq!((balls.len(), present.len(), balls.extrapolated()), (balls.latest().len(), balls.len(), 0));
         balls.latest().iter().for_each(|(id, ball)| assert_eq!(balls.get(id), Some(ball), "seed {seed}"));
     }
+}
+
+#[test]
+fn an_entry_that_wraps_a_set_passes_on_the_compile_error_for_owner_only() {
+    use lync::Entry;
+    use lync::motion::{Interpolated, Predict, Predicted, Smooth, Step};
+
+    #[replicate]
+    #[derive(Clone)]
+    struct Purse {
+        #[lync(owner_only)]
+        coins: Option<u8>,
+    }
+
+    impl Predict for Purse {
+        type Input = bool;
+
+        fn step(&mut self, _: Step<bool>) {}
+    }
+
+    let mistake = Some(Set::<Purse>::MISTAKE.unwrap());
+    assert_eq!([Smooth::<Purse>::MISTAKE, Predicted::<Purse>::MISTAKE], [mistake; 2]);
+    assert_eq!([Smooth::<Ball>::MISTAKE, Interpolated::<lync::objects::Owned<Purse>>::MISTAKE], [None; 2]);
 }

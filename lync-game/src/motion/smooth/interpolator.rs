@@ -239,12 +239,8 @@ impl<T: Record> Interpolator<T> {
         prefetch(self.motions.iter().map(|(&id, motion)| id as u64 ^ motion.next as u64 ^ curves(motion)));
         for field in const { blended::<T>() }.iter().take(1) {
             let value = |motion: &Motion<T>| numbers_of(&self.slots[motion.slot].record, field);
-            prefetch(
-                self.motions
-                    .values()
-                    .map(value)
-                    .map(|value| if value.count() > 0 { value.number(0).to_bits() } else { 0 }),
-            );
+            let values = self.motions.values().map(value).filter(|value| value.count() > 0);
+            prefetch(values.map(|value| value.number(0).to_bits()));
         }
     }
 
