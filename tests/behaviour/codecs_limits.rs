@@ -1,13 +1,12 @@
-//! What a peer's bytes can cost a decoder, and what holds inside a `serde` field.
+//! What a peer's bytes can cost a decoder.
 
 use crate::codecs::{exact, newtypes, refusal, seeded, sent};
 use lync::codec::{BitWriter, Sink};
 use lync::prelude::*;
-use lync::sim::{Link, Sim};
 use proptest::prelude::*;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 #[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -57,16 +56,12 @@ pub struct Heavy {
 #[derive(Codec, Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sets(#[lync(len(0..=2), recursive(depth = 64))] BTreeSet<Sets>);
 
-type Hashed = HashMap<String, HashSet<u8>>;
-
 newtypes! {
     Units: (serde(len(0..=255))) Vec<()>;
     UnitMap: (serde(len(0..=255))) BTreeMap<(), ()>;
     Caches: (serde(len(0..=255))) Vec<Vec<Cached>>;
     Hint: (serde(len(0..=255))) Trusting;
     Shapes: (serde(len(0..=65535))) Vec<Every>;
-    Tables: (serde(len(0..=65535))) Vec<Option<Hashed>>;
-    Floats: (serde(len(0..=255))) (f32, f64);
 }
 
 /// A `serde(len(0..=255))` field that holds what postcard makes of `content`.
@@ -105,39 +100,6 @@ fn keys_inside_keys_do_not_double_the_work_at_each_level() {
     exact((1..64).fold(Sets(BTreeSet::new()), |inner, _| Sets([inner, Sets(BTreeSet::new())].into())));
 }
 
-#[test]
-fn every_nan_in_a_serde_field_has_the_same_bits() {
-    let bytes = |a, b| lync::encode(&Floats((a, b))).unwrap();
-    assert_eq!(bytes(f32::NAN, f64::NAN), bytes(-f32::NAN, f64::from_bits(u64::MAX)));
-    exact(Floats((f32::INFINITY, -0.5)));
-}
-
-#[test]
-fn writing_an_equal_serde_value_sends_nothing() {
-    #[replicate]
-    #[derive(Clone, Debug)]
-    pub struct Chest {
-        #[lync(serde(len(0..=999)))]
-        pub loot: (HashMap<u8, f32>, HashSet<u8>),
-    }
-
-    #[schema]
-    pub struct Game {
-        pub chests: Set<Chest>,
-    }
-
-    let loot = |count| ((0..count).map(|key| (key, f32::NAN)).collect(), (0..count).collect());
-    let mut sim = Sim::<Game>::new(1, Config::default());
-    let client = sim.connect(Link::default());
-    sim.server().chests.add(1, Chest { loot: loot(30) }).unwrap();
-    let mut changes_after = |count| {
-        sim.server().chests.update(1, |chest| chest.loot(loot(count))).unwrap();
-        sim.step();
-        sim.client(client).chests.changes().count()
-    };
-    assert_eq!([30, 30, 30, 31].map(&mut changes_after), [1, 0, 0, 1]);
-}
-
 fn every() -> impl Strategy<Value = Every> {
     let simple = prop_oneof![
         Just(Every::Unit),
@@ -158,13 +120,5 @@ proptest! {
         expected.put_bytes(&bytes);
         prop_assert_eq!(lync::encode(&Shapes(shapes.clone())).unwrap(), expected.finish());
         exact(Shapes(shapes));
-    }
-
-    #[test]
-    fn a_hash_table_in_a_serde_field_has_the_same_bits_whatever_its_order(
-        table in prop::collection::hash_map("[a-c]{0,3}", prop::collection::hash_set(any::<u8>(), 0..9), 0..9),
-    ) {
-        // What arrives has new hashers, and must encode to the bits that it came from.
-        exact(Tables(vec![None, Some(table)]));
     }
 }

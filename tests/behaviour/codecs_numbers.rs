@@ -207,16 +207,3 @@ proptest! {
         accepts::<(Clock, WideAngle, HalfWide, f32, f64)>(&bytes);
     }
 }
-
-#[test]
-fn every_half_and_every_tie_between_two_is_coded_as_the_half_crate_does() {
-    let value = |bits| half::f16::from_bits(bits).to_f64_const();
-    for bits in (0..0x7bff).flat_map(|bits| [bits, bits | 0x8000]) {
-        let (low, high) = (value(bits), value(bits + 1));
-        for share in [0.0, 0.499, 0.5, 0.500_001, 0.501, 1.0] {
-            let wide = low + (high - low) * share;
-            let expected = half::f16::from_f64_const(wide).to_f64_const();
-            assert_eq!(sent(&HalfWide(wide)).0.to_bits(), expected.to_bits(), "{wide}");
-        }
-    }
-}

@@ -1,9 +1,9 @@
 //! Floats at full width, `half` and `angle(step = s)`. None of them lets NaN or infinity through, in either direction.
 
-use super::binary16::{self, MAX};
 use crate::coding::{Coding, Componentwise, SeesThrough, Setting, always};
 use crate::facts::{Facts, unless};
 use crate::{Codec, DecodeError, Describer, Sink, Source, ValueError, low_bits};
+use half::f16;
 use std::f64::consts::{PI, TAU};
 use std::fmt::Debug;
 
@@ -119,17 +119,19 @@ impl<T: Float, const CLAMP: bool> Coding<T> for Half<CLAMP> {
 
     #[inline]
     fn encode(value: &T, sink: &mut impl Sink) -> Result<(), ValueError> {
+        const MAX: f64 = f16::MAX.to_f64_const();
         let wide = if CLAMP { finite(*value)?.clamp(-MAX, MAX) } else { (*value).into() };
         if !(-MAX..=MAX).contains(&wide) {
             return Err(ValueError::outside(*value, -MAX, MAX));
         }
-        sink.put(binary16::narrow(wide).into(), 16);
+        // The `const` conversions are the ones that round alike on every processor.
+        sink.put(f16::from_f64_const(wide).to_bits().into(), 16);
         Ok(())
     }
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<T, DecodeError> {
-        decoded(T::narrow(binary16::widen(source.take(16)? as u16)))
+        decoded(T::narrow(f16::from_bits(source.take(16)? as u16).to_f64_const()))
     }
 
     fn describe(describer: &mut Describer) {

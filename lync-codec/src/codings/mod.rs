@@ -1,6 +1,5 @@
 //! A coding for each attribute, and the codecs of the types that need none.
 
-mod binary16;
 pub mod composite;
 pub mod custom;
 pub mod float;

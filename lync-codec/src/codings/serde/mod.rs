@@ -1,7 +1,6 @@
 //! `serde(len(a..=b))`: any serde type, as a length and then its bytes in postcard's format.
 
 mod read;
-mod write;
 
 use super::length::Length;
 use crate::coding::{Coding, Setting};
@@ -10,7 +9,6 @@ use crate::{DecodeError, Describer, Sink, Source, ValueError};
 use read::read;
 use serde::{Serialize, de::DeserializeOwned};
 use std::marker::PhantomData;
-use write::write;
 
 /// The most stack that reading a value may use. A sender allows itself a quarter, since its build may be leaner.
 const STACK_BYTES: usize = 256 * 1024;
@@ -22,8 +20,8 @@ impl<T: Serialize + DeserializeOwned, F: Setting<Length, N>, const N: usize> Cod
     const FACTS: Facts = F::VALUE.of(Facts::fixed(8));
 
     fn encode(value: &T, sink: &mut impl Sink) -> Result<(), ValueError> {
-        let bytes =
-            write(value).map_err(|error| ValueError::invalid(format_args!("serde cannot write the value: {error}")))?;
+        let bytes = postcard::to_allocvec(value)
+            .map_err(|error| ValueError::invalid(format_args!("serde cannot write the value: {error}")))?;
         F::VALUE.put(bytes.len(), sink)?;
         // Some serde attributes write what postcard cannot read. That must fail here, and not at every receiver.
         read::<T>(&bytes, STACK_BYTES / 4)
