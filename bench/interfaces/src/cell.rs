@@ -1,19 +1,21 @@
 //! One run: a feature, at one size, through one interface.
 
+use std::io::{Write, stdout};
 use std::process::{self, Command};
-use std::thread::{self, ScopedJoinHandle};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
+use std::{iter, mem, thread};
 
-use anyhow::{Context, Error, Result, ensure};
-use bench_workloads::{HZ, Plan, Report, Side, simulate};
+use anyhow::{Result, bail};
+use bench_workloads::{HZ, News, Plan, Report, Side, simulate};
 use clap::ValueEnum;
 use lync::motion::FixedStep;
 
 use crate::ends::{Dial, Open, Place, Way};
 use crate::rig::{Process, Rig, descendants, process_time, thread_time};
 
-/// The ticks that a server runs alone, in which a host reaches its relay and the last run's traces die down.
-const LULL: usize = 6;
+/// The ticks that a server runs alone, while the last run's traces die down; and a host, while it reaches its relay.
+const LULLS: [usize; 2] = [3, 24];
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A run on the simulator is too short to time well, so the median of this many is taken.
 const SIMULATIONS: usize = 5;
@@ -50,7 +52,7 @@ impl Cell {
             |error| format!("{error:#}"),
             |Figures { server, clients, processes }| {
                 let calls = [server.calls, clients.calls];
-                format!("calls {calls:.1?}, processes {processes:.1?}, wall {:.0?}", clients.wall)
+                format!("calls {calls:.1?}, processes {processes:.1?}, wall {} ms", clients.wall.as_millis())
             },
         );
         eprintln!("{:?} at {} through {interface:?}: {summary}", plan.feature, plan.size);
@@ -73,55 +75,80 @@ fn live(rig: &mut Rig, plan: Plan, interface: Interface, workers: usize) -> Resu
     };
     let (mut server, way) = plan.feature.with(Open(plan, place))?;
     let mut ticks = ticks();
-    ticks.by_ref().take(LULL).try_for_each(|now| server.tick(now, thread_time).map(drop))?;
+    let lull = LULLS[usize::from(interface == Interface::Relay)];
+    ticks.by_ref().take(lull).try_for_each(|now| server.tick(now, thread_time).map(drop))?;
     let lobby = Vec::from_iter(rig.lobby.as_ref().map(|(lobby, _)| lobby.id()));
 
+    let (sender, news) = mpsc::channel();
     thread::scope(|scope| match (&mut rig.browser, way) {
         (Some((browser, _)), Way::Ticket(ticket)) if interface == Interface::Page => {
             let mut processes = descendants(process::id());
             processes.retain(|process| !lobby.contains(process));
-            let call = format!("play({}, {ticket:?})", serde_json::to_string(&plan)?);
-            let clients = scope.spawn(move || Ok(browser.eval(&call)?.to_string()));
-            serve(server, ticks, clients, [&processes, &[]])
+            let mut call = format!("play({}, {ticket:?})", serde_json::to_string(&plan)?);
+            let lines =
+                iter::repeat_with(move || Ok(browser.eval(&mem::replace(&mut call, "next()".into()))?.to_string()));
+            scope.spawn(|| pass_on(lines, sender));
+            serve(server, ticks, news, [&processes, &[]])
         }
         (_, way) => {
             let job = serde_json::to_string(&Dial(plan, way))?;
-            let (child, first_line) = Process::start(Command::new(std::env::current_exe()?).args(["--clients", &job]))?;
-            serve(server, ticks, scope.spawn(first_line), [&[child.id()], &lobby])
+            let (child, lines) = Process::start(Command::new(std::env::current_exe()?).args(["--clients", &job]))?;
+            scope.spawn(|| pass_on(lines, sender));
+            serve(server, ticks, news, [&[child.id()], &lobby])
         }
     })
 }
 
-/// Runs the server until the clients have reported, and times the `others` meanwhile.
+/// Passes on the clients' news, up to their verdict.
+fn pass_on(lines: impl Iterator<Item = Result<String>>, sender: Sender<News>) {
+    for line in lines {
+        let news = line.and_then(|line| Ok(serde_json::from_str(&line)?)).unwrap_or_else(News::from);
+        let is_verdict = !matches!(news, News::AllIn);
+        if sender.send(news).is_err() || is_verdict {
+            break;
+        }
+    }
+}
+
+/// Runs the server until the clients' verdict, and times the `others` meanwhile.
 fn serve(
     mut server: Side,
     ticks: impl Iterator<Item = Duration>,
-    clients: ScopedJoinHandle<Result<String>>,
+    news: Receiver<News>,
     others: [&[u32]; 2],
 ) -> Result<Figures> {
     let times = || [&[process::id()], others[0], others[1]].map(|all| all.iter().copied().map(process_time).sum());
     let mut before: [Duration; 3] = times();
     server.report = Report::default();
-    for now in ticks.take_while(|_| !clients.is_finished()) {
-        ensure!(now < PATIENCE, "the clients did not finish");
-        let had_begun = server.has_begun();
-        server.tick(now, thread_time)?;
-        if server.has_begun() && !had_begun {
-            before = times();
+    for now in ticks.take_while(|&now| now < PATIENCE) {
+        match news.try_recv() {
+            Ok(News::AllIn) => {
+                server.begin();
+                before = times();
+            }
+            Ok(News::Passed(clients)) => {
+                let after = times();
+                let processes = std::array::from_fn(|index| after[index].saturating_sub(before[index]));
+                return Ok(Figures { server: server.report, clients, processes });
+            }
+            Ok(News::Failed(cause)) => bail!(cause),
+            Err(_) => {}
         }
+        server.tick(now, thread_time)?;
     }
-    let after = times();
-    let report: Result<Report, String> = serde_json::from_str(&clients.join().ok().context("a thread panicked")??)?;
-    let processes = std::array::from_fn(|index| after[index].saturating_sub(before[index]));
-    Ok(Figures { server: server.report, clients: report.map_err(Error::msg)?, processes })
+    bail!("the clients gave no verdict")
 }
 
-/// Prints the clients' report, and then keeps them in until the server leaves.
+/// Prints the clients' news until one of them fails, as they all do when the server leaves.
 pub fn be_clients(dial: &Dial) -> Result<()> {
     let mut clients = dial.0.feature.with(dial)?;
-    let mut ticks = ticks().map(|now| clients.verdict(now, thread_time));
-    println!("{}", serde_json::to_string(&ticks.find_map(|verdict| verdict))?);
-    ticks.find(|verdict| matches!(verdict, Some(Err(_))));
+    for news in ticks().filter_map(|now| clients.tick(now, thread_time).unwrap_or_else(|error| Some(error.into()))) {
+        // Nobody listens after the verdict.
+        _ = writeln!(stdout(), "{}", serde_json::to_string(&news)?);
+        if let News::Failed(_) = news {
+            break;
+        }
+    }
     Ok(())
 }
 
@@ -132,5 +159,5 @@ fn ticks() -> impl Iterator<Item = Duration> {
         thread::sleep(step.until_next(start.elapsed()));
         step.due(start.elapsed())
     };
-    std::iter::repeat_with(due).flatten().map(move |_| start.elapsed())
+    iter::repeat_with(due).flatten().map(move |_| start.elapsed())
 }

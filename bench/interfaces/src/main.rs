@@ -86,7 +86,7 @@ fn main() -> Result<()> {
         if parts.contains(&Part::Macros) {
             macros::measure()?;
         }
-        return rig::run_inside();
+        return if parts == [Part::Macros] { Ok(()) } else { rig::run_inside() };
     }
 
     let mut rig = Rig::start(&interfaces)?;

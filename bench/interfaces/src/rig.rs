@@ -20,6 +20,11 @@ ip link set lo up
 nft 'table inet bench { chain input { type filter hook input priority 0; udp sport >= 32768 udp dport >= 32768 drop; }; }'
 exec "$@" --inside"#;
 
+/// Without the first, a page waits twice as long for each of its handshakes that is under way. With the second its code
+/// is optimised from the start, as it would be some seconds into a game.
+const BROWSER_FLAGS: [&str; 2] =
+    ["--webtransport-developer-mode", "--js-flags=--no-liftoff --no-wasm-lazy-compilation"];
+
 /// Runs this program again, in a network namespace that has only loopback.
 pub fn run_inside() -> Result<()> {
     let mut unshare = Command::new("unshare");
@@ -59,13 +64,12 @@ impl Rig {
         if interfaces.contains(&Interface::Relay) {
             let mut lobby = Command::new(root("bench/target/release/lync-lobby"));
             lobby.current_dir(root("bench/target")).env("RUST_LOG", "off").args(["--listen", "127.0.0.1:4460"]);
-            let (lobby, first_line) = Process::start(&mut lobby)?;
-            rig.lobby = Some((lobby, first_line()?));
+            let (lobby, mut lines) = Process::start(&mut lobby)?;
+            rig.lobby = Some((lobby, lines.next().context("the lobby did not start")??));
         }
         if interfaces.contains(&Interface::Page) {
             let site = Site::serve(root("web/target/site/matrix"), 0, None)?;
-            // Without the flag, Chromium doubles a page's wait for each of its handshakes that is under way.
-            let mut browser = Chromium::launch_with(&["--webtransport-developer-mode"])?;
+            let mut browser = Chromium::launch_with(&BROWSER_FLAGS)?;
             browser.open(&site.origin)?;
             browser.wait_for("window.play")?;
             rig.browser = Some((browser, site));
@@ -78,11 +82,11 @@ impl Rig {
 pub struct Process(Child);
 
 impl Process {
-    /// Also gives a function that waits for its first line.
-    pub fn start(command: &mut Command) -> Result<(Self, impl FnOnce() -> Result<String> + Send + use<>)> {
+    /// Also gives the lines that it prints.
+    pub fn start(command: &mut Command) -> Result<(Self, impl Iterator<Item = Result<String>> + Send + use<>)> {
         let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {command:?}"))?;
         let output = BufReader::new(child.stdout.take().context("no pipe")?);
-        Ok((Self(child), || Ok(output.lines().next().context("a child process ended early")??)))
+        Ok((Self(child), output.lines().map(|line| Ok(line?))))
     }
 
     pub fn id(&self) -> u32 {

@@ -68,7 +68,9 @@ pub fn print_workers(cells: &[Cell]) {
 pub fn print(title: &str, header: impl IntoIterator<Item = String>, rows: impl Iterator<Item = Vec<String>>) {
     let mut table = Table::new();
     table.load_preset(ASCII_MARKDOWN).set_header(header).add_rows(rows);
-    println!("\n### {title}\n\n{table}");
+    if !table.is_empty() {
+        println!("\n### {title}\n\n{table}");
+    }
 }
 
 pub fn time(seconds: f64) -> String {

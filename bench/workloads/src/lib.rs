@@ -13,7 +13,7 @@ use anyhow::Result;
 use lync::{Config, Reliable, Schema, Unreliable};
 use serde::{Deserialize, Serialize};
 
-pub use side::{Client, End, Plain, Report, Server, Side, simulate};
+pub use side::{Client, End, News, Plain, Report, Server, Side, simulate};
 
 /// Ticks and frames in a second.
 pub const HZ: u32 = 60;
@@ -153,6 +153,7 @@ features! {
     Newest: messages::Latest,
     Download: messages::Transfer<false>,
     Upload: messages::Transfer<true>,
+    Crowded: messages::Crowded,
     Queries: messages::Queries,
     Motion: layers::Motion,
     Objects: layers::Owners,

@@ -132,6 +132,13 @@ pub struct Latest {
     is_back: bool,
 }
 
+fn echo(server: &mut PostServer, script: &[Pose]) -> Result<()> {
+    server.pose_up.messages().try_for_each(|FromClient { client, message, .. }| {
+        ensure!(script.contains(&message), "the server got a packet that is not in the script");
+        Ok(server.pose_down.send(client, &message)?)
+    })
+}
+
 impl Workload for Latest {
     type Game = Post;
 
@@ -146,11 +153,7 @@ impl Workload for Latest {
     }
 
     fn serve(&mut self, server: &mut PostServer, _: usize) -> Result<()> {
-        for FromClient { client, message, .. } in server.pose_up.messages() {
-            ensure!(self.poses.contains(&message), "the server got a pose that is not in the script");
-            server.pose_down.send(client, &message)?;
-        }
-        Ok(())
+        echo(server, &self.poses)
     }
 
     fn play(&mut self, client: &mut PostClient, round: usize) -> Result<bool> {
@@ -208,6 +211,47 @@ impl<const UP: bool> Workload for Transfer<UP> {
         client.file_down.messages().try_for_each(|file| self.check(&file.message))?;
         self.arrived += client.receipts.messages().count();
         Ok(self.arrived == FILES)
+    }
+}
+
+/// Round trips of newest packets, one after another, while a large packet is on its way to each client.
+pub struct Crowded {
+    file: File,
+    pings: Vec<Pose>,
+    back: usize,
+}
+
+const PINGS: usize = 10;
+
+impl Workload for Crowded {
+    type Game = Post;
+
+    const SHAPE: Shape =
+        Shape { waits: Some((PINGS, "round trip")), ..Shape::steady((100_000, "bytes each"), "round trip") };
+
+    fn new(plan: Plan, _: usize) -> Self {
+        let pings = (0..PINGS).map(|number| Pose(Plan { size: 8, ..plan }.bytes(number))).collect();
+        Self { file: File(plan.bytes(0)), pings, back: 0 }
+    }
+
+    fn units(plan: Plan) -> usize {
+        PINGS * plan.clients
+    }
+
+    fn serve(&mut self, server: &mut PostServer, round: usize) -> Result<()> {
+        if round == 0 {
+            server.file_down.send(To::All, &self.file)?;
+        }
+        echo(server, &self.pings)
+    }
+
+    fn play(&mut self, client: &mut PostClient, round: usize) -> Result<bool> {
+        let is_back = client.pose_down.messages().any(|ping| Some(&ping.message) == self.pings.get(self.back));
+        self.back += usize::from(is_back);
+        if let Some(ping) = self.pings.get(self.back).filter(|_| is_back || round == 0) {
+            client.pose_up.send(ping)?;
+        }
+        Ok(self.back == PINGS)
     }
 }
 

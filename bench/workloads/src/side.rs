@@ -60,6 +60,21 @@ pub struct Report {
     pub ticks: usize,
 }
 
+/// What the clients tell whoever runs the server.
+#[derive(Serialize, Deserialize)]
+pub enum News {
+    AllIn,
+    /// Every client holds all that the script gives.
+    Passed(Report),
+    Failed(String),
+}
+
+impl From<anyhow::Error> for News {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(format!("{error:#}"))
+    }
+}
+
 pub struct Side {
     actors: Vec<Actor>,
     /// The next round, once the work has begun.
@@ -74,11 +89,7 @@ impl Side {
         end.tick(&mut |server| outcome = part.prepare(server))?;
         outcome?;
         let actor = actor(end, move |server, round| {
-            let Some(round) = round else {
-                let synced = server.clients().filter(|&client| server.is_synced(client)).count();
-                return Ok(if synced == plan.clients { Phase::Working } else { Phase::Connecting });
-            };
-            part.serve(server, round).map(|()| Phase::Working)
+            round.map(|round| part.serve(server, round)).transpose().map(|_| Phase::Connecting)
         });
         Ok(Self::new::<W>(vec![actor]))
     }
@@ -99,29 +110,26 @@ impl Side {
         Self { actors, round: W::SHAPE.joins.then_some(0), began: None, report: Report::default() }
     }
 
-    pub fn has_begun(&self) -> bool {
-        self.round.is_some()
+    /// Starts the server's work, unless that includes connecting and so has begun.
+    pub fn begin(&mut self) {
+        self.round.get_or_insert(0);
     }
 
-    /// Runs one tick at the time `now`, timed by `clock`. Says whether every client has passed the check.
-    pub fn tick(&mut self, now: Duration, clock: fn() -> Duration) -> Result<bool> {
+    /// Runs one tick at the time `now`, timed by `clock`. Only clients have news.
+    pub fn tick(&mut self, now: Duration, clock: fn() -> Duration) -> Result<Option<News>> {
         let before = clock();
         let mut phase = Phase::Done;
         for actor in &mut self.actors {
             phase = phase.min(actor(self.round)?);
         }
-        if let Some(round) = self.round {
-            let (calls, wall) = (self.report.calls + (clock() - before), now - *self.began.get_or_insert(now));
-            self.report = Report { calls, wall, ticks: round + 1 };
-        }
-        self.round = self.round.map(|round| round + 1).or((phase > Phase::Connecting).then_some(0));
-        ensure!(self.report.ticks < PATIENCE, "the clients never held what the script gives");
-        Ok(phase == Phase::Done)
-    }
-
-    /// Runs one [`tick`](Self::tick), and gives the clients' report or their failure, once there is one.
-    pub fn verdict(&mut self, now: Duration, clock: fn() -> Duration) -> Option<Result<Report, String>> {
-        self.tick(now, clock).map(|done| done.then_some(self.report)).map_err(|error| format!("{error:#}")).transpose()
+        let Some(round) = self.round else {
+            self.round = (phase > Phase::Connecting).then_some(0);
+            return Ok(self.round.map(|_| News::AllIn));
+        };
+        ensure!(round < PATIENCE, "the clients never held what the script gives");
+        let (calls, wall) = (self.report.calls + (clock() - before), now - *self.began.get_or_insert(now));
+        (self.round, self.report) = (Some(round + 1), Report { calls, wall, ticks: round + 1 });
+        Ok((phase == Phase::Done).then_some(News::Passed(self.report)))
     }
 }
 
@@ -153,9 +161,13 @@ pub fn simulate(server: Plan, clients: Plan, clock: fn() -> Duration) -> Result<
 
     let (mut server, mut clients) = server.feature.with(Pair(server, clients))?;
     let mut now = Duration::ZERO;
-    while !clients.tick(now, clock)? {
+    loop {
+        match clients.tick(now, clock)? {
+            Some(News::Passed(report)) => return Ok([server.report, report]),
+            Some(_) => server.begin(),
+            None => {}
+        }
         server.tick(now, clock)?;
         now += Duration::from_secs(1) / HZ;
     }
-    Ok([server.report, clients.report])
 }

@@ -1,6 +1,6 @@
 //! The clients of the benchmark's workloads, in a page.
 
-use bench_workloads::{Client, Plain, Plan, Side, Task, Workload};
+use bench_workloads::{Client, News, Plain, Plan, Side, Task, Workload};
 use lync::{net::every_frame, prelude::*};
 use std::{ops::ControlFlow, time::Duration};
 use wasm_bindgen::prelude::*;
@@ -10,7 +10,11 @@ extern "C" {
     #[wasm_bindgen(js_namespace = performance)]
     fn now() -> f64;
 
-    fn report(verdict: JsValue);
+    /// A stream's controller.
+    pub type Listener;
+
+    #[wasm_bindgen(method)]
+    fn enqueue(this: &Listener, news: JsValue);
 }
 
 fn clock() -> Duration {
@@ -32,17 +36,15 @@ impl Task for Dial<'_> {
     }
 }
 
-/// Plays the plan, calls the page's `report`, and then keeps the clients in until the server leaves.
+/// Plays the plan, and tells the page the clients' news until one of them fails, as they all do when the server leaves.
 #[wasm_bindgen]
-pub fn start(plan: JsValue, ticket: &str) -> Result<(), JsError> {
+pub fn start(plan: JsValue, ticket: &str, listener: Listener) -> Result<(), JsError> {
     let plan: Plan = serde_wasm_bindgen::from_value(plan)?;
-    let (mut clients, mut reported) = (plan.feature.with(Dial(plan, ticket))?, false);
+    let mut clients = plan.feature.with(Dial(plan, ticket))?;
     every_frame(move |_| {
-        let Some(verdict) = clients.verdict(clock(), clock) else { return ControlFlow::Continue(()) };
-        if !std::mem::replace(&mut reported, true) {
-            report(serde_wasm_bindgen::to_value(&verdict).unwrap_throw());
-        }
-        if verdict.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        let news = clients.tick(clock(), clock).unwrap_or_else(|error| Some(error.into()));
+        news.iter().for_each(|news| listener.enqueue(serde_wasm_bindgen::to_value(news).unwrap_throw()));
+        if let Some(News::Failed(_)) = news { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     Ok(())
 }
