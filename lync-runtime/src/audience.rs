@@ -69,13 +69,19 @@ impl To {
         self
     }
 
-    pub(crate) fn name(&mut self, client: ClientId, included: bool) {
-        let needless = self.groups.is_empty() && included == self.inverted;
+    fn name(&mut self, client: ClientId, included: bool) {
         match self.find(client) {
-            Ok(at) if needless => drop(self.named.remove(at)),
             Ok(at) => self.named[at].1 = included,
-            Err(_) if needless => {}
             Err(at) => self.named.insert(at, (client, included)),
+        }
+    }
+
+    /// Puts a client in or out of an audience that gets no more groups, and so need not name one that is so anyway.
+    pub(crate) fn amend(&mut self, client: ClientId, included: bool) {
+        if !self.groups.is_empty() || included != self.inverted {
+            self.name(client, included);
+        } else if let Ok(at) = self.find(client) {
+            self.named.remove(at);
         }
     }
 

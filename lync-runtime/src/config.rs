@@ -63,6 +63,17 @@ impl Config {
     }
 }
 
+impl Limits {
+    /// The same as a client is told them, which in a browser has a `usize` of 32 bits.
+    pub(crate) fn for_clients(mut self) -> Self {
+        for size in [&mut self.message_bytes, &mut self.unread_messages, &mut self.queued_bytes, &mut self.open_queries]
+        {
+            *size = (*size).min(u32::MAX as usize);
+        }
+        self
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {

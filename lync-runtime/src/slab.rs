@@ -56,6 +56,11 @@ impl<I: Index, T> Slab<I, T> {
         self.take(index)
     }
 
+    /// How many places, in use or not, [`iter`](Self::iter) looks through.
+    pub fn places(&self) -> usize {
+        self.values.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
         self.values.iter().enumerate().filter_map(|(index, value)| Some((I::new(index), value.as_ref()?)))
     }

@@ -190,3 +190,16 @@ fn hidden_keys_make_no_difference_to_the_bytes() {
     assert_eq!(digest_beside(Some(7)), digest_beside(None));
     assert_ne!(digest_beside(Some(1)), digest_beside(None));
 }
+
+#[test]
+fn a_client_that_is_in_or_out_by_name_stays_so_when_a_group_is_listed_afterwards() {
+    let (mut sim, client) = watched(Config::default());
+    let server = sim.server();
+    let group = server.new_group();
+    server.add_to_group(group, client);
+    server.units.audience(1, To::from(client).without(client).and(group));
+    server.units.audience(2, To::All.with(client).and(group));
+    (1..=2).for_each(|team| server.units.add(team.into(), unit(team)).unwrap());
+    sim.step();
+    assert_eq!(told(&mut sim.client(client).units), ["+2"]);
+}

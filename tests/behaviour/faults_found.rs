@@ -1,4 +1,4 @@
-//! Faults that the soak test and the fuzzers have found, each as the smallest case that shows it.
+//! Faults that were found by the soak test, the fuzzers or a reading of the code, each as the smallest case that shows it.
 
 use crate::faults_rig::{Packet, Rig};
 use crate::time::Metronome;
@@ -144,4 +144,21 @@ fn a_record_that_is_between_two_keys_is_not_known_through_a_datagram_that_missed
             }
         }
     }
+}
+
+#[test]
+fn a_record_of_an_earlier_connection_is_not_known_through_a_tick_of_the_next() {
+    let mut sim = Sim::<Timed>::new(1, Config::default());
+    let first = sim.connect(Link::default());
+    sim.server().units.audience(0, To::All);
+    sim.server().units.add(5, unit(0)).unwrap();
+    sim.run(3);
+    sim.disconnect(first);
+    sim.server().units.remove(5).unwrap();
+    let copy = sim.remove(first);
+    let second = sim.try_connect(copy, Link::default()).unwrap();
+    sim.server().hold(second);
+    sim.run(3);
+    let units = &sim.client(second).units;
+    assert_eq!((units.contains(5), units.known_through(5)), (true, None));
 }

@@ -16,6 +16,7 @@ use std::time::Duration;
 const MAX_PARKED: usize = 512;
 const MAX_CLAIMS: usize = 16;
 
+/// A datagram that is to be applied again.
 struct Parked {
     body: Body,
     bytes: Box<[u8]>,

@@ -76,7 +76,7 @@ pub struct Client {
     hello: Hello,
     connection: Option<Connection>,
     attachment: Attachment,
-    /// Why the last connection ended.
+    /// Why the last connection ended. Unlike `ended_by` it outlasts an `attach`, for the queries that were still open.
     last_reason: Option<Reason>,
     /// The transport that was last closed. Dropping it would wait for its goodbye to arrive.
     parting: Option<Attached>,

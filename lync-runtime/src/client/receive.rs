@@ -2,12 +2,9 @@
 
 use super::{Client, ClientEvent, Connection, Progress};
 use crate::parts::Section;
-use crate::wire::{Control, Frame, Welcome, next_section};
+use crate::wire::{Control, FRAMES_PER_ACK, Frame, Welcome, next_section};
 use crate::{ClientEntry, ClientParts, Config, ConnectionId, Incoming, Reason, Received, Tick};
 use lync_codec::BitReader;
-
-/// A state frame that changes only reliable fields needs no acknowledgement, but this many get one as a sign of life.
-const FRAMES_PER_ACK: u32 = 16;
 
 impl Client {
     pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ClientEntry]) {

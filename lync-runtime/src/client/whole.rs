@@ -32,6 +32,7 @@ impl WholeTicks {
     }
 }
 
+/// Works out the [`WholeTicks`] from the numbers of the datagrams.
 #[derive(Default)]
 pub(super) struct Wholeness {
     pub ticks: WholeTicks,

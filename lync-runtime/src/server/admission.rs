@@ -65,7 +65,7 @@ impl Server {
         self.sessions.put(seat, Session::new(client, transport, connection, self.now, &self.config));
         self.buffers.note(|ledger| ledger.open(seat, self.tick, 0));
         self.deadlines.push_back((self.now.saturating_add(self.config.timeout), client));
-        let seats = &mut self.transports[transport].1;
+        let seats = &mut self.transports[transport].seats;
         seats.resize(seats.len().max(connection.0 as usize + 1), None);
         seats[connection.0 as usize] = Some(seat);
     }
@@ -92,8 +92,8 @@ impl Server {
         }
         self.roster.join(seat);
         let session = &mut self.sessions[seat];
-        let (client, tick) = (session.client, self.tick - 1);
-        let welcome = Welcome { client, player, tick, tick_hz: self.config.tick_hz, limits: self.config.limits };
+        let (client, tick, limits) = (session.client, self.tick - 1, self.config.limits.for_clients());
+        let welcome = Welcome { client, player, tick, tick_hz: self.config.tick_hz, limits };
         session.peer.start(tick);
         session.peer.say(&Control::Welcome(welcome).to_bytes());
         (session.stage, session.player) = (Stage::Joined, player);
@@ -112,7 +112,7 @@ impl Server {
         let (client, player, through) = (session.client, session.player, session.sent_through(self.tick - 1));
         self.roster.leave(seat);
         self.buffers.note(|ledger| ledger.close(seat, session.peer.bytes_sent));
-        self.transports[session.transport].1[session.peer.connection.0 as usize] = None;
+        self.transports[session.transport].seats[session.peer.connection.0 as usize] = None;
         if let Some(player) = player {
             self.players.remove(&player);
         }
@@ -127,7 +127,7 @@ impl Server {
 
     pub(super) fn say_goodbyes(&mut self) {
         for Departure { transport, peer, through, reason } in self.departures.drain(..) {
-            let sent = peer.close(&mut *self.transports[transport].0.transport, through, &reason);
+            let sent = peer.close(&mut *self.transports[transport].attached.transport, through, &reason);
             self.buffers.note(|ledger| ledger.bytes_to_departed += sent as u64);
         }
     }
@@ -147,7 +147,7 @@ impl Server {
         let seats: Vec<Seat> = self.sessions.iter().map(|(seat, _)| seat).collect();
         seats.into_iter().for_each(|seat| self.dismiss(seat, Reason::ShutDown));
         self.say_goodbyes();
-        self.transports.iter_mut().for_each(|(attached, _)| attached.transport.flush());
+        self.transports.iter_mut().for_each(|port| port.attached.transport.flush());
         self.meter.export();
     }
 
@@ -156,12 +156,12 @@ impl Server {
         let Some(seat) = self.roster.seat(client).filter(|&seat| self.roster.has_joined(seat)) else { return };
         let session = &mut self.sessions[seat];
         session.catch_up = CatchUp::Starting;
-        session.peer.send_control(&mut *self.transports[session.transport].0.transport);
+        session.peer.send_control(&mut *self.transports[session.transport].attached.transport);
         self.meter.bytes_sent += session.peer.bytes_sent;
     }
 
     /// The client on a connection of the first transport, which in the simulator is the simulated one.
     pub(crate) fn client_on(&self, connection: ConnectionId) -> Option<ClientId> {
-        Some(self.roster.client((*self.transports.first()?.1.get(connection.0 as usize)?)?))
+        Some(self.roster.client((*self.transports.first()?.seats.get(connection.0 as usize)?)?))
     }
 }

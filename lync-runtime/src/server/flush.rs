@@ -17,11 +17,11 @@ impl Server {
         }
         drop(parts);
         self.say_goodbyes();
-        self.transports.iter_mut().for_each(|(attached, _)| attached.transport.flush());
+        self.transports.iter_mut().for_each(|port| port.attached.transport.flush());
         entries.iter_mut().for_each(|entry| entry.flushed(self));
         self.tick = self.tick + 1;
         self.meter.flushed(self.config.tick_hz);
-        if !self.transports.iter().any(|(attached, _)| attached.has_clock()) {
+        if !self.transports.iter().any(|port| port.attached.has_clock()) {
             self.now += self.config.tick_period();
         }
         if self.recorder.is_some() {
@@ -66,7 +66,7 @@ impl Server {
         self.active.retain(|&seat| {
             // A seat is not given out again before the flush after its client left, which drops it from this list.
             let Some(session) = self.sessions.get_mut(seat) else { return false };
-            let transport = &mut *self.transports[session.transport].0.transport;
+            let transport = &mut *self.transports[session.transport].attached.transport;
             let bytes_before = session.peer.bytes_sent;
             flush.buffers.note(|ledger| ledger.turn_to(seat));
             let outcome = session.flush(seat, &mut flush, transport, parts);

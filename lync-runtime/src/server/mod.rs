@@ -72,6 +72,13 @@ pub enum ServerEvent {
     Rejected(Rejection),
 }
 
+/// One of a server's transports.
+struct Port {
+    attached: Attached,
+    /// By connection.
+    seats: Vec<Option<Seat>>,
+}
+
 /// The clients, groups and tick of a server. The server that `#[schema]` generates dereferences to this.
 ///
 /// A call that names a client who has left, or a group that was removed, does nothing. Dropping the server says
@@ -85,8 +92,7 @@ pub struct Server {
     max_hello: usize,
     tick: Tick,
     now: Duration,
-    /// Each transport, with the seats of its connections.
-    transports: Vec<(Attached, Vec<Option<Seat>>)>,
+    transports: Vec<Port>,
     local: Option<Network>,
     roster: Roster,
     sessions: Slab<Seat, Session>,
@@ -167,7 +173,7 @@ impl Server {
 
     /// Starts to take clients from `transport`, beside any others.
     pub fn attach(&mut self, transport: impl Transport + 'static) {
-        self.transports.push((Attached::new(transport), Vec::new()));
+        self.transports.push(Port { attached: Attached::new(transport), seats: Vec::new() });
     }
 
     /// A connection for a client in this process, such as the host's own player: give it to
@@ -226,7 +232,7 @@ impl Server {
     /// The round trip to this client, as its transport measures it.
     pub fn round_trip(&self, client: ClientId) -> Option<Duration> {
         let session = self.session(client)?;
-        Some(self.transports[session.transport].0.transport.round_trip(session.peer.connection))
+        Some(self.transports[session.transport].attached.transport.round_trip(session.peer.connection))
     }
 
     /// The smoothed time that this client takes to acknowledge a datagram: the round trip, and both sides' waits for
@@ -238,7 +244,7 @@ impl Server {
     /// Where this client's packets come from at present, if its transport knows.
     pub fn address(&self, client: ClientId) -> Option<std::net::SocketAddr> {
         let session = self.session(client)?;
-        self.transports[session.transport].0.transport.address(session.peer.connection)
+        self.transports[session.transport].attached.transport.address(session.peer.connection)
     }
 
     /// All the bytes that have been handed to this client's transport.

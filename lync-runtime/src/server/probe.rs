@@ -92,7 +92,8 @@ impl<'a, 'b> Probe<'a, 'b> {
             let (sent, entry_bits) = (session.peer.bytes_sent - account.sent_before, by_entry(by_section));
             bytes_sent += sent;
             bits.iter_mut().zip(&entry_bits).for_each(|(sum, bits)| *sum += bits);
-            let (transport, connection) = (&server.transports[session.transport].0.transport, session.peer.connection);
+            let (transport, connection) =
+                (&server.transports[session.transport].attached.transport, session.peer.connection);
             clients.extend((session.stage == Stage::Joined).then(|| ClientStats {
                 client: session.client,
                 player: session.player,
@@ -187,7 +188,8 @@ impl<'a, 'b> Probe<'a, 'b> {
         let seat = self.seat(client)?;
         let Server { sessions, transports, buffers, .. } = &mut *self.server;
         let ledger = buffers.ledger.as_mut().ok_or(StatsError::Off)?;
-        let (attached, connection) = (&mut transports[sessions[seat].transport].0, sessions[seat].peer.connection);
+        let (attached, connection) =
+            (&mut transports[sessions[seat].transport].attached, sessions[seat].peer.connection);
         if !attached.has_clock() {
             return Err(StatsError::NoClock(client));
         }

@@ -10,17 +10,17 @@ use lync_codec::BitReader;
 
 impl Server {
     pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ServerEntry]) {
-        let elapsed = self.transports.iter_mut().filter_map(|(attached, _)| attached.elapsed()).max();
+        let elapsed = self.transports.iter_mut().filter_map(|port| port.attached.elapsed()).max();
         self.now += elapsed.unwrap_or_default();
         if let Some(network) = &self.local {
-            network.set_time(self.now, self.transports.iter().find_map(|(attached, _)| attached.transport.stopwatch()));
+            network.set_time(self.now, self.transports.iter().find_map(|port| port.attached.transport.stopwatch()));
         }
 
         let mut parts = ServerParts::of(entries);
         for index in 0..self.transports.len() {
-            let mut transport = self.transports[index].0.lend();
+            let mut transport = self.transports[index].attached.lend();
             transport.receive(&mut |connection, incoming| self.handle(index, connection, incoming, &mut parts));
-            self.transports[index].0.transport = transport;
+            self.transports[index].attached.transport = transport;
         }
         self.release_rejections();
         for (entry, pipe, mailbox) in &mut parts.mailboxes {
@@ -34,7 +34,7 @@ impl Server {
     }
 
     fn handle(&mut self, transport: usize, connection: ConnectionId, incoming: Incoming, parts: &mut ServerParts) {
-        let seat = self.transports[transport].1.get(connection.0 as usize).copied().flatten();
+        let seat = self.transports[transport].seats.get(connection.0 as usize).copied().flatten();
         let closed = matches!(incoming, Incoming::Closed(_));
         if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
             self.meter.bytes_received += bytes.len() as u64;

@@ -80,8 +80,11 @@ impl Roster {
     pub fn set_member(&mut self, group: GroupId, client: ClientId, member: bool) {
         let (Some(seats), Some(&seat)) = (self.groups.get_mut(&group), self.seats.get(&client)) else { return };
         let groups = &mut self.members[seat].groups;
-        if if member { seats.insert(seat) & groups.insert(group) } else { seats.remove(&seat) & groups.remove(&group) }
-        {
+        let changed = match member {
+            true => seats.insert(seat) && groups.insert(group),
+            false => seats.remove(&seat) && groups.remove(&group),
+        };
+        if changed {
             self.changes.push(RosterChange::Member(group, seat));
         }
     }

@@ -14,6 +14,7 @@ use std::time::Duration;
 /// The size of the frame that ends a catch-up, which comes after the state that fills the budget.
 const SYNCED_BYTES: usize = 3;
 
+/// How far a connection has come: its hello is awaited, the game's approval is, or it is in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Stage {
     Greeting,
@@ -61,6 +62,9 @@ pub(super) struct Session {
     oldest_unsent: Tick,
     /// Whether state crowded messages out of the last flush, so that they come first in this one.
     messages_first: bool,
+    /// Whether an acknowledgement left too little of the last flush for the next piece of state, so that this one has
+    /// none. Otherwise a long one in every flush could keep that piece out for ever.
+    state_first: bool,
     watchdog: Watchdog,
 }
 
@@ -79,6 +83,7 @@ impl Session {
             active: false,
             oldest_unsent: Tick::NEVER,
             messages_first: false,
+            state_first: false,
             watchdog: Watchdog::default(),
         }
     }
@@ -172,14 +177,18 @@ impl Session {
         if self.messages_first {
             limit = limit.min(room.bytes.saturating_sub(self.peer.messages.claim(self.sent_through(tick), room.bytes)));
         }
+        let holds_ack = self.state_first && std::mem::take(&mut self.peer.owes_ack);
+        let ack_may_crowd = self.peer.owes_ack && limit >= *Config::BUDGETS.start();
         if self.catch_up != CatchUp::Done {
             self.start_catch_up(seat, flush, parts);
             limit = limit.saturating_sub(SYNCED_BYTES);
         }
 
         let mut out = Packer::new(&mut self.peer, transport, flush.buffers, room, tick, flush.now);
+        out.peer.owes_ack |= holds_ack;
         out.limit(limit);
         let state_fits = self.held || self.shares.serve(self.client, at, parts, &mut out);
+        self.state_first = ack_may_crowd && !state_fits;
         self.oldest_unsent = self.shares.end_flush(at, parts);
         out.end_state();
         if parts.timed {

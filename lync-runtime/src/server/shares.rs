@@ -6,6 +6,7 @@ use crate::wire::Packer;
 use crate::{ServerParts, Tick};
 use lync_codec::ClientId;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Status {
@@ -28,12 +29,16 @@ pub(super) struct Shares {
     shares: SmallVec<[Share; 2]>,
     /// The tag of the set that was served last.
     clock: u64,
+    /// Every set in `shares` is below this. A flush wakes the sets in their order, so it seldom has to look for one.
+    end: u16,
 }
 
 impl Shares {
     #[inline]
     pub fn wake(&mut self, set: u16) {
-        match self.shares.iter_mut().find(|share| share.set == set) {
+        let listed = if set < self.end { self.shares.iter_mut().find(|share| share.set == set) } else { None };
+        self.end = self.end.max(set + 1);
+        match listed {
             Some(share) if share.status == Status::Done => {
                 (share.status, share.tag) = (Status::Busy, share.tag.max(self.clock));
             }
@@ -51,22 +56,23 @@ impl Shares {
     /// its place, or small items could keep a large one out for ever.
     #[inline]
     pub fn serve(&mut self, client: ClientId, at: Cursors, parts: &mut ServerParts, out: &mut Packer) -> bool {
-        for share in self.shares.iter().filter(|share| share.status == Status::Busy) {
+        // The tag and index of each busy share, with the next at the end.
+        let mut line = SmallVec::<[Reverse<(u64, usize)>; 8]>::new();
+        for (index, share) in self.shares.iter().enumerate().filter(|(_, share)| share.status == Status::Busy) {
+            line.push(Reverse((share.tag, index)));
             let fitted = parts.sets[usize::from(share.set)].0.send_removals(share.set, at, out);
             out.charge(share.set);
             if !fitted {
                 return false;
             }
         }
+        line.sort_unstable();
         let start = out.used();
-        loop {
-            let busy = self.shares.iter().filter(|share| share.status == Status::Busy).count();
-            let next =
-                self.shares.iter_mut().filter(|share| share.status == Status::Busy).min_by_key(|share| share.tag);
-            let Some(share) = next else { return true };
+        while let Some(Reverse((_, index))) = line.pop() {
+            let share = &mut self.shares[index];
             let (fanout, source) = &mut parts.sets[usize::from(share.set)];
             let before = out.used();
-            let stop = if busy == 1 { usize::MAX } else { before + fanout.budget() / 4 };
+            let stop = if line.is_empty() { usize::MAX } else { before + fanout.budget() / 4 };
             let served = fanout.serve(share.set, at, &**source, out, stop);
             out.charge(share.set);
             let spent = out.used() - before;
@@ -76,11 +82,15 @@ impl Shares {
             }
             match served {
                 Served::All => share.status = Status::Done,
-                Served::Turn => {}
+                Served::Turn => {
+                    let place = Reverse((share.tag, index));
+                    line.insert(line.partition_point(|&other| other < place), place);
+                }
                 Served::Blocked if out.used() == start => return false,
                 Served::Blocked => share.status = Status::Blocked,
             }
         }
+        true
     }
 
     /// Has each set queue what it could not send. Returns the oldest tick of which reliable state is still unsent.
@@ -94,7 +104,7 @@ impl Shares {
         }
         if self.shares.iter().all(|share| share.status == Status::Done) {
             self.shares.clear();
-            self.clock = 0;
+            (self.clock, self.end) = (0, 0);
         }
         oldest
     }

@@ -1,7 +1,7 @@
 //! Telling when a client costs more than it may: it sends too much, or has stopped taking in what it is sent.
 
 use crate::rate::{Bucket, Rate};
-use crate::wire::Peer;
+use crate::wire::{FRAMES_PER_ACK, Peer};
 use crate::{Config, Limits, Reason, Tick};
 use std::time::Duration;
 
@@ -80,7 +80,8 @@ impl Allowance {
 pub(super) struct Watchdog {
     /// When the connection last began to take nothing of what waits.
     blocked_since: Option<Duration>,
-    /// A state frame that the client has not confirmed: its tick and time, and how many have followed it.
+    /// A state frame that the client has not confirmed: its tick, since when an answer has been due, and how many
+    /// frames have followed it.
     unconfirmed: Option<(Tick, Duration, u64)>,
 }
 
@@ -97,6 +98,9 @@ impl Watchdog {
         if peer.state_sent == tick {
             self.unconfirmed.take_if(|(frame, ..)| *frame <= peer.state_applied);
             let (_, since, frames) = self.unconfirmed.get_or_insert((tick, now, 0));
+            if *frames <= FRAMES_PER_ACK.into() {
+                *since = now;
+            }
             *frames += 1;
             deaf = *frames > MIN_UNCONFIRMED_FRAMES && overdue(*since);
         }

@@ -1,62 +1,22 @@
 //! The server's set: the calls that a game makes, each checked before it changes anything.
 
-use super::fanout::{Event, Fanout, Source};
+use super::fanout::Fanout;
 use super::journal::{Journal, Write};
-use super::layout::{Lanes, Layout};
+use super::layout::Layout;
 use super::ops::is_valid_id;
-use super::table::{CHECKED, Table};
+use super::store::Store;
 use super::{Cause, Change};
 use crate::ids::{KeyIndex, Row};
-use crate::slab::Slab;
 use crate::{Config, Error, Priority, Recipients, ServerEntry, ServerParts, To};
-use foldhash::HashMap;
-use lync_codec::{BitCounter, BitWriter, ClientId, Describer, FieldInfo, Fields, Keying, Numbers, Patch, Record};
+use lync_codec::{BitCounter, ClientId, Fields, Keying, Patch, Record};
 use std::hash::Hash;
-
-/// What a flush published about one record, whoever could see it.
-#[derive(Debug, PartialEq)]
-pub enum Published<'a, T> {
-    /// The record is new.
-    Added {
-        /// Its id.
-        id: i64,
-        /// Its value.
-        record: &'a T,
-    },
-    /// Some of its fields went out. A newest field with `hz` is among them only when its turn came.
-    Changed {
-        /// Its id.
-        id: i64,
-        /// Its value.
-        record: &'a T,
-        /// The fields that went out.
-        fields: Fields,
-        /// Whether one of the writes was a jump.
-        jump: bool,
-    },
-    /// The record is gone.
-    Removed {
-        /// Its id.
-        id: i64,
-        /// Why.
-        cause: Cause,
-    },
-}
-
-/// The typed half of a server's set.
-struct Store<T, K> {
-    table: Table<T>,
-    key_indices: HashMap<K, KeyIndex>,
-    keys: Slab<KeyIndex, K>,
-    is_routed: bool,
-}
 
 /// The server's half of a [`Set`](super::Set): records of type `T` by id, grouped by keys of type `K`.
 ///
 /// Writes between two flushes merge, and a call that returns an error changes nothing.
 pub struct ServerSet<T: Record, K = <T as Record>::Key> {
-    store: Store<T, K>,
-    fanout: Fanout,
+    pub(super) store: Store<T, K>,
+    pub(super) fanout: Fanout,
     /// How to find the key of a record whose key field was written; `None` if keys are not fields.
     key_of: Option<fn(&T, i64) -> K>,
     journal: Option<Journal<T>>,
@@ -82,8 +42,7 @@ impl<T: Record> ServerSet<T> {
 impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
     pub(super) fn new(config: &Config, key_of: Option<fn(&T, i64) -> K>) -> Self {
         const { lync_codec::__private::refuse(<super::Set<T> as crate::Entry>::MISTAKE) };
-        let (key_indices, keys) = Default::default();
-        let store = Store { table: Table::new(), key_indices, keys, is_routed: key_of.is_none() };
+        let store = Store::new(key_of.is_none());
         Self { store, fanout: Fanout::new(Layout::of::<T>(), config), key_of, journal: None, draft: None }
     }
 
@@ -309,21 +268,6 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
         self.journal.as_mut().map(|journal| journal.changes(&self.store.table)).into_iter().flatten()
     }
 
-    /// What the last flush published, removals first. Read it before the next write, as in
-    /// [`ServerEntry::flushed`]. It costs nothing unless it is called.
-    pub fn published(&self) -> impl Iterator<Item = Published<'_, T>> {
-        self.fanout.events().filter_map(|event| {
-            let held = |row| self.store.table.rows.get(row).map(|(id, record)| (*id, record));
-            match event {
-                Event::Added(row) => held(row).map(|(id, record)| Published::Added { id, record }),
-                Event::Changed(row, fields, jump) => {
-                    held(row).map(|(id, record)| Published::Changed { id, record, fields, jump })
-                }
-                Event::Removed(id, cause) => Some(Published::Removed { id, cause }),
-            }
-        })
-    }
-
     #[inline]
     pub(super) fn row(&self, id: i64) -> Result<Row, Error> {
         match self.store.table.ids.get(id) {
@@ -344,58 +288,5 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
 impl<T: Record, K: Eq + Hash + Send + 'static> ServerEntry for ServerSet<T, K> {
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
         parts.sets.push((&mut self.fanout, &mut self.store));
-    }
-}
-
-impl<T: Record, K: Eq + Hash + 'static> Source for Store<T, K> {
-    fn find_row(&self, id: i64) -> Option<Row> {
-        self.table.ids.get(id)
-    }
-
-    fn find_key(&self, key: &dyn std::any::Any) -> Option<KeyIndex> {
-        self.key_indices.get(key.downcast_ref::<K>()?).copied()
-    }
-
-    fn id(&self, row: Row) -> i64 {
-        self.table.rows[row].0
-    }
-
-    fn encode(&self, row: Row, out: &mut BitWriter) {
-        self.table.rows[row].1.encode(out).expect(CHECKED);
-    }
-
-    fn encode_fields(&self, row: Row, fields: Fields, out: &mut BitWriter) {
-        let record = &self.table.rows[row].1;
-        fields.iter().for_each(|field| record.encode_field(field, out).expect(CHECKED));
-    }
-
-    fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes) {
-        self.table.lanes(row, field, lanes);
-    }
-
-    fn release(&mut self, row: Row) {
-        self.table.rows.release(row);
-    }
-
-    fn forget(&mut self, key: KeyIndex) {
-        self.key_indices.remove(&self.keys.take(key));
-    }
-
-    fn kind(&self) -> (&'static str, fn(&mut Describer), &'static [FieldInfo]) {
-        (T::NAME, T::describe, T::FIELDS)
-    }
-
-    fn keying(&self) -> Keying {
-        if self.is_routed { Keying::Public } else { T::KEYING }
-    }
-
-    fn field_bits(&self, row: Row, field: usize) -> usize {
-        let mut counter = BitCounter(0);
-        self.table.rows[row].1.encode_field(field, &mut counter).expect(CHECKED);
-        counter.0
-    }
-
-    fn numbers(&self, row: Row, field: usize) -> Option<&dyn Numbers> {
-        self.table.rows[row].1.numbers(field)
     }
 }

@@ -38,7 +38,7 @@ pub enum SampleKind<T: Record> {
 }
 
 /// The typed half of a view.
-struct Copy<T: Record> {
+struct Contents<T: Record> {
     table: Table<T>,
     journal: Journal<T>,
     samples: Option<Vec<Sample<T>>>,
@@ -53,30 +53,30 @@ struct Copy<T: Record> {
 /// A client's copy of the records that it may see.
 pub struct View<T: Record> {
     mirror: Mirror,
-    copy: Copy<T>,
+    contents: Contents<T>,
 }
 
 impl<T: Record> View<T> {
     pub(super) fn new() -> Self {
         let (samples, complete, slack, doubted) = (None, Tick::ZERO, 0, Default::default());
-        let copy = Copy { table: Table::new(), journal: Journal::new(), samples, complete, slack, doubted };
-        Self { mirror: Mirror::new(Layout::of::<T>()), copy }
+        let contents = Contents { table: Table::new(), journal: Journal::new(), samples, complete, slack, doubted };
+        Self { mirror: Mirror::new(Layout::of::<T>()), contents }
     }
 
     /// The record with this id.
     #[inline]
     pub fn get(&self, id: i64) -> Option<&T> {
-        self.copy.table.get(id)
+        self.contents.table.get(id)
     }
 
     /// Whether there is a record with this id.
     pub fn contains(&self, id: i64) -> bool {
-        self.copy.table.ids.get(id).is_some()
+        self.contents.table.ids.get(id).is_some()
     }
 
     /// The number of records.
     pub fn len(&self) -> usize {
-        self.copy.table.ids.len()
+        self.contents.table.ids.len()
     }
 
     /// Whether there are no records.
@@ -86,24 +86,24 @@ impl<T: Record> View<T> {
 
     /// Every id and record. The order is arbitrary, but the same in every run that receives the same bytes.
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
-        self.copy.table.iter()
+        self.contents.table.iter()
     }
 
     /// What has happened since the last call, merged per record, with the removals first. The call takes it all,
     /// however much of the iterator is read. A client that never calls this uses no more memory for it.
     pub fn changes(&mut self) -> impl Iterator<Item = Change<'_, T>> {
-        self.copy.journal.changes(&self.copy.table)
+        self.contents.journal.changes(&self.contents.table)
     }
 
     /// Starts to keep every add, value and removal as it is applied, unmerged. Whoever asks for this must take the
     /// [`samples`](Self::samples) regularly, as in [`ClientEntry::received`].
     pub fn keep_samples(&mut self) {
-        self.copy.samples.get_or_insert_default();
+        self.contents.samples.get_or_insert_default();
     }
 
     /// Takes the samples since the last call, in the order in which they were applied.
     pub fn samples(&mut self) -> impl Iterator<Item = Sample<T>> {
-        self.copy.samples.iter_mut().flat_map(|samples| samples.drain(..))
+        self.contents.samples.iter_mut().flat_map(|samples| samples.drain(..))
     }
 
     /// The latest tick at which the server's record is proven to have been as it is here, in every field.
@@ -112,14 +112,14 @@ impl<T: Record> View<T> {
     /// may be lost. Proof needs an entry that calls [`ServerParts::keep_time`](crate::ServerParts::keep_time), and a
     /// budget that does not bind.
     pub fn known_through(&self, id: i64) -> Option<Tick> {
-        self.copy.known_through(self.copy.table.ids.get(id)?).filter(|_| !self.copy.doubted.contains(&id))
+        self.contents.known_through(self.contents.table.ids.get(id)?).filter(|_| !self.contents.doubted.contains(&id))
     }
 }
 
 /// The bodies of a [`LocalView`](super::LocalView).
 impl<T: Record> View<T> {
     pub(super) fn apply(&mut self, sample: Sample<T>) {
-        let (Copy { table, journal, samples, .. }, Sample { id, tick, kind }) = (&mut self.copy, sample);
+        let (Contents { table, journal, samples, .. }, Sample { id, tick, kind }) = (&mut self.contents, sample);
         let row = table.ids.get(id);
         let mut keep = |kind: &dyn Fn() -> SampleKind<T>| {
             samples.iter_mut().for_each(|samples| samples.push(Sample { id, tick, kind: kind() }));
@@ -141,32 +141,32 @@ impl<T: Record> View<T> {
                 journal.changing(row, &table.rows[row].1, Write { fields: patch.fields(), differs: false, jump, tick });
                 patch.apply(&mut table.rows[row].1);
             }
-            (SampleKind::Removed(cause), Some(row)) => self.copy.remove(row, cause, tick),
+            (SampleKind::Removed(cause), Some(row)) => self.contents.remove(row, cause, tick),
             (_, None) => {}
         }
     }
 
     pub(super) fn doubted(&mut self) -> &mut foldhash::HashSet<i64> {
-        &mut self.copy.doubted
+        &mut self.contents.doubted
     }
 
     pub(super) fn keep_time_with<S: Record>(&mut self, source: &View<S>) {
-        (self.copy.complete, self.copy.slack) = (source.copy.complete, source.copy.slack);
+        (self.contents.complete, self.contents.slack) = (source.contents.complete, source.contents.slack);
     }
 
     pub(super) fn wait_for<S: Record>(&mut self, source: &View<S>) {
-        self.copy.complete = self.copy.complete.min(source.copy.complete);
-        self.copy.slack = self.copy.slack.max(source.copy.slack);
+        self.contents.complete = self.contents.complete.min(source.contents.complete);
+        self.contents.slack = self.contents.slack.max(source.contents.slack);
     }
 }
 
 impl<T: Record> ClientEntry for View<T> {
     fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
-        parts.sets.push((&mut self.mirror, &mut self.copy));
+        parts.sets.push((&mut self.mirror, &mut self.contents));
     }
 }
 
-impl<T: Record> Copy<T> {
+impl<T: Record> Contents<T> {
     fn known_through(&self, row: Row) -> Option<Tick> {
         (self.complete > Tick::ZERO && self.complete >= self.journal.tick(row) + self.slack).then_some(self.complete)
     }
@@ -191,7 +191,7 @@ impl<T: Record> Copy<T> {
     }
 }
 
-impl<T: Record> Replica for Copy<T> {
+impl<T: Record> Replica for Contents<T> {
     fn add(
         &mut self,
         id: i64,

@@ -60,6 +60,7 @@ struct Shared {
     focus: Option<ConnectionId>,
 }
 
+/// A handle on all the connections, which each end holds.
 #[derive(Clone)]
 pub(crate) struct Network(Arc<Mutex<Shared>>);
 

@@ -10,6 +10,8 @@ use std::time::Duration;
 const MAX_IN_FLIGHT: usize = 1 << 13;
 /// The most that repeated silence adds to the wait before a datagram counts as lost, in microseconds.
 const MAX_BACKOFF: u64 = 1_000_000;
+/// A longer gap between a flush and the next `receive` is a stall of this end, and no part of the peer's delay.
+const MAX_GAP: u64 = 2_000_000;
 
 /// Names something that a datagram carried, for the part that wrote it.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +20,7 @@ pub(crate) struct Token {
     pub value: u32,
 }
 
+/// One datagram. Its `tokens` are that many of the flight's.
 struct Sent {
     tick: Tick,
     /// In microseconds, as are the delays below.
@@ -39,7 +42,10 @@ pub(crate) struct Flight {
     /// The smoothed time to an acknowledgement, and its mean deviation. It includes the peer's wait for its flush.
     delay: Option<(u64, u64)>,
     backoff: u64,
-    /// When the first datagram left that nothing has been heard since.
+    /// The time of the last flush that left a datagram in flight.
+    flushed_at: u64,
+    /// The first flush to find a datagram unanswered, if nothing has been heard since. The datagram's own time will
+    /// not do: it is that of the `receive` before it, and the game may have stalled in between.
     unanswered_since: Option<Duration>,
 }
 
@@ -70,8 +76,8 @@ impl Flight {
 
     #[inline]
     pub fn open(&mut self, tick: Tick, now: Duration) {
-        self.unanswered_since.get_or_insert(now);
-        self.sent.push_back(Sent { tick, at: micros(now), tokens: 0, notify: false, acked: false });
+        self.flushed_at = micros(now);
+        self.sent.push_back(Sent { tick, at: self.flushed_at, tokens: 0, notify: false, acked: false });
     }
 
     /// Adds a token to the datagram that was opened last.
@@ -93,10 +99,12 @@ impl Flight {
         self.sent.range_mut(indices.clone()).for_each(|sent| sent.acked = true);
         if end > self.acked.0 {
             let newest = &self.sent[indices.end - 1];
-            let sample = micros(now).saturating_sub(newest.at);
-            self.delay = Some(self.delay.map_or((sample, sample / 4), |(mean, deviation)| {
-                ((7 * mean + sample) / 8, (3 * deviation + mean.abs_diff(sample)) / 4)
-            }));
+            if micros(now).saturating_sub(self.flushed_at) <= MAX_GAP {
+                let sample = micros(now).saturating_sub(newest.at);
+                self.delay = Some(self.delay.map_or((sample, sample / 4), |(mean, deviation)| {
+                    ((7 * mean + sample) / 8, (3 * deviation + mean.abs_diff(sample)) / 4)
+                }));
+            }
             (self.acked, self.backoff) = ((end, newest.tick), 0);
         }
     }
@@ -110,6 +118,10 @@ impl Flight {
         round_trip: impl Fn() -> Duration,
         mut report: impl FnMut(Token, Tick, bool),
     ) -> u64 {
+        if self.sent.back().is_some_and(|sent| !sent.acked) {
+            self.flushed_at = micros(now);
+            self.unanswered_since.get_or_insert(now);
+        }
         let (mean, deviation) = self.delay.unwrap_or_default();
         let (mut timed_out, mut lost) = (false, 0);
         while let Some(sent) = self.sent.front() {

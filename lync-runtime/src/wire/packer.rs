@@ -68,7 +68,6 @@ impl<'a> Packer<'a> {
             peer.write_ack(&mut buffers.datagram);
         }
         let state_overhead = peer.writer.state_overhead(tick, room.bytes.min(*Config::BUDGETS.end()));
-        let (limit, (sealed, has_body, spare, carried, charged)) = (room.bytes, Default::default());
         Self {
             peer,
             tick,
@@ -76,13 +75,13 @@ impl<'a> Packer<'a> {
             buffers,
             now,
             room,
-            limit,
-            sealed,
-            has_body,
-            spare,
+            limit: room.bytes,
+            sealed: 0,
+            has_body: false,
+            spare: 0,
             state_overhead,
-            carried,
-            charged,
+            carried: 0,
+            charged: 0,
         }
     }
 

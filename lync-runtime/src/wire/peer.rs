@@ -11,6 +11,10 @@ use crate::{ConnectionId, Reason, Room, Tick, Transport};
 use lync_codec::{BitReader, BitWriter, DecodeError, Sink, Source};
 use std::time::Duration;
 
+/// A state frame that changes only reliable fields needs no acknowledgement, but this many get one as a sign of life.
+pub(crate) const FRAMES_PER_ACK: u32 = 16;
+
+/// The other end of a connection: what it has been sent, what it has confirmed, and what waits for it.
 pub(crate) struct Peer {
     pub connection: ConnectionId,
     pub flight: Flight,
@@ -95,18 +99,17 @@ impl Peer {
         sent
     }
 
-    /// Writes the acknowledgement that starts a datagram, or the bit that says there is none.
+    /// Starts a datagram with the acknowledgement that is owed.
     #[inline]
     pub(super) fn write_ack(&mut self, out: &mut BitWriter) {
-        out.put_bool(self.owes_ack);
-        if std::mem::take(&mut self.owes_ack) {
-            self.arrivals.write(out);
-            // Only a client applies state, so only its acknowledgements tell of it.
-            let tells_state = self.state_applied > self.state_sent;
-            out.put_bool(tells_state);
-            if tells_state {
-                out.put(self.state_applied.0 & 0xffff_ffff, 32);
-            }
+        self.owes_ack = false;
+        out.put_bool(true);
+        self.arrivals.write(out);
+        // Only a client applies state, so only its acknowledgements tell of it.
+        let tells_state = self.state_applied > self.state_sent;
+        out.put_bool(tells_state);
+        if tells_state {
+            out.put(self.state_applied.0 & 0xffff_ffff, 32);
         }
     }
 

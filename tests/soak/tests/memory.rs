@@ -185,3 +185,24 @@ fn a_client_that_takes_nothing_costs_no_more_as_time_passes() {
         assert!(growth(&held) < FLAT && sim.server().is_connected(client), "{held:?}");
     }
 }
+
+#[test]
+fn a_backlog_that_drains_while_nothing_is_written_leaves_nothing_behind() {
+    let mut sim = Sim::<Game>::new(1, Config { budget: 1024, ..Config::default() });
+    (0..10).for_each(|_| _ = sim.connect(Link::default()));
+    sim.server().units.audience(PLAZA, To::All);
+    (0..200).for_each(|id| sim.server().units.add(id, Unit { zone: PLAZA, cargo: vec![0; 200], step: 0 }).unwrap());
+    sim.run(60);
+    let mut rewrite = |byte: u8, keeps_writing: bool| {
+        (0..200).for_each(|id| sim.server().units.update(id, |f| f.cargo(vec![byte; 200])).unwrap());
+        for step in 0..60 {
+            if keeps_writing {
+                sim.server().units.update(0, |f| f.step(step)).unwrap();
+            }
+            sim.step();
+        }
+    };
+    rewrite(1, true);
+    let kept = measure(|| rewrite(2, false)).bytes_current;
+    assert!(kept < FLAT, "{kept}");
+}

@@ -112,6 +112,10 @@ impl Backlog {
         self.round
     }
 
+    pub fn parked(&self) -> Slots {
+        self.parked
+    }
+
     pub fn since(&self) -> Tick {
         self.since
     }

@@ -15,6 +15,7 @@ const LOG: usize = 32;
 /// Paths below this are never worth escaping.
 const SHORT_PATH: u32 = 8;
 
+/// The slots of a column that one flush published.
 #[derive(Default)]
 pub(super) struct Publication {
     pub tick: Tick,

@@ -1,5 +1,6 @@
 //! A set's keys: their audiences, and working out who has gained or lost sight of each.
 
+use super::page::Page;
 use crate::ids::{KeyIndex, PageIndex, Seat};
 use crate::server::{Roster, RosterChange};
 use crate::slab::Slab;
@@ -58,11 +59,35 @@ impl Key {
     pub(super) fn audience(&self) -> &To {
         &self.audience
     }
+
+    pub(super) fn add_page(&mut self, index: PageIndex, page: &mut Page) {
+        page.position = self.pages.len() as u32;
+        self.pages.push(index);
+        self.add_roomy(index, page);
+    }
+
+    pub(super) fn add_roomy(&mut self, index: PageIndex, page: &mut Page) {
+        page.roomy_position = self.roomy.len() as u32;
+        self.roomy.push(index);
+    }
+
+    /// Takes an empty page out of both lists.
+    pub(super) fn remove_page(&mut self, index: PageIndex, pages: &mut Slab<PageIndex, Page>) {
+        let Page { position, roomy_position, .. } = pages[index];
+        self.pages.swap_remove(position as usize);
+        self.roomy.swap_remove(roomy_position as usize);
+        if let Some(&moved) = self.pages.get(position as usize) {
+            pages[moved].position = position;
+        }
+        if let Some(&moved) = self.roomy.get(roomy_position as usize) {
+            pages[moved].roomy_position = roomy_position;
+        }
+    }
 }
 
 /// A client that has gained or lost sight of a key. The order of the fields is the order in which they are applied.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Sight {
+pub(super) struct SightChange {
     serial: u64,
     pub gained: bool,
     pub seat: Seat,
@@ -113,7 +138,7 @@ impl Keys {
     }
 
     pub fn name(&mut self, index: KeyIndex, client: ClientId, included: bool) {
-        self.reviewed(index).audience.name(client, included);
+        self.reviewed(index).audience.amend(client, included);
         self.named.push((index, client));
     }
 
@@ -153,7 +178,7 @@ impl Keys {
     }
 
     /// Brings every key's viewers up to date, and lists the differences in `sights`, sorted.
-    pub(super) fn follow(&mut self, roster: &Roster, sights: &mut Vec<Sight>) {
+    pub(super) fn follow(&mut self, roster: &Roster, sights: &mut Vec<SightChange>) {
         for &change in roster.changes() {
             if let RosterChange::GroupRemoved(group) = change {
                 let keys = self.by_group.remove(&group).unwrap_or_default();
@@ -165,7 +190,7 @@ impl Keys {
             if std::mem::take(&mut key.new_audience) {
                 key.audience.resolve(roster, &mut self.scratch);
                 let serial = key.serial;
-                let sight = |gained| move |&seat: &Seat| Sight { serial, gained, seat, key: index };
+                let sight = |gained| move |&seat: &Seat| SightChange { serial, gained, seat, key: index };
                 sights.extend(missing(&key.viewers, &self.scratch).map(sight(false)));
                 sights.extend(missing(&self.scratch, &key.viewers).map(sight(true)));
                 key.viewers = SmallVec::from_slice(&self.scratch);
@@ -179,7 +204,7 @@ impl Keys {
                 (Ok(at), false) => _ = key.viewers.remove(at),
                 _ => return,
             }
-            sights.push(Sight { serial: key.serial, gained, seat, key: index });
+            sights.push(SightChange { serial: key.serial, gained, seat, key: index });
         };
         for (index, client) in self.named.drain(..) {
             roster.seat(client).inspect(|&seat| check(index, seat));

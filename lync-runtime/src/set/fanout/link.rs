@@ -1,6 +1,7 @@
 //! What a set keeps for each client: a link to each page that it sees, and what waits to be sent.
 
 use super::Cursors;
+use super::ages::Ages;
 use super::backlog::Backlog;
 use super::chunk::Window;
 use super::keys::Keys;
@@ -95,10 +96,10 @@ pub(super) struct Removal {
 pub(super) struct Waiting {
     pub queue: Queue,
     pub stage: Stage,
-    /// A link whose backlog was the oldest, and its tick. While that stands, no other link need be looked at.
-    pub oldest: Option<(PageNumber, Tick)>,
+    pub ages: Ages,
 }
 
+/// One client, as one set knows it. It exists from the client's first sight of a key until it leaves.
 pub(super) struct Viewer {
     pub client: ClientId,
     pub links: Slab<PageNumber, Link>,
@@ -110,6 +111,7 @@ pub(super) struct Viewer {
     /// number that was used again before the client had that frame.
     pub quarantine: VecDeque<(Tick, PageNumber)>,
     pub waiting: Option<Box<Waiting>>,
+    /// The keys that it sees, which must hear when it leaves.
     keys: HashSet<KeyIndex>,
 }
 
@@ -119,13 +121,13 @@ impl Viewer {
     }
 
     /// Takes a link that is closing out of the queue.
-    pub fn dequeue(&mut self, number: PageNumber, link: &Link, key: u64) {
+    pub fn dequeue(&mut self, number: PageNumber, link: &Link, page: &Page, key: u64) {
         let Some(waiting) = &mut self.waiting else { return };
         for kind in [Kind::Reliable, Kind::Newest].into_iter().filter(|&kind| link.queued[kind as usize]) {
             waiting.queue.remove(Flow { key, kind }, number);
         }
-        if link.backlog.is_some() {
-            waiting.stage.cancel(|large| large.number == number);
+        for slot in link.backlog.iter().flat_map(|backlog| backlog.parked().iter()) {
+            waiting.stage.remove(page.row(slot));
         }
     }
 }
@@ -133,6 +135,7 @@ impl Viewer {
 #[derive(Default)]
 pub(super) struct Viewers {
     viewers: Slab<Seat, Viewer>,
+    /// Those whom this flush has left something for.
     pub woken: Vec<Seat>,
     pub scratch: Scratch,
 }

@@ -5,6 +5,7 @@
 //! [link](link), which is a few words while the client keeps up. Only when it falls behind does the link get a
 //! [backlog](backlog) of reliable changes or a [lag](lag) of newest ones, and wait in a fair [queue](queue).
 
+mod ages;
 mod backlog;
 mod chunk;
 mod column;
@@ -69,6 +70,7 @@ pub(super) enum Event {
     Removed(i64, Cause),
 }
 
+/// The untyped half of a server's set.
 pub(crate) struct Fanout {
     id: SetId,
     layout: Layout,

@@ -15,6 +15,7 @@ use lync_codec::{BitReader, BitWriter, Fields, Sink};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
+/// Where a record that left its slot has gone.
 #[derive(Clone, Copy)]
 pub(super) enum Destination {
     Gone(Cause),
@@ -93,6 +94,7 @@ pub(super) fn recycle(writer: &mut BitWriter) {
     writer.clear();
 }
 
+/// One page's entry in the bulletin.
 pub(super) struct News {
     pub page: PageIndex,
     /// Whether newest values were published.
@@ -119,6 +121,7 @@ impl News {
     }
 }
 
+/// The news of the last flush. It stands until the next, so that `published()` can read it.
 #[derive(Default)]
 pub(super) struct Bulletin {
     /// Entries past `live` are kept for their memory.
@@ -134,8 +137,9 @@ impl Bulletin {
         &self.entries[..self.live]
     }
 
+    /// Whether there is nothing for [`restart`](Self::restart) to do. Sending a backlog fills the arena even with no news.
     pub fn is_empty(&self) -> bool {
-        self.live == 0 && self.snapshots.is_empty()
+        self.live == 0 && self.snapshots.is_empty() && self.arena.bits.is_empty()
     }
 
     /// The index of a page's entry, which is made if there is none.

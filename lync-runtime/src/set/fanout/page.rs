@@ -12,6 +12,9 @@ pub(super) struct Page {
     pub key: KeyIndex,
     /// Its place in the order in which pages were made, which hidden pages cannot affect.
     pub serial: u64,
+    /// Its index among its key's pages, and while it has a free slot, among the roomy ones.
+    pub position: u32,
+    pub roomy_position: u32,
     /// Its entry in this flush's bulletin.
     pub news: Option<u32>,
     pub viewers: SmallVec<[(Seat, PageNumber); 8]>,
@@ -29,6 +32,8 @@ impl Page {
         Self {
             key,
             serial,
+            position: 0,
+            roomy_position: 0,
             news: None,
             viewers: SmallVec::new(),
             occupied: Slots::NONE,

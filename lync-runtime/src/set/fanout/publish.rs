@@ -61,7 +61,7 @@ impl Fanout {
     fn vacate(&mut self, index: PageIndex, slot: Slot) {
         let page = &mut self.pages[index];
         if page.is_full(&self.layout) {
-            self.keys[page.key].roomy.push(index);
+            self.keys[page.key].add_roomy(index, page);
         }
         page.vacate(slot);
     }
@@ -89,8 +89,7 @@ impl Fanout {
         let index = self.pages.insert(Page::new(key, self.pages_made, &self.layout));
         let (page, key) = (&mut self.pages[index], &mut self.keys[key]);
         self.bulletin.entry(index, page);
-        key.pages.push(index);
-        key.roomy.push(index);
+        key.add_page(index, page);
         key.viewers.iter().for_each(|&seat| _ = self.viewers.link(seat, index, page, tick));
         index
     }

@@ -7,6 +7,7 @@
 use crate::Priority;
 use crate::ids::PageNumber;
 use foldhash::HashMap;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,10 +40,21 @@ pub(super) enum Turn {
 /// A flow's tag, and a number that orders equal tags by arrival.
 type Place = (u64, u64);
 
+/// The pages of one flow. The first has not closed.
+struct Line {
+    place: Place,
+    pages: VecDeque<PageNumber>,
+    /// How many of them have closed.
+    closed: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Queue {
     order: BTreeMap<Place, Flow>,
-    flows: HashMap<Flow, (Place, VecDeque<PageNumber>)>,
+    /// By kind, then by key.
+    lines: [HashMap<u64, Line>; 3],
+    /// How often a number stands in a line for a page that has closed. It may have joined again behind those.
+    closed: HashMap<(Flow, PageNumber), u32>,
     clock: u64,
     placed: u64,
 }
@@ -53,15 +65,20 @@ impl Queue {
     }
 
     pub fn contains(&self, flow: Flow) -> bool {
-        self.flows.contains_key(&flow)
+        self.lines[flow.kind as usize].contains_key(&flow.key)
+    }
+
+    /// The pages that wait with this kind of traffic and some that have closed, in an order that must not reach the wire.
+    pub fn pages(&self, kind: Kind) -> impl Iterator<Item = PageNumber> {
+        self.lines[kind as usize].values().flat_map(|line| line.pages.iter().copied())
     }
 
     pub fn push(&mut self, flow: Flow, number: PageNumber, priority: Priority) {
-        if let Some((_, pages)) = self.flows.get_mut(&flow) {
-            return pages.push_back(number);
+        if let Some(line) = self.lines[flow.kind as usize].get_mut(&flow.key) {
+            return line.pages.push_back(number);
         }
         let place = self.place(flow, priority);
-        self.flows.insert(flow, (place, VecDeque::from([number])));
+        self.lines[flow.kind as usize].insert(flow.key, Line { place, pages: VecDeque::from([number]), closed: 0 });
     }
 
     fn place(&mut self, flow: Flow, priority: Priority) -> Place {
@@ -73,31 +90,61 @@ impl Queue {
 
     pub fn next(&self) -> Option<(Flow, PageNumber)> {
         let (_, &flow) = self.order.first_key_value()?;
-        Some((flow, self.flows[&flow].1[0]))
+        Some((flow, self.lines[flow.kind as usize][&flow.key].pages[0]))
     }
 
     /// Ends the turn of a flow that [`next`](Self::next) gave.
     pub fn advance(&mut self, flow: Flow, turn: Turn, priority: Priority) {
-        let (place, mut pages) = self.flows.remove(&flow).expect("the flow is in the queue");
-        self.order.remove(&place);
-        self.clock = self.clock.max(place.0);
+        let mut line = self.take_line(flow);
+        self.order.remove(&line.place);
+        self.clock = self.clock.max(line.place.0);
         match turn {
-            Turn::Done => _ = pages.pop_front(),
-            Turn::Again => pages.rotate_left(1),
+            Turn::Done => _ = line.pages.pop_front(),
+            Turn::Again => line.pages.rotate_left(1),
             Turn::Partly | Turn::Blocked => {}
         }
-        if !pages.is_empty() {
-            let place = self.place(flow, priority);
-            self.flows.insert(flow, (place, pages));
+        if line.closed > 0 {
+            self.drop_closed(flow, &mut line);
+        }
+        if !line.pages.is_empty() {
+            line.place = self.place(flow, priority);
+            self.lines[flow.kind as usize].insert(flow.key, line);
         }
     }
 
+    /// Only marks the page, since a search for each of many would take time in the square of their number.
     pub fn remove(&mut self, flow: Flow, number: PageNumber) {
-        let (place, pages) = self.flows.get_mut(&flow).expect("the flow is in the queue");
-        pages.iter().position(|&page| page == number).and_then(|at| pages.remove(at));
-        if pages.is_empty() {
-            self.order.remove(place);
-            self.flows.remove(&flow);
+        let mut line = self.take_line(flow);
+        *self.closed.entry((flow, number)).or_default() += 1;
+        line.closed += 1;
+        self.drop_closed(flow, &mut line);
+        if line.pages.is_empty() {
+            self.order.remove(&line.place);
+        } else {
+            self.lines[flow.kind as usize].insert(flow.key, line);
+        }
+    }
+
+    fn take_line(&mut self, flow: Flow) -> Line {
+        self.lines[flow.kind as usize].remove(&flow.key).expect("the flow is in the queue")
+    }
+
+    /// Drops the closed pages from the front of a line, and from all of it once they are the majority.
+    fn drop_closed(&mut self, flow: Flow, line: &mut Line) {
+        let mut unmark = |number| {
+            let Entry::Occupied(mut count) = self.closed.entry((flow, number)) else { return false };
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+            true
+        };
+        while line.pages.pop_front_if(|number| unmark(*number)).is_some() {
+            line.closed -= 1;
+        }
+        if 2 * line.closed > line.pages.len() {
+            line.pages.retain(|&number| !unmark(number));
+            line.closed = 0;
         }
     }
 }

@@ -22,6 +22,7 @@ pub(super) struct Request {
     pub enough: usize,
 }
 
+/// As much of a request as fitted.
 #[derive(Clone, Copy)]
 pub(super) struct Encoded {
     pub request: Request,
@@ -41,6 +42,7 @@ impl Encoded {
     }
 }
 
+/// Reads one page's present values, for the stream or for a datagram.
 pub(super) struct Encoder<'a> {
     pub page: &'a Page,
     pub layout: &'a Layout,

@@ -124,15 +124,8 @@ impl Fanout {
         let Viewer { links, removals, waiting, .. } = service.viewer;
         let removal = removals.front().map(|removal| removal.tick);
         let Some(waiting) = waiting else { return removal };
-        let since = |link: &super::link::Link| link.backlog.as_ref().map_or(Tick::NEVER, |backlog| backlog.since());
-        let stands =
-            |&(number, tick): &(PageNumber, Tick)| tick != Tick::NEVER && links.get(number).map(since) == Some(tick);
-        if waiting.oldest.filter(stands).is_none() {
-            // Of equals it takes the last, which is likely to be served last.
-            let all = links.iter().map(|(number, link)| (number, since(link)));
-            waiting.oldest = all.reduce(|oldest, next| if next.1 <= oldest.1 { next } else { oldest });
-        }
-        [removal, waiting.oldest.map(|(_, tick)| tick), Some(waiting.stage.oldest())].into_iter().flatten().min()
+        let backlog = waiting.ages.oldest(links, &waiting.queue, at.tick);
+        Some(backlog.min(waiting.stage.oldest()).min(removal.unwrap_or(Tick::NEVER)))
     }
 
     /// How many records a client is still to be given.

@@ -4,12 +4,12 @@
 //! pages that it sees, so that it never learns where a record went.
 
 use super::backlog::Owed;
-use super::keys::Sight;
+use super::keys::{Key, SightChange};
 use super::link::{Due, Removal, Viewer};
 use super::news::{Departure, Destination};
 use super::{Fanout, Source};
 use crate::Tick;
-use crate::ids::{PageIndex, PageNumber, Seat};
+use crate::ids::{KeyIndex, PageNumber, Seat};
 use crate::server::Roster;
 use crate::set::Cause;
 use crate::set::ops::Op;
@@ -20,7 +20,7 @@ use std::mem::take;
 /// Lists that one flush after another fills.
 #[derive(Default)]
 pub(super) struct Scratch {
-    sights: Vec<Sight>,
+    sights: Vec<SightChange>,
     gained: Vec<(Seat, PageNumber)>,
     closing: Vec<(Seat, PageNumber)>,
     /// What clients are owed about records that have moved to another page that they see.
@@ -50,7 +50,9 @@ impl Fanout {
             self.close(seat, number, source, tick);
         }
         for (seat, number, slot, owed) in scratch.carried.drain(..) {
-            self.viewers[seat].links[number].backlog().put(slot, owed);
+            let Viewer { links, waiting, .. } = &mut self.viewers[seat];
+            links[number].backlog().put(slot, owed);
+            waiting.iter_mut().for_each(|waiting| waiting.ages.note(number, owed.since));
         }
 
         for (_, entry) in scratch.order.drain(..) {
@@ -73,14 +75,15 @@ impl Fanout {
     /// Makes the links of those who gain sight, and marks the links of those who lose it.
     fn change_sights(&mut self, scratch: &mut Scratch, roster: &Roster, tick: Tick) {
         for sights in scratch.sights.chunk_by(|a, b| (a.key, a.gained) == (b.key, b.gained)) {
-            let Sight { key, gained, .. } = sights[0];
+            let SightChange { key, gained, .. } = sights[0];
             sights.iter().for_each(|sight| self.viewers.note_sight(sight.seat, roster, key, gained));
+            if !gained {
+                self.find_links(key, sights, &mut scratch.closing);
+                continue;
+            }
             for &index in &self.keys[key].pages {
                 let page = &mut self.pages[index];
-                if !gained {
-                    let lost = |seat| sights.binary_search_by_key(&seat, |sight| sight.seat).is_ok();
-                    scratch.closing.extend(page.viewers.iter().filter(|(seat, _)| lost(*seat)));
-                } else if !page.occupied.is_empty() {
+                if !page.occupied.is_empty() {
                     let linked =
                         sights.iter().map(|sight| (sight.seat, self.viewers.link(sight.seat, index, page, tick)));
                     scratch.gained.extend(linked);
@@ -89,6 +92,24 @@ impl Fanout {
         }
         scratch.sights.clear();
         scratch.closing.iter().for_each(|&(seat, number)| self.viewers[seat].links[number].closing = true);
+    }
+
+    /// Lists the links of some clients to a key's pages, looking through the pages' viewers or the clients' links,
+    /// whichever are fewer. That choice depends on what is hidden, so both give each client's links in the same order.
+    fn find_links(&self, key: KeyIndex, clients: &[SightChange], found: &mut Vec<(Seat, PageNumber)>) {
+        let Key { pages, viewers, .. } = &self.keys[key];
+        let links: usize = clients.iter().map(|sight| self.viewers[sight.seat].links.places()).sum();
+        if pages.len().saturating_mul(viewers.len()) <= links {
+            let is_wanted = |seat| clients.binary_search_by_key(&seat, |sight| sight.seat).is_ok();
+            let all = pages.iter().flat_map(|&index| &self.pages[index].viewers);
+            return found.extend(all.filter(|(seat, _)| is_wanted(*seat)));
+        }
+        for &SightChange { seat, .. } in clients {
+            let (links, start) = (&self.viewers[seat].links, found.len());
+            let to_key = links.iter().filter(|(_, link)| self.pages[link.page].key == key);
+            found.extend(to_key.map(|(number, _)| (seat, number)));
+            found[start..].sort_unstable_by_key(|&(_, number)| self.pages[links[number].page].position);
+        }
     }
 
     /// Tells a page's viewers of the records that have left it, and closes it if none remain.
@@ -138,16 +159,14 @@ impl Fanout {
             scratch
                 .closing
                 .extend(page.viewers.iter().filter(|&&(seat, number)| !self.viewers[seat].links[number].closing));
-            let key = &mut self.keys[page.key];
-            unlist(&mut key.pages, index);
-            unlist(&mut key.roomy, index);
+            self.keys[page.key].remove_page(index, &mut self.pages);
         }
     }
 
     fn close(&mut self, seat: Seat, number: PageNumber, source: &dyn Source, tick: Tick) {
         let link = self.viewers.unlink(seat, number, &mut self.pages);
         let (viewer, page) = (self.viewers.wake(seat), &self.pages[link.page]);
-        viewer.dequeue(number, &link, self.keys[page.key].serial);
+        viewer.dequeue(number, &link, page, self.keys[page.key].serial);
         for slot in link.backlog.iter().flat_map(|backlog| backlog.delta.moved.iter()) {
             viewer.removals.push_back(Removal { op: Op::Forget(source.id(page.row(slot)), Cause::Removed), tick });
         }
@@ -157,11 +176,6 @@ impl Fanout {
             viewer.links.release(number);
         }
     }
-}
-
-fn unlist(pages: &mut smallvec::SmallVec<[PageIndex; 4]>, index: PageIndex) {
-    let at = pages.iter().rposition(|&page| page == index).expect("an empty page is in both of its key's lists");
-    pages.swap_remove(at);
 }
 
 impl Viewer {
@@ -174,7 +188,7 @@ impl Viewer {
     fn lose(&mut self, number: PageNumber, departure: &Departure, cause: Cause, tick: Tick) -> bool {
         let owed = self.take_owed(number, departure.slot, tick);
         if owed.parked {
-            self.waiting().stage.cancel(|large| large.row == departure.row);
+            self.waiting().stage.remove(departure.row);
         }
         if owed.moved {
             let cause = if self.links[number].closing { Cause::Removed } else { cause };

@@ -10,12 +10,14 @@ use crate::ids::{PageNumber, Row};
 use crate::set::ops::{Action, Head, Heads, Op};
 use crate::set::slots::{Slot, Slots};
 use crate::wire::Packer;
+use foldhash::HashMap;
 use lync_codec::{BitWriter, Fields, Sink};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// The most bytes that a piece takes besides its content.
 const PIECE_OVERHEAD: usize = 6;
+const IN_LINE: &str = "a parked record is in line";
 
 /// A slot that is parked in its link's backlog.
 #[derive(Clone, Copy)]
@@ -26,6 +28,7 @@ pub(super) struct Large {
     pub since: Tick,
 }
 
+/// The encoding of a large record or change, and how much of it one client has been sent.
 struct Snapshot {
     bytes: Arc<[u8]>,
     sent: usize,
@@ -36,34 +39,42 @@ struct Snapshot {
     sizes: Vec<(usize, usize)>,
 }
 
+/// The large records that wait for one client.
 #[derive(Default)]
 pub(super) struct Stage {
-    line: VecDeque<Large>,
+    /// By ticket, which rises in the order of arrival.
+    line: BTreeMap<u64, Large>,
+    tickets: HashMap<Row, u64>,
+    /// Each one's `since` and ticket.
+    ages: BTreeSet<(Tick, u64)>,
     /// The ordinary fields of the first in line, as they were when its first piece left.
     snapshot: Option<Snapshot>,
 }
 
 impl Stage {
     pub fn push(&mut self, large: Large) {
-        self.line.push_back(large);
+        let ticket = self.line.last_key_value().map_or(0, |(last, _)| last + 1);
+        self.line.insert(ticket, large);
+        self.tickets.insert(large.row, ticket);
+        self.ages.insert((large.since, ticket));
     }
 
     pub fn oldest(&self) -> Tick {
-        self.line.iter().map(|large| large.since).min().unwrap_or(Tick::NEVER)
+        self.ages.first().map_or(Tick::NEVER, |&(since, _)| since)
     }
 
-    pub fn cancel(&mut self, cancelled: impl Fn(&Large) -> bool) {
-        if self.line.front().is_some_and(&cancelled) {
-            self.snapshot = None;
-        }
-        self.line.retain(|large| !cancelled(large));
+    /// Takes a record out of the line, with any snapshot of it.
+    pub fn remove(&mut self, row: Row) {
+        let ticket = self.tickets.remove(&row).expect(IN_LINE);
+        self.snapshot.take_if(|_| self.line.keys().next() == Some(&ticket));
+        let large = self.line.remove(&ticket).expect(IN_LINE);
+        self.ages.remove(&(large.since, ticket));
     }
 
     /// A record has moved, and keeps its place in line and the pieces that have left.
     pub fn follow(&mut self, row: Row, number: PageNumber, slot: Slot) {
-        if let Some(large) = self.line.iter_mut().find(|large| large.row == row) {
-            (large.number, large.slot) = (number, slot);
-        }
+        let large = self.line.get_mut(&self.tickets[&row]).expect(IN_LINE);
+        (large.number, large.slot) = (number, slot);
     }
 }
 
@@ -72,7 +83,7 @@ impl Service<'_> {
     pub(super) fn send_large(&mut self, set: u16, source: &dyn Source, out: &mut Packer, enough: usize) -> Turn {
         let (layout, tick) = (self.layout, self.at.tick);
         let stage = &mut self.viewer.waiting.as_mut().expect("the stage has a turn").stage;
-        let Some(&Large { row, number, slot, .. }) = stage.line.front() else { return Turn::Done };
+        let Some(&Large { row, number, slot, .. }) = stage.line.values().next() else { return Turn::Done };
         let link = &mut self.viewer.links[number];
         let encoder = Encoder { page: &self.pages[link.page], layout, source };
         let backlog = link.backlog();
@@ -158,12 +169,10 @@ impl Service<'_> {
             backlog.put(slot, left);
         }
         link.frame_sent(tick, layout);
-        stage.snapshot = None;
-        stage.line.pop_front();
+        stage.remove(row);
         let turn = if stage.line.is_empty() { Turn::Done } else { Turn::Partly };
         if !left.fields.is_empty() {
-            // The rest can be older than the backlog that was the oldest.
-            self.viewer.waiting().oldest = None;
+            self.viewer.waiting().ages.note(number, left.since);
             self.enqueue(number, Kind::Reliable);
         }
         turn

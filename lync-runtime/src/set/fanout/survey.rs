@@ -1,7 +1,8 @@
 //! Looking into a set, for [`stats`](crate::stats). Nothing here affects what is sent.
 
-use super::link::Link;
+use super::link::{Link, Viewer};
 use super::page::Page;
+use super::queue::Kind;
 use super::tally::{Spent, Tally};
 use super::{Fanout, Source};
 use crate::ids::{Row, Seat};
@@ -54,8 +55,9 @@ impl Fanout {
 
     /// The oldest tick of which newest values wait for a client.
     pub fn oldest_newest(&self, seat: Seat) -> Option<Tick> {
-        let viewer = self.viewers.get(seat).filter(|viewer| viewer.waiting.is_some())?;
-        viewer.links.iter().filter_map(|(_, link)| Some(link.lag.as_ref()?.unsent_after()? + 1)).min()
+        let Viewer { links, waiting, .. } = self.viewers.get(seat)?;
+        let lags = waiting.as_ref()?.queue.pages(Kind::Newest).filter_map(|number| links.get(number)?.lag.as_ref());
+        lags.filter_map(|lag| Some(lag.unsent_after()? + 1)).min()
     }
 
     /// Every record that a client may see, as of the last flush.

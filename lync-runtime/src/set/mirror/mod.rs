@@ -83,6 +83,7 @@ struct Page {
     columns: SmallVec<[Column; 1]>,
 }
 
+/// The untyped half of a view.
 pub(crate) struct Mirror {
     layout: Layout,
     pages: HashMap<PageNumber, Page>,
@@ -94,6 +95,7 @@ pub(crate) struct Mirror {
     staged: Vec<u8>,
 }
 
+/// What came of one operation.
 #[derive(Default)]
 pub(crate) struct Applied {
     /// Whether the server will want to know that this has arrived.
@@ -121,9 +123,10 @@ impl Mirror {
         rows.into_iter().for_each(|row| replica.remove(row, Cause::Removed, tick));
     }
 
-    /// Every datagram through `tick` has arrived. A record that is between two slots may have missed its values.
+    /// Every datagram through `tick` has arrived. A record that is between two slots may have missed its values,
+    /// and one of an earlier connection may be gone.
     pub fn complete_through(&self, replica: &mut dyn Replica, tick: Tick) {
-        if self.detached.is_empty() {
+        if self.detached.is_empty() && self.stale.is_empty() {
             replica.complete_through(tick);
         }
     }
