@@ -6,6 +6,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use iroh_relay::server::{CertConfig, ClientRateLimit, QuicConfig, RelayConfig, Server, ServerConfig, TlsConfig};
 use lync_net::Address;
 use lync_rooms::lobby::Relay;
+use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use std::net::{Ipv4Addr, SocketAddr};
 
@@ -13,12 +14,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 pub async fn start(flags: &Flags, public: &Address) -> Result<(Server, Relay)> {
     // Each player holds a TCP connection, and the usual limit would stop at a thousand.
     rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
-    let made = rcgen::generate_simple_self_signed([public.host()])?;
-    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    // A player shakes hands with the relay several times, and rcgen's own choice of P-384 is far dearer.
+    let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+    let certificate = CertificateParams::new([public.host()])?.self_signed(&key)?;
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
     let server_config = rustls::ServerConfig::builder_with_provider(iroh_relay::tls::default_provider())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_single_cert(vec![made.cert.der().clone()], key.into())?;
+        .with_single_cert(vec![certificate.der().clone()], key.into())?;
 
     let address = SocketAddr::new(flags.listen.ip(), flags.relay_port);
     // iroh always opens a plain port, for a check that Lync's players do not make.
@@ -36,7 +39,7 @@ pub async fn start(flags: &Flags, public: &Address) -> Result<(Server, Relay)> {
         Some(ip) => format!("https://{}", SocketAddr::new(ip, https.port())),
         None => format!("https://{}:{}", public.host(), https.port()),
     };
-    Ok((server, Relay { url, quic_port: quic.port(), certificate: made.cert.der().to_vec() }))
+    Ok((server, Relay { url, quic_port: quic.port(), certificate: certificate.der().to_vec() }))
 }
 
 /// Finishes only if the relay stops by itself.
