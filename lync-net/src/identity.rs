@@ -4,20 +4,14 @@ use crate::{
     NetError, private_file,
     renewal::Certificates,
     ticket::Hash,
-    tls::{self, Key, Presented},
+    tls::{self, Presented},
 };
-use data_encoding::BASE64;
-use ring::{
-    rand::SystemRandom,
-    signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair},
-};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use rcgen::{KeyPair, PublicKeyData};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, pem::PemObject};
 use std::{fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
 
 const HEADING: &str = "lync identity, format ";
 const VERSION: u32 = 1;
-const BEGIN: &str = "-----BEGIN PRIVATE KEY-----";
-const END: &str = "-----END PRIVATE KEY-----";
 
 /// A server's private key, and the certificate that presents it.
 ///
@@ -26,17 +20,15 @@ const END: &str = "-----END PRIVATE KEY-----";
 pub struct Identity(Arc<Kind>);
 
 enum Kind {
-    Generated(Arc<Key>),
+    Generated(Arc<KeyPair>),
     Issued { chain: Vec<CertificateDer<'static>>, key: PrivateKeyDer<'static> },
 }
 
 impl Identity {
     /// A new identity. Its key is ECDSA P-256, the one kind that every browser must accept.
     pub fn generate() -> Result<Self, NetError> {
-        let made = EcdsaKeyPair::generate_pkcs8(&ECDSA_P256_SHA256_ASN1_SIGNING, &SystemRandom::new());
-        let key = made.ok().and_then(|made| Key::read(made.as_ref().to_vec()));
-        let key =
-            key.ok_or_else(|| NetError::Credentials("cannot make a key: the system gives no randomness".into()))?;
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+            .map_err(|cause| NetError::Credentials(format!("cannot make a key: {cause}")))?;
         Ok(Self(Arc::new(Kind::Generated(Arc::new(key)))))
     }
 
@@ -80,31 +72,29 @@ impl Identity {
         let Kind::Generated(key) = &*self.0 else {
             return Err(file_error(path, "only a generated identity is saved; keep a certificate in its PEM files"));
         };
-        // 48 bytes make a line of 64 letters.
-        let lines: String = key.private.secret_der().chunks(48).map(|bytes| BASE64.encode(bytes) + "\n").collect();
-        private_file::create(path, &format!("{HEADING}{VERSION}\n{BEGIN}\n{lines}{END}\n"))
+        private_file::create(path, &format!("{HEADING}{VERSION}\n{}", key.serialize_pem()))
             .map_err(|cause| file_error(path, cause))
     }
 
     /// What a ticket pins.
     pub(crate) fn key_hash(&self) -> Option<Hash> {
         match &*self.0 {
-            Kind::Generated(key) => Some(tls::hash(&key.public)),
+            Kind::Generated(key) => Some(tls::hash(&key.subject_public_key_info())),
             Kind::Issued { .. } => None,
         }
     }
 
-    pub(crate) fn private_key(&self) -> &PrivateKeyDer<'static> {
+    pub(crate) fn private_key(&self) -> PrivateKeyDer<'static> {
         match &*self.0 {
-            Kind::Generated(key) => &key.private,
-            Kind::Issued { key, .. } => key,
+            Kind::Generated(key) => PrivatePkcs8KeyDer::from(key.serialize_der()).into(),
+            Kind::Issued { key, .. } => key.clone_key(),
         }
     }
 
     /// What to present in a handshake. A generated identity has a new certificate in each `period`.
     pub(crate) fn presented(&self, period: Duration) -> Result<Presented, NetError> {
         match &*self.0 {
-            Kind::Generated(key) => Ok(Presented::Renewed(Arc::new(Certificates::new(key.clone(), period)))),
+            Kind::Generated(key) => Certificates::new(key.clone(), period).map(Presented::Renewed),
             Kind::Issued { chain, key } => tls::certified(chain.clone(), key.clone_key()).map(Presented::Fixed),
         }
     }
@@ -125,11 +115,7 @@ impl FromStr for Identity {
                 "the identity has format version {version}, and this program reads version {VERSION}; update the program"
             )));
         }
-        // A store of secrets may have turned the line breaks into spaces.
-        let key = (pem.split_once(BEGIN).and_then(|(_, rest)| rest.split_once(END)))
-            .and_then(|(lines, _)| BASE64.decode(String::from_iter(lines.split_whitespace()).as_bytes()).ok())
-            .and_then(Key::read)
-            .ok_or_else(|| refuse("the identity's key is damaged or cut short"))?;
+        let key = KeyPair::from_pem(pem).map_err(|_| refuse("the identity's key is damaged or cut short"))?;
         Ok(Self(Arc::new(Kind::Generated(Arc::new(key)))))
     }
 }

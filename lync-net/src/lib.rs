@@ -24,7 +24,6 @@ cfg_select! {
         pub use browser::{Frame, WebTransport, every_frame};
     }
     _ => {
-        mod certificate;
         mod dial;
         mod driver;
         mod identity;
@@ -35,7 +34,8 @@ cfg_select! {
         mod resolve;
         #[doc(hidden)]
         pub mod runtime;
-        mod tls;
+        #[doc(hidden)]
+        pub mod tls;
         mod transport;
 
         pub use identity::Identity;

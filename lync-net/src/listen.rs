@@ -62,7 +62,7 @@ impl Listener {
     /// What a client needs in order to join. For native clients it lasts as long as the identity. A browser needs one
     /// that was asked for within the last [`renewal`](ListenOptions::renewal).
     pub fn ticket(&self) -> Ticket {
-        let hashes = self.certificates.as_ref().map(|certificates| certificates.hashes());
+        let hashes = self.certificates.as_ref().and_then(|certificates| certificates.hashes());
         let renewed = hashes.and_then(|hashes| self.ticket.with_certificate_hashes(&hashes).ok());
         renewed.unwrap_or_else(|| self.ticket.clone())
     }

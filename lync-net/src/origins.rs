@@ -1,7 +1,8 @@
 //! Which web pages may connect.
 
-use crate::{Address, NetError};
+use crate::NetError;
 use std::sync::Arc;
+use url::Url;
 
 /// The allowed origins, written as browsers send them, or `None` for all.
 #[derive(Clone, Default)]
@@ -9,15 +10,7 @@ pub(crate) struct Origins(Option<Arc<[String]>>);
 
 impl Origins {
     pub(crate) fn new(allowed: Option<Vec<String>>) -> Result<Self, NetError> {
-        let read = |text: &String| {
-            origin(text).ok_or_else(|| {
-                NetError::Options(format!(
-                    "{text:?} in `origins` is not an origin; write the page's `location.origin`, which is a scheme, a \
-                     host and any port, with no path or wildcard, as in `https://example.com` or `http://localhost:8080`"
-                ))
-            })
-        };
-        allowed.map(|allowed| allowed.iter().map(read).collect()).transpose().map(Self)
+        allowed.map(|allowed| allowed.iter().map(|text| origin(text)).collect()).transpose().map(Self)
     }
 
     pub(crate) fn allows_any(&self) -> bool {
@@ -30,31 +23,15 @@ impl Origins {
 }
 
 /// A path or a wildcard is refused, since it would seem to say more than a browser's origin can.
-fn origin(text: &str) -> Option<String> {
-    let text = text.trim();
-    let (scheme, authority) = text.strip_suffix('/').unwrap_or(text).split_once("://")?;
-    let scheme = scheme.to_ascii_lowercase();
-    let usual_port = match scheme.as_str() {
-        "http" => ":80",
-        "https" => ":443",
-        _ => return None,
-    };
-    let has_port = |(_, port): &(&str, &str)| !port.ends_with(']');
-    let (host, port) = authority.rsplit_once(':').filter(has_port).unwrap_or((authority, &usual_port[1..]));
-    let host = host.split('.').map(in_ascii).collect::<Option<Vec<_>>>()?.join(".");
-    let address = format!("{host}:{port}").parse::<Address>().ok()?.to_string();
-    Some(format!("{scheme}://{}", address.strip_suffix(usual_port).unwrap_or(&address)))
-}
-
-/// One label of a host name. Marks and compatibility forms are refused, since it takes Unicode's tables to tell what a
-/// browser makes of them.
-fn in_ascii(label: &str) -> Option<String> {
-    if label.is_ascii() {
-        return Some(label.to_owned());
-    }
-    let label: String = label.chars().flat_map(char::to_lowercase).collect();
-    let is_plain = |c: char| c == '-' || c.is_alphanumeric() && !matches!(c, '\u{f900}'..='\u{ffff}');
-    label.chars().all(is_plain).then(|| punycode::encode(&label).ok())?.map(|code| format!("xn--{code}"))
+fn origin(text: &str) -> Result<String, NetError> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && !text.contains('*'));
+    let origin = url.map(|url| (url.origin().ascii_serialization(), url));
+    origin.filter(|(origin, url)| url.as_str() == format!("{origin}/")).map(|(origin, _)| origin).ok_or_else(|| {
+        NetError::Options(format!(
+            "{text:?} in `origins` is not an origin; write a scheme, a host and any port, with no path or wildcard, \
+             as in `https://example.com` or `http://localhost:8080`"
+        ))
+    })
 }
 
 #[cfg(test)]
@@ -74,11 +51,10 @@ mod tests {
             ("https://Bücher.example:8443", "https://xn--bcher-kva.example:8443"),
             ("https://xn--bcher-kva.example", "https://xn--bcher-kva.example"),
         ] {
-            assert_eq!(origin(text).as_deref(), Some(sent));
+            assert_eq!(origin(text).unwrap(), sent);
         }
-        for text in ["ftp://a", "https://", "https://u@a", "https://a?b", "https://a:65536", "https://bu\u{308}cher.a"]
-        {
-            assert_eq!(origin(text), None, "{text}");
+        for text in ["ftp://a", "https://", "https://u@a", "https://a?b", "https://a:65536", "https://*.a"] {
+            assert!(origin(text).is_err(), "{text}");
         }
     }
 }

@@ -1,10 +1,8 @@
 //! Files that only their owner can read.
 
-use crate::tls;
-use data_encoding::HEXLOWER;
 use std::{
     fs::{self, File},
-    io::{self, ErrorKind, Read, Write},
+    io::{self, Read, Write},
     path::Path,
 };
 
@@ -24,21 +22,12 @@ pub(crate) fn read(path: &Path) -> io::Result<String> {
 
 /// Makes a file that appears whole or not at all, and fails if there is one already.
 pub(crate) fn create(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let draft = path.with_file_name(format!(".{}", HEXLOWER.encode(&tls::random::<8>()?)));
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(&draft)?;
-    let outcome = file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).and_then(|()| publish(&draft, path));
-    _ = fs::remove_file(&draft);
-    outcome
-}
-
-/// Linking never replaces a file, as renaming would. But FAT and some shared folders have no links.
-fn publish(draft: &Path, path: &Path) -> io::Result<()> {
-    match fs::hard_link(draft, path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists && !path.try_exists()? => fs::rename(draft, path),
-        outcome => outcome,
-    }
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // A temporary file is private from the moment that it exists.
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    Ok(())
 }

@@ -4,15 +4,12 @@
 //! each with a certificate of its own for the same key. A certificate follows from the key and the period alone, so a
 //! ticket can name the next one, and a restarted server presents the same ones again.
 
-use crate::{
-    certificate,
-    ticket::Hash,
-    tls::{self, Key},
-};
+use crate::{NetError, ticket::Hash, tls};
 use parking_lot::Mutex;
-use ring::signature::Ed25519KeyPair;
+use rcgen::{CertificateParams, Issuer, KeyPair, PublicKeyData, SignatureAlgorithm, SigningKey};
+use ring::signature::{Ed25519KeyPair, KeyPair as _};
 use rustls::{
-    SignatureScheme,
+    pki_types::PrivatePkcs8KeyDer,
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
@@ -28,9 +25,12 @@ pub(crate) const PERIODS: RangeInclusive<Duration> = Duration::from_secs(1)..=Du
 /// How long a certificate is valid before and after its period, for a player whose clock is wrong.
 const MARGIN: u64 = 23 * HOUR;
 
+/// The name in a certificate. Nothing checks it.
+const NAME: &str = "lync.invalid";
+
 pub(crate) struct Certificates {
-    key: Arc<Key>,
-    issuer: Ed25519KeyPair,
+    key: Arc<KeyPair>,
+    issuer: Issuer<'static, Stamp>,
     /// In seconds.
     period: u64,
     /// A period's number, its certificate and the next one's.
@@ -38,42 +38,49 @@ pub(crate) struct Certificates {
 }
 
 impl Certificates {
-    pub(crate) fn new(key: Arc<Key>, period: Duration) -> Self {
-        let seed = tls::hash(&[b"lync certificate issuer", key.private.secret_der()].concat());
-        let issuer = Ed25519KeyPair::from_seed_unchecked(&seed).expect("any 32 bytes are a seed");
-        Self { key, issuer, period: period.as_secs(), latest: Mutex::default() }
+    pub(crate) fn new(key: Arc<KeyPair>, period: Duration) -> Result<Arc<Self>, NetError> {
+        let seed = tls::hash(&[b"lync certificate issuer", key.serialized_der()].concat());
+        let stamp = Stamp(Ed25519KeyPair::from_seed_unchecked(&seed).map_err(failed)?);
+        let issuer = Issuer::new(CertificateParams::default(), stamp);
+        let certificates = Self { key, issuer, period: period.as_secs(), latest: Mutex::default() };
+        certificates.at(now())?;
+        Ok(Arc::new(certificates))
     }
 
     /// The hashes of the present certificate and the next.
-    pub(crate) fn hashes(&self) -> [Hash; 2] {
-        self.at(now()).map(|certified| tls::hash(&certified.cert[0]))
+    pub(crate) fn hashes(&self) -> Option<[Hash; 2]> {
+        Some(self.at(now()).ok()?.map(|certified| tls::hash(&certified.cert[0])))
     }
 
-    fn at(&self, time: u64) -> [Arc<CertifiedKey>; 2] {
+    fn at(&self, time: u64) -> Result<[Arc<CertifiedKey>; 2], NetError> {
         let (number, mut latest) = (time / self.period, self.latest.lock());
-        latest.take_if(|(cached, _)| *cached != number);
-        latest.get_or_insert_with(|| (number, [self.issue(number), self.issue(number + 1)])).1.clone()
+        let pair = match latest.take_if(|(cached, _)| *cached == number) {
+            Some((_, pair)) => pair,
+            None => [self.issue(number)?, self.issue(number + 1)?],
+        };
+        Ok(latest.insert((number, pair)).1.clone())
     }
 
-    fn issue(&self, number: u64) -> Arc<CertifiedKey> {
-        let valid = (number * self.period).saturating_sub(MARGIN)..(number + 1) * self.period + MARGIN;
+    fn issue(&self, number: u64) -> Result<Arc<CertifiedKey>, NetError> {
+        let date = |seconds| rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(seconds);
+        let mut params = CertificateParams::new([NAME.to_owned()]).map_err(failed)?;
+        let (start, end) = ((number * self.period).saturating_sub(MARGIN), (number + 1) * self.period + MARGIN);
+        (params.not_before, params.not_after) = (date(start), date(end));
         // Firefox refuses a certificate whose issuer and serial it has seen on another, so the serial must differ from
-        // server to server. Only the first release made P-384 keys, and their tickets name certificates that count.
-        let serial = if self.key.signer.choose_scheme(&[SignatureScheme::ECDSA_NISTP384_SHA384]).is_some() {
-            number + 1
-        } else {
-            let hash =
-                tls::hash(&[&self.key.public[..], &valid.start.to_be_bytes(), &valid.end.to_be_bytes()].concat());
-            u64::from_be_bytes(hash.as_chunks().0[0])
-        };
-        let certificate = certificate::issue(&self.key.public, serial, valid, &self.issuer);
-        Arc::new(CertifiedKey::new(vec![certificate.into()], self.key.signer.clone()))
+        // server to server. But the saved tickets of a P-384 key name certificates whose serials count the periods.
+        let hash =
+            tls::hash(&[&self.key.subject_public_key_info(), &start.to_be_bytes()[..], &end.to_be_bytes()].concat());
+        let counts = self.key.algorithm() == &rcgen::PKCS_ECDSA_P384_SHA384;
+        params.serial_number = Some(if counts { number + 1 } else { u64::from_be_bytes(hash.as_chunks().0[0]) }.into());
+        let certificate = params.signed_by(&*self.key, &self.issuer).map_err(failed)?;
+        tls::certified(vec![certificate.into()], PrivatePkcs8KeyDer::from(self.key.serialize_der()).into())
+            .map(Arc::new)
     }
 }
 
 impl ResolvesServerCert for Certificates {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let [present, _] = self.at(now());
+        let [present, _] = self.at(now()).inspect_err(|error| tracing::error!(%error, "cannot renew")).ok()?;
         Some(present)
     }
 }
@@ -84,8 +91,31 @@ impl fmt::Debug for Certificates {
     }
 }
 
+/// Signs the certificates. No client looks at who did, and unlike the key's own ECDSA, Ed25519 signs the same way twice.
+struct Stamp(Ed25519KeyPair);
+
+impl SigningKey for Stamp {
+    fn sign(&self, message: &[u8]) -> Result<Vec<u8>, rcgen::Error> {
+        Ok(self.0.sign(message).as_ref().to_vec())
+    }
+}
+
+impl PublicKeyData for Stamp {
+    fn der_bytes(&self) -> &[u8] {
+        self.0.public_key().as_ref()
+    }
+
+    fn algorithm(&self) -> &'static SignatureAlgorithm {
+        &rcgen::PKCS_ED25519
+    }
+}
+
 fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+fn failed(cause: impl fmt::Display) -> NetError {
+    NetError::Credentials(format!("cannot make a certificate: {cause}"))
 }
 
 #[cfg(test)]
@@ -113,7 +143,7 @@ o4H1RfbZ4hOtm25sjB0B26c+ljCm4MmnKjKPmypNn26vaYy3CGnXpQo=
 
     fn certificate(identity: &Identity, period: u64, time: u64) -> Vec<u8> {
         let Ok(Presented::Renewed(certificates)) = identity.presented(Duration::from_secs(period)) else { panic!() };
-        certificates.at(time)[0].cert[0].to_vec()
+        certificates.at(time).unwrap()[0].cert[0].to_vec()
     }
 
     #[test]

@@ -5,10 +5,13 @@ use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use rustls::{
     CertificateError, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::{CryptoProvider, ring::cipher_suite},
-    pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime, pem::PemObject},
+    crypto::{
+        CryptoProvider,
+        ring::{cipher_suite, kx_group},
+    },
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
     server::ParsedCertificate,
-    sign::{CertifiedKey, SigningKey, SingleCertAndKey},
+    sign::{CertifiedKey, SingleCertAndKey},
     version::TLS13,
 };
 use std::{
@@ -16,16 +19,19 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
+/// The ciphers of every connection, those through the relay of `lync-rooms` included.
+pub static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
     // The cheapest first: every packet pays for the cipher.
     let cipher_suites = vec![
         cipher_suite::TLS13_AES_128_GCM_SHA256,
         cipher_suite::TLS13_AES_256_GCM_SHA384,
         cipher_suite::TLS13_CHACHA20_POLY1305_SHA256,
     ];
+    // rustls would offer P-384 first, which takes most of a handshake's time. X25519 is as strong as the first cipher.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but unlike the rest it builds without cmake")]
     let ring = rustls::crypto::ring::default_provider();
-    Arc::new(CryptoProvider { cipher_suites, ..ring })
+    Arc::new(CryptoProvider { cipher_suites, kx_groups, ..ring })
 });
 
 pub(crate) fn hash(bytes: &[u8]) -> Hash {
@@ -36,21 +42,6 @@ pub(crate) fn random<const N: usize>() -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     PROVIDER.secure_random.fill(&mut bytes).map_err(|_| io::Error::other("the system gives no randomness"))?;
     Ok(bytes)
-}
-
-/// A generated identity's key, with both halves in DER.
-pub(crate) struct Key {
-    pub(crate) private: PrivateKeyDer<'static>,
-    pub(crate) public: Vec<u8>,
-    pub(crate) signer: Arc<dyn SigningKey>,
-}
-
-impl Key {
-    pub(crate) fn read(pkcs8: Vec<u8>) -> Option<Self> {
-        let private = PrivateKeyDer::from(PrivatePkcs8KeyDer::from(pkcs8));
-        let signer = PROVIDER.key_provider.load_private_key(private.clone_key()).ok()?;
-        Some(Self { private, public: signer.public_key()?.to_vec(), signer })
-    }
 }
 
 pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, NetError> {

@@ -1,6 +1,6 @@
 //! What a program that claims to be a browser can and cannot do.
 
-use crate::raw::{ORIGIN, STREAM_HEADER, Server, Told, Visit, headers, request};
+use crate::raw::{CONNECT, ORIGIN, STREAM_HEADER, Server, Told, Visit, headers, request};
 use quinn_proto::{Dir, StreamId};
 
 fn read(visit: &mut Visit<'_>, stream: StreamId) -> Vec<u8> {
@@ -55,7 +55,7 @@ fn a_wrong_or_oversized_start_ends_the_connection_and_the_game_never_hears_of_it
 #[test]
 fn a_refused_page_that_goes_on_regardless_reaches_no_game() {
     let mut server = Server::listen();
-    let without_origin = headers([(":method", "CONNECT"), (":protocol", "webtransport"), (":scheme", "https")]);
+    let without_origin = headers(CONNECT);
     for first in [request(&format!("{ORIGIN}.other.invalid")), request(""), without_origin] {
         let (mut visit, mut answer) = (server.visit(), Vec::new());
         let stream = visit.open(Dir::Bi, &first).unwrap();

@@ -15,16 +15,36 @@ pub const ORIGIN: &str = "https://game.invalid";
 /// What begins the stream that is Lync's.
 pub const STREAM_HEADER: &[u8] = &[0x40, 0x41, 0];
 
+/// The fields of a request, but for its origin.
+pub const CONNECT: [(&str, &str); 5] = [
+    (":method", "CONNECT"),
+    (":protocol", "webtransport"),
+    (":scheme", "https"),
+    (":path", "/lync"),
+    (":authority", "127.0.0.1"),
+];
+
 /// The request for a session, as a page of this origin makes it.
 pub fn request(origin: &str) -> Vec<u8> {
-    let fixed = [(":method", "CONNECT"), (":protocol", "webtransport"), (":scheme", "https"), (":path", "/lync")];
-    headers(fixed.into_iter().chain([(":authority", "127.0.0.1"), ("origin", origin)]))
+    headers(CONNECT.into_iter().chain([("origin", origin)]))
 }
 
+/// A frame of fields, each spelled out in QPACK with no table.
 pub fn headers<'a>(fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<u8> {
-    let (mut block, mut frame) = (Vec::new(), vec![1]);
-    let fields = fields.into_iter().map(|(name, value)| qpack::HeaderField::new(name, value));
-    qpack::encode_stateless(&mut block, fields).unwrap();
+    let (mut block, mut frame) = (vec![0, 0], vec![1]);
+    for (name, value) in fields {
+        for (text, flags, most) in [(name, 0x20, 7), (value, 0, 127)] {
+            block.push(flags | text.len().min(most) as u8);
+            if let Some(mut rest) = text.len().checked_sub(most) {
+                while rest > 127 {
+                    block.push(rest as u8 | 128);
+                    rest >>= 7;
+                }
+                block.push(rest as u8);
+            }
+            block.extend(text.as_bytes());
+        }
+    }
     VarInt::from_u32(block.len() as u32).encode(&mut frame);
     [frame, block].concat()
 }

@@ -6,7 +6,7 @@
 //! transfer, or a game that has stalled.
 //!
 //! From the outside in: a [`Driver`] collects a tick's [`batch`]; the [`hub`] shares one [`socket`] between shards; a
-//! shard holds many a [`link`]; and a link has its [`framing`], which for a browser is [`web`] on [`http3`], and its
+//! shard holds many a [`link`]; and a link has its [`framing`], which for a browser is [`web`], and its
 //! [`outflow`].
 
 mod admission;
@@ -14,7 +14,6 @@ mod batch;
 mod closure;
 mod congestion;
 mod framing;
-mod http3;
 mod hub;
 mod link;
 mod outflow;

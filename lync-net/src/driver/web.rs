@@ -4,18 +4,22 @@
 //! tells the round trip, since browsers do not: milliseconds in two bytes, whenever they have changed. The page then
 //! opens a second bidirectional stream, which is Lync's. The module `browser` is the other end.
 
-use super::{
-    framing::{Broken, Flow, Framing, Native, read_stream},
-    http3::{self, MAX_HEAD, NO_ERROR, Reading, SESSION},
-};
+use super::framing::{Broken, Flow, Framing, Native, read_stream};
 use crate::origins::Origins;
 use bytes::{Buf, Bytes};
 use quinn_proto::{Connection, Dir, StreamEvent, StreamId, WriteError};
+use web_transport_proto::{Capsule, ConnectError, ConnectRequest, ConnectResponse, Frame, Settings, StreamUni, VarInt};
 
+/// The number of the page's first stream, which names the session in streams and datagrams alike.
+const SESSION: u8 = 0;
+/// The most bytes in a request. A browser's has about 200.
+const MAX_HEAD: usize = 8 << 10;
 /// The code that closes the session of a page whose origin is not allowed.
 const FORBIDDEN: u32 = 403;
 /// The most bytes of such an origin that are logged. No real one has more.
 const LOGGED_ORIGIN: usize = 300;
+/// HTTP/3's code for a connection that ends in good order.
+const NO_ERROR: u32 = 0x100;
 
 enum Stage {
     AwaitingRequest,
@@ -41,7 +45,10 @@ pub(super) struct Web {
 
 impl Web {
     pub(super) fn new(quic: &mut Connection, origins: Origins) -> Result<Self, Broken> {
-        let unsent = vec![(open(quic)?, http3::settings().into())];
+        let (mut settings, mut bytes) = (Settings::default(), Vec::new());
+        settings.enable_webtransport(1);
+        settings.encode(&mut bytes);
+        let unsent = vec![(open(quic)?, bytes.into())];
         let (request, stream, head, gauge, hung_up) = Default::default();
         let mut web = Self { origins, stage: Stage::AwaitingRequest, request, stream, head, unsent, gauge, hung_up };
         web.advance(quic)?;
@@ -76,30 +83,38 @@ impl Web {
     }
 
     fn answer(&mut self, quic: &mut Connection, id: StreamId) -> Result<(), Broken> {
-        let origin = match http3::read_request(&self.head) {
-            Reading::Done(request) => request.origin,
-            Reading::Unfinished => return Ok(()),
-            Reading::Wrong => return Err(Broken("the peer's HTTP/3 request is not for WebTransport")),
+        let request = match ConnectRequest::decode(&mut &self.head[..]) {
+            Ok(request) => request,
+            Err(ConnectError::UnexpectedEnd) if self.head.len() < MAX_HEAD => return Ok(()),
+            Err(_) => return Err(Broken("the peer's HTTP/3 request is not for WebTransport")),
         };
         self.head = Vec::new();
-        let mut answer = http3::acceptance();
-        if self.origins.allows(origin.as_deref()) {
+        let mut answer = Vec::new();
+        ConnectResponse::OK.encode(&mut answer).map_err(|_| Broken("the answer to the browser is too long"))?;
+        let origin = request.headers.get("origin").map(|origin| origin.as_bytes());
+        if self.origins.allows(origin) {
             quic.datagrams()
                 .max_size()
                 .filter(|&size| size > 1024)
                 .ok_or(Broken("the peer takes no full datagrams"))?;
-            let (gauge, round_trip) = (open(quic)?, round_trip(quic));
-            self.unsent.push((gauge, [&http3::stream_header(), &round_trip.to_be_bytes()[..]].concat().into()));
+            let (gauge, round_trip, mut bytes) = (open(quic)?, round_trip(quic), Vec::new());
+            StreamUni::WEBTRANSPORT.encode(&mut bytes);
+            bytes.extend([SESSION].into_iter().chain(round_trip.to_be_bytes()));
+            self.unsent.push((gauge, bytes.into()));
             (self.gauge, self.stage) = (Some((gauge, round_trip)), Stage::AwaitingStream);
         } else {
             // A page is never shown an HTTP status, but it is shown why a session was closed.
-            let origin = origin.as_deref().unwrap_or_default();
+            let origin = origin.unwrap_or_default();
             let origin = origin[..origin.len().min(LOGGED_ORIGIN)].escape_ascii();
             tracing::info!(%origin, "refused a browser, whose origin is not in `origins`");
             metrics::counter!("lync_net_attempts_refused").increment(1);
             let reason = "the server takes no players from this page's origin; play on the game's own site, or add \
                           the origin to the server's `origins`";
-            answer.extend(http3::closing(FORBIDDEN, reason));
+            let mut capsule = Vec::new();
+            Capsule::CloseWebTransportSession { code: FORBIDDEN, reason: reason.to_owned() }.encode(&mut capsule);
+            Frame::DATA.encode(&mut answer);
+            VarInt::from_u32(capsule.len() as u32).encode(&mut answer);
+            answer.extend(capsule);
             self.stage = Stage::Refused;
         }
         self.unsent.push((id, answer.into()));
@@ -109,14 +124,15 @@ impl Web {
     /// Takes a byte at a time, so that what follows the header stays in QUIC until the game reads it.
     fn read_header(&mut self, quic: &mut Connection, id: StreamId) -> Result<(), Broken> {
         loop {
-            let known = self.head.len();
-            match http3::read_stream_header(&self.head) {
-                Reading::Unfinished => {}
-                Reading::Wrong => return Err(Broken("the browser's second stream is not its session's")),
-                Reading::Done(()) => {
-                    self.stage = Stage::Open(Native::on(id));
-                    return Ok(());
+            let (known, mut header) = (self.head.len(), &self.head[..]);
+            if let Ok(frame) = Frame::decode(&mut header)
+                && let Ok(session) = VarInt::decode(&mut header)
+            {
+                if frame != Frame::WEBTRANSPORT || session.into_inner() != u64::from(SESSION) {
+                    return Err(Broken("the browser's second stream is not its session's"));
                 }
+                self.stage = Stage::Open(Native::on(id));
+                return Ok(());
             }
             self.hung_up |= read_stream(quic, id, 1, &mut |byte| self.head.extend(byte))? == Flow::Ended;
             if self.head.len() == known {
@@ -210,8 +226,9 @@ impl Framing for Web {
     }
 
     fn next_datagram(&mut self, quic: &mut Connection) -> Option<Bytes> {
-        let content = |datagram: Bytes| Some(datagram.slice_ref(http3::read_datagram(&datagram)?));
-        std::iter::from_fn(|| quic.datagrams().recv()).find_map(content)
+        std::iter::from_fn(|| quic.datagrams().recv()).find_map(|mut datagram| {
+            (VarInt::decode(&mut datagram).ok()?.into_inner() == u64::from(SESSION)).then_some(datagram)
+        })
     }
 }
 
