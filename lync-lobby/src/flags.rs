@@ -36,8 +36,11 @@ pub struct Flags {
     /// The most that one player can send through the relay
     #[arg(long, value_name = "BYTES_PER_SECOND", default_value = "2000000")]
     pub relay_rate: NonZeroU32,
+    /// The most players that the relay holds connections to; all who are in a room have one
+    #[arg(long, value_name = "N", default_value = "100000")]
+    pub relay_connections: NonZeroU32,
     /// Run no relay: guests must then be able to reach their hosts directly
-    #[arg(long, conflicts_with_all = ["relay_port", "relay_rate"])]
+    #[arg(long, conflicts_with_all = ["relay_port", "relay_rate", "relay_connections"])]
     pub no_relay: bool,
 
     /// Share rooms with other lobbies through these NATS servers: nats://[USER:PASSWORD@]HOST:PORT,...

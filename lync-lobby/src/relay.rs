@@ -3,12 +3,38 @@
 
 use crate::flags::Flags;
 use anyhow::{Context, Error, Result, anyhow};
+use iroh_base::EndpointId;
+use iroh_relay::server::{Access, AccessControl, ClientRequest, ConnectionId};
 use iroh_relay::server::{CertConfig, ClientRateLimit, QuicConfig, RelayConfig, Server, ServerConfig, TlsConfig};
 use lync_net::Address;
 use lync_rooms::lobby::Relay;
 use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// How many more connections the relay takes.
+#[derive(Debug)]
+struct Vacancies(AtomicU32);
+
+impl AccessControl for Vacancies {
+    async fn on_connect(&self, _: &ClientRequest) -> Access {
+        match self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)) {
+            Ok(left) => {
+                if left == 1 {
+                    tracing::warn!("the relay is full, and turns further players away; see --relay-connections");
+                }
+                Access::Allow
+            }
+            Err(_) => Access::Deny { reason: Some("the relay is full".into()) },
+        }
+    }
+
+    fn on_disconnect(&self, _: EndpointId, _: ConnectionId) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
 
 /// Starts the relay, and says how players know it at the host of `public`.
 pub async fn start(flags: &Flags, public: &Address) -> Result<(Server, Relay)> {
@@ -28,6 +54,7 @@ pub async fn start(flags: &Flags, public: &Address) -> Result<(Server, Relay)> {
     let mut relay = RelayConfig::new((Ipv4Addr::LOCALHOST, 0));
     relay.tls = Some(TlsConfig::new(address, CertConfig::Manual { server_config }));
     relay.limits.client_rx = Some(ClientRateLimit::new(flags.relay_rate));
+    relay.access = Arc::new(Vacancies(flags.relay_connections.get().into()));
     relay.key_cache_capacity = Some(flags.max_rooms.get().saturating_mul(4).min(1 << 20));
     let mut config = ServerConfig::default();
     (config.relay, config.quic) = (Some(relay), Some(QuicConfig::new(address)));

@@ -34,6 +34,7 @@ fn main() {
         nats::a_bucket_that_cannot_be_used_stops_the_lobby_with_the_cause,
         paths::players_behind_ordinary_nats_connect_directly_and_contact_nothing_else,
         paths::players_behind_strict_nats_play_through_the_relay,
+        paths::a_full_relay_turns_a_guest_away_until_another_leaves,
         paths::a_relay_cannot_read_what_it_passes_on,
         paths::a_relayed_hosts_last_words_reach_a_guest_who_is_still_talking,
         paths::a_relayed_host_soon_gives_up_on_a_frozen_guest_when_it_leaves,

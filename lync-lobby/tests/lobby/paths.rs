@@ -61,6 +61,16 @@ pub fn players_behind_strict_nats_play_through_the_relay() {
     assert_eq!(world.internet.packets_sent_beyond(), 0);
 }
 
+pub fn a_full_relay_turns_a_guest_away_until_another_leaves() {
+    let world = World::new([Nat::Strict, Nat::Strict], "--relay-connections 2");
+    let ((_host, code), home) = (world.homes[0].1.host(&world.ticket, "a"), &world.homes[1].1);
+    let first = home.guest(&world.ticket, &code);
+    let answer = home.player(&world.ticket).ask(&format!("join {code}"));
+    assert!(answer.starts_with("cannot reach the host: through the relay"), "{answer}");
+    drop(first);
+    assert_eq!(world.echo(&mut home.guest(&world.ticket, &code)), ("relayed".into(), true));
+}
+
 pub fn a_relay_cannot_read_what_it_passes_on() {
     let mut world = World::new([Nat::Strict, Nat::Strict], "--no-relay");
     let mut tap = world.server.play("--tap", &world.server.ip);
