@@ -27,8 +27,9 @@ pub static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
         cipher_suite::TLS13_AES_256_GCM_SHA384,
         cipher_suite::TLS13_CHACHA20_POLY1305_SHA256,
     ];
-    // rustls would offer P-384 first, which takes most of a handshake's time. X25519 is as strong as the first cipher.
-    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    // These are as strong as that cipher and the identity's key. A rustls server that has P-384 insists on it, which
+    // takes most of a handshake's time, and costs a client that began with another a round trip more.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1];
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but unlike the rest it builds without cmake")]
     let ring = rustls::crypto::ring::default_provider();
     Arc::new(CryptoProvider { cipher_suites, kx_groups, ..ring })

@@ -35,6 +35,7 @@ impl Port {
         let mut probes = NetReportConfig::default();
         probes.captive_portal_check = false;
         let mut builder = Endpoint::builder(presets::Minimal)
+            .crypto_provider(lync_net::tls::PROVIDER.clone())
             .secret_key(key)
             .alpns(protocols)
             .relay_mode(RelayMode::Custom(
