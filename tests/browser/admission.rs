@@ -78,6 +78,14 @@ fn in_chromium_a_certificate_from_an_authority_works_once_the_browser_trusts_it(
 }
 
 #[test]
+fn a_port_that_browsers_refuse_is_named_as_the_cause() -> Result<()> {
+    let (mut page, mut host) = (Page::open()?, Host::open_with("127.0.0.1:6566", PATIENCE, ListenOptions::default())?);
+    page.connect(host.listener.ticket())?;
+    assert_says(page.ending(&mut host)?, "browsers refuse that port");
+    Ok(())
+}
+
+#[test]
 fn only_pages_of_the_allowed_origins_get_in() -> Result<()> {
     let mut page = Page::open()?;
     let allowing = |origins: &[&str]| {

@@ -11,6 +11,10 @@ use std::{cell::Cell, rc::Rc, time::Duration};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
+/// The Fetch standard's bad ports from 1,024 up, which a browser keeps every page from.
+const BAD_PORTS: [u16; 19] =
+    [1719, 1720, 1723, 2049, 3659, 4045, 4190, 5060, 5061, 6000, 6566, 6665, 6666, 6667, 6668, 6669, 6679, 6697, 10080];
+
 /// Opens the `line` or ends it, sooner or later.
 pub(crate) fn dial(line: &Rc<Line>, ticket: Ticket, timeout: Duration) {
     if let Some(obstacle) = obstacle(&ticket) {
@@ -111,6 +115,10 @@ fn give_up(line: &Line, ticket: &Ticket, cause: &str) {
         return;
     }
     let addresses: Vec<_> = ticket.addresses().iter().map(ToString::to_string).collect();
+    if ticket.addresses().iter().all(|address| BAD_PORTS.contains(&address.port())) {
+        let remedy = "browsers refuse that port; have the server listen on another";
+        return line.end(Closure::Failed(format!("cannot connect to {}: {remedy}", addresses.join(", "))));
+    }
     let remedy = match ticket.certificate_hashes() {
         [] => {
             "It must be valid for that name, and come from an authority that the browser trusts; if the server \
