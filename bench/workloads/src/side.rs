@@ -55,7 +55,7 @@ type Actor = Box<dyn FnMut(Option<usize>) -> Result<Phase>>;
 pub struct Report {
     /// The time inside its ticks.
     pub calls: Duration,
-    /// The time from the start of its first tick to the start of its last.
+    /// The time from the tick in which all were in, or else the first, to the last.
     pub wall: Duration,
     pub ticks: usize,
 }
@@ -123,7 +123,7 @@ impl Side {
             phase = phase.min(actor(self.round)?);
         }
         let Some(round) = self.round else {
-            self.round = (phase > Phase::Connecting).then_some(0);
+            (self.round, self.began) = (phase > Phase::Connecting).then_some((0, now)).unzip();
             return Ok(self.round.map(|_| News::AllIn));
         };
         ensure!(round < PATIENCE, "the clients never held what the script gives");
