@@ -109,6 +109,12 @@ impl<'a> Packer<'a> {
         self.used_but_for_state() + if self.buffers.state.is_empty() { 0 } else { self.state_bytes() }
     }
 
+    /// Whether the flush has `stop` bytes. For a set that has it to itself, which never stops, nothing is counted.
+    #[inline(always)]
+    pub fn has_reached(&self, stop: usize) -> bool {
+        stop != usize::MAX && self.used() >= stop
+    }
+
     #[inline]
     fn used_but_for_state(&self) -> usize {
         let datagram = self.buffers.datagram.len();

@@ -46,3 +46,8 @@ fn every_client_holds_what_the_models_say_under_many_seeds() {
     eprintln!("{ticks} ticks under seeds {first}..{seed}, of which {failures} failed");
     assert_eq!(failures, 0, "replay a failure by setting its SOAK_SEED, with SOAK_TICKS=1");
 }
+
+#[test]
+fn a_set_ends_its_turn_at_the_same_place_whatever_the_spy_has_been_sent() {
+    twins(Scenario::new(7084)).map_err(|failure| failure.text).unwrap();
+}

@@ -148,11 +148,17 @@ impl Service<'_> {
 
     /// Serves the due links in a tight loop, for as long as they keep up and need only a chunk that
     /// another client has already had. That is nearly all the work of a busy server.
+    ///
+    /// It must write just what the slow way would, and stop where that would: what other clients have had depends on
+    /// records that this one may not see.
     pub fn copy_chunks(&mut self, set: u16, out: &mut Packer, stop: usize) {
         let Viewer { due, handled, links, waiting: None, .. } = self.viewer else { return };
         let Bulletin { entries, arena, .. } = self.bulletin;
-        let (at, mut allowed) = (self.at, stop.saturating_sub(out.used()).saturating_mul(8));
+        let at = self.at;
         let copied = due[*handled..].iter().take_while(|&&Due { number, entry }| {
+            if out.has_reached(stop) {
+                return false;
+            }
             let (Some(entry), link) = (entry, &links[number]) else { return false };
             let news = &entries[entry as usize];
             if link.backlog.is_some() || link.lag.is_some() || link.opened >= at.tick || !news.delta.slots.is_empty() {
@@ -160,11 +166,9 @@ impl Service<'_> {
             }
             let Some(span) = news.chunk(link.timely_window(at).settled_by(news.last_birth)) else { return false };
             let bits = number.bits() + span.bits();
-            let Some(left) = allowed.checked_sub(bits) else { return false };
             let Some(writer) = out.datagram(Section::Set(set), Some(number.0), bits) else { return false };
             number.write(writer);
             arena.copy(span, writer);
-            allowed = left;
             true
         });
         *handled += copied.count();

@@ -106,7 +106,7 @@ impl Fanout {
     pub fn serve(&mut self, set: u16, at: Cursors, source: &dyn Source, out: &mut Packer, stop: usize) -> Served {
         let Some(mut service) = self.service(at) else { return Served::All };
         while service.viewer.waiting.is_none() {
-            if stop != usize::MAX && out.used() >= stop {
+            if out.has_reached(stop) {
                 return Served::Turn;
             }
             let Some(due) = service.next_due() else { return Served::All };
@@ -190,7 +190,7 @@ impl Service<'_> {
 
     fn serve_queue(&mut self, set: u16, source: &dyn Source, out: &mut Packer, stop: usize) -> Served {
         while let Some((flow, number)) = self.viewer.waiting().queue.next() {
-            if out.used() >= stop {
+            if out.has_reached(stop) {
                 return Served::Turn;
             }
             let enough = if self.viewer.waiting().queue.flows() > 1 { TURN_BYTES } else { stop - out.used() };
