@@ -338,6 +338,8 @@ fn a_slow_first_answer_does_not_put_off_the_repair_of_a_handshake() {
     relay.path().latency = Duration::from_secs(1);
     let mut client = End::connect(&relay.ticket);
     until("the answer is on its way", || relay.path().packets_to_client > 0);
+    // It can be more than one packet.
+    sleep(20 * TICK);
     *relay.path() = Path { loss: 1.0, ..Path::default() };
     until("the client has it", || !client.tick().opened.is_empty());
     sleep(20 * TICK);
