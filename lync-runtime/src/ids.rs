@@ -1,5 +1,7 @@
 //! A type for each kind of number.
 
+use lync_codec::__private::{Coding, Facts, Varint};
+use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -50,12 +52,39 @@ impl fmt::Display for Tick {
 pub struct GroupId(pub(crate) u64);
 
 /// The game's own name for a player. Unlike a [`ClientId`](crate::ClientId), it is the same after a reconnection.
+/// It can be a field or a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PlayerId(pub u64);
 
 impl fmt::Display for PlayerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Codec for PlayerId {
+    const MAX_BITS: usize = Self::FACTS.max_bits;
+    const FACTS: Facts = <Varint as Coding<u64>>::FACTS;
+
+    #[inline]
+    fn encode(&self, sink: &mut impl Sink) -> Result<(), ValueError> {
+        Varint::encode(&self.0, sink)
+    }
+
+    #[inline]
+    fn decode(source: &mut impl Source) -> Result<Self, DecodeError> {
+        Varint::decode(source).map(Self)
+    }
+
+    fn describe(describer: &mut Describer) {
+        describer.note("player id");
+        <Varint as Coding<u64>>::describe(describer);
+    }
+
+    #[inline]
+    fn same(&self, other: &Self) -> bool {
+        self == other
     }
 }
 

@@ -136,6 +136,12 @@ impl<T: Predict<W>, W> PredictedView<T, W> {
         }
     }
 
+    /// With no connection no input will count any more, so the record is as the server last had it.
+    fn settle(&mut self) {
+        let last = |id| Some(Forecast::new(id, self.inputs.tick(), self.latest().get(id)?.clone()));
+        self.forecast = self.own_id().and_then(last);
+    }
+
     fn extend(&self, forecast: &mut Forecast<T>) {
         // With no report for this long there is nothing to go on, and the record waits for one.
         let limit = forecast.confirmed() + self.longest_forecast();
@@ -204,6 +210,7 @@ impl<T: Predict<W>, W: Send + 'static> ClientEntry for PredictedView<T, W> {
         }
         if !client.is_connected() {
             self.reports.messages().for_each(drop);
+            self.settle();
         } else if let Err(error) = self.reconcile() {
             client.disconnect_with(error.into());
         }

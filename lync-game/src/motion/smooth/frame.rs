@@ -29,6 +29,11 @@ impl Frame {
         Self { at, hz, whole, reach: Moment(0).plus(MAX_EXTRAPOLATION * f64::from(hz)) }
     }
 
+    /// A frame past `newest` in which nothing is continued, so that it shows the last values of an ended connection.
+    pub fn last(self, newest: Tick) -> Self {
+        Self { at: self.at.max((newest + 1).into()), reach: Moment(0), ..self }
+    }
+
     /// Gives a curve the value that its field has in `record` at `tick`. This frame is the last that was drawn.
     #[inline(always)]
     pub fn extend<T: Record>(&self, curve: &mut Curve, record: &T, field: usize, tick: Tick, jump: bool) {

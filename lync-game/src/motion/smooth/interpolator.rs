@@ -136,9 +136,11 @@ impl<T: Record> Default for Interpolator<T> {
 }
 
 impl<T: Record> Interpolator<T> {
-    /// Takes the view's [samples](View::samples), and moves every record to the clock's render time.
+    /// Takes the view's [samples](View::samples), and moves every record to the clock's render time. Once the
+    /// connection has ended, the records are drawn as the view holds them.
     pub fn update(&mut self, view: &mut View<T>, client: &mut Client) {
         let (hz, whole, newest) = (client.tick_hz(), client.whole_ticks(), client.tick());
+        let is_connected = client.is_connected();
         let clock = Clock::advance(client);
         view.keep_samples();
         self.frame = Frame::new(self.frame.at, hz, whole);
@@ -154,7 +156,7 @@ impl<T: Record> Interpolator<T> {
             self.take(first);
             samples.for_each(|sample| self.take(sample));
         }
-        self.draw_all(Frame::new(clock.render_time(), hz, whole));
+        self.draw_all(if is_connected { Frame::new(clock.render_time(), hz, whole) } else { self.frame.last(newest) });
     }
 
     /// The record with this id, as it should be drawn.
