@@ -66,7 +66,7 @@ fn a_ninth_player_and_a_latecomer_are_told_why_they_have_no_seat() {
 fn a_setup_outside_its_limits_is_refused_by_name_and_changes_nothing() {
     let mut table = Table::new(1);
     let refusal = |table: &mut Table, setup| table.host().begin(setup).unwrap_err().to_string();
-    assert!(refusal(&mut table, setup(None)).contains("is 1, but must be in 2..=8"));
+    assert!(refusal(&mut table, setup(None)).contains("wait for a guest's `confirm`"));
     let guest = table.connect(Link::default());
     table.guest(guest).confirm();
     table.run(3);

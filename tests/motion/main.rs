@@ -6,6 +6,8 @@ mod figures;
 mod game;
 mod inputs;
 mod interpolation;
+mod mixed;
 mod prediction;
 mod rewinding;
 mod rig;
+mod warnings;

@@ -48,6 +48,9 @@ impl<G: Rules> Host<G> {
         if session.running().is_some() {
             return Err(Error::NotNow("a match is on, and must end before the next begins"));
         }
+        if lobby.is_empty() && setup.bots == 0 {
+            return Err(Error::NotNow("the host has nobody to play with: wait for a guest's `confirm`, or add a bot"));
+        }
         let people = 1 + lobby.len();
         check_players::<G>(people.saturating_add(setup.bots), 2)?;
         let delay = setup.delay.ticks(lobby.iter().map(|&(_, round_trip)| round_trip).collect(), G::HZ)?;

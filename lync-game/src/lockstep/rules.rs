@@ -10,6 +10,10 @@ use std::ops::{Deref, DerefMut, RangeInclusive};
 /// A deterministic game: its whole state, and how inputs move it on.
 ///
 /// The state is a [`Codec`] only so that it can be [hashed](hash) alike on every platform. It is never sent.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no rules to play in lockstep",
+    note = "write `impl lync::lockstep::Rules for {Self}`, with `NAME`, `Input`, `Settings`, `new` and `step`"
+)]
 pub trait Rules: Codec + Send + 'static {
     /// The game's name, of up to 255 bytes. Peers and replays with another are refused.
     const NAME: &'static str;

@@ -11,6 +11,7 @@
 
 mod areas;
 mod client;
+mod duty;
 mod located;
 mod owned;
 mod refusal;

@@ -121,6 +121,7 @@ impl<T: Record> ServerEntry for OwnedSet<T> {
     }
 
     fn flushed(&mut self, server: &mut Server) {
+        self.0.shared.flushed(server);
         self.0.tick = server.tick() + 1;
     }
 }

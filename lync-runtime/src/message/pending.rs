@@ -15,7 +15,7 @@ pub enum QueryError {
     #[error("the query was dropped unanswered")]
     Unanswered,
     /// The connection to the peer ended, or there was none.
-    #[error("the peer left before it answered")]
+    #[error("the connection ended before the reply came, or there was none")]
     PeerLeft,
     /// The server shut down, or the asking client disconnected itself or was dropped.
     #[error("the query was ended by a shutdown")]

@@ -1,7 +1,7 @@
 //! A set whose records are grouped by keys that are not sent.
 
 use super::{ServerSet, View};
-use crate::{Config, Entry, Error, ServerEntry, ServerParts};
+use crate::{Config, Entry, Error, Server, ServerEntry, ServerParts};
 use lync_codec::{Describer, Record};
 use std::hash::Hash;
 use std::marker::PhantomData;
@@ -63,5 +63,9 @@ impl<T: Record, K> DerefMut for RoutedSet<T, K> {
 impl<T: Record, K: Eq + Hash + Send + 'static> ServerEntry for RoutedSet<T, K> {
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
         self.0.parts(parts);
+    }
+
+    fn flushed(&mut self, server: &mut Server) {
+        self.0.flushed(server);
     }
 }

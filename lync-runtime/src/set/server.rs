@@ -7,9 +7,12 @@ use super::ops::is_valid_id;
 use super::store::Store;
 use super::{Cause, Change};
 use crate::ids::{KeyIndex, Row};
-use crate::{Config, Error, Priority, Recipients, ServerEntry, ServerParts, To};
+use crate::{Config, Error, Priority, Recipients, Server, ServerEntry, ServerParts, To};
 use lync_codec::{BitCounter, ClientId, Fields, Keying, Patch, Record};
 use std::hash::Hash;
+
+/// How long a keyed set may go without any audience before that is taken for an oversight.
+const UNADDRESSED_SECONDS: u32 = 3;
 
 /// The server's half of a [`Set`](super::Set): records of type `T` by id, grouped by keys of type `K`.
 ///
@@ -22,6 +25,8 @@ pub struct ServerSet<T: Record, K = <T as Record>::Key> {
     journal: Option<Journal<T>>,
     /// The copy that `edit` works on.
     draft: Option<T>,
+    /// The flushes left until a warning that the set has never had an audience; `None` once none can be due.
+    unaddressed: Option<u32>,
 }
 
 impl<T: Record> ServerSet<T> {
@@ -29,6 +34,7 @@ impl<T: Record> ServerSet<T> {
         let mut set = Self::new(config, Some(T::key));
         if T::KEYING == Keying::Public {
             set.fanout.make_public();
+            set.unaddressed = None;
         }
         set
     }
@@ -43,7 +49,8 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
     pub(super) fn new(config: &Config, key_of: Option<fn(&T, i64) -> K>) -> Self {
         const { lync_codec::__private::refuse(<super::Set<T> as crate::Entry>::MISTAKE) };
         let store = Store::new(key_of.is_none());
-        Self { store, fanout: Fanout::new(Layout::of::<T>(), config), key_of, journal: None, draft: None }
+        let unaddressed = Some(UNADDRESSED_SECONDS * config.tick_hz);
+        Self { store, fanout: Fanout::new(Layout::of::<T>(), config), key_of, journal: None, draft: None, unaddressed }
     }
 
     pub(super) fn add_under(&mut self, id: i64, key: K, record: T) -> Result<(), Error> {
@@ -159,12 +166,14 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
     pub fn audience(&mut self, key: K, to: impl Into<To>) {
         let key = self.intern(key);
         self.fanout.keys().set_audience(key, to.into());
+        self.unaddressed = None;
     }
 
     /// Adds one client to a key's audience.
     pub fn show(&mut self, key: K, client: ClientId) {
         let key = self.intern(key);
         self.fanout.keys().name(key, client, true);
+        self.unaddressed = None;
     }
 
     /// Takes one client out of a key's audience, whichever groups it is in.
@@ -288,5 +297,15 @@ impl<T: Record, K: Clone + Eq + Hash + Send + 'static> ServerSet<T, K> {
 impl<T: Record, K: Eq + Hash + Send + 'static> ServerEntry for ServerSet<T, K> {
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
         parts.sets.push((&mut self.fanout, &mut self.store));
+    }
+
+    fn flushed(&mut self, server: &mut Server) {
+        let Some(left) = self.unaddressed else { return };
+        if self.store.table.ids.len() > 0 && server.clients().next().is_some() {
+            self.unaddressed = left.checked_sub(1);
+            if left == 0 {
+                tracing::warn!(record = T::NAME, "no client sees this keyed set: call `audience(key, to)` on it");
+            }
+        }
     }
 }

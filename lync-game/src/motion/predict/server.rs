@@ -9,6 +9,9 @@ use lync_runtime::{Server, ServerEntry, ServerParts, ServerPipe, ServerSet};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::{Deref, DerefMut};
 
+/// A key that is held against a bound fails in every tick, which must not fill the log.
+const QUIET_SECONDS: u64 = 10;
+
 struct Driver<T> {
     id: Option<i64>,
     reporter: Reporter<T>,
@@ -32,6 +35,8 @@ pub struct PredictedSet<T: Predict<W>, W = (), S = ServerSet<T>> {
     /// The records that go when their client does, whatever it is driving then.
     spawned: BTreeSet<i64>,
     hz: u32,
+    /// The first tick in which a step that is undone is logged again.
+    quiet_until: Tick,
 }
 
 impl<T: Predict<W>, W> PredictedSet<T, W> {
@@ -54,7 +59,7 @@ impl<T: Predict<W>, W, S: HoldsSet<T>> PredictedSet<T, W, S> {
     {
         let (inputs, reports, hz) = (PlayerInputs::new(config), Pipe::server(config), config.tick_hz);
         let (world, drivers, driven, spawned) = Default::default();
-        Self { world, set, inputs, reports, drivers, driven, spawned, hz }
+        Self { world, set, inputs, reports, drivers, driven, spawned, hz, quiet_until: Tick::ZERO }
     }
 
     /// Lets a client drive a record, in place of any other, and takes the record from whoever drove it. The record
@@ -100,8 +105,12 @@ impl<T: Predict<W>, W, S: HoldsSet<T>> PredictedSet<T, W, S> {
     pub fn step(&mut self) -> impl Iterator<Item = Input<T::Input>> + use<T, W, S> {
         let inputs: Vec<_> = self.inputs.take().collect();
         for input in &inputs {
-            if let Err(error) = self.step_one(input) {
-                tracing::warn!(client = %input.client(), %error, "a step was undone");
+            if let Err(error) = self.step_one(input)
+                && input.tick() >= self.quiet_until
+            {
+                self.quiet_until = input.tick() + QUIET_SECONDS * u64::from(self.hz);
+                let (record, client) = (T::NAME, input.client());
+                tracing::warn!(record, %client, %error, "a step was undone: keep the field within its codec in `step`");
             }
         }
         inputs.into_iter()

@@ -2,6 +2,7 @@
 
 use super::grid::check_position;
 use super::{Area, Eye, Grid, Handle, News, Wish, Zone};
+use crate::objects::duty::Duty;
 use crate::objects::wire::tell;
 use crate::objects::{Refusal, Verdict};
 use lync_codec::ClientId;
@@ -23,7 +24,7 @@ pub struct AreaRequest {
 pub struct ServerAreas {
     atlas: Handle,
     pipe: ServerPipe,
-    refereed: bool,
+    duty: Duty,
     refusals: Vec<(ClientId, Area, Refusal)>,
     offenders: Vec<(ClientId, Reason)>,
 }
@@ -35,7 +36,7 @@ impl ServerAreas {
     pub(super) fn new(config: &Config) -> Self {
         let (atlas, refusals, offenders): (Handle, _, _) = Default::default();
         atlas.lock().divided = true;
-        Self { atlas, pipe: Pipe::server(config), refereed: false, refusals, offenders }
+        Self { atlas, pipe: Pipe::server(config), duty: Duty::default(), refusals, offenders }
     }
 
     /// Puts a client in an area, beside any others.
@@ -84,7 +85,7 @@ impl ServerAreas {
     ///
     /// Once a game has called this, requests wait for its next call.
     pub fn referee(&mut self, rule: impl FnMut(AreaRequest) -> Verdict) {
-        self.refereed = true;
+        self.duty.take();
         self.judge(rule);
     }
 
@@ -118,7 +119,7 @@ impl ServerEntry for ServerAreas {
 
     fn flushing(&mut self, server: &mut Server) {
         self.atlas.join(server);
-        if !self.refereed {
+        if self.duty.falls_to_flush(server, "Areas") {
             self.judge(|_| Verdict::Usual);
         }
         self.offenders.drain(..).for_each(|(client, reason)| server.disconnect(client, reason));

@@ -19,7 +19,7 @@ impl<T: Record, C: Codec + Send + 'static> ServerEntry for ServerObjects<T, C> {
     }
 
     fn flushing(&mut self, server: &mut Server) {
-        if !self.refereed {
+        if self.duty.falls_to_flush(server, T::NAME) {
             self.judge(|_| Verdict::Usual);
         }
         let world = &mut self.world;

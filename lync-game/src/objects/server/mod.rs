@@ -7,6 +7,7 @@ mod world;
 
 pub use referee::{Action, Request};
 
+use super::duty::Duty;
 use super::split::{self, Records};
 use super::{Area, Call, Callee, Grid, Orphan, Place, Terms, wire};
 use lync_codec::{ClientId, Codec, Record};
@@ -69,12 +70,12 @@ pub enum ObjectEvent<T> {
 pub struct ServerObjects<T: Record, C = ()> {
     world: World<T, C>,
     pipe: ServerPipe,
-    refereed: bool,
+    duty: Duty,
 }
 
 impl<T: Record, C: Codec> ServerObjects<T, C> {
     pub(super) fn new(config: &Config) -> Self {
-        Self { world: World::new(config), pipe: Pipe::server(config), refereed: false }
+        Self { world: World::new(config), pipe: Pipe::server(config), duty: Duty::default() }
     }
 
     /// The quotas, to read or change.

@@ -56,7 +56,7 @@ impl<T: Record, C: Codec> ServerObjects<T, C> {
     /// Once a game has called this, requests wait for its next call. Until then each flush gives them the
     /// [usual](Verdict::Usual) verdict.
     pub fn referee(&mut self, rule: impl FnMut(Request<T, C>) -> Verdict) {
-        self.refereed = true;
+        self.duty.take();
         self.judge(rule);
     }
 
