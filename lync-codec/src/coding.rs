@@ -25,6 +25,13 @@ pub trait Coding<T> {
     fn describe(describer: &mut Describer);
     fn same(a: &T, b: &T) -> bool;
 
+    /// Replaces `value` with a decoded one. After an error it is as it was.
+    #[inline]
+    fn decode_into(value: &mut T, source: &mut impl Source) -> Result<(), DecodeError> {
+        *value = Self::decode(source)?;
+        Ok(())
+    }
+
     #[inline]
     fn validate(_value: &T, _sender: ClientId) -> Result<(), ValueError> {
         Ok(())
@@ -158,6 +165,11 @@ macro_rules! forward {
         #[inline]
         fn encode(value: &$value, sink: &mut impl $crate::Sink) -> Result<(), $crate::ValueError> {
             <$to as $crate::coding::Coding<$value>>::encode(value, sink)
+        }
+
+        #[inline]
+        fn decode_into(value: &mut $value, source: &mut impl $crate::Source) -> Result<(), $crate::DecodeError> {
+            <$to as $crate::coding::Coding<$value>>::decode_into(value, source)
         }
 
         #[inline]

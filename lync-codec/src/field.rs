@@ -55,8 +55,10 @@ pub trait Field {
 
     #[inline]
     fn decode_into(value: &mut Self::Value, source: &mut impl Source) -> Result<(), DecodeError> {
-        *value = Self::decode(source)?;
-        Ok(())
+        if Self::DEPTH.is_some() {
+            return Self::decode(source).map(|decoded| *value = decoded);
+        }
+        Self::Coding::decode_into(value, source).map_err(|error| error.in_field(Self::NAME))
     }
 
     #[inline]

@@ -91,6 +91,16 @@ pub fn try_each<T>(values: &[T], mut visit: impl FnMut(&T) -> Result<(), ValueEr
     Ok(())
 }
 
+const FILLED: &str = "every element has been decoded";
+
+#[inline(always)]
+fn fill<T, C: Coding<T>>(values: &mut [Option<T>], source: &mut impl Source) -> Result<(), DecodeError> {
+    for (index, slot) in values.iter_mut().enumerate() {
+        *slot = Some(C::decode(source).map_err(|error| error.at(index))?);
+    }
+    Ok(())
+}
+
 #[diagnostic::do_not_recommend]
 impl<T, C: Coding<T>, const N: usize> Coding<[T; N]> for Each<C> {
     const FACTS: Facts = C::FACTS.repeated(N, N);
@@ -104,10 +114,17 @@ impl<T, C: Coding<T>, const N: usize> Coding<[T; N]> for Each<C> {
     #[inline]
     fn decode(source: &mut impl Source) -> Result<[T; N], DecodeError> {
         let mut values = [const { None }; N];
-        for (index, slot) in values.iter_mut().enumerate() {
-            *slot = Some(C::decode(source).map_err(|error| error.at(index))?);
-        }
-        Ok(std::array::from_fn(|index| values[index].take().expect("the loop filled every slot")))
+        fill::<T, C>(&mut values, source)?;
+        Ok(std::array::from_fn(|index| values[index].take().expect(FILLED)))
+    }
+
+    /// In a `Result`, floats share their place with the error's pointer, and so pass through memory and stall.
+    #[inline]
+    fn decode_into(value: &mut [T; N], source: &mut impl Source) -> Result<(), DecodeError> {
+        let mut values = [const { None }; N];
+        fill::<T, C>(&mut values, source)?;
+        value.iter_mut().zip(&mut values).for_each(|(held, decoded)| *held = decoded.take().expect(FILLED));
+        Ok(())
     }
 
     fn describe(describer: &mut Describer) {

@@ -77,9 +77,8 @@ pub(super) struct Write {
 }
 
 /// How a row stands in the journal's list.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Standing {
-    #[default]
     Unlisted,
     Added,
     Changed,
@@ -87,12 +86,8 @@ enum Standing {
     Vacant,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Mark {
-    standing: Standing,
-    /// A record has none until it changes after the report of its add.
-    shadow: Option<ShadowIndex>,
-}
+/// A record has no shadow until it changes after the report of its add.
+const NO_SHADOW: ShadowIndex = ShadowIndex(u32::MAX);
 
 /// A record as it was last reported. It is cloned at the record's first change and from then on mended field by
 /// field, so that a move allocates nothing. Shadows are packed together, which keeps those of the busy records close.
@@ -106,7 +101,9 @@ struct Shadow<T> {
 type Gone<T> = (i64, T, Cause, Tick);
 
 pub(super) struct Journal<T> {
-    marks: Vec<Mark>,
+    /// By row. These two are read for every change, so they are kept small and apart from the rest.
+    standings: Vec<Standing>,
+    shadow_indices: Vec<ShadowIndex>,
     /// By row, the tick of the last thing that happened to a record that has no shadow.
     ticks: Vec<Tick>,
     shadows: Slab<ShadowIndex, Shadow<T>>,
@@ -118,26 +115,33 @@ pub(super) struct Journal<T> {
 
 impl<T: Record> Journal<T> {
     pub fn new() -> Self {
-        let (marks, ticks, shadows, listed, gone, reported) = Default::default();
-        Self { marks, ticks, shadows, listed, gone, reported }
+        let (standings, shadow_indices, ticks, shadows, listed, gone, reported) = Default::default();
+        Self { standings, shadow_indices, ticks, shadows, listed, gone, reported }
     }
 
-    /// Gives a row a new standing, and returns the one before and its shadow.
+    /// Gives a row a new standing, and returns the one before.
     #[inline(always)]
-    fn list(&mut self, row: Row, standing: Standing) -> (Standing, Option<ShadowIndex>) {
-        let mark = if row.get() < self.marks.len() { &mut self.marks[row.get()] } else { self.grow(row) };
-        let (before, shadow) = (std::mem::replace(&mut mark.standing, standing), mark.shadow);
+    fn list(&mut self, row: Row, standing: Standing) -> Standing {
+        if self.standings.len() <= row.get() {
+            self.grow(row.get() + 1);
+        }
+        let before = std::mem::replace(&mut self.standings[row.get()], standing);
         if before == Standing::Unlisted {
             self.listed.push(row);
         }
-        (before, shadow)
+        before
     }
 
     #[cold]
-    fn grow(&mut self, row: Row) -> &mut Mark {
-        self.marks.resize(row.get() + 1, Mark::default());
-        self.ticks.resize(row.get() + 1, Tick::ZERO);
-        &mut self.marks[row.get()]
+    fn grow(&mut self, rows: usize) {
+        self.standings.resize(rows, Standing::Unlisted);
+        self.shadow_indices.resize(rows, NO_SHADOW);
+        self.ticks.resize(rows, Tick::ZERO);
+    }
+
+    #[inline(always)]
+    fn shadow(&self, row: Row) -> Option<&Shadow<T>> {
+        self.shadows.get(self.shadow_indices[row.get()])
     }
 
     pub fn added(&mut self, row: Row, tick: Tick) {
@@ -148,11 +152,10 @@ impl<T: Record> Journal<T> {
     /// Notes a write that `record` is about to get.
     #[inline(always)]
     pub fn changing(&mut self, row: Row, record: &T, write: Write) {
-        let (before, shadow) = self.list(row, Standing::Changed);
-        let Some(index) = shadow else {
+        let before = self.list(row, Standing::Changed);
+        let Some(shadow) = self.shadows.get_mut(self.shadow_indices[row.get()]) else {
             return self.first_change(row, before, record, write);
         };
-        let shadow = &mut self.shadows[index];
         let (earlier, tick) = (shadow.write, write.tick.max(shadow.write.tick));
         shadow.write = if before == Standing::Changed {
             Write { fields: earlier.fields | write.fields, differs: false, jump: earlier.jump | write.jump, tick }
@@ -171,19 +174,21 @@ impl<T: Record> Journal<T> {
 
     #[cold]
     fn first_change(&mut self, row: Row, before: Standing, record: &T, write: Write) {
-        let (mark, tick) = (&mut self.marks[row.get()], write.tick.max(self.ticks[row.get()]));
+        let tick = write.tick.max(self.ticks[row.get()]);
         if before == Standing::Added {
-            (mark.standing, self.ticks[row.get()]) = (Standing::Added, tick);
+            (self.standings[row.get()], self.ticks[row.get()]) = (Standing::Added, tick);
         } else {
-            mark.shadow = Some(self.shadows.insert(Shadow { old: record.clone(), write: Write { tick, ..write } }));
+            let shadow = Shadow { old: record.clone(), write: Write { tick, ..write } };
+            self.shadow_indices[row.get()] = self.shadows.insert(shadow);
         }
     }
 
     pub fn removed(&mut self, row: Row, id: i64, record: T, cause: Cause, tick: Tick) {
-        if self.list(row, Standing::Vacant).0 != Standing::Added {
+        if self.list(row, Standing::Vacant) != Standing::Added {
             self.gone.push((id, record, cause, tick));
         }
-        if let Some(shadow) = self.marks[row.get()].shadow.take() {
+        let shadow = std::mem::replace(&mut self.shadow_indices[row.get()], NO_SHADOW);
+        if shadow != NO_SHADOW {
             self.shadows.remove(shadow);
         }
     }
@@ -191,14 +196,14 @@ impl<T: Record> Journal<T> {
     /// The tick of the last thing that happened to a record.
     #[inline]
     pub fn tick(&self, row: Row) -> Tick {
-        self.marks[row.get()].shadow.map_or_else(|| self.ticks[row.get()], |shadow| self.shadows[shadow].write.tick)
+        self.shadow(row).map_or_else(|| self.ticks[row.get()], |shadow| shadow.write.tick)
     }
 
     /// Overrides that tick, since a new connection's can be earlier.
     pub fn set_tick(&mut self, row: Row, tick: Tick) {
         self.ticks[row.get()] = tick;
-        if let Some(shadow) = self.marks[row.get()].shadow {
-            self.shadows[shadow].write.tick = tick;
+        if let Some(shadow) = self.shadows.get_mut(self.shadow_indices[row.get()]) {
+            shadow.write.tick = tick;
         }
     }
 
@@ -209,7 +214,7 @@ impl<T: Record> Journal<T> {
         self.reported.1.clear();
         std::mem::swap(&mut self.gone, &mut self.reported.0);
         std::mem::swap(&mut self.listed, &mut self.reported.1);
-        self.reported.1.iter().for_each(|row| self.marks[row.get()].standing = Standing::Unlisted);
+        self.reported.1.iter().for_each(|row| self.standings[row.get()] = Standing::Unlisted);
         Changes { journal: self, table, gone: self.reported.0.iter(), rows: self.reported.1.iter() }
     }
 }
@@ -242,10 +247,10 @@ impl<'a, T: Record> Iterator for Changes<'a, T> {
         loop {
             let row = *self.rows.next()?;
             let Some(&(id, ref record)) = self.table.rows.get(row) else { continue };
-            let Some(shadow) = self.journal.marks[row.get()].shadow else {
+            let Some(shadow) = self.journal.shadow(row) else {
                 return Some(Change::Added { id, record, tick: self.journal.ticks[row.get()] });
             };
-            let Shadow { ref old, write: Write { fields, differs, jump, tick } } = self.journal.shadows[shadow];
+            let Shadow { ref old, write: Write { fields, differs, jump, tick } } = *shadow;
             let fields = if differs { fields } else { differing(record, old, fields) };
             if !fields.is_empty() {
                 return Some(Change::Changed { id, record, old, fields, jump, tick });

@@ -5,6 +5,7 @@ use crate::Tick;
 use crate::ids::{PageNumber, Row};
 use crate::set::layout::{ColumnLayout, MAX_LANES, unrolled};
 use crate::set::slots::{Slot, Slots};
+use crate::slab::prefetch;
 use crate::wire::ReadNumbers;
 use lync_codec::{BitReader, DecodeError, Fields, Source};
 
@@ -94,6 +95,7 @@ impl Values<'_> {
             escaped = read_optional(input)? & self.changed;
         }
         let low = &low[..full.len()];
+        self.prefetch();
         input.skip(total(full) * escaped.len() + total(low) * (self.changed - escaped).len())?;
         let is_plain = escaped.is_empty() && (self.changed - self.usable).is_empty() && total(low) <= WORD;
         let (fresh, all_moved) = unrolled(
@@ -107,6 +109,15 @@ impl Values<'_> {
         let values =
             LaneValues { slots: fresh, rows: self.rows, lanes: &self.column.lanes, count: full.len(), all_moved };
         replica.set_lanes(self.layout.field, values, self.tick)
+    }
+
+    /// Fetches the page's tables, if the changes are so dense that they will touch most of them anyway.
+    fn prefetch(&self) {
+        if 8 * self.changed.len() > self.rows.len() {
+            let Column { ticks, lanes } = &*self.column;
+            let (ticks, rows) = (lines(ticks).map(|tick| tick.0), lines(self.rows).map(|row| row.0));
+            prefetch(ticks.chain(rows.chain(lines(lanes).copied()).map(u64::from)));
+        }
     }
 
     /// Reads into each slot's lanes the bits that `input` has just passed. Returns the slots that took them, and
@@ -150,6 +161,11 @@ impl Values<'_> {
         }
         (fresh, all_moved)
     }
+}
+
+/// One item from each cache line.
+fn lines<T>(items: &[T]) -> impl Iterator<Item = &T> {
+    items.chunks(64 / size_of::<T>()).map(|line| &line[0])
 }
 
 #[inline(always)]
