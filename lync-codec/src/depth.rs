@@ -43,7 +43,7 @@ pub struct Depth {
 }
 
 /// One level of nesting, which ends when this is dropped.
-pub(crate) struct Level {
+struct Level {
     count: &'static LocalKey<Cell<u32>>,
     /// What [`OUTERMOST`] held before.
     outermost: Option<StackMark>,
@@ -54,7 +54,14 @@ impl Depth {
         unless(1 <= limit && limit <= MAX_DEPTH, "`depth` must be from 1 to 256")
     }
 
-    pub(crate) fn enter(self) -> Result<Level, String> {
+    /// Does `work` one level further down, or gives `refuse` the reason why it may not.
+    #[inline(always)]
+    pub(crate) fn within<T, E>(self, refuse: fn(String) -> E, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let _level = self.enter().map_err(refuse)?;
+        work()
+    }
+
+    fn enter(self) -> Result<Level, String> {
         let (depth, outermost) = (self.count.get() + 1, OUTERMOST.get());
         if i128::from(depth) > self.limit {
             return Err(format!("a depth of {depth} is past the limit of {}", self.limit));

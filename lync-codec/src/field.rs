@@ -27,7 +27,7 @@ pub trait Field {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode<S: Sink>(value: &Self::Value, sink: &mut S) -> Result<(), ValueError> {
         const {
             if S::IS_RECORD
@@ -37,18 +37,18 @@ pub trait Field {
                 panic!("{}", mistake);
             }
         }
-        let result = match Self::DEPTH.map(Depth::enter).transpose() {
-            Ok(_level) => Self::Coding::encode(value, sink),
-            Err(reason) => Err(ValueError::invalid(reason)),
+        let result = match Self::DEPTH {
+            None => Self::Coding::encode(value, sink),
+            Some(depth) => depth.within(ValueError::invalid, || Self::Coding::encode(value, sink)),
         };
         result.map_err(|error| error.in_field(Self::NAME))
     }
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<Self::Value, DecodeError> {
-        let result = match Self::DEPTH.map(Depth::enter).transpose() {
-            Ok(_level) => Self::Coding::decode(source),
-            Err(reason) => Err(DecodeError::invalid(reason)),
+        let result = match Self::DEPTH {
+            None => Self::Coding::decode(source),
+            Some(depth) => depth.within(DecodeError::invalid, || Self::Coding::decode(source)),
         };
         result.map_err(|error| error.in_field(Self::NAME))
     }
