@@ -50,6 +50,7 @@ pub use transport::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport}
 #[doc(hidden)]
 pub mod __private {
     pub use crate::rate::{Bucket, Rate};
+    pub use crate::slab::prefetch;
     pub use crate::wire::numbers::{ReadNumbers, WriteNumbers, unzigzag, widen, zigzag};
 }
 

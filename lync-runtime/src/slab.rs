@@ -84,6 +84,6 @@ impl<I: Index, T> std::ops::IndexMut<I> for Slab<I, T> {
 /// Reads a word from each of the places that a long loop is about to work on. In so short a loop the cache misses
 /// overlap, where in the long one they would come one after another.
 #[inline]
-pub(crate) fn prefetch(words: impl Iterator<Item = u64>) {
+pub fn prefetch(words: impl Iterator<Item = u64>) {
     std::hint::black_box(words.fold(0, |sum, word| sum ^ word));
 }

@@ -6,6 +6,8 @@ mod figures;
 mod game;
 mod inputs;
 mod interpolation;
+#[path = "../peers/listener.rs"]
+mod listener;
 mod mixed;
 mod prediction;
 mod rewinding;

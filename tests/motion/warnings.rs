@@ -1,42 +1,28 @@
 //! The log tells of mistakes that no call can return an error for, and does not go on about them.
 
 use crate::game::{Cloud, Sky, play, playing, running, steady};
+use crate::listener::Listener;
 use lync::objects::{Areas, Objects, Owned, Verdict};
 use lync::prelude::*;
 use lync::sim::Sim;
 use std::cell::RefCell;
 use std::fmt::Debug;
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Level, Metadata, field::Field};
+use tracing::{Level, field::Field};
 
 thread_local!(static LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
 
-struct Warnings;
-
-impl tracing::Subscriber for Warnings {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        *metadata.level() <= Level::WARN
-    }
-
-    fn event(&self, event: &Event<'_>) {
+const WARNINGS: Listener = Listener {
+    wants: |metadata| *metadata.level() <= Level::WARN,
+    hear: |event| {
         let mut line = String::new();
         event.record(&mut |_: &Field, value: &dyn Debug| line += &format!("{value:?} "));
         LINES.with_borrow_mut(|lines| lines.push(line));
-    }
-
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
-}
+    },
+};
 
 fn warnings_of(game: impl FnOnce()) -> Vec<String> {
     static INSTALLED: std::sync::Once = std::sync::Once::new();
-    INSTALLED.call_once(|| tracing::subscriber::set_global_default(Warnings).unwrap());
+    INSTALLED.call_once(|| tracing::subscriber::set_global_default(WARNINGS).unwrap());
     LINES.take();
     game();
     LINES.take()

@@ -1,13 +1,13 @@
 //! A peer's text stays text in the log, whatever the subscriber does about it.
 
+use crate::listener::Listener;
 use crate::raw::{Server, request};
 use lync::prelude::*;
 use quinn_proto::{Dir, VarInt};
 use std::fmt::Debug;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Metadata, field::Field};
+use tracing::field::Field;
 
 /// It forges a line, clears the screen in two ways, and turns the writing round.
 const HOSTILE: &str = "\r\nINFO forged \x1b[2J\u{9b}2J\u{202e}\u{2028}\0";
@@ -15,28 +15,14 @@ const HOSTILE: &str = "\r\nINFO forged \x1b[2J\u{9b}2J\u{202e}\u{2028}\0";
 static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Keeps Lync's events at every level, and escapes nothing.
-struct Verbatim;
-
-impl tracing::Subscriber for Verbatim {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.target().starts_with("lync") || metadata.target() == module_path!()
-    }
-
-    fn event(&self, event: &Event<'_>) {
+const VERBATIM: Listener = Listener {
+    wants: |metadata| metadata.target().starts_with("lync") || metadata.target() == module_path!(),
+    hear: |event| {
         let mut line = String::new();
         event.record(&mut |field: &Field, value: &dyn Debug| line += &format!("{field}={value:?} "));
         LINES.lock().unwrap().push(line);
-    }
-
-    fn new_span(&self, _: &Attributes<'_>) -> Id {
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &Record<'_>) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
-}
+    },
+};
 
 fn is_logged(message: &str) -> bool {
     LINES.lock().unwrap().iter().any(|line| line.contains(message) && line.contains("forged"))
@@ -77,7 +63,7 @@ fn play(message: &str, approval: bool, act: impl Fn(&mut GameServer, &mut GameCl
 
 #[test]
 fn no_peers_text_can_forge_a_line_or_steer_a_terminal() {
-    tracing::subscriber::set_global_default(Verbatim).unwrap();
+    tracing::subscriber::set_global_default(VERBATIM).unwrap();
 
     let mut server = Server::listen();
     let mut visit = server.visit();

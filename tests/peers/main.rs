@@ -2,5 +2,6 @@
 
 mod dropping;
 mod http3;
+mod listener;
 mod logs;
 mod raw;

@@ -3,11 +3,12 @@
 use super::column::{Column, Place};
 use super::curve::{Period, Span};
 use super::steps::Steps;
-use super::support::{ById, numbers_of, prefetch, write_between};
+use super::support::{ById, numbers_of, write_between};
 use crate::motion::numbers::{self, blended};
 use crate::motion::{Input, Moment, Rewinding};
 use foldhash::HashMap;
 use lync_codec::{Fields, Record};
+use lync_runtime::__private::prefetch;
 use lync_runtime::{Published, Server, ServerSet};
 use smallvec::SmallVec;
 use std::collections::VecDeque;

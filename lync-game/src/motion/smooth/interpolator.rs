@@ -6,11 +6,12 @@
 use super::curve::{Curve, End, Period};
 use super::frame::Frame;
 use super::steps::Steps;
-use super::support::{ById, numbers_of, prefetch};
+use super::support::{ById, numbers_of};
 use crate::motion::clock::Glance;
 use crate::motion::numbers::blended;
 use crate::motion::{Clock, Moment};
 use lync_codec::{Patch, Record};
+use lync_runtime::__private::prefetch;
 use lync_runtime::{Cause, Client, Sample, SampleKind, Tick, View};
 use smallvec::SmallVec;
 

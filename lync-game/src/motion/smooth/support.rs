@@ -7,12 +7,6 @@ use lync_codec::{Blend, Numbers, Record};
 /// In an order that is the same in every run.
 pub(super) type ById<V> = indexmap::IndexMap<i64, V, foldhash::fast::RandomState>;
 
-/// Reads a word from each place that a long loop is about to work on, so that the cache misses overlap.
-#[inline]
-pub(super) fn prefetch(words: impl Iterator<Item = u64>) {
-    std::hint::black_box(words.fold(0, u64::wrapping_add));
-}
-
 #[inline]
 pub(super) fn numbers_of<T: Record>(record: &T, field: usize) -> &dyn Numbers {
     record.numbers(field).expect("only a field of numbers can be marked for interpolation")

@@ -7,7 +7,7 @@ use crate::set::layout::{ColumnLayout, MAX_LANES, unrolled};
 use crate::set::slots::{Slot, Slots};
 use crate::slab::prefetch;
 use crate::wire::ReadNumbers;
-use lync_codec::{BitReader, DecodeError, Fields, Source};
+use lync_codec::{BitReader, DecodeError, Fields, Source, low_bits};
 
 const WORD: usize = BitReader::PEEK_BITS as usize;
 
@@ -134,7 +134,7 @@ impl Values<'_> {
         let (ticks, lanes) = (&mut self.column.ticks[..], &mut self.column.lanes[..]);
         let (mut masks, totals) = ([(0, 0); MAX_LANES], [total(low), total(full)]);
         for lane in 0..count {
-            masks[lane] = (mask(low[lane]), mask(full[lane]));
+            masks[lane] = (low_bits(low[lane]) as u32, low_bits(full[lane]) as u32);
         }
         let mut back = totals[1] * escaped.len() + totals[0] * (self.changed - escaped).len();
         let (mut fresh, mut all_moved) = (self.changed, true);
@@ -171,9 +171,4 @@ fn lines<T>(items: &[T]) -> impl Iterator<Item = &T> {
 #[inline(always)]
 fn total(widths: &[u32]) -> usize {
     widths.iter().sum::<u32>() as usize
-}
-
-#[inline(always)]
-fn mask(bits: u32) -> u32 {
-    ((1u64 << bits) - 1) as u32
 }
