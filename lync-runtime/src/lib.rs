@@ -8,6 +8,7 @@ mod audience;
 mod client;
 mod config;
 mod error;
+mod extension;
 mod ids;
 mod message;
 mod parts;
@@ -49,6 +50,7 @@ pub use transport::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport}
 /// What Lync's other crates share with this one. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::extension::{ClientExtension, ServerExtension};
     pub use crate::rate::{Bucket, Rate};
     pub use crate::slab::prefetch;
     pub use crate::wire::numbers::{ReadNumbers, WriteNumbers, unzigzag, widen, zigzag};

@@ -1,5 +1,6 @@
 //! What `#[schema]` implements, and the trait that makes a type an entry.
 
+use crate::extension::{ClientExtension, ServerExtension};
 use crate::{Client, ClientParts, Config, Server, ServerParts};
 use lync_codec::{Describer, Description};
 use std::ops::DerefMut;
@@ -97,7 +98,16 @@ pub trait SchemaServer: DerefMut<Target = Server> + Send + Sized + 'static {
     /// # Panics
     /// If a setting is outside its limits; [`Config::check`] tells without panicking.
     fn new(config: Config) -> Self {
-        Self::assemble(Server::new(config, Self::Schema::description(), Self::Schema::ENTRIES))
+        Self::extended(config, Self::Schema::description(), None)
+    }
+
+    /// A server that runs `extension` after the schema's entries. `description` covers both.
+    #[doc(hidden)]
+    fn extended(config: Config, description: Description, extension: Option<Box<dyn ServerExtension>>) -> Self {
+        let mut core = Server::new(config, description, Self::Schema::ENTRIES);
+        core.extension_events = extension.is_some().then(Vec::new);
+        core.extension = extension;
+        Self::assemble(core)
     }
 
     /// Takes in what has arrived. Call it at the start of each tick.
@@ -132,7 +142,15 @@ pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
 
     /// A client that is not connected yet.
     fn new() -> Self {
-        Self::assemble(Client::new(Self::Schema::description()))
+        Self::extended(Self::Schema::description(), None)
+    }
+
+    /// A client that runs `extension` after the schema's entries. `description` covers both.
+    #[doc(hidden)]
+    fn extended(description: Description, extension: Option<Box<dyn ClientExtension>>) -> Self {
+        let mut core = Client::new(description);
+        core.extension = extension;
+        Self::assemble(core)
     }
 
     /// Takes in what has arrived. Call it at the start of each tick or frame.

@@ -111,7 +111,7 @@ fn side(item: &Item, side: &str, make: TokenStream) -> TokenStream {
                 &mut self,
                 __run: impl ::core::ops::FnOnce(&mut #lync::#core, &mut [&mut dyn #lync::#half_trait]) -> __R,
             ) -> __R {
-                __run(&mut self.#hidden, &mut [#(&mut self.#member),*])
+                self.#hidden.run_entries(&mut [#(&mut self.#member),*], __run)
             }
         }
     }

@@ -8,6 +8,7 @@ mod whole;
 pub use whole::WholeTicks;
 
 use crate::attached::Attached;
+use crate::extension::ClientExtension;
 use crate::shared::Shared;
 use crate::wire::{Buffers, Hello, Peer, Welcome};
 use crate::{Config, PlayerId, Reason, Tick, Transport};
@@ -88,6 +89,8 @@ pub struct Client {
     events: Vec<ClientEvent>,
     buffers: Buffers,
     shared: Shared,
+    /// Taken out while it runs.
+    pub(crate) extension: Option<Box<dyn ClientExtension>>,
 }
 
 impl Client {
@@ -109,6 +112,7 @@ impl Client {
             events: Vec::new(),
             buffers: Buffers::default(),
             shared: Shared::default(),
+            extension: None,
         }
     }
 

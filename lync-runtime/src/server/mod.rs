@@ -17,6 +17,7 @@ pub use rejections::Rejection;
 pub(crate) use roster::{Roster, RosterChange};
 
 use crate::attached::Attached;
+use crate::extension::ServerExtension;
 use crate::ids::Seat;
 use crate::shared::Shared;
 use crate::sim::Network;
@@ -92,6 +93,10 @@ pub struct Server {
     max_hello: usize,
     tick: Tick,
     now: Duration,
+    /// Taken out while it runs.
+    pub(crate) extension: Option<Box<dyn ServerExtension>>,
+    /// The events that the extension has not read yet, if there is an extension.
+    pub(crate) extension_events: Option<Vec<ServerEvent>>,
     transports: Vec<Port>,
     local: Option<Network>,
     roster: Roster,
@@ -136,6 +141,8 @@ impl Server {
             tick: config.first_tick,
             config,
             now: Duration::ZERO,
+            extension: None,
+            extension_events: None,
             transports: Vec::new(),
             local: None,
             roster: Roster::default(),
@@ -338,6 +345,12 @@ impl Server {
     }
 
     fn report(&mut self, event: ServerEvent) {
+        if let Some(events) = &mut self.extension_events {
+            events.push(event.clone());
+            if matches!(event, ServerEvent::Requested { .. }) {
+                return;
+            }
+        }
         if self.events.len() == Self::MAX_EVENTS {
             self.events.pop_front();
             self.meter.event_dropped();
