@@ -62,7 +62,7 @@ impl Programs {
     }
 
     fn run(&self, library: Library, suffix: &str, job: &Job) -> Result<Figures> {
-        let program = self.target(library).join(format!("release/{}{suffix}{EXE_SUFFIX}", package(library)));
+        let program = self.target(library).join(format!("release/{}{suffix}{EXE_SUFFIX}", program(library)));
         let output = Command::new(program).arg(serde_json::to_string(job)?).output()?;
         ensure!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr).trim());
         Ok(serde_json::from_slice(&output.stdout)?)
@@ -117,6 +117,13 @@ fn workspace(library: Library) -> PathBuf {
 }
 
 fn package(library: Library) -> &'static str {
+    match library {
+        Library::BareUdp | Library::Postcard => program(Library::Lync),
+        _ => program(library),
+    }
+}
+
+fn program(library: Library) -> &'static str {
     match library {
         Library::Lync => "bench-lync",
         Library::LyncBevy => "bench-lync-bevy",

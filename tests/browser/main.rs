@@ -4,7 +4,7 @@
 mod admission;
 mod background;
 mod browser;
-#[path = "../../web/probe/src/fair.rs"]
+#[path = "probe/src/fair.rs"]
 mod fair;
 mod firefox;
 mod playing;
@@ -12,5 +12,5 @@ mod playing;
 #[allow(dead_code, reason = "these tests spoil a path in only some of the ways")]
 mod relay;
 mod rig;
-#[path = "../../examples/web/site.rs"]
+#[path = "../../examples/shooter/web/site.rs"]
 mod site;

@@ -11,7 +11,7 @@ use lync::{
 use lync_chromium::{PATIENCE, json};
 use std::{path::PathBuf, sync::LazyLock, time::Duration};
 
-static PROBE: LazyLock<PathBuf> = LazyLock::new(|| site::build("probe").unwrap());
+static PROBE: LazyLock<PathBuf> = LazyLock::new(|| site::build("lync-probe", "tests/browser/probe/page").unwrap());
 
 pub struct Page {
     pub browser: Browser,

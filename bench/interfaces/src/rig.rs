@@ -54,7 +54,7 @@ impl Rig {
             run(Command::new("cargo").current_dir(root("")).args(arguments))?;
         }
         if interfaces.contains(&Interface::Page) {
-            site::build("matrix")?;
+            site::build("bench-workloads", "bench/workloads/page")?;
         }
         Ok(())
     }
@@ -68,7 +68,7 @@ impl Rig {
             rig.lobby = Some((lobby, lines.next().context("the lobby did not start")??));
         }
         if interfaces.contains(&Interface::Page) {
-            let site = Site::serve(root("web/target/site/matrix"), 0, None)?;
+            let site = Site::serve(site::folder("bench-workloads")?, 0, None)?;
             let mut browser = Chromium::launch_with(&BROWSER_FLAGS)?;
             browser.open(&site.origin)?;
             browser.wait_for("window.play")?;

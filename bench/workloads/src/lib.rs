@@ -6,6 +6,8 @@
 mod herd;
 mod layers;
 mod messages;
+#[cfg(target_family = "wasm")]
+mod page;
 mod sets;
 mod side;
 

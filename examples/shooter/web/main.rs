@@ -5,13 +5,12 @@
 //! cargo run --release --example shooter join <ticket>     join the same game from a terminal
 //! ```
 //!
-//! The page is the crate in `web/shooter`. The server is the `shooter` example's, which needs nothing more to take
-//! browsers.
+//! The page is `../page` and `../src/page.rs`. The server is the terminal's, which needs nothing more to take browsers.
 
 mod check;
-#[path = "../common/mod.rs"]
+#[path = "../../common/mod.rs"]
 mod common;
-#[path = "../shooter/host.rs"]
+#[path = "../host.rs"]
 mod host;
 mod site;
 
@@ -48,7 +47,7 @@ fn main() -> ExitCode {
 }
 
 fn start(Flags { listen, port, bots, screenshot, run }: Flags) -> Result<()> {
-    let folder = site::build("shooter")?;
+    let folder = site::build("lync-shooter", "examples/shooter/page")?;
     let kilobytes = std::fs::metadata(folder.join("game_bg.wasm.gz"))?.len().div_ceil(1000);
     if run.check {
         return check::run(folder, kilobytes, run.seconds, screenshot);

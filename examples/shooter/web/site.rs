@@ -1,4 +1,4 @@
-//! Building one of the pages in `web/`, and serving it.
+//! Building a crate into a page, and serving it. The browser tests and the benchmark build their pages with this too.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use lync::net::Listener;
@@ -12,6 +12,8 @@ use std::{
 use tiny_http::{Header, Request, Response, Server};
 
 const TARGET: &str = "wasm32-unknown-unknown";
+/// A target folder apart, since the toolchain may be another.
+const OUTPUT: &str = "target/web";
 /// Names the folder of another Rust toolchain, for a machine whose own cannot have the target.
 const TOOLCHAIN: &str = "LYNC_WASM_TOOLCHAIN";
 const TYPES: [(&str, &str); 4] = [
@@ -24,34 +26,45 @@ const TYPES: [(&str, &str); 4] = [
 const ISOLATION: [(&str, &str); 2] =
     [("Cross-Origin-Opener-Policy", "same-origin"), ("Cross-Origin-Embedder-Policy", "require-corp")];
 
-/// Builds the crate `name`, and returns a folder that any web server could serve.
-pub fn build(name: &str) -> Result<PathBuf> {
-    // The benchmark includes this file too, from a folder further down.
-    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("web"));
-    let web = folders.find(|web| web.is_dir()).context("the folder `web` is missing")?;
-    let libraries = tool("rustc", &web)?.args(["--print", "target-libdir", "--target", TARGET]).output();
+/// Builds `package` and adds the files of `page`, a path from the workspace's root. Returns a folder that any web server
+/// could serve.
+pub fn build(package: &str, page: &str) -> Result<PathBuf> {
+    let libraries = tool("rustc")?.args(["--print", "target-libdir", "--target", TARGET]).output();
     ensure!(
         Path::new(String::from_utf8(libraries.context("cannot run `rustc`")?.stdout)?.trim()).is_dir(),
         "Rust's WebAssembly target is missing; run `rustup target add {TARGET}`"
     );
     let cargo = |arguments: &[&str]| {
-        let status = tool("cargo", &web)?.args(arguments).status().context("cannot run `cargo`")?;
-        ensure!(status.success(), "`cargo {}` failed in {}", arguments.join(" "), web.display());
+        let status = tool("cargo")?.args(arguments).status().context("cannot run `cargo`")?;
+        ensure!(status.success(), "`cargo {}` failed", arguments.join(" "));
         Ok(())
     };
-    let (module, folder) = (format!("target/{TARGET}/release/{name}.wasm"), format!("target/site/{name}"));
-    cargo(&["build", "--release", "--target", TARGET, "--package", name])?;
-    cargo(&["run", "--quiet", "--package", "bind", &module, &folder])?;
-    for file in fs::read_dir(web.join(name).join("page"))? {
+    let module = format!("{OUTPUT}/{TARGET}/page/{}.wasm", package.replace('-', "_"));
+    let folder = folder(package)?;
+    // Naming the crate type here spares native builds of the same crate a shared library.
+    cargo(&["rustc", "--lib", "--crate-type", "cdylib", "--profile", "page", "--target", TARGET, "-p", package])?;
+    cargo(&["run", "--quiet", "-p", "lync-bind", &module, &folder.to_string_lossy()])?;
+    for file in fs::read_dir(root()?.join(page))? {
         let file = file?;
-        fs::copy(file.path(), web.join(&folder).join(file.file_name()))?;
+        fs::copy(file.path(), folder.join(file.file_name()))?;
     }
-    Ok(web.join(folder))
+    Ok(folder)
 }
 
-fn tool(name: &str, web: &Path) -> Result<Command> {
+/// Where [`build`] leaves the page of `package`.
+pub fn folder(package: &str) -> Result<PathBuf> {
+    Ok(root()?.join(OUTPUT).join("site").join(package))
+}
+
+fn root() -> Result<&'static Path> {
+    // The benchmark includes this file from a package further down.
+    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    folders.find(|folder| folder.join("examples/shooter").is_dir()).context("the folder `examples/shooter` is missing")
+}
+
+fn tool(name: &str) -> Result<Command> {
     let mut command = Command::new(name);
-    command.current_dir(web).env("CARGO_TARGET_DIR", web.join("target"));
+    command.current_dir(root()?).env("CARGO_TARGET_DIR", root()?.join(OUTPUT));
     if let Some(toolchain) = env::var_os(TOOLCHAIN) {
         let (bin, path) = (Path::new(&toolchain).join("bin"), env::var_os("PATH").unwrap_or_default());
         ensure!(bin.is_dir(), "{TOOLCHAIN} names {}, which has no `bin` folder", toolchain.display());

@@ -4,7 +4,7 @@
 
 #![no_main]
 
-#[path = "../../tests/peers/raw.rs"]
+#[path = "../../peers/raw.rs"]
 mod raw;
 
 use lync::Transport;

@@ -6,13 +6,14 @@
 //! cargo run --release --example shooter join <ticket>    play on either kind of server
 //! ```
 //!
-//! Add `--latency 60 --jitter 30 --loss 5` to play over a bad connection. The game itself is the crate in `shooter/`;
+//! Add `--latency 60 --jitter 30 --loss 5` to play over a bad connection. The game itself is the crate in `../src`;
 //! here are only its sockets and its terminal.
 
 mod check;
-#[path = "../common/mod.rs"]
+#[path = "../../common/mod.rs"]
 mod common;
 mod controls;
+#[path = "../host.rs"]
 mod host;
 mod view;
 

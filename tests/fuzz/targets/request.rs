@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../tests/peers/raw.rs"]
+#[path = "../../peers/raw.rs"]
 #[allow(dead_code, reason = "it gives only the seeds")]
 mod raw;
 

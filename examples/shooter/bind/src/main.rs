@@ -1,5 +1,5 @@
-//! `bind MODULE FOLDER` does what `wasm-bindgen --target web` does, always in the version that the pages were built
-//! with, and compresses the module.
+//! `lync-bind MODULE FOLDER` does what `wasm-bindgen --target web` does, always in the version that the pages were
+//! built with, and compresses the module.
 
 use anyhow::{Context, Result};
 use flate2::{Compression, write::GzEncoder};
@@ -7,7 +7,7 @@ use std::{fs, io::Write, path::PathBuf};
 
 fn main() -> Result<()> {
     let mut paths = std::env::args_os().skip(1).map(PathBuf::from);
-    let (module, folder) = paths.next().zip(paths.next()).context("usage: bind MODULE FOLDER")?;
+    let (module, folder) = paths.next().zip(paths.next()).context("usage: lync-bind MODULE FOLDER")?;
     wasm_bindgen_cli_support::Bindgen::new()
         .input_path(module)
         .out_name("game")

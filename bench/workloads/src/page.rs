@@ -1,6 +1,6 @@
 //! The clients of the benchmark's workloads, in a page.
 
-use bench_workloads::{Client, News, Plain, Plan, Side, Task, Workload};
+use crate::{Client, News, Plain, Plan, Side, Task, Workload};
 use lync::{net::every_frame, prelude::*};
 use std::{ops::ControlFlow, time::Duration};
 use wasm_bindgen::prelude::*;

@@ -1,10 +1,10 @@
-//! The shooter in a page. The game is the crate that the terminal plays too; `page/` has the canvas and the keys.
+//! The shooter in a page. The rules are those that the terminal plays too; `../page` has the canvas and the keys.
 
+use crate::{FULL_HEALTH, Intent, Seat, Vec2, level};
 use lync::{
     net::{Frame, every_frame},
     prelude::*,
 };
-use lync_shooter::{FULL_HEALTH, Intent, Seat, Vec2, level};
 use serde::{Deserialize, Serialize};
 use serde_wasm_bindgen::{from_value, to_value};
 use std::ops::ControlFlow;
