@@ -192,6 +192,27 @@ fn hidden_keys_make_no_difference_to_the_bytes() {
 }
 
 #[test]
+fn hidden_records_make_no_difference_to_where_records_go_after_a_clear() {
+    let digest = |hidden: i64| {
+        let (mut sim, client) = watched(Config::default());
+        (0..hidden).for_each(|id| sim.server().units.add(1000 + id, unit(9)).unwrap());
+        for id in 0..400 {
+            if id == 200 {
+                (0..hidden).for_each(|id| _ = sim.server().units.remove(1000 + id).unwrap());
+                sim.step();
+            }
+            sim.server().units.add(id, unit(0)).unwrap();
+        }
+        sim.run(3);
+        sim.server().units.clear();
+        (0..400).for_each(|id| sim.server().units.add(id, unit(0)).unwrap());
+        sim.run(3);
+        sim.digest(client)
+    };
+    assert_eq!(digest(0), digest(300));
+}
+
+#[test]
 fn a_client_that_is_in_or_out_by_name_stays_so_when_a_group_is_listed_afterwards() {
     let (mut sim, client) = watched(Config::default());
     let server = sim.server();

@@ -65,6 +65,14 @@ fn a_client_knows_its_id_which_is_never_handed_out_again() {
 }
 
 #[test]
+fn a_client_can_join_a_server_that_has_run_past_the_highest_first_tick() {
+    let (mut sim, _) = watched(Config { first_tick: Tick(1 << 52), ..Config::default() });
+    let client = sim.connect(Link::default());
+    sim.step();
+    assert!(sim.client(client).is_synced());
+}
+
+#[test]
 fn a_client_gets_nothing_until_it_is_approved_and_then_has_its_player_id() {
     let mut sim = Sim::<World>::new(1, Config { approval: true, ..Config::default() });
     let client = sim.try_connect(with_token("open sesame"), Link::default()).unwrap();
@@ -169,6 +177,19 @@ fn shutting_down_delivers_all_that_was_written_whatever_the_budget_and_the_link(
     assert!(server.units.iter().all(|(id, unit)| held.units.get(id) == Some(unit)));
     assert_eq!(last_reason(held), Some(Reason::ShutDown));
     assert_eq!(sim.try_connect(WorldClient::new(), Link::default()), Err(Reason::ShutDown));
+}
+
+#[test]
+fn shutting_down_sends_a_value_that_was_waiting_for_its_rate() {
+    let (mut sim, client) = watched(Config { tick_hz: 120, ..Config::default() });
+    for x in [1.0, 2.0] {
+        sim.server().round.update(|f| f.x(x)).unwrap();
+        sim.step();
+    }
+    assert_eq!(sim.client(client).round.get().unwrap().x, 1.0);
+    sim.server().shut_down();
+    sim.step();
+    assert_eq!(sim.client(client).round.get().unwrap().x, 2.0);
 }
 
 #[test]

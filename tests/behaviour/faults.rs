@@ -91,6 +91,21 @@ fn a_datagram_that_overtakes_its_add_is_applied_with_it() {
 }
 
 #[test]
+fn a_datagram_that_waits_for_its_add_is_applied_even_if_the_goodbye_comes_with_that() {
+    let mut rig = Rig::new(Config::default());
+    rig.server().units.add(5, unit(0)).unwrap();
+    let add = rig.intercept();
+    rig.server().units.update(5, |f| f.pos([4.0, 0.0])).unwrap();
+    rig.run(2);
+    rig.server().shut_down();
+    let goodbye = rig.collect();
+    assert!(!goodbye.iter().any(Packet::is_datagram));
+    rig.deliver([add, goodbye].concat());
+    assert_eq!(rig.disconnected(), Some(Reason::ShutDown));
+    assert_eq!(rig.client.units.get(5).unwrap().pos, [4.0, 0.0]);
+}
+
+#[test]
 fn a_datagram_that_comes_after_the_remove_leaves_no_ghost() {
     let mut rig = holding_five();
     let late = moved(&mut rig, 4.0);

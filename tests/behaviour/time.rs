@@ -8,6 +8,7 @@ use lync::{
     ClientPipe, Entry, Fate, Fields, Patch, Pipe, Published, SampleKind, ServerEntry, ServerParts, ServerPipe, Way,
 };
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 /// An entry that does nothing but opt in to time.
 pub struct Metronome(ServerPipe);
@@ -146,6 +147,51 @@ fn a_rest_of_an_owned_record_covers_its_owner_only_fields() {
         }
     }
     assert!(rests > 300, "{rests}");
+}
+
+#[schema]
+struct TimedUnits {
+    units: Set<Unit>,
+    metronome: Metronome,
+}
+
+#[test]
+fn a_record_that_is_between_two_keys_is_not_known_through_a_datagram_that_missed_it() {
+    for seed in 0..40 {
+        let mut sim = Sim::<TimedUnits>::new(seed, tight());
+        let client = sim.connect(Link { jitter: Duration::from_millis(200), ..Link::default() });
+        (0..2).for_each(|team| sim.server().units.audience(team, client));
+        sim.server().units.add(5, unit(0)).unwrap();
+        for tick in 1..60u8 {
+            // Its position is the tick, so the view may vouch for no later one than it has heard of.
+            sim.server().units.update(5, |f| f.pos([tick.into(), 0.0])).unwrap();
+            if tick == 30 {
+                sim.server().units.update(5, |f| f.team(1).note("a".repeat(5000))).unwrap();
+            }
+            sim.step();
+            let units = &sim.client(client).units;
+            if let Some((held, known)) = units.get(5).zip(units.known_through(5)) {
+                assert_eq!(held.pos[0], known.0 as f32, "seed {seed}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_record_of_an_earlier_connection_is_not_known_through_a_tick_of_the_next() {
+    let mut sim = Sim::<TimedUnits>::new(1, Config::default());
+    let first = sim.connect(Link::default());
+    sim.server().units.audience(0, To::All);
+    sim.server().units.add(5, unit(0)).unwrap();
+    sim.run(3);
+    sim.disconnect(first);
+    sim.server().units.remove(5).unwrap();
+    let copy = sim.remove(first);
+    let second = sim.try_connect(copy, Link::default()).unwrap();
+    sim.server().hold(second);
+    sim.run(3);
+    let units = &sim.client(second).units;
+    assert_eq!((units.contains(5), units.known_through(5)), (true, None));
 }
 
 #[test]
