@@ -1,52 +1,96 @@
 //! A player in someone else's room.
 
+use crate::admission::{CLOSED, Token};
 use crate::directory::protocol::Game;
 use crate::directory::{Invitation, Lookup};
-use crate::door::{CLOSED, Token};
-use crate::in_room::{BYPASSED, RoomClient};
+use crate::members::{RoomInfo, description, report};
 use crate::secret::Secret;
 use crate::waiting::sealed::Advance;
 use crate::{Code, Directory, Peer, RoomError, RoomEvent, Waiting};
-use lync_net::Connect;
-use lync_runtime::{ClientEvent, PlayerId, Printable, Reason, Schema, SchemaClient, Server, Transport};
+use lync_net::{ConnectOptions, QuicTransport};
+use lync_runtime::__private::ClientExtension;
+use lync_runtime::{Client, ClientEntry, ClientParts, Entry, PlayerId, Printable, Reason};
+use lync_runtime::{Schema, SchemaClient, Transport, Value, ValueView};
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
-/// A room that is being played, on a guest's machine. It dereferences to the schema's client.
+const OWN_CLIENT: &str = "a guest keeps the client that it was made with";
+
+/// A room that is being played, on a guest's machine.
 ///
-/// The guest stays until this is dropped, or until [`RoomEvent::Ended`].
+/// It dereferences to the schema's client, so `&mut guest` can go to any code that runs one. The guest stays until this
+/// is dropped, or until [`RoomEvent::Ended`].
 pub struct Guest<S: Schema> {
-    client: Box<RoomClient<S>>,
+    client: Box<S::Client>,
     code: Code,
     identity: Secret,
-    /// Where the code is looked up. The host's own client has no such place.
+    /// Where the code is looked up. The host's own client has no directory.
     origin: Option<(Game, Directory)>,
-    step: Step,
+    lookup: Option<Box<Lookup>>,
+    /// The host's own ticket, to dial if the relay fails.
+    fallback: Option<String>,
     /// Why the host could not be reached through its relay, while its own addresses are tried.
     relay_failure: Option<String>,
     relayed: Arc<AtomicBool>,
+}
+
+/// Turns changes of the room's record, and the end of the connection, into events in each `receive`.
+struct GuestExtension {
+    info: ValueView<RoomInfo>,
     player: Option<PlayerId>,
     title: String,
     guests: Vec<Peer>,
     events: VecDeque<RoomEvent>,
-    /// What the client's clock must still be, unless the game has driven it directly.
-    left_at: Duration,
+    /// Whether the end of the last connection has been reported.
+    ended: bool,
 }
 
-enum Step {
-    Looking(Box<Lookup>),
-    /// With the host's own ticket, if that is still to be tried.
-    Dialing(Option<String>),
-    In,
-    Out(Reason),
+impl GuestExtension {
+    fn update(&mut self, client: &Client) {
+        // The last change can come with the host's goodbye, after which the client no longer knows its number.
+        self.player = client.player().or(self.player);
+        if self.info.changes().count() > 0
+            && let Some(info) = self.info.get()
+        {
+            self.title = Printable(&info.title).to_string();
+            let others = info.guests.iter().map(Peer::from).filter(|peer| Some(peer.player) != self.player);
+            let before = std::mem::replace(&mut self.guests, others.collect());
+            for &peer in before.iter().filter(|peer| !self.guests.contains(peer)) {
+                report(&mut self.events, RoomEvent::Left { peer, reason: None });
+            }
+            for &peer in self.guests.iter().filter(|peer| !before.contains(peer)) {
+                report(&mut self.events, RoomEvent::Joined(peer));
+            }
+        }
+        if let Some(reason) = client.ended_by().filter(|_| !self.ended) {
+            report(&mut self.events, RoomEvent::Ended { reason: reason.clone() });
+        }
+        self.ended = client.ended_by().is_some();
+    }
+}
+
+impl ClientExtension for GuestExtension {}
+
+impl ClientEntry for GuestExtension {
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
+        self.info.parts(parts);
+    }
+
+    fn received(&mut self, client: &mut Client) {
+        self.update(client);
+    }
+
+    fn flushing(&mut self, client: &mut Client) {
+        self.update(client);
+    }
 }
 
 impl<S: Schema> Guest<S> {
     pub(crate) fn join(game: Game, directory: Directory, code: Code) -> Result<Self, RoomError> {
         let mut guest = Self::new(code, Secret::new(), Some((game, directory)));
-        guest.look()?;
+        guest.start_lookup()?;
         Ok(guest)
     }
 
@@ -58,45 +102,43 @@ impl<S: Schema> Guest<S> {
     }
 
     fn new(code: Code, identity: Secret, origin: Option<(Game, Directory)>) -> Self {
-        let (client, (title, guests, events, left_at)) = (Box::new(RoomClient::new()), Default::default());
+        let room = GuestExtension {
+            info: Value::<RoomInfo>::client(),
+            player: None,
+            title: String::new(),
+            guests: Vec::new(),
+            events: VecDeque::new(),
+            ended: false,
+        };
+        let client = Box::new(S::Client::extended(description::<S>(), Some(Box::new(room))));
         Self {
             client,
             code,
             identity,
             origin,
-            step: Step::Dialing(None),
+            lookup: None,
+            fallback: None,
             relay_failure: None,
             relayed: Arc::default(),
-            player: None,
-            title,
-            guests,
-            events,
-            left_at,
         }
     }
 
-    /// Takes in what has arrived. Call it at the start of each tick or frame.
-    ///
-    /// # Panics
-    /// If the game has called `receive` on the client inside, instead of here.
+    /// Takes in what has arrived. It is the client's own `receive`.
     pub fn receive(&mut self) {
-        self.drive(SchemaClient::receive);
-        self.attend();
+        self.client.receive();
     }
 
-    /// Sends acknowledgements and messages. Call it at the end of each tick or frame.
-    ///
-    /// # Panics
-    /// As [`receive`](Self::receive) does.
+    /// Sends acknowledgements and messages. It is the client's own `flush`.
     pub fn flush(&mut self) {
-        self.drive(SchemaClient::flush);
+        self.client.flush();
     }
 
-    /// Takes the events since the last call, or since the guest came in. The iterator does not borrow the guest.
+    /// Takes the room's events since the last call, or since the guest came in. The iterator does not borrow the guest.
     pub fn events(&mut self) -> impl Iterator<Item = RoomEvent> + use<S> {
-        self.drive(|_| {});
-        self.attend();
-        std::mem::take(&mut self.events).into_iter()
+        self.with_room(|room, client| {
+            room.update(client);
+            std::mem::take(&mut room.events).into_iter()
+        })
     }
 
     /// The room's code.
@@ -106,22 +148,22 @@ impl<S: Schema> Guest<S> {
 
     /// The room's title, with any control characters as escapes.
     pub fn title(&self) -> &str {
-        &self.title
+        &self.room().title
     }
 
     /// The most players, the host included.
     pub fn capacity(&self) -> usize {
-        self.client.roll.get().map_or(0, |roll| roll.capacity)
+        self.room().info.get().map_or(0, |info| info.capacity)
     }
 
     /// How many players are in, the host and this one included.
     pub fn players(&self) -> usize {
-        self.client.roll.get().map_or(0, |roll| roll.guests.len() + 1)
+        self.room().info.get().map_or(0, |info| info.guests.len() + 1)
     }
 
     /// The other guests, in the order in which they joined.
     pub fn guests(&self) -> &[Peer] {
-        &self.guests
+        &self.room().guests
     }
 
     /// Whether the connection runs through a relay at present. It can change at any time, and costs only latency.
@@ -134,19 +176,17 @@ impl<S: Schema> Guest<S> {
     pub fn rejoin(mut self) -> Result<Waiting<Self>, RoomError> {
         self.client.disconnect();
         self.relay_failure = None;
-        self.client.events().for_each(drop);
-        self.events.retain(|event| !matches!(event, RoomEvent::Ended { .. }));
-        self.look()?;
+        self.start_lookup()?;
         Ok(Waiting(self))
     }
 
     /// Flushes once more, and tells the host at once. Dropping does the same.
     pub fn leave(self) {}
 
-    fn look(&mut self) -> Result<(), RoomError> {
+    fn start_lookup(&mut self) -> Result<(), RoomError> {
         let own = || RoomError::Setting("the host's own client cannot rejoin; ask the host for a new one".into());
         let (game, directory) = self.origin.as_ref().ok_or_else(own)?;
-        self.step = Step::Looking(Box::new(Lookup::start(game.clone(), directory, self.code)?));
+        self.lookup = Some(Box::new(Lookup::start(game.clone(), directory, self.code)?));
         Ok(())
     }
 
@@ -154,84 +194,65 @@ impl<S: Schema> Guest<S> {
         self.client.set_token(Token { pass: invitation.advert.pass, identity: self.identity }.to_bytes());
         #[cfg(feature = "relay")]
         if let Some((route, (_, directory))) = invitation.relayed.zip(self.origin.as_ref()) {
-            self.client.attach(crate::relay::dial(route, directory.interface(), self.relayed.clone())?);
-            self.step = Step::Dialing(Some(invitation.advert.ticket));
+            let transport = crate::relay::dial(route, directory.interface(), self.relayed.clone())?;
+            self.attach(transport, Some(invitation.advert.ticket));
             return Ok(());
         }
         self.dial_directly(&invitation.advert.ticket)
     }
 
     fn dial_directly(&mut self, ticket: &str) -> Result<(), RoomError> {
-        self.client.connect(ticket)?;
-        (self.step, self.relayed) = (Step::Dialing(None), Arc::default());
+        self.relayed = Arc::default();
+        self.attach(QuicTransport::connect(ticket, ConnectOptions::default())?, None);
         Ok(())
     }
 
-    fn drive(&mut self, step: impl FnOnce(&mut RoomClient<S>)) {
-        assert!(self.left_at == self.client.now(), "{BYPASSED}");
-        step(&mut self.client);
-        self.left_at = self.client.now();
+    /// Starts a connection, and forgets the unread end of the one before, which the game must not take for this one's.
+    fn attach(&mut self, transport: impl Transport + 'static, fallback: Option<String>) {
+        self.fallback = fallback;
+        self.client.attach(transport);
+        self.client.events().for_each(drop);
+        self.with_room(|room, _| {
+            room.events.retain(|event| !matches!(event, RoomEvent::Ended { .. }));
+            room.ended = false;
+        });
     }
 
-    fn attend(&mut self) {
-        if self.client.roll.changes().count() > 0 {
-            self.read_roll();
-        }
-        for event in self.client.events() {
-            match event {
-                ClientEvent::Connected { .. } => self.step = Step::In,
-                ClientEvent::Disconnected { reason } => {
-                    self.events.push_back(RoomEvent::Ended { reason: reason.clone() });
-                    self.step = Step::Out(reason);
-                }
-                _ => {}
-            }
-        }
+    fn room(&self) -> &GuestExtension {
+        self.client.extension().expect(OWN_CLIENT)
     }
 
-    fn read_roll(&mut self) {
-        let Some(roll) = self.client.roll.get() else { return };
-        self.title = Printable(&roll.title).to_string();
-        // The last roll can come with the host's goodbye, after which the client no longer knows its number.
-        let me = self.client.player().or(self.player);
-        let guests: Vec<Peer> = roll.guests.iter().map(Peer::from).filter(|peer| Some(peer.player) != me).collect();
-        let left = self.guests.iter().filter(|peer| !guests.contains(peer));
-        let joined = guests.iter().filter(|peer| !self.guests.contains(peer));
-        self.events.extend(left.map(|&peer| RoomEvent::Left { peer, reason: None }));
-        self.events.extend(joined.map(|&peer| RoomEvent::Joined(peer)));
-        self.events.drain(..self.events.len().saturating_sub(Server::MAX_EVENTS));
-        (self.guests, self.player) = (guests, me);
+    fn with_room<R>(&mut self, change: impl FnOnce(&mut GuestExtension, &mut Client) -> R) -> R {
+        self.client.with_extension(change).expect(OWN_CLIENT)
     }
 }
 
 impl<S: Schema> Advance for Guest<S> {
     fn advance(&mut self) -> Result<bool, RoomError> {
-        if let Step::Looking(lookup) = &mut self.step {
+        if let Some(lookup) = &mut self.lookup {
             let Some(invitation) = lookup.poll().transpose()? else { return Ok(false) };
+            self.lookup = None;
             self.dial(invitation)?;
         }
-        let was_in = matches!(self.step, Step::In);
-        let spare = if let Step::Dialing(spare) = &self.step { spare.clone() } else { None };
+        let was_in = self.client.is_connected();
         self.receive();
-        if let (Step::Out(Reason::Transport(cause)), Some(ticket)) = (&self.step, spare) {
-            self.relay_failure = Some(cause.clone());
-            self.events.pop_back();
-            self.dial_directly(&ticket)?;
+        if self.client.is_synced() && self.room().info.get().is_some_and(|info| info.started) {
+            return Ok(true);
         }
-        let started = self.client.is_synced() && self.client.roll.get().is_some_and(|roll| roll.started);
-        match &self.step {
-            Step::Out(_) | Step::In if started => Ok(true),
-            Step::Out(Reason::Transport(cause))
-                if let Some(earlier) = self.relay_failure.as_ref().filter(|_| !was_in) =>
-            {
-                Err(RoomError::Unreachable(Reason::Transport(format!("{earlier}; {cause}"))))
+        match self.client.ended_by().cloned() {
+            None => {}
+            Some(Reason::Transport(cause)) if !was_in => {
+                let Some(ticket) = self.fallback.take() else {
+                    let causes: Vec<_> = self.relay_failure.take().into_iter().chain([cause]).collect();
+                    return Err(RoomError::Unreachable(Reason::Transport(causes.join("; "))));
+                };
+                self.relay_failure = Some(cause);
+                self.dial_directly(&ticket)?;
             }
-            Step::Out(reason) => Err(explain(reason.clone(), was_in)),
-            _ => {
-                self.flush();
-                Ok(false)
-            }
+            Some(reason) => return Err(explain(reason, was_in)),
         }
+        self.flush();
+        Ok(false)
     }
 }
 
@@ -240,7 +261,7 @@ fn explain(reason: Reason, was_in: bool) -> RoomError {
         Reason::Full => RoomError::Full,
         Reason::Refused(text) if text == CLOSED => RoomError::Closed,
         Reason::Schema(_) | Reason::Version { .. } => RoomError::Build(reason),
-        Reason::Transport(_) | Reason::TimedOut if !was_in => RoomError::Unreachable(reason),
+        Reason::TimedOut if !was_in => RoomError::Unreachable(reason),
         _ => RoomError::Ended(reason),
     }
 }
@@ -249,13 +270,13 @@ impl<S: Schema> Deref for Guest<S> {
     type Target = S::Client;
 
     fn deref(&self) -> &S::Client {
-        &self.client.game
+        &self.client
     }
 }
 
 impl<S: Schema> DerefMut for Guest<S> {
     fn deref_mut(&mut self) -> &mut S::Client {
-        &mut self.client.game
+        &mut self.client
     }
 }
 
@@ -269,6 +290,6 @@ impl<S: Schema> Drop for Guest<S> {
 
 impl<S: Schema> fmt::Debug for Guest<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Guest").field("title", &self.title).field("guests", &self.guests).finish_non_exhaustive()
+        f.debug_struct("Guest").field("title", &self.title()).field("guests", &self.guests()).finish_non_exhaustive()
     }
 }

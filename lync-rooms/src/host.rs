@@ -1,87 +1,121 @@
 //! The player whose machine runs the room.
 
+use crate::admission::{Admission, Token};
 use crate::directory::protocol::{Advert, Game};
 use crate::directory::{Announcer, listen_options};
-use crate::door::{Door, Token};
-use crate::in_room::{BYPASSED, Roll, RoomServer};
+use crate::members::{RoomInfo, description};
 use crate::waiting::sealed::Advance;
 use crate::{Code, Directory, Guest, Peer, RoomError, RoomEvent, Setup};
-use lync_net::{Listen, ListenOptions};
-use lync_runtime::{Schema, SchemaServer, Tick};
+use lync_net::{ListenOptions, QuicTransport};
+use lync_runtime::__private::ServerExtension;
+use lync_runtime::{Entry, Schema, SchemaServer, Server, ServerEntry, ServerParts, ServerValue, Value};
+use std::fmt;
 use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
-use std::{fmt, time::Duration};
 
-/// A room that is being played, on the machine that runs it. It dereferences to the schema's server.
+const OWN_SERVER: &str = "a host keeps the server that it was made with";
+
+/// A room that is being played, on the machine that runs it.
 ///
-/// The room lasts until this is dropped.
+/// It dereferences to the schema's server, so `&mut host` can go to any code that runs a dedicated one. The room lasts
+/// until this is dropped.
 pub struct Host<S: Schema> {
-    // First, so that the code is withdrawn before the drop waits for the guests.
-    announcer: Announcer,
-    server: Box<RoomServer<S>>,
-    door: Door,
-    /// What the server's tick and clock must still be, unless the game has driven it directly.
-    left_at: (Tick, Duration),
+    server: Box<S::Server>,
     pub(crate) start_with: usize,
+}
+
+/// The room's work, which the server does in each `receive` and `flush`.
+struct HostExtension {
+    announcer: Announcer,
+    admission: Admission,
+    info: ServerValue<RoomInfo>,
+}
+
+impl HostExtension {
+    fn update(&mut self, server: &mut Server) {
+        if self.admission.update(server) {
+            let guests: Vec<_> = self.admission.guests.iter().map(|&guest| guest.into()).collect();
+            self.announcer.edit(|advert| advert.players = guests.len() + 1);
+            self.edit_info(|info| info.guests = guests);
+        }
+    }
+
+    fn edit_info(&mut self, change: impl FnOnce(&mut RoomInfo)) {
+        self.info.edit(change).expect("the setup was checked");
+    }
+}
+
+impl ServerExtension for HostExtension {}
+
+impl ServerEntry for HostExtension {
+    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
+        self.info.parts(parts);
+    }
+
+    fn received(&mut self, server: &mut Server) {
+        self.update(server);
+        self.announcer.step();
+    }
+
+    fn flushing(&mut self, server: &mut Server) {
+        self.update(server);
+    }
 }
 
 impl<S: Schema> Host<S> {
     pub(crate) fn open(game: Game, directory: &Directory, setup: Setup) -> Result<Self, RoomError> {
         let Setup { title, public, capacity, start_with, config, listen, advertise } = setup;
-        let mut server = Box::new(RoomServer::<S>::new(config));
         let address = listen.unwrap_or(SocketAddr::new(directory.interface(), 0));
-        let listener = server.listen_with(address, ListenOptions { advertise, ..listen_options() })?;
-        let (door, ticket) = (Door::new(capacity), listener.ticket().to_string());
-        let advert = Advert { game, title, public, open: true, players: 1, capacity, pass: door.pass, ticket };
+        let options = ListenOptions { advertise, ..listen_options() };
+        let (transport, listener) = QuicTransport::listen(address, &config, options)?;
+
+        let admission = Admission::new(capacity);
+        let (pass, ticket) = (admission.pass, listener.ticket().to_string());
+        let advert = Advert { game, title: title.clone(), public, open: true, players: 1, capacity, pass, ticket };
         let announcer = Announcer::start(directory, advert)?;
+        let mut room = HostExtension { announcer, admission, info: Value::<RoomInfo>::server(&config) };
+        room.edit_info(|info| (info.title, info.capacity) = (title, capacity));
+
+        let mut server = Box::new(S::Server::extended(config, description::<S>(), Some(Box::new(room))));
+        server.attach(transport);
         #[cfg(feature = "relay")]
-        let announcer = announcer.with_relay(&mut server, directory)?;
-        let left_at = (server.tick(), server.now());
-        let mut host = Self { announcer, server, door, left_at, start_with };
-        let title = host.title().to_owned();
-        host.edit_roll(|roll| (roll.title, roll.capacity) = (title, capacity));
-        Ok(host)
+        server
+            .with_extension(|room: &mut HostExtension, server| room.announcer.listen_at_relay(server, directory))
+            .expect(OWN_SERVER)?;
+        Ok(Self { server, start_with })
     }
 
-    /// Takes in what has arrived, and lets guests in. Call it at the start of each tick.
-    ///
-    /// # Panics
-    /// If the game has called `receive` or `flush` on the server inside, instead of here.
+    /// Takes in what has arrived, and lets guests in. It is the server's own `receive`.
     pub fn receive(&mut self) {
-        self.drive(SchemaServer::receive);
-        self.attend();
-        self.announcer.step();
+        self.server.receive();
     }
 
-    /// Sends what has changed, and advances the tick. Call it at the end of each tick.
-    ///
-    /// # Panics
-    /// As [`receive`](Self::receive) does.
+    /// Sends what has changed, and advances the tick. It is the server's own `flush`.
     pub fn flush(&mut self) {
-        self.attend();
-        self.drive(SchemaServer::flush);
+        self.server.flush();
     }
 
-    /// Takes the events since the last call, or since the room opened. The iterator does not borrow the host.
+    /// Takes the room's events since the last call, or since it opened. The iterator does not borrow the host.
     pub fn events(&mut self) -> impl Iterator<Item = RoomEvent> + use<S> {
-        self.drive(|_| {});
-        self.attend();
-        std::mem::take(&mut self.door.events).into_iter()
+        self.with_room(|room, server| {
+            room.update(server);
+            std::mem::take(&mut room.admission.events).into_iter()
+        })
     }
 
     /// The code to give to friends.
     pub fn code(&self) -> Code {
-        self.announcer.code()
+        self.room().announcer.code()
     }
 
     /// The room's title.
     pub fn title(&self) -> &str {
-        &self.announcer.advert().title
+        &self.room().announcer.advert().title
     }
 
     /// The most players, the host included.
     pub fn capacity(&self) -> usize {
-        self.announcer.advert().capacity
+        self.room().announcer.advert().capacity
     }
 
     /// How many players are in, the host included.
@@ -91,30 +125,34 @@ impl<S: Schema> Host<S> {
 
     /// The guests, in the order in which they joined.
     pub fn guests(&self) -> &[Peer] {
-        &self.door.guests
+        &self.room().admission.guests
     }
 
     /// Stops or resumes letting new players in. A closed room is not listed, and those who were in it can rejoin.
     pub fn set_open(&mut self, open: bool) {
-        self.door.open = open;
-        self.announcer.edit(|advert| advert.open = open);
+        self.with_room(|room, _| {
+            room.admission.open = open;
+            room.announcer.edit(|advert| advert.open = open);
+        });
     }
 
     /// The directory in which the code is found: the lobby, or the one in this host by its address. A guest needs it
     /// only where it cannot find the host's by itself.
     pub fn directory(&self) -> Directory {
-        self.announcer.directory()
+        self.room().announcer.directory()
     }
 
     /// Why new guests cannot look the room up at present, if they cannot. Play goes on, and the host keeps trying.
     pub fn directory_error(&self) -> Option<&RoomError> {
-        self.announcer.trouble()
+        self.room().announcer.trouble()
     }
 
     /// A client for the host's own player, so that one piece of code can show the game to all. It is the player
-    /// [`HOST`](crate::HOST) and takes no guest's place. A second one replaces the first.
+    /// [`HOST`](crate::HOST) and takes no guest's place. The server reports it as `ServerEvent::Joined`, like any
+    /// client. A second one replaces the first.
     pub fn own_client(&mut self) -> Guest<S> {
-        let token = Token { pass: self.door.pass, identity: self.door.own };
+        let admission = &self.room().admission;
+        let token = Token { pass: admission.pass, identity: admission.own };
         Guest::of_host(self.code(), &token, self.server.local_transport())
     }
 
@@ -122,39 +160,34 @@ impl<S: Schema> Host<S> {
     pub fn leave(self) {}
 
     pub(crate) fn announced_code(&self) -> Option<Code> {
-        self.announcer.has_announced().then(|| self.code())
+        self.room().announcer.has_announced().then(|| self.code())
     }
 
-    fn drive(&mut self, step: impl FnOnce(&mut RoomServer<S>)) {
-        assert!(self.left_at == (self.server.tick(), self.server.now()), "{BYPASSED}");
-        step(&mut self.server);
-        self.left_at = (self.server.tick(), self.server.now());
+    fn room(&self) -> &HostExtension {
+        self.server.extension().expect(OWN_SERVER)
     }
 
-    fn attend(&mut self) {
-        if self.door.attend(&mut self.server) {
-            let (guests, players) = (self.guests().iter().map(|&guest| guest.into()).collect(), self.players());
-            self.edit_roll(|roll| roll.guests = guests);
-            self.announcer.edit(|advert| advert.players = players);
-        }
-    }
-
-    fn edit_roll(&mut self, change: impl FnOnce(&mut Roll)) {
-        self.server.roll.edit(change).expect("the setup was checked");
+    fn with_room<R>(&mut self, change: impl FnOnce(&mut HostExtension, &mut Server) -> R) -> R {
+        self.server.with_extension(change).expect(OWN_SERVER)
     }
 }
 
 impl<S: Schema> Advance for Host<S> {
     fn advance(&mut self) -> Result<bool, RoomError> {
         self.receive();
-        self.announcer.check_opening()?;
-        let started = self.announcer.has_announced() && self.players() >= self.start_with;
-        // The game's first tick comes before the flush that lets the guests begin.
-        match started {
-            true => self.edit_roll(|roll| roll.started = true),
-            false => self.flush(),
+        self.with_room(|room, _| room.announcer.check_opening())?;
+        if self.announced_code().is_none() || self.players() < self.start_with {
+            self.flush();
+            return Ok(false);
         }
-        Ok(started)
+        // The game has yet to hear of these guests. They wait for all that its first tick shows them.
+        self.with_room(|room, server| {
+            room.edit_info(|info| info.started = true);
+            for guest in &room.admission.guests {
+                server.catch_up(guest.client);
+            }
+        });
+        Ok(true)
     }
 }
 
@@ -162,13 +195,13 @@ impl<S: Schema> Deref for Host<S> {
     type Target = S::Server;
 
     fn deref(&self) -> &S::Server {
-        &self.server.game
+        &self.server
     }
 }
 
 impl<S: Schema> DerefMut for Host<S> {
     fn deref_mut(&mut self) -> &mut S::Server {
-        &mut self.server.game
+        &mut self.server
     }
 }
 

@@ -5,14 +5,14 @@
 //!
 //! Depend on `lync` with its feature `rooms`, which re-exports all of this as `lync::rooms`.
 
+mod admission;
 mod code;
 mod directory;
-mod door;
 mod error;
 mod guest;
 mod host;
 mod idle;
-mod in_room;
+mod members;
 #[cfg(feature = "relay")]
 mod relay;
 mod secret;
@@ -25,7 +25,7 @@ pub use error::RoomError;
 pub use guest::Guest;
 pub use host::Host;
 pub use idle::Idle;
-pub use in_room::{HOST, Peer, RoomEvent};
+pub use members::{HOST, Peer, RoomEvent};
 pub use setup::Setup;
 pub use waiting::{Side, Stage, Waiting};
 

@@ -71,7 +71,7 @@ impl<S: Schema> Waiting<Host<S>> {
 impl<S: Schema> Waiting<Guest<S>> {
     /// How many players are in, the host included, once this one is.
     pub fn players(&self) -> Option<usize> {
-        self.0.is_synced().then(|| self.0.players())
+        Some(self.0.players()).filter(|&players| players > 0 && self.0.is_connected())
     }
 
     /// The schema's client, to set it up or to ask for its `progress()`.

@@ -7,4 +7,5 @@ mod lobbies;
 #[cfg(feature = "game")]
 mod lockstep;
 mod playing;
+mod same_code;
 mod sharing;

@@ -70,15 +70,6 @@ fn the_hosts_own_client_sees_the_game_and_takes_no_place() {
 }
 
 #[test]
-#[should_panic(expected = "call it on the `Host` or `Guest` instead")]
-fn driving_the_server_inside_a_room_is_caught() {
-    let mut host = room(2);
-    let server: &mut GameServer = &mut host;
-    server.flush();
-    host.receive();
-}
-
-#[test]
 fn every_stage_can_move_to_another_thread() {
     let mut host = room(2);
     let waiting = idle(host.directory()).join(host.code());

@@ -49,12 +49,16 @@ impl Announcer {
 
     /// Lets guests reach `server` through the relay of whichever lobby has the room.
     #[cfg(feature = "relay")]
-    pub fn with_relay(mut self, server: &mut lync_runtime::Server, directory: &Directory) -> Result<Self, RoomError> {
+    pub fn listen_at_relay(
+        &mut self,
+        server: &mut lync_runtime::Server,
+        directory: &Directory,
+    ) -> Result<(), RoomError> {
         if let Home::Lobbies(_) = self.home {
             let porch = self.porch.insert(crate::relay::Porch::attach(server, directory.interface())?);
             self.room.endpoint = Some(porch.endpoint());
         }
-        Ok(self)
+        Ok(())
     }
 
     pub fn step(&mut self) {
