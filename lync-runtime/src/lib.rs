@@ -10,6 +10,7 @@ mod config;
 mod error;
 mod extension;
 mod ids;
+mod invariant;
 mod message;
 mod parts;
 mod pipe;

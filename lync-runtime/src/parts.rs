@@ -1,14 +1,14 @@
 //! How an entry shows the core its sets and pipes.
 
 use crate::message::{ClientMailbox, ServerMailbox};
-use crate::set::{Fanout, Mirror, Replica, Source};
+use crate::set::{Fanout, Mirror, RecordStore, Replica};
 use crate::{ClientEntry, ClientPipe, ServerEntry, ServerPipe};
 use smallvec::SmallVec;
 
 /// The list that a [`ServerEntry`] adds its parts to, by calling `parts` on each set, pipe or entry that it holds.
 #[derive(Default)]
 pub struct ServerParts<'a> {
-    pub(crate) sets: SmallVec<[(&'a mut Fanout, &'a mut dyn Source); 8]>,
+    pub(crate) sets: SmallVec<[(&'a mut Fanout, &'a mut dyn RecordStore); 8]>,
     pub(crate) pipes: SmallVec<[&'a mut ServerPipe; 8]>,
     /// Each with the index of its schema's entry, and of its pipe.
     pub(crate) mailboxes: SmallVec<[(usize, usize, &'a mut dyn ServerMailbox); 8]>,

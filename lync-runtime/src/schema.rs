@@ -125,6 +125,13 @@ pub trait SchemaServer: DerefMut<Target = Server> + Send + Sized + 'static {
     fn shut_down(&mut self) {
         self.split(Server::shut_down_with);
     }
+
+    /// For tests of Lync itself: checks the structures that a flush works on, and names an invariant that does not
+    /// hold. It looks at every record and every subscription, so it is slow.
+    #[doc(hidden)]
+    fn check_invariants(&mut self) -> Result<(), String> {
+        self.split(Server::check_with)
+    }
 }
 
 /// The client that `#[schema]` generates. It dereferences to [`Client`], which has the calls that no entry owns.

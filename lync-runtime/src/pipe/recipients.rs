@@ -3,7 +3,7 @@
 use crate::To;
 use crate::ids::Seat;
 use crate::server::Roster;
-use crate::set::{Fanout, Sighting, Source};
+use crate::set::{AudienceRef, Fanout, RecordStore};
 use lync_codec::ClientId;
 
 /// Those who get a message: anything that makes a [`To`], or the viewers of a key or record.
@@ -14,11 +14,11 @@ use lync_codec::ClientId;
 pub struct Recipients {
     to: To,
     /// If there is one, only those in `to` who also see this.
-    sighting: Option<Sighting>,
+    sighting: Option<AudienceRef>,
 }
 
 impl Recipients {
-    pub(crate) fn seeing(sighting: Sighting) -> Self {
+    pub(crate) fn seeing(sighting: AudienceRef) -> Self {
         Self { to: To::All, sighting: Some(sighting) }
     }
 
@@ -29,7 +29,7 @@ impl Recipients {
     }
 
     /// Replaces `seats` with the clients that are in it. The sets must not have published this tick yet.
-    pub(crate) fn resolve(&self, sets: &[(&mut Fanout, &mut dyn Source)], roster: &Roster, seats: &mut Vec<Seat>) {
+    pub(crate) fn resolve(&self, sets: &[(&mut Fanout, &mut dyn RecordStore)], roster: &Roster, seats: &mut Vec<Seat>) {
         let Some(sighting) = &self.sighting else { return self.to.resolve(roster, seats) };
         let audience = sets.iter().find_map(|(fanout, source)| fanout.viewers_of(sighting, &**source));
         audience.unwrap_or(&To::Nobody).resolve(roster, seats);

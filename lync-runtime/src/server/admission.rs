@@ -1,6 +1,6 @@
 //! How clients come and go.
 
-use super::session::{CatchUp, Session, Stage};
+use super::session::{CatchUp, JoinState, Session};
 use super::{Server, ServerEvent};
 use crate::ids::Seat;
 use crate::wire::{Control, Hello, Peer, Welcome};
@@ -24,7 +24,8 @@ impl Server {
     ///
     /// If the server has filled up meanwhile, the client is told so and the result is [`Error::Full`].
     pub fn approve(&mut self, client: ClientId, player: PlayerId) -> Result<(), Error> {
-        let seat = self.roster.seat(client).filter(|&seat| self.sessions[seat].stage == Stage::Waiting);
+        let seat =
+            self.roster.seat(client).filter(|&seat| self.sessions[seat].join_state == JoinState::AwaitingApproval);
         let seat = seat.ok_or(Error::NotWaiting(client))?;
         if let Some(older) = self.client_of(player) {
             self.disconnect(older, Reason::Replaced);
@@ -81,7 +82,7 @@ impl Server {
             return self.admit(seat, None);
         }
         // A full server still asks the game, since this may be a player who is replacing a dead connection.
-        self.sessions[seat].stage = Stage::Waiting;
+        self.sessions[seat].join_state = JoinState::AwaitingApproval;
         self.report(ServerEvent::Requested { client: self.roster.client(seat), token: hello.token });
         Ok(())
     }
@@ -96,8 +97,9 @@ impl Server {
         let welcome = Welcome { client, player, tick, tick_hz: self.config.tick_hz, limits };
         session.peer.start(tick);
         session.peer.say(&Control::Welcome(welcome).to_bytes());
-        (session.stage, session.player) = (Stage::Joined, player);
-        session.catch_up = if player.is_some() { CatchUp::Starting } else { CatchUp::Untold { polls: self.polls } };
+        (session.join_state, session.player) = (JoinState::Joined, player);
+        session.catch_up =
+            if player.is_some() { CatchUp::Starting } else { CatchUp::Unannounced { polls: self.polls } };
         session.wake(seat, &mut self.active);
         self.players.extend(player.map(|player| (player, client)));
         tracing::info!(%client, ?player, "client joined");
@@ -117,10 +119,12 @@ impl Server {
             self.players.remove(&player);
         }
         tracing::info!(%client, %reason, "client left");
-        self.meter.left(session.stage == Stage::Joined, &reason);
-        self.report(match session.stage {
-            Stage::Joined => ServerEvent::Left { client, player, reason: reason.clone() },
-            Stage::Greeting | Stage::Waiting => ServerEvent::TurnedAway { client, reason: reason.clone() },
+        self.meter.left(session.join_state == JoinState::Joined, &reason);
+        self.report(match session.join_state {
+            JoinState::Joined => ServerEvent::Left { client, player, reason: reason.clone() },
+            JoinState::AwaitingHello | JoinState::AwaitingApproval => {
+                ServerEvent::TurnedAway { client, reason: reason.clone() }
+            }
         });
         self.departures.push(Departure { transport: session.transport, peer: session.peer, through, reason });
     }

@@ -2,14 +2,14 @@
 
 mod admission;
 mod flush;
+mod messages;
 mod meter;
-mod post;
 mod probe;
 mod receive;
 mod rejections;
 mod roster;
+mod scheduler;
 mod session;
-mod shares;
 mod watchdog;
 
 pub use probe::Probe;

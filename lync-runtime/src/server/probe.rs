@@ -1,9 +1,9 @@
 //! A server's [statistics](crate::stats): switching them on, and gathering them from its parts.
 
 use super::Server;
-use super::session::{Session, Stage};
+use super::session::{JoinState, Session};
 use crate::ids::Seat;
-use crate::set::{Fanout, Source};
+use crate::set::{Fanout, RecordStore};
 use crate::sim::{Conditioned, Link};
 use crate::slab::Index;
 use crate::stats::{
@@ -50,9 +50,10 @@ impl<'a, 'b> Probe<'a, 'b> {
             let (mut parts, name) = (ServerParts::default(), server.entries.get(index).copied().unwrap_or("entry"));
             entry.parts(&mut parts);
             pipe_owners.extend(parts.pipes.iter().map(|_| index));
-            for (number, (fanout, source)) in (1..).zip(parts.sets) {
-                let mut set = Seen::new(if number == 1 { name.into() } else { format!("{name}#{number}") }, source);
-                fanout.start_survey(source, &mut set);
+            for (number, (fanout, store)) in (1..).zip(parts.sets) {
+                let mut set = Seen::new(if number == 1 { name.into() } else { format!("{name}#{number}") }, store);
+                fanout.start_tally();
+                fanout.inspect().observe_all(store, &mut set);
                 seen.push(set);
                 owners.push(index);
             }
@@ -94,7 +95,7 @@ impl<'a, 'b> Probe<'a, 'b> {
             bits.iter_mut().zip(&entry_bits).for_each(|(sum, bits)| *sum += bits);
             let (transport, connection) =
                 (&server.transports[session.transport].attached.transport, session.peer.connection);
-            clients.extend((session.stage == Stage::Joined).then(|| ClientStats {
+            clients.extend((session.join_state == JoinState::Joined).then(|| ClientStats {
                 client: session.client,
                 player: session.player,
                 address: transport.address(connection),
@@ -125,7 +126,7 @@ impl<'a, 'b> Probe<'a, 'b> {
                 name,
                 bits_sent: bits[index],
                 bytes_received: heard[index],
-                sets: sets.map(|((seen, (fanout, _)), _)| seen.figures(fanout.spent())).collect(),
+                sets: sets.map(|((seen, (fanout, _)), _)| seen.figures(fanout.inspect().field_bits())).collect(),
                 lines: lines.cloned().collect(),
             }
         });
@@ -145,22 +146,22 @@ impl<'a, 'b> Probe<'a, 'b> {
     /// As [`Inspect::holdings`](crate::stats::Inspect::holdings).
     pub fn holdings(&mut self, client: ClientId, set: &str, from: i64, limit: usize) -> Result<Holdings, StatsError> {
         let seat = self.seat(client)?;
-        self.with_set(set, |_, fanout, source, seen| {
+        self.with_set(set, |_, fanout, store, seen| {
             let (mut held, mut coming, mut rows) = (0, 0, Vec::new());
-            for (row, possession) in fanout.visible(seat) {
+            for (row, possession) in fanout.inspect().visible(seat) {
                 if possession == Possession::Coming {
                     coming += 1;
                 } else {
                     held += 1;
-                    rows.extend(Some((source.id(row), row, possession)).filter(|&(id, ..)| id >= from));
+                    rows.extend(Some((store.id(row), row, possession)).filter(|&(id, ..)| id >= from));
                 }
             }
             let next = (rows.len() > limit).then(|| rows.select_nth_unstable_by_key(limit, |&(id, ..)| id).1.0);
             rows.truncate(limit);
             rows.sort_unstable_by_key(|&(id, ..)| id);
-            let shown = |(id, row, possession)| ShownRecord { id, possession, fields: seen.show(source, row) };
+            let shown = |(id, row, possession)| ShownRecord { id, possession, fields: seen.show(store, row) };
             let records = rows.into_iter().map(shown).collect();
-            Ok(Holdings { in_set: fanout.record_count(), held, coming, records, next })
+            Ok(Holdings { in_set: fanout.inspect().record_count(), held, coming, records, next })
         })
     }
 
@@ -168,17 +169,17 @@ impl<'a, 'b> Probe<'a, 'b> {
     pub fn sight(&mut self, client: ClientId, set: &str, id: i64) -> Result<Sight, StatsError> {
         let seat = self.seat(client)?;
         let on_hold = self.server.sessions[seat].held;
-        self.with_set(set, |roster, fanout, source, seen| {
-            let row = source.find_row(id).ok_or(StatsError::NoSuchRecord(id))?;
-            let found = fanout.visible(seat).find(|&(visible, _)| visible == row);
+        self.with_set(set, |roster, fanout, store, seen| {
+            let row = store.find_row(id).ok_or(StatsError::NoSuchRecord(id))?;
+            let found = fanout.inspect().visible(seat).find(|&(visible, _)| visible == row);
             let possession = found.map_or(Possession::Hidden, |(_, possession)| possession);
-            let record = ShownRecord { id, possession, fields: seen.show(source, row) };
-            let key = match source.keying() {
+            let record = ShownRecord { id, possession, fields: seen.show(store, row) };
+            let key = match store.keying() {
                 Keying::Public => None,
                 Keying::Id => Some(id.to_string()),
                 Keying::Field(field) => record.fields.get(field).cloned(),
             };
-            Ok(Sight { record, rule: fanout.audience_of_row(row).rule(seat, roster), key, on_hold })
+            Ok(Sight { record, rule: fanout.inspect().audience_of_row(row).rule(seat, roster), key, on_hold })
         })
     }
 
@@ -210,21 +211,23 @@ impl<'a, 'b> Probe<'a, 'b> {
     fn with_set<R>(
         &mut self,
         name: &str,
-        look: impl FnOnce(&super::Roster, &Fanout, &dyn Source, &mut Seen) -> Result<R, StatsError>,
+        look: impl FnOnce(&super::Roster, &Fanout, &dyn RecordStore, &mut Seen) -> Result<R, StatsError>,
     ) -> Result<R, StatsError> {
         let recorder = self.server.recorder.as_mut().ok_or(StatsError::Off)?;
         let mut sets = recorder.seen.iter_mut().zip(ServerParts::of(self.entries).sets);
         let found = sets.find(|(seen, _)| seen.name == name);
-        let (seen, (fanout, source)) = found.ok_or_else(|| StatsError::NoSuchSet(name.into()))?;
-        look(&self.server.roster, fanout, source, seen)
+        let (seen, (fanout, store)) = found.ok_or_else(|| StatsError::NoSuchSet(name.into()))?;
+        look(&self.server.roster, fanout, store, seen)
     }
 }
 
 impl Recorder {
     /// Takes in what the sets published and sent in the flush of `tick`.
     pub fn survey(&mut self, parts: &mut ServerParts, tick: Tick) {
-        let sets = parts.sets.iter_mut().zip(&mut self.seen);
-        sets.for_each(|((fanout, source), seen)| fanout.survey(&**source, seen, tick));
+        for ((fanout, store), seen) in parts.sets.iter_mut().zip(&mut self.seen) {
+            fanout.settle_tally();
+            fanout.inspect().observe_published(&**store, seen, tick);
+        }
     }
 }
 
@@ -240,10 +243,10 @@ impl Server {
 impl Session {
     /// The ticks that the oldest unsent change will have waited at the flush after `last_flush`.
     pub(super) fn wait(&self, seat: Seat, parts: &ServerParts, last_flush: Tick) -> u64 {
-        if !self.shares.is_busy() {
+        if !self.scheduler.is_busy() {
             return 0;
         }
-        let newest = parts.sets.iter().filter_map(|(fanout, _)| fanout.oldest_newest(seat));
+        let newest = parts.sets.iter().filter_map(|(fanout, _)| fanout.inspect().oldest_unsent_newest(seat));
         (last_flush + 1).since(newest.fold(self.sent_through(last_flush) + 1, Tick::min))
     }
 }

@@ -1,7 +1,7 @@
 //! Taking in what clients send. None of it is trusted: an error ends that one connection.
 
 use super::Server;
-use super::session::Stage;
+use super::session::JoinState;
 use crate::ids::Seat;
 use crate::parts::Section;
 use crate::wire::{Control, Frame, FrameWriter, Hello, next_section, take_message};
@@ -60,14 +60,14 @@ impl Server {
         self.sessions[seat].peer.reader.feed(bytes);
         loop {
             let (session, limits) = (&mut self.sessions[seat], &self.config.limits);
-            let (max_frame, max_message) = match session.stage {
-                Stage::Greeting => (self.max_hello, 0),
-                Stage::Waiting => (FrameWriter::MAX_PIECE, 0),
-                Stage::Joined => (FrameWriter::MAX_PIECE, limits.message_bytes),
+            let (max_frame, max_message) = match session.join_state {
+                JoinState::AwaitingHello => (self.max_hello, 0),
+                JoinState::AwaitingApproval => (FrameWriter::MAX_PIECE, 0),
+                JoinState::Joined => (FrameWriter::MAX_PIECE, limits.message_bytes),
             };
-            match (session.peer.reader.next(max_frame, max_message)?, session.stage) {
+            match (session.peer.reader.next(max_frame, max_message)?, session.join_state) {
                 (None, _) => return Ok(()),
-                (Some(Frame::Control(bytes)), Stage::Greeting) => {
+                (Some(Frame::Control(bytes)), JoinState::AwaitingHello) => {
                     let hello = Hello::from_bytes(bytes)?;
                     self.greet(seat, hello)?;
                 }
@@ -81,7 +81,7 @@ impl Server {
                         _ => unexpected(),
                     });
                 }
-                (Some(Frame::Message { pipe, tick, bytes }), Stage::Joined) => {
+                (Some(Frame::Message { pipe, tick, bytes }), JoinState::Joined) => {
                     session.allowance.spend(bytes.len(), self.now, &self.config)?;
                     self.buffers.note(|ledger| ledger.hear(pipe, bytes.len()));
                     let message = Received { tick: tick.min(self.tick), reliable: true, bytes };
@@ -94,7 +94,7 @@ impl Server {
 
     fn read_datagram(&mut self, seat: Seat, bytes: &[u8], parts: &mut ServerParts) -> Result<(), Reason> {
         let session = &mut self.sessions[seat];
-        if session.stage != Stage::Joined {
+        if session.join_state != JoinState::Joined {
             return Err(unexpected());
         }
         let mut input = BitReader::new(bytes);

@@ -1,11 +1,12 @@
 //! One client's connection, and its part of a flush.
 
 use super::meter::Meter;
-use super::shares::Shares;
+use super::scheduler::SetScheduler;
 use super::watchdog::{Allowance, Watchdog};
 use crate::ids::{PageNumber, Seat};
+use crate::invariant::{Checked, ensure};
 use crate::parts::Section;
-use crate::set::Cursors;
+use crate::set::AckState;
 use crate::wire::{Buffers, Control, Packer, Peer, Token};
 use crate::{Config, ConnectionId, Fate, PlayerId, Reason, Room, ServerParts, Tick, Transport, Way};
 use lync_codec::ClientId;
@@ -14,21 +15,24 @@ use std::time::Duration;
 /// The size of the frame that ends a catch-up, which comes after the state that fills the budget.
 const SYNCED_BYTES: usize = 3;
 
-/// How far a connection has come: its hello is awaited, the game's approval is, or it is in.
+/// How far a connection has come in joining.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stage {
-    Greeting,
-    Waiting,
+pub(super) enum JoinState {
+    AwaitingHello,
+    AwaitingApproval,
     Joined,
 }
 
+/// How far a client has come in being sent all that it may see, after which it is told that it is synced.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum CatchUp {
-    /// The client joined when the game had read its events `polls` times. A game that has not read them again by
-    /// the next flush gets one more tick to give the client its audiences.
-    Untold {
+    /// The client joined when the game had called `events()` this many times. If the game has not called it again by
+    /// the next flush, it cannot know of the client, so the catch-up starts a tick later. That gives the game time to
+    /// put the client in its audiences.
+    Unannounced {
         polls: u64,
     },
+    /// It starts at the next flush.
     Starting,
     /// It ends when all state through this tick is sent.
     Through(Tick),
@@ -50,11 +54,11 @@ pub(super) struct Session {
     pub client: ClientId,
     pub player: Option<PlayerId>,
     pub transport: usize,
-    pub stage: Stage,
+    pub join_state: JoinState,
     pub peer: Peer,
     pub held: bool,
     pub catch_up: CatchUp,
-    pub shares: Shares,
+    pub scheduler: SetScheduler,
     pub allowance: Allowance,
     /// Whether the session is in the server's list of active ones.
     pub active: bool,
@@ -62,8 +66,8 @@ pub(super) struct Session {
     oldest_unsent: Tick,
     /// Whether state crowded messages out of the last flush, so that they come first in this one.
     messages_first: bool,
-    /// Whether an acknowledgement left too little of the last flush for the next piece of state, so that this one has
-    /// none. Otherwise a long one in every flush could keep that piece out for ever.
+    /// Whether the last flush had an acknowledgement and no room for the next piece of state. This flush then leaves
+    /// the acknowledgement out, since a long one in every flush could keep that piece out for ever.
     state_first: bool,
     watchdog: Watchdog,
 }
@@ -74,11 +78,11 @@ impl Session {
             client,
             player: None,
             transport,
-            stage: Stage::Greeting,
+            join_state: JoinState::AwaitingHello,
             peer: Peer::new(connection),
             held: false,
             catch_up: CatchUp::Starting,
-            shares: Shares::default(),
+            scheduler: SetScheduler::default(),
             allowance: Allowance::new(now, config),
             active: false,
             oldest_unsent: Tick::NEVER,
@@ -95,20 +99,21 @@ impl Session {
         }
     }
 
+    /// The tick through which all reliable state has been sent.
     pub fn sent_through(&self, last_flush: Tick) -> Tick {
         last_flush.min(self.oldest_unsent - 1)
     }
 
-    /// A mix of the words that a flush reads, from all over the session's memory.
+    /// Reads a word from each cache line of the session that a flush uses.
     #[inline]
-    pub fn scattered_words(&self) -> u64 {
+    pub fn prefetch_word(&self) -> u64 {
         let Peer { flight, state_sent, bytes_sent, .. } = &self.peer;
         let flags = u64::from(self.peer.has_news()) ^ u64::from(self.held) ^ u64::from(self.catch_up == CatchUp::Done);
         flags ^ flight.resolved(self.oldest_unsent).0 ^ state_sent.0 ^ bytes_sent
     }
 
-    fn cursors(&self, seat: Seat, tick: Tick) -> Cursors {
-        Cursors { seat, tick, resolved: self.peer.flight.resolved(tick), applied: self.peer.state_applied }
+    fn ack_state(&self, seat: Seat, tick: Tick) -> AckState {
+        AckState { seat, tick, resolved: self.peer.flight.resolved(tick), applied: self.peer.state_applied }
     }
 
     /// Sends this client its part of a flush. Returns whether the next flush must look at it again.
@@ -120,13 +125,13 @@ impl Session {
         transport: &mut dyn Transport,
         parts: &mut ServerParts,
     ) -> Result<bool, Reason> {
-        if self.stage != Stage::Joined {
-            self.oldest_unsent = self.shares.end_flush(self.cursors(seat, flush.tick), parts);
+        if self.join_state != JoinState::Joined {
+            self.oldest_unsent = self.scheduler.end_flush(self.ack_state(seat, flush.tick), parts);
             return Ok(false);
         }
         let connection = self.peer.connection;
         if !self.peer.flight.is_empty() {
-            let report = report_fate(self.client, seat, &mut self.shares, parts);
+            let report = report_fate(self.client, seat, &mut self.scheduler, parts);
             let lost = self.peer.flight.settle(flush.now, flush.period, || transport.round_trip(connection), report);
             flush.meter.datagrams_lost += lost;
             flush.buffers.note(|ledger| ledger.account().lost += lost);
@@ -152,16 +157,17 @@ impl Session {
 
     #[inline]
     fn owes_state(&self, parts: &ServerParts) -> bool {
-        self.shares.is_busy() || self.catch_up != CatchUp::Done || parts.timed
+        self.scheduler.is_busy() || self.catch_up != CatchUp::Done || parts.timed
     }
 
     /// Sends all that is owed, on the stream and whatever the budget, since no later flush could repair a loss.
     pub fn drain(&mut self, seat: Seat, flush: &mut Flush, transport: &mut dyn Transport, parts: &mut ServerParts) {
-        self.peer.flight.abandon(report_fate(self.client, seat, &mut self.shares, parts));
+        self.peer.flight.abandon(report_fate(self.client, seat, &mut self.scheduler, parts));
         let room = Room { bytes: *Config::BUDGETS.end(), datagram: 0 };
-        while self.stage == Stage::Joined && self.write(seat, flush, transport, parts, room, room.bytes) > 0 {}
+        while self.join_state == JoinState::Joined && self.write(seat, flush, transport, parts, room, room.bytes) > 0 {}
     }
 
+    /// Fills and sends this flush's packets. Returns their bytes.
     #[inline]
     fn write(
         &mut self,
@@ -172,7 +178,8 @@ impl Session {
         room: Room,
         budget: usize,
     ) -> usize {
-        let (at, tick) = (self.cursors(seat, flush.tick), flush.tick);
+        let (acks, tick) = (self.ack_state(seat, flush.tick), flush.tick);
+        // State is written first, so room for whatever must follow it is taken off its limit beforehand.
         let mut limit = budget.min(room.bytes);
         if self.messages_first {
             limit = limit.min(room.bytes.saturating_sub(self.peer.messages.claim(self.sent_through(tick), room.bytes)));
@@ -180,19 +187,23 @@ impl Session {
         let holds_ack = self.state_first && std::mem::take(&mut self.peer.owes_ack);
         let ack_may_crowd = self.peer.owes_ack && limit >= *Config::BUDGETS.start();
         if self.catch_up != CatchUp::Done {
+            // This counts the records to come, so it precedes the sending of any.
             self.start_catch_up(seat, flush, parts);
             limit = limit.saturating_sub(SYNCED_BYTES);
         }
 
+        // The packer starts with the control frames and any acknowledgement. One that was held back stays owed.
         let mut out = Packer::new(&mut self.peer, transport, flush.buffers, room, tick, flush.now);
         out.peer.owes_ack |= holds_ack;
         out.limit(limit);
-        let state_fits = self.held || self.shares.serve(self.client, at, parts, &mut out);
+        let state_fits = self.held || self.scheduler.serve(self.client, acks, parts, &mut out);
         self.state_first = ack_may_crowd && !state_fits;
-        self.oldest_unsent = self.shares.end_flush(at, parts);
+        self.oldest_unsent = self.scheduler.end_flush(acks, parts);
         out.end_state();
+
+        // The time, `Synced` and reliable messages each vouch for state, so they follow the state frame.
         if parts.timed {
-            out.time(!self.shares.is_busy());
+            out.time(!self.scheduler.is_busy());
         }
         if matches!(self.catch_up, CatchUp::Through(target) if target < self.oldest_unsent) && !self.held {
             out.control(&Control::Synced);
@@ -204,7 +215,7 @@ impl Session {
         out.note(|ledger| ledger.spend_budget(state_bytes));
         let had_first_turn = std::mem::take(&mut self.messages_first);
         if !out.peer.messages.is_empty() {
-            // On a narrow link, state that waits for room to build up is not overtaken.
+            // On a slow connection, state may be waiting for capacity to build up, which messages must not use up.
             let saves_room = !state_fits && !had_first_turn && room.bytes < *Config::BUDGETS.start();
             out.limit(if saves_room { 0 } else { room.bytes });
             let mut crowded = false;
@@ -221,11 +232,25 @@ impl Session {
         out.finish()
     }
 
+    pub fn check(&self, seat: Seat, parts: &ServerParts) -> Checked {
+        self.scheduler.check()?;
+        let mut oldest = Tick::NEVER;
+        for (set, (fanout, _)) in (0..).zip(&parts.sets) {
+            if let Some(tick) = fanout.inspect().oldest_unsent_reliable(seat) {
+                ensure(self.scheduler.is_waiting(set), "a set with unsent changes is scheduled")?;
+                oldest = oldest.min(tick);
+            }
+        }
+        ensure(self.oldest_unsent == oldest, "a session knows the oldest tick of which state is unsent")?;
+        let has_work = self.scheduler.is_busy() || self.peer.has_news() || !self.peer.flight.is_empty();
+        ensure(self.active || !has_work || self.join_state != JoinState::Joined, "a session with work to do is active")
+    }
+
     fn start_catch_up(&mut self, seat: Seat, flush: &Flush, parts: &ServerParts) {
         match self.catch_up {
-            CatchUp::Untold { polls } if polls == flush.polls => self.catch_up = CatchUp::Starting,
-            CatchUp::Untold { .. } | CatchUp::Starting => {
-                self.peer.say(&Control::CatchUp(self.shares.records_owed(seat, parts)).to_bytes());
+            CatchUp::Unannounced { polls } if polls == flush.polls => self.catch_up = CatchUp::Starting,
+            CatchUp::Unannounced { .. } | CatchUp::Starting => {
+                self.peer.say(&Control::CatchUp(self.scheduler.records_owed(seat, parts)).to_bytes());
                 self.catch_up = CatchUp::Through(flush.tick);
             }
             CatchUp::Through(_) | CatchUp::Done => {}
@@ -237,13 +262,13 @@ impl Session {
 fn report_fate(
     client: ClientId,
     seat: Seat,
-    shares: &mut Shares,
+    scheduler: &mut SetScheduler,
     parts: &mut ServerParts,
 ) -> impl FnMut(Token, Tick, bool) {
     move |token, tick, delivered| match token.section {
         Section::Set(set) if !delivered => {
             parts.sets[usize::from(set)].0.lost(seat, PageNumber(token.value), tick);
-            shares.wake(set);
+            scheduler.wake(set);
         }
         Section::Pipe(pipe) => parts.pipes[usize::from(pipe)].fates.push((client, Fate::new(token.value, delivered))),
         Section::Set(_) | Section::Time => {}

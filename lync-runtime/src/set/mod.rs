@@ -20,7 +20,7 @@ mod table;
 mod value;
 mod view;
 
-pub(crate) use fanout::{Cursors, Fanout, Served, Sighting, Source, Spent};
+pub(crate) use fanout::{AckState, AudienceRef, Fanout, FieldBits, RecordStore, Served};
 pub use journal::{Cause, Change};
 pub use local::LocalView;
 pub(crate) use mirror::{Mirror, Replica};

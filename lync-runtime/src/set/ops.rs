@@ -24,7 +24,7 @@ pub(super) enum Op {
     },
     /// One [`Head`] follows whose values are the pieces, then a list of fields with their later values. With an age
     /// there is no list: the pieces are that many ticks old, and the record takes no datagram until its next jump.
-    Staged {
+    Assemble {
         page: PageNumber,
         age: Option<u64>,
     },
@@ -42,11 +42,11 @@ impl Op {
             Self::Detach(..) => begin(4),
             Self::Close(_) => begin(5),
             Self::Piece { .. } => begin(6),
-            Self::Staged { .. } => begin(7),
+            Self::Assemble { .. } => begin(7),
         }
         match self {
             Self::Records(page) | Self::Close(page) => page.write(out),
-            Self::Staged { page, age } => {
+            Self::Assemble { page, age } => {
                 page.write(out);
                 out.put_gamma(age.map_or(0, |age| age + 1), 0);
             }
@@ -78,7 +78,7 @@ impl Op {
                 let (first, most) = (input.take_bool()?, input.remaining() / 8);
                 Self::Piece { first, bytes: input.take_at_most(8, most, "the size of a piece")? }
             }
-            _ => Self::Staged { page: PageNumber::read(input)?, age: input.take_gamma(0)?.checked_sub(1) },
+            _ => Self::Assemble { page: PageNumber::read(input)?, age: input.take_gamma(0)?.checked_sub(1) },
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The records and keys of a server's set, and all that the untyped fanout may ask about them.
 
-use super::fanout::Source;
+use super::fanout::RecordStore;
 use super::layout::Lanes;
 use super::table::{CHECKED, Table};
 use crate::ids::{KeyIndex, Row};
@@ -23,7 +23,7 @@ impl<T: Record, K> Store<T, K> {
     }
 }
 
-impl<T: Record, K: Eq + Hash + 'static> Source for Store<T, K> {
+impl<T: Record, K: Eq + Hash + 'static> RecordStore for Store<T, K> {
     fn find_row(&self, id: i64) -> Option<Row> {
         self.table.ids.get(id)
     }

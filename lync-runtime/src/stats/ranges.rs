@@ -3,7 +3,7 @@
 use super::shape::{Leaf, Number, Reading, Shape, Short, children};
 use super::{FieldStats, SetStats, Tighter, ValueStats};
 use crate::ids::Row;
-use crate::set::{Source, Spent};
+use crate::set::{FieldBits, RecordStore};
 use lync_codec::{BitReader, BitWriter, Cost, Describer, Fields, Line, bits_for};
 
 /// The step that is proposed for a float which has none.
@@ -29,7 +29,7 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
-    pub fn new(name: String, source: &dyn Source) -> Self {
+    pub fn new(name: String, source: &dyn RecordStore) -> Self {
         let (record, describe, fields) = source.kind();
         let description =
             Describer::run(|describer| describer.protecting_owner_only(|describer| describer.field(&name, describe)));
@@ -48,7 +48,7 @@ impl Seen {
         Self { fields: fields.collect(), name, record, scratch: BitWriter::default() }
     }
 
-    fn read(&mut self, source: &dyn Source, row: Row, index: usize, text: Option<&mut String>) -> Option<()> {
+    fn read(&mut self, source: &dyn RecordStore, row: Row, index: usize, text: Option<&mut String>) -> Option<()> {
         let field = &mut self.fields[index];
         self.scratch.clear();
         source.encode_fields(row, Fields::one(index), &mut self.scratch);
@@ -56,7 +56,7 @@ impl Seen {
         Reading { input: BitReader::new(self.scratch.finish()), leaves: &mut field.leaves, text }.read(&field.shape)
     }
 
-    pub fn observe(&mut self, source: &dyn Source, row: Row, fields: Fields) {
+    pub fn observe(&mut self, source: &dyn RecordStore, row: Row, fields: Fields) {
         for index in fields.iter() {
             if !self.fields[index].leaves.is_empty() {
                 self.read(source, row, index, None);
@@ -72,7 +72,7 @@ impl Seen {
     }
 
     /// Each field of a record, as text.
-    pub fn show(&mut self, source: &dyn Source, row: Row) -> Vec<String> {
+    pub fn show(&mut self, source: &dyn RecordStore, row: Row) -> Vec<String> {
         let show = |index: usize| {
             let mut text = String::new();
             // A rotation's bits mean nothing without its codec, but its type can give the numbers.
@@ -88,7 +88,7 @@ impl Seen {
         (0..source.kind().2.len()).map(show).collect()
     }
 
-    pub fn figures(&self, spent: &[Spent]) -> SetStats {
+    pub fn figures(&self, spent: &[FieldBits]) -> SetStats {
         let fields = self.fields.iter().zip(spent).map(|(field, spent)| {
             let values = field.leaves.iter().filter(|leaf| leaf.least <= leaf.greatest).map(|leaf| {
                 let round = |value| if leaf.is_whole() { value } else { Short(value).rounded() };

@@ -42,6 +42,8 @@ pub enum Check {
     Tenure,
     /// Two objects got one id.
     Id,
+    /// One of the server's own structures is inconsistent.
+    Invariant,
     Panic,
 }
 

@@ -102,6 +102,7 @@ impl<S: Schema> Run<S> {
             self.models.iter_mut().try_for_each(|model| model.act(&mut self.world))?;
         }
         self.world.sim.server().flush();
+        self.check_invariants()?;
         self.world.check_flush()?;
         self.models.iter_mut().try_for_each(|model| model.flushed(&mut self.world, tick))?;
         self.each_client(Self::step_client)
@@ -177,6 +178,10 @@ impl<S: Schema> Run<S> {
         Ok(())
     }
 
+    fn check_invariants(&mut self) -> Outcome {
+        self.world.sim.server().check_invariants().map_err(|text| Failure { check: Check::Invariant, text })
+    }
+
     /// Stragglers must change nothing, and then a flush with nothing to say must send nothing.
     fn fall_silent(&mut self) -> Outcome {
         if self.world.random.u8(..4) > 0 {
@@ -198,6 +203,7 @@ impl<S: Schema> Run<S> {
         let tick = self.world.tick();
         self.models.iter_mut().try_for_each(|model| model.act(&mut self.world))?;
         self.world.sim.server().shut_down();
+        self.check_invariants()?;
         self.world.shut = true;
         self.models.iter_mut().try_for_each(|model| model.flushed(&mut self.world, tick))?;
         for _ in 0..PATIENCE {

@@ -1,25 +1,25 @@
 //! Finding the oldest of one client's backlogs, without a look at each of them in every flush.
 
-use super::link::Link;
-use super::queue::{Kind, Queue};
+use super::queue::{SendQueue, Traffic};
+use super::subscription::Subscriptions;
 use crate::Tick;
 use crate::ids::PageNumber;
-use crate::slab::Slab;
 use std::collections::BTreeMap;
 
-/// The links that had a backlog at some flush. Backlogs that began later cannot be the oldest until all of those have
-/// been served, and only then is the list made again.
+/// The subscriptions that had a backlog at the flush of `listed_at`, by the age of that backlog. One that began later
+/// cannot be the oldest until all of these have been served, and only then is the list made again.
 #[derive(Default)]
-pub(super) struct Ages {
-    /// Serving a link leaves it under too early a tick, which is mended when that tick is the first.
+pub(super) struct BacklogAges {
+    /// An entry is not updated when its backlog is served, so its tick may be too early. That is corrected when it
+    /// comes first.
     by_tick: BTreeMap<Tick, Vec<PageNumber>>,
     listed_at: Tick,
-    /// How many more links may be noted before the list is given up, which keeps it from growing for ever.
+    /// How many more entries `note` may add. After that the list is dropped and made again, which bounds its size.
     spare: usize,
 }
 
-impl Ages {
-    /// A link has been handed changes that have waited elsewhere since the tick `since`.
+impl BacklogAges {
+    /// Notes that a backlog has taken over changes that have waited elsewhere since the tick `since`.
     pub fn note(&mut self, number: PageNumber, since: Tick) {
         if since >= self.listed_at || self.by_tick.is_empty() {
             return;
@@ -33,9 +33,10 @@ impl Ages {
     }
 
     /// The oldest tick in any backlog, or `NEVER`, at the end of the flush of `tick`.
-    pub fn oldest(&mut self, links: &Slab<PageNumber, Link>, queue: &Queue, tick: Tick) -> Tick {
-        let since =
-            |number| links.get(number).and_then(|link| link.backlog.as_ref()).map_or(Tick::NEVER, |owed| owed.since());
+    pub fn oldest(&mut self, subscriptions: &Subscriptions, queue: &SendQueue, tick: Tick) -> Tick {
+        let since = |number| {
+            subscriptions.get(number).and_then(|found| found.backlog()).map_or(Tick::NEVER, |backlog| backlog.since())
+        };
         while let Some((listed, mut numbers)) = self.by_tick.pop_first() {
             while let Some(number) = numbers.pop_if(|number| since(*number) != listed) {
                 if since(number) <= self.listed_at {
@@ -48,7 +49,7 @@ impl Ages {
             }
         }
         (self.listed_at, self.spare) = (tick, 0);
-        for number in queue.pages(Kind::Reliable).filter(|&number| since(number) != Tick::NEVER) {
+        for number in queue.pages(Traffic::Reliable).filter(|&number| since(number) != Tick::NEVER) {
             self.by_tick.entry(since(number)).or_default().push(number);
             self.spare += 1;
         }

@@ -1,25 +1,29 @@
 //! The reliable changes of one page that a client has not been sent: a few bit masks, however long it waits.
 
 use crate::Tick;
+use crate::invariant::{Checked, ensure};
 use crate::set::slots::{Slot, Slots};
 use lync_codec::Fields;
 use smallvec::SmallVec;
 
 /// Which slots have what kind of change. The values are read from the records when they are sent.
 #[derive(Default)]
-pub(super) struct Delta {
-    /// Every slot that has any.
+pub(super) struct SlotChanges {
+    /// Every slot that has a change of any kind.
     pub slots: Slots,
     pub added: Slots,
-    /// The slots whose records the client holds, but has not been told are here.
+    /// The slots whose records came from another page. The client holds them detached, and is yet to be told their
+    /// slots.
     pub moved: Slots,
     pub jumped: Slots,
     fields: SmallVec<[(usize, Slots); 1]>,
 }
 
-impl Delta {
+impl SlotChanges {
     pub fn reset(&mut self) {
-        (self.slots, self.added, self.moved, self.jumped) = Default::default();
+        for mask in [&mut self.slots, &mut self.added, &mut self.moved, &mut self.jumped] {
+            *mask = Slots::NONE;
+        }
         self.fields.clear();
     }
 
@@ -35,11 +39,13 @@ impl Delta {
         if jump {
             self.jumped |= slot;
         }
-        fields.iter().for_each(|field| self.change_field(field, slot));
+        for field in fields.iter() {
+            self.change_field(field, slot);
+        }
     }
 
     #[inline]
-    pub fn change_field(&mut self, field: usize, slots: Slots) {
+    fn change_field(&mut self, field: usize, slots: Slots) {
         self.slots |= slots;
         match self.fields.iter_mut().find(|(listed, _)| *listed == field) {
             Some((_, changed)) => *changed |= slots,
@@ -58,8 +64,17 @@ impl Delta {
         self.fields.iter().any(|&(field, slots)| fields.contains(field) && !slots.is_empty())
     }
 
-    pub fn clear_fields(&mut self, slots: Slots, fields: Fields) {
-        self.fields.iter_mut().filter(|(field, _)| fields.contains(*field)).for_each(|(_, changed)| *changed -= slots);
+    /// The slots that have jumped and that the client already has a record in.
+    pub fn jumps_in_place(&self) -> Slots {
+        self.jumped - self.added - self.moved
+    }
+
+    fn clear_fields(&mut self, slots: Slots, fields: Fields) {
+        for (field, changed) in &mut self.fields {
+            if fields.contains(*field) {
+                *changed -= slots;
+            }
+        }
     }
 
     fn clear(&mut self, slots: Slots) {
@@ -68,11 +83,18 @@ impl Delta {
         }
         self.clear_fields(slots, Fields(u64::MAX));
     }
+
+    pub fn check(&self, occupied: Slots) -> Checked {
+        let all = self.fields.iter().fold(self.added | self.moved | self.jumped, |all, &(_, slots)| all | slots);
+        ensure((all - self.slots).is_empty(), "every kind of change is included in `slots`")?;
+        ensure((self.slots - occupied).is_empty(), "only an occupied slot has changes")?;
+        ensure((self.added & self.moved).is_empty(), "no record is both added and moved")
+    }
 }
 
 /// One slot's part of a backlog.
 #[derive(Clone, Copy)]
-pub(super) struct Owed {
+pub(super) struct UnsentChange {
     pub added: bool,
     pub moved: bool,
     pub jumped: bool,
@@ -81,17 +103,17 @@ pub(super) struct Owed {
     pub since: Tick,
 }
 
-impl Owed {
+impl UnsentChange {
     pub fn nothing(since: Tick) -> Self {
         Self { added: false, moved: false, jumped: false, parked: false, fields: Fields::NONE, since }
     }
 }
 
-/// Slots are sent in rounds, the oldest first, so that the tick through which all is sent advances even if the
-/// backlog never empties.
+/// Slots are sent in *rounds*. The present round holds the slots with the oldest changes, and the others wait until it
+/// is empty. So the tick through which everything is sent advances even if the backlog never empties.
 pub(super) struct Backlog {
-    pub delta: Delta,
-    /// The slots that are too large for a turn and wait for the stage, which knows since when.
+    changes: SlotChanges,
+    /// The slots that are sent in pieces. They are in no round, and their transfers record how long they have waited.
     parked: Slots,
     round: Slots,
     /// The oldest tick of which a slot of this round has unsent changes, and the same for the other slots.
@@ -102,11 +124,16 @@ pub(super) struct Backlog {
 impl Default for Backlog {
     fn default() -> Self {
         let (since, next_since) = (Tick::NEVER, Tick::NEVER);
-        Self { delta: Delta::default(), parked: Slots::NONE, round: Slots::NONE, since, next_since }
+        Self { changes: SlotChanges::default(), parked: Slots::NONE, round: Slots::NONE, since, next_since }
     }
 }
 
 impl Backlog {
+    #[inline]
+    pub fn changes(&self) -> &SlotChanges {
+        &self.changes
+    }
+
     /// The slots to send next. It is empty only if nothing is left that is not parked.
     pub fn round(&self) -> Slots {
         self.round
@@ -120,20 +147,37 @@ impl Backlog {
         self.since
     }
 
-    pub fn merge(&mut self, news: &Delta, tick: Tick) {
-        self.delta.slots |= news.slots;
-        self.delta.added |= news.added - self.delta.moved;
-        self.delta.jumped |= news.jumped;
-        news.fields.iter().for_each(|&(field, slots)| self.delta.change_field(field, slots));
-        self.age(news.slots, tick);
+    pub fn add(&mut self, slots: Slots, tick: Tick) {
+        self.changes.add(slots);
+        self.schedule(slots, tick);
     }
 
-    /// Notes that these slots, which are in the delta, have changes from the tick `since`.
-    pub fn age(&mut self, slots: Slots, since: Tick) {
+    pub fn change_field(&mut self, field: usize, slots: Slots, tick: Tick) {
+        self.changes.change_field(field, slots);
+        self.schedule(slots, tick);
+    }
+
+    /// Adds the changes of the flush of `tick`. A record that the client holds detached stays a move, not an add.
+    pub fn merge(&mut self, new: &SlotChanges, tick: Tick) {
+        self.changes.slots |= new.slots;
+        self.changes.added |= new.added - self.changes.moved;
+        self.changes.jumped |= new.jumped;
+        for &(field, slots) in &new.fields {
+            self.changes.change_field(field, slots);
+        }
+        self.schedule(new.slots, tick);
+    }
+
+    /// Puts slots whose oldest change is from the tick `since` into this round or the next.
+    fn schedule(&mut self, slots: Slots, since: Tick) {
         let slots = slots - self.parked - self.round;
         if slots.is_empty() {
-        } else if since < self.since {
-            // The round makes way instead of taking on the older tick, which moves could otherwise spread for ever.
+            return;
+        }
+        if since < self.since {
+            // A record has moved in with changes older than this round's. It gets a round to itself, and the present
+            // round joins the next. If the whole round took on the older tick, its records could carry that tick to
+            // other pages as they move, and the oldest unsent tick might never advance.
             (self.round, self.next_since, self.since) = (slots, self.next_since.min(self.since), since);
         } else if since == self.since {
             self.round |= slots;
@@ -142,9 +186,9 @@ impl Backlog {
         }
     }
 
-    /// Forgets all that is owed for these slots.
+    /// Forgets all that is unsent for these slots.
     pub fn clear(&mut self, slots: Slots) {
-        self.delta.clear(slots);
+        self.changes.clear(slots);
         self.parked -= slots;
         self.leave_round(slots);
     }
@@ -157,37 +201,53 @@ impl Backlog {
         since
     }
 
+    /// Forgets some fields of a parked slot, which its transfer has taken over.
+    pub fn clear_parked_fields(&mut self, slot: Slot, fields: Fields) {
+        self.changes.clear_fields(Slots::one(slot), fields);
+    }
+
     fn leave_round(&mut self, slots: Slots) {
         self.round -= slots;
         if self.round.is_empty() {
-            self.round = self.delta.slots - self.parked;
+            self.round = self.changes.slots - self.parked;
             self.since = if self.round.is_empty() { Tick::NEVER } else { self.next_since };
             self.next_since = Tick::NEVER;
         }
     }
 
-    pub fn take(&mut self, slot: Slot) -> Option<Owed> {
-        let Delta { slots, added, moved, jumped, .. } = self.delta;
-        let owed = slots.contains(slot).then(|| Owed {
+    pub fn take(&mut self, slot: Slot) -> Option<UnsentChange> {
+        let SlotChanges { slots, added, moved, jumped, .. } = self.changes;
+        let unsent = slots.contains(slot).then(|| UnsentChange {
             added: added.contains(slot),
             moved: moved.contains(slot),
             jumped: jumped.contains(slot),
             parked: self.parked.contains(slot),
-            fields: self.delta.fields_of(slot),
+            fields: self.changes.fields_of(slot),
             since: if self.round.contains(slot) { self.since } else { self.next_since },
         })?;
         self.clear(Slots::one(slot));
-        Some(owed)
+        Some(unsent)
     }
 
-    /// Replaces what is owed for a slot.
-    pub fn put(&mut self, slot: Slot, owed: Owed) {
+    /// Replaces what is unsent for a slot.
+    pub fn put(&mut self, slot: Slot, unsent: UnsentChange) {
         let only = |wanted| Slots::one_if(wanted, slot);
         self.clear(Slots::one(slot));
-        self.delta.change(slot, owed.fields, owed.jumped);
-        self.delta.added |= only(owed.added);
-        self.delta.moved |= only(owed.moved);
-        self.parked |= only(owed.parked);
-        self.age(Slots::one(slot), owed.since);
+        self.changes.change(slot, unsent.fields, unsent.jumped);
+        self.changes.added |= only(unsent.added);
+        self.changes.moved |= only(unsent.moved);
+        self.parked |= only(unsent.parked);
+        self.schedule(Slots::one(slot), unsent.since);
+    }
+
+    pub fn check(&self, occupied: Slots) -> Checked {
+        self.changes.check(occupied)?;
+        let waiting = self.changes.slots - self.parked;
+        ensure((self.parked - self.changes.slots).is_empty(), "a parked slot has changes")?;
+        ensure((self.round - waiting).is_empty(), "a round's slots have changes and are not parked")?;
+        ensure(self.round.is_empty() == waiting.is_empty(), "there is a round while any slot waits")?;
+        ensure(self.round.is_empty() == (self.since == Tick::NEVER), "a round has a tick")?;
+        let next_is_later = self.since <= self.next_since && self.next_since != Tick::NEVER;
+        ensure(waiting == self.round || next_is_later, "the next round has a tick, no older than this round's")
     }
 }

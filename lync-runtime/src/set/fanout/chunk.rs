@@ -1,8 +1,8 @@
 //! Writing a chunk: the newest values of one page, for a datagram. `mirror::chunk` reads them.
 
 use super::column::Column;
-use super::records::Encoder;
-use super::tally::Tally;
+use super::encoder::Encoder;
+use super::tally::BitTally;
 use crate::Tick;
 use crate::set::layout::{ColumnLayout, unrolled};
 use crate::set::slots::Slots;
@@ -12,42 +12,53 @@ use smallvec::SmallVec;
 
 /// All that a chunk depends on besides its page. Clients with the same window get the same bits.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Window {
-    /// The client needs what was published after this tick,
+pub(super) struct ChunkWindow {
+    /// The client needs what was published after this tick.
     pub since: Tick,
-    /// and after the first of these and through the second.
+    /// It also needs what was last published after the first of these ticks and through the second.
     pub lost: Option<(Tick, Tick)>,
     /// It holds values from this tick or later; `ZERO` if that is not known.
     pub confirmed: Tick,
-    /// It knows which record each slot held at this tick, if it has the record at all.
-    pub settled: Tick,
+    /// It has heard of every reset through this tick. A chunk gives the tick of each later one, so that the client
+    /// applies no value to a slot's previous record.
+    pub resets_known: Tick,
 }
 
-impl Window {
-    /// The same for a page in which nothing has arrived or jumped since `last_birth`, so that more clients share it.
+impl ChunkWindow {
+    /// An equivalent window for a page with no reset after `last_reset`. Windows that differ only in later ticks become
+    /// equal, so that more clients share a chunk.
     #[inline]
-    pub fn settled_by(self, last_birth: Tick) -> Self {
-        Self { settled: self.settled.min(last_birth), ..self }
+    pub fn normalized(self, last_reset: Tick) -> Self {
+        Self { resets_known: self.resets_known.min(last_reset), ..self }
     }
 }
 
 impl Encoder<'_> {
     /// The slots of each column that the window takes in.
-    pub fn changed(&self, window: Window) -> impl Iterator<Item = Slots> {
-        self.page.columns.iter().map(move |column| column.changed(window.since, window.lost) & self.page.occupied)
+    pub fn changed(&self, window: ChunkWindow) -> impl Iterator<Item = Slots> {
+        self.page.columns.iter().map(move |column| column.changed(window.since, window.lost) & self.page.occupied())
     }
 
     /// Writes nothing at all if the window takes in no slot.
-    pub fn chunk(&self, window: Window, tick: Tick, tick_hz: u32, out: &mut BitWriter, mut tally: Option<&mut Tally>) {
+    pub fn chunk(
+        &self,
+        window: ChunkWindow,
+        tick: Tick,
+        tick_hz: u32,
+        out: &mut BitWriter,
+        mut tally: Option<&mut BitTally>,
+    ) {
         let changed: SmallVec<[Slots; 4]> = self.changed(window).collect();
         let all = changed.iter().fold(Slots::NONE, |all, &slots| all | slots);
         if all.is_empty() {
             return;
         }
-        let doubtful = if self.page.last_birth > window.settled { all } else { Slots::NONE };
-        let young = doubtful.filter(|slot| self.page.birth(slot) > window.settled);
-        write_optional(young, out);
-        young.iter().for_each(|slot| out.put_gamma(tick.since(self.page.birth(slot)), 1));
+        let candidates = if self.page.last_reset() > window.resets_known { all } else { Slots::NONE };
+        let recently_reset = candidates.filter(|slot| self.page.reset_at(slot) > window.resets_known);
+        write_optional(recently_reset, out);
+        for slot in recently_reset.iter() {
+            out.put_gamma(tick.since(self.page.reset_at(slot)), 1);
+        }
 
         let mut previous = Slots::NONE;
         for ((column, layout), &slots) in self.page.columns.iter().zip(&self.layout.columns).zip(&changed) {
@@ -80,7 +91,7 @@ impl Encoder<'_> {
         let mut value = BitWriter::default();
         for slot in slots.iter() {
             value.clear();
-            self.source.encode_fields(self.page.row(slot), Fields::one(layout.field), &mut value);
+            self.store.encode_fields(self.page.row(slot), Fields::one(layout.field), &mut value);
             let bits = value.len();
             out.put_gamma(bits as u64, 4);
             out.put_bits(value.finish(), bits);
@@ -111,7 +122,9 @@ fn write_lanes(
     });
     out.put_bool(window.is_some());
     if let Some((low, escaped)) = &window {
-        low.iter().for_each(|&bits| out.put_gamma(bits.into(), 0));
+        for &bits in low {
+            out.put_gamma(bits.into(), 0);
+        }
         write_optional(*escaped, out);
     }
     let (low, escaped) = window.as_ref().map_or((full, Slots::NONE), |(low, escaped)| (low, *escaped));
@@ -121,7 +134,7 @@ fn write_lanes(
         |count| {
             for slot in slots.iter() {
                 let (values, widths) = (column.lanes(slot, count), if escaped.contains(slot) { full } else { low });
-                // The writer is in memory, so lanes are gathered in a register until they fill it.
+                // Each `put` goes through memory, so lanes are gathered in a register and written together.
                 let (mut word, mut used) = (0, 0);
                 for (&value, &bits) in values.iter().zip(&widths[..count]) {
                     if used > 32 {

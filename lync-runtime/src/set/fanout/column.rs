@@ -1,11 +1,14 @@
 //! One newest field of one page: its values, when they were published, and how far they have moved.
 //!
-//! A client may hold any value from the last tick that it confirmed onwards, even one that an add carried and that
-//! was never published. So each publication logs the longest *path* that a lane has taken since the one before, and
-//! a chunk sends as many low bits as cover the sum of those since the confirmed tick. A slot that has moved much
-//! further than the rest is *escaped*: left out of those paths, and sent whole until its tick is confirmed.
+//! A chunk carries only the low bits of each lane, and the client takes the nearest value to its own that ends in those
+//! bits. Its own may be any value since the last tick that it confirmed, even one that an add carried and that was
+//! never published. So each publication logs the longest *path*, the sum of a lane's steps, that any slot has taken
+//! since the one before, and a chunk sends enough bits to cover the sum of those paths since the confirmed tick. A slot
+//! that has moved much further than the rest is *escaped*: it is left out of the paths, and is sent whole until the
+//! client confirms that tick.
 
 use crate::Tick;
+use crate::invariant::{Checked, ensure};
 use crate::set::layout::{ColumnLayout, Lanes, MAX_LANES, Widths, step, unrolled};
 use crate::set::slots::{Slot, Slots};
 use std::collections::VecDeque;
@@ -17,9 +20,9 @@ const SHORT_PATH: u32 = 8;
 
 /// The slots of a column that one flush published.
 #[derive(Default)]
-pub(super) struct Publication {
-    pub tick: Tick,
-    pub slots: Slots,
+struct Publication {
+    tick: Tick,
+    slots: Slots,
     escaped: Slots,
     /// The longest path of each lane among the other slots.
     paths: Widths,
@@ -30,11 +33,11 @@ pub(super) struct Column {
     /// For each slot, its lanes and then the path that each has taken since the slot was last published.
     cells: Vec<u32>,
     /// The slots that have changed since they were last published.
-    pub pending: Slots,
-    pub latest: Publication,
+    pending: Slots,
+    latest: Publication,
     /// The publications before the latest, oldest first.
     log: VecDeque<Publication>,
-    /// The last publication that the log has dropped, and the slots of all that it has.
+    /// The tick of the last publication that the log has dropped, and the slots of all those that it has dropped.
     dropped: (Tick, Slots),
     /// With `hz`, the earliest time for each slot's next publication, in ticks times `hz`.
     due: Vec<u64>,
@@ -43,7 +46,20 @@ pub(super) struct Column {
 impl Column {
     pub fn grow(&mut self, layout: &ColumnLayout) {
         self.cells.resize(self.cells.len() + 2 * layout.widths.len(), 0);
-        self.due.extend(layout.hz.map(|_| 0));
+        if layout.hz.is_some() {
+            self.due.push(0);
+        }
+    }
+
+    #[inline]
+    pub fn pending(&self) -> Slots {
+        self.pending
+    }
+
+    /// The slots that the flush of `tick` published. It must be the latest flush.
+    #[inline]
+    pub fn published_at(&self, tick: Tick) -> Slots {
+        if self.latest.tick == tick { self.latest.slots } else { Slots::NONE }
     }
 
     #[inline]
@@ -61,7 +77,7 @@ impl Column {
         self.cells[2 * count * usize::from(slot)..][..2 * count].split_at_mut(count)
     }
 
-    pub fn restart(&mut self, slot: Slot, lanes: &Lanes, layout: &ColumnLayout) {
+    pub fn reset(&mut self, slot: Slot, lanes: &Lanes, layout: &ColumnLayout) {
         let (values, paths) = self.cell(slot, layout.widths.len());
         for ((value, path), &new) in values.iter_mut().zip(paths).zip(&lanes.values) {
             (*value, *path) = (new, 0);
@@ -70,7 +86,9 @@ impl Column {
     }
 
     pub fn vacate(&mut self, slot: Slot) {
-        self.due.get_mut(usize::from(slot)).into_iter().for_each(|due| *due = 0);
+        if let Some(due) = self.due.get_mut(usize::from(slot)) {
+            *due = 0;
+        }
         self.pending -= Slots::one(slot);
         self.dropped.1 -= Slots::one(slot);
     }
@@ -98,9 +116,9 @@ impl Column {
         self.pending |= Slots::one_if(changed, slot);
     }
 
-    /// Publishes the pending slots whose turn it is. Returns whether there were any.
+    /// Publishes the pending slots that `hz` does not hold back. Returns whether there were any.
     pub fn publish(&mut self, tick: Tick, tick_hz: u32, layout: &ColumnLayout) -> bool {
-        let slots = layout.hz.map_or(self.pending, |hz| self.take_turns(tick, tick_hz, hz.into()));
+        let slots = layout.hz.map_or(self.pending, |hz| self.take_due(tick, tick_hz, hz.into()));
         if slots.is_empty() {
             return false;
         }
@@ -130,12 +148,13 @@ impl Column {
         true
     }
 
-    fn take_turns(&mut self, tick: Tick, tick_hz: u32, hz: u64) -> Slots {
+    fn take_due(&mut self, tick: Tick, tick_hz: u32, hz: u64) -> Slots {
         let now = tick.0 * hz;
         self.pending.filter(|slot| {
             let due = &mut self.due[usize::from(slot)];
             let Some(late) = now.checked_sub(*due) else { return false };
-            // Keeping the part of a tick that it was late by makes exact a rate that does not divide the tick's.
+            // The next time is counted from when this one was due, if that was less than a tick ago. This keeps the
+            // rate exact when `hz` does not divide the tick rate.
             *due = now - if late < hz { late } else { 0 } + u64::from(tick_hz);
             true
         })
@@ -149,10 +168,9 @@ impl Column {
             |count| {
                 let mut longest = [0; MAX_LANES];
                 for slot in slots.iter() {
-                    longest
-                        .iter_mut()
-                        .zip(self.paths(slot, count))
-                        .for_each(|(longest, &path)| *longest = path.max(*longest));
+                    for (longest, &path) in longest.iter_mut().zip(self.paths(slot, count)) {
+                        *longest = path.max(*longest);
+                    }
                 }
                 Widths::from_slice(&longest[..count])
             },
@@ -161,13 +179,16 @@ impl Column {
 
     /// The slots that it is cheaper to send whole than to widen all the others for.
     fn outliers(&self, slots: Slots, widths: &[u32]) -> Slots {
-        /// A sign, and the growth of the sum over a round trip.
+        /// The bits that a lane needs beyond those of its path: one for the sign, and one as paths add up over a round
+        /// trip.
         const MARGIN: u32 = 2;
         /// What it costs to name an escaped slot.
         const ESCAPE_BITS: u32 = 8;
         let size = |slot| bits(self.paths(slot, widths.len()).iter().fold(0, |all, &path| all | u64::from(path)));
         let mut histogram = [0u32; 33];
-        slots.iter().for_each(|slot| histogram[size(slot) as usize] += 1);
+        for slot in slots.iter() {
+            histogram[size(slot) as usize] += 1;
+        }
         let (whole, all) = (widths.iter().sum::<u32>() + ESCAPE_BITS, slots.len() as u32);
         let mut kept = 0;
         let costs = (0..).zip(histogram).filter(|&(_, count)| count > 0).map(|(size, count)| {
@@ -209,7 +230,7 @@ impl Column {
         if confirmed < self.dropped.0 || confirmed == Tick::ZERO {
             return None;
         }
-        // With `hz`, different slots are published at different ticks, but each only so often.
+        // With `hz` the log has an entry for most ticks, but any one slot is in at most this many of them.
         let turns = layout.hz.map_or(u64::MAX, |hz| self.latest.tick.since(confirmed).div_ceil((tick_hz / hz).into()));
         let mut widths = Widths::from_slice(&layout.widths);
         for (lane, width) in widths.iter_mut().enumerate() {
@@ -218,6 +239,17 @@ impl Column {
             *width = bits(2 * u64::min(sum, longest.saturating_mul(turns))).min(*width);
         }
         Some((widths, self.after(confirmed).fold(self.pending, |escaped, entry| escaped | entry.escaped)))
+    }
+
+    pub fn check(&self, occupied: Slots, layout: &ColumnLayout) -> Checked {
+        ensure((self.pending - occupied).is_empty(), "only an occupied slot has an unpublished value")?;
+        let at_rest = |slot| self.paths(slot, layout.widths.len()).iter().all(|&path| path == 0);
+        ensure((occupied - self.pending).iter().all(at_rest), "a slot that has moved is pending")?;
+        ensure(self.log.len() <= LOG, "a column's log is bounded")?;
+        let all = || self.log.iter().chain([&self.latest]);
+        let rising = all().is_sorted_by(|a, b| a.tick < b.tick) && all().all(|entry| self.dropped.0 <= entry.tick);
+        ensure(rising, "publications are logged in the order of their ticks")?;
+        ensure(all().all(|entry| (entry.escaped - entry.slots).is_empty()), "only a published slot is escaped")
     }
 }
 

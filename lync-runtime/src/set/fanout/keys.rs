@@ -1,8 +1,10 @@
-//! A set's keys: their audiences, and working out who has gained or lost sight of each.
+//! A set's keys: their audiences, and working out who has gained or lost change of each.
 
-use super::page::Page;
+use super::page::{Page, Pages};
 use crate::ids::{KeyIndex, PageIndex, Seat};
+use crate::invariant::{Checked, ensure};
 use crate::server::{Roster, RosterChange};
+use crate::set::layout::Layout;
 use crate::slab::Slab;
 use crate::{GroupId, Priority, To};
 use foldhash::{HashMap, HashSet};
@@ -10,7 +12,7 @@ use lync_codec::ClientId;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
-/// A priority, and those for single clients.
+/// A general priority, and the exceptions for single clients.
 #[derive(Default)]
 pub(in crate::set) struct Priorities {
     general: Priority,
@@ -20,7 +22,9 @@ pub(in crate::set) struct Priorities {
 impl Priorities {
     pub fn set(&mut self, client: Option<ClientId>, priority: Priority) {
         match client {
-            Some(client) => _ = self.clients.insert(client, priority),
+            Some(client) => {
+                self.clients.insert(client, priority);
+            }
             None => self.general = priority,
         }
     }
@@ -40,54 +44,74 @@ impl Priorities {
 
 #[derive(Default)]
 pub(in crate::set) struct Key {
-    /// Its place in the order in which keys were made. Keys are handled in this order, which hidden ones cannot affect.
-    pub(super) serial: u64,
+    /// Rises in the order in which keys are made. Keys are handled in this order, which hidden ones cannot affect.
+    serial: u64,
     audience: To,
     /// Who was in the audience at the last flush; sorted.
-    pub(super) viewers: SmallVec<[Seat; 4]>,
-    pub(super) pages: SmallVec<[PageIndex; 4]>,
-    /// Those of its pages that have a free slot.
-    pub(super) roomy: SmallVec<[PageIndex; 4]>,
-    pub(super) priorities: Priorities,
+    viewers: SmallVec<[Seat; 4]>,
+    pages: SmallVec<[PageIndex; 4]>,
+    /// Those of its pages that have a free slot. The last is filled first.
+    with_space: SmallVec<[PageIndex; 4]>,
+    priorities: Priorities,
+    /// How many records will be under it after the next flush.
     records: usize,
-    /// Whether it is in [`Keys::review`], and whether its viewers must then be worked out afresh.
+    /// Whether it is kept even when it has no records and no audience.
+    pinned: bool,
+    /// Whether it is in [`Keys::review`].
     in_review: bool,
+    /// Whether the next flush must work out its viewers afresh.
     new_audience: bool,
 }
 
 impl Key {
+    pub(super) fn serial(&self) -> u64 {
+        self.serial
+    }
+
     pub(super) fn audience(&self) -> &To {
         &self.audience
     }
 
-    pub(super) fn add_page(&mut self, index: PageIndex, page: &mut Page) {
-        page.position = self.pages.len() as u32;
-        self.pages.push(index);
-        self.add_roomy(index, page);
+    pub(super) fn viewers(&self) -> &[Seat] {
+        &self.viewers
     }
 
-    pub(super) fn add_roomy(&mut self, index: PageIndex, page: &mut Page) {
-        page.roomy_position = self.roomy.len() as u32;
-        self.roomy.push(index);
+    pub(super) fn pages(&self) -> &[PageIndex] {
+        &self.pages
     }
 
-    /// Takes an empty page out of both lists.
-    pub(super) fn remove_page(&mut self, index: PageIndex, pages: &mut Slab<PageIndex, Page>) {
-        let Page { position, roomy_position, .. } = pages[index];
-        self.pages.swap_remove(position as usize);
-        self.roomy.swap_remove(roomy_position as usize);
-        if let Some(&moved) = self.pages.get(position as usize) {
-            pages[moved].position = position;
+    pub(super) fn page_to_fill(&self) -> Option<PageIndex> {
+        self.with_space.last().copied()
+    }
+
+    pub(super) fn priority(&self, client: ClientId) -> Priority {
+        self.priorities.get(client)
+    }
+
+    fn check_pages(&self, index: KeyIndex, pages: &Pages, layout: &Layout) -> Checked {
+        let mut with_space = 0;
+        for (position, &listed) in (0..).zip(&self.pages) {
+            let page = pages.get(listed).filter(|page| page.key == index && page.position == position);
+            let page = page.ok_or("a key's page knows its key and its position")?;
+            ensure(!page.occupied().is_empty(), "a key has no empty page")?;
+            let mut seats: Vec<Seat> = page.subscribers.iter().map(|&(seat, _)| seat).collect();
+            seats.sort_unstable();
+            ensure(seats == self.viewers[..], "a page's subscribers are its key's viewers")?;
+            if !page.is_full(layout) {
+                ensure(
+                    self.with_space.get(page.space_position as usize) == Some(&listed),
+                    "a page with space is listed",
+                )?;
+                with_space += 1;
+            }
         }
-        if let Some(&moved) = self.roomy.get(roomy_position as usize) {
-            pages[moved].roomy_position = roomy_position;
-        }
+        ensure(with_space == self.with_space.len(), "no full page is listed as having space")
     }
 }
 
-/// A client that has gained or lost sight of a key. The order of the fields is the order in which they are applied.
+/// A client that has gained or lost change of a key. The order of the fields is the order in which they are applied.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct SightChange {
+pub(super) struct VisibilityChange {
     serial: u64,
     pub gained: bool,
     pub seat: Seat,
@@ -97,21 +121,31 @@ pub(super) struct SightChange {
 #[derive(Default)]
 pub(in crate::set) struct Keys {
     keys: Slab<KeyIndex, Key>,
-    made: u64,
+    keys_made: u64,
+    pages_made: u64,
     /// The keys whose audience takes in a client merely for joining.
     open: HashSet<KeyIndex>,
     by_group: HashMap<GroupId, HashSet<KeyIndex>>,
-    /// The keys that may have other viewers now, or may be of no more use.
+    /// The keys that the next flush must look at, because their viewers may have changed or they may be unused.
     review: Vec<KeyIndex>,
-    /// Single clients who have been named in a key's audience.
+    /// The clients that have been shown or hidden one by one since the last flush.
     named: Vec<(KeyIndex, ClientId)>,
     scratch: Vec<Seat>,
 }
 
 impl Keys {
     pub(super) fn create(&mut self) -> KeyIndex {
-        self.made += 1;
-        self.keys.insert(Key { serial: self.made, ..Key::default() })
+        self.keys_made += 1;
+        self.keys.insert(Key { serial: self.keys_made, ..Key::default() })
+    }
+
+    /// Makes the one key of a set that everyone sees at first. It is never dropped, since it would be made again with
+    /// everyone as its audience, even if the game had chosen nobody.
+    pub(super) fn create_public(&mut self) -> KeyIndex {
+        let index = self.create();
+        self.set_audience(index, To::All);
+        self.keys[index].pinned = true;
+        index
     }
 
     pub fn set_audience(&mut self, index: KeyIndex, audience: To) {
@@ -121,8 +155,12 @@ impl Keys {
             let old = std::mem::replace(&mut key.audience, audience);
             self.unlist(index, &old);
             let audience = &self.keys[index].audience;
-            self.open.extend(audience.is_open().then_some(index));
-            audience.groups().iter().for_each(|&group| _ = self.by_group.entry(group).or_default().insert(index));
+            if audience.is_open() {
+                self.open.insert(index);
+            }
+            for &group in audience.groups() {
+                self.by_group.entry(group).or_default().insert(index);
+            }
         }
     }
 
@@ -157,6 +195,43 @@ impl Keys {
         }
     }
 
+    /// Makes an empty page under a key.
+    pub(super) fn add_page(&mut self, key: KeyIndex, pages: &mut Pages, layout: &Layout) -> PageIndex {
+        self.pages_made += 1;
+        let index = pages.insert(Page::new(key, self.pages_made, layout));
+        pages[index].position = self.keys[key].pages.len() as u32;
+        self.keys[key].pages.push(index);
+        self.page_has_space(index, &mut pages[index]);
+        index
+    }
+
+    /// Notes that a page is new, or was full and is about to lose a record.
+    pub(super) fn page_has_space(&mut self, index: PageIndex, page: &mut Page) {
+        let with_space = &mut self.keys[page.key].with_space;
+        page.space_position = with_space.len() as u32;
+        with_space.push(index);
+    }
+
+    /// Notes that a key's [`page_to_fill`](Key::page_to_fill) is now full.
+    pub(super) fn page_filled(&mut self, key: KeyIndex) {
+        self.keys[key].with_space.pop();
+    }
+
+    /// Takes an empty page from its key. The page itself is freed at the start of the next flush.
+    pub(super) fn remove_page(&mut self, index: PageIndex, pages: &mut Pages) {
+        let Page { key, position, space_position, .. } = pages[index];
+        let key = &mut self.keys[key];
+        key.pages.swap_remove(position as usize);
+        key.with_space.swap_remove(space_position as usize);
+        if let Some(&moved) = key.pages.get(position as usize) {
+            pages[moved].position = position;
+        }
+        if let Some(&moved) = key.with_space.get(space_position as usize) {
+            pages[moved].space_position = space_position;
+        }
+    }
+
+    /// A key, which the next flush will now look at.
     fn reviewed(&mut self, index: KeyIndex) -> &mut Key {
         let key = &mut self.keys[index];
         if !std::mem::replace(&mut key.in_review, true) {
@@ -177,12 +252,14 @@ impl Keys {
         }
     }
 
-    /// Brings every key's viewers up to date, and lists the differences in `sights`, sorted.
-    pub(super) fn follow(&mut self, roster: &Roster, sights: &mut Vec<SightChange>) {
+    /// Brings every key's viewers up to date, and lists the differences in `changes`, sorted.
+    pub(super) fn update_viewers(&mut self, roster: &Roster, changes: &mut Vec<VisibilityChange>) {
         for &change in roster.changes() {
             if let RosterChange::GroupRemoved(group) = change {
                 let keys = self.by_group.remove(&group).unwrap_or_default();
-                keys.into_iter().for_each(|index| self.reviewed(index).new_audience = true);
+                for index in keys {
+                    self.reviewed(index).new_audience = true;
+                }
             }
         }
         for &index in &self.review {
@@ -190,50 +267,92 @@ impl Keys {
             if std::mem::take(&mut key.new_audience) {
                 key.audience.resolve(roster, &mut self.scratch);
                 let serial = key.serial;
-                let sight = |gained| move |&seat: &Seat| SightChange { serial, gained, seat, key: index };
-                sights.extend(missing(&key.viewers, &self.scratch).map(sight(false)));
-                sights.extend(missing(&self.scratch, &key.viewers).map(sight(true)));
+                let change = |gained| move |&seat: &Seat| VisibilityChange { serial, gained, seat, key: index };
+                changes.extend(missing(&key.viewers, &self.scratch).map(change(false)));
+                changes.extend(missing(&self.scratch, &key.viewers).map(change(true)));
                 key.viewers = SmallVec::from_slice(&self.scratch);
             }
         }
-        let mut check = |index: KeyIndex, seat: Seat| {
+        let mut update = |index: KeyIndex, seat: Seat| {
             let key = &mut self.keys[index];
             let gained = roster.is_taken(seat) && key.audience.includes(seat, roster);
             match (key.viewers.binary_search(&seat), gained) {
                 (Err(at), true) => key.viewers.insert(at, seat),
-                (Ok(at), false) => _ = key.viewers.remove(at),
+                (Ok(at), false) => {
+                    key.viewers.remove(at);
+                }
                 _ => return,
             }
-            sights.push(SightChange { serial: key.serial, gained, seat, key: index });
+            changes.push(VisibilityChange { serial: key.serial, gained, seat, key: index });
         };
         for (index, client) in self.named.drain(..) {
-            roster.seat(client).inspect(|&seat| check(index, seat));
-        }
-        for &change in roster.changes() {
-            match change {
-                RosterChange::Joined(seat) => self.open.iter().for_each(|&index| check(index, seat)),
-                RosterChange::Member(group, seat) => {
-                    self.by_group.get(&group).into_iter().flatten().for_each(|&index| check(index, seat));
-                }
-                RosterChange::Left(_) | RosterChange::GroupRemoved(_) => {}
+            if let Some(seat) = roster.seat(client) {
+                update(index, seat);
             }
         }
-        sights.sort_unstable();
+        for &change in roster.changes() {
+            let (keys, seat) = match change {
+                RosterChange::Joined(seat) => (Some(&self.open), seat),
+                RosterChange::Member(group, seat) => (self.by_group.get(&group), seat),
+                RosterChange::Left(_) | RosterChange::GroupRemoved(_) => continue,
+            };
+            for &index in keys.into_iter().flatten() {
+                update(index, seat);
+            }
+        }
+        changes.sort_unstable();
     }
 
-    /// Ends the review: forgets the keys that are of no more use, and tells `forget` of each.
+    /// Ends the review. A key with no records, whose audience is empty for good, is dropped and passed to `forget`.
     pub(super) fn sweep(&mut self, roster: &Roster, mut forget: impl FnMut(KeyIndex)) {
         while let Some(index) = self.review.pop() {
             let key = &mut self.keys[index];
             key.in_review = false;
             key.audience.prune(roster);
             key.priorities.prune(roster);
-            if key.records == 0 && key.audience.is_dead(roster) {
+            if key.records == 0 && !key.pinned && key.audience.is_dead(roster) {
                 let key = self.keys.remove(index);
                 self.unlist(index, &key.audience);
                 forget(index);
             }
         }
+    }
+
+    pub(super) fn is_seen_by(&self, index: KeyIndex, seat: Seat) -> bool {
+        self.keys.get(index).is_some_and(|key| key.viewers.binary_search(&seat).is_ok())
+    }
+
+    /// `records` gives the key of every record.
+    pub(super) fn check(
+        &self,
+        records: impl Iterator<Item = KeyIndex>,
+        pages: &Pages,
+        layout: &Layout,
+        roster: &Roster,
+    ) -> Checked {
+        let mut counts = HashMap::<KeyIndex, usize>::default();
+        for key in records {
+            *counts.entry(key).or_default() += 1;
+        }
+        let (mut audience, mut in_review, mut listed_pages) = (Vec::new(), 0, 0);
+        for (index, key) in self.keys.iter() {
+            ensure(key.records == counts.remove(&index).unwrap_or(0), "a key counts its records")?;
+            ensure(key.audience.is_open() == self.open.contains(&index), "the keys that admit newcomers are listed")?;
+            let is_listed = |group| self.by_group.get(group).is_some_and(|keys| keys.contains(&index));
+            let mut groups = key.audience.groups().iter().filter(|&&group| roster.has_group(group));
+            ensure(groups.all(is_listed), "a key is listed under each group of its audience")?;
+            if !key.in_review && roster.changes().is_empty() {
+                key.audience.resolve(roster, &mut audience);
+                ensure(audience == key.viewers[..], "a key's viewers are its audience")?;
+            }
+            key.check_pages(index, pages, layout)?;
+            in_review += usize::from(key.in_review);
+            listed_pages += key.pages.len();
+        }
+        ensure(counts.is_empty(), "every record's key exists")?;
+        ensure(in_review == self.review.len(), "the keys in review are listed once each")?;
+        let in_use = pages.iter().filter(|(_, page)| !page.occupied().is_empty() || !page.subscribers.is_empty());
+        ensure(listed_pages == in_use.count(), "a page with records or subscribers belongs to a key")
     }
 }
 
@@ -250,11 +369,5 @@ impl std::ops::Index<KeyIndex> for Keys {
 
     fn index(&self, index: KeyIndex) -> &Key {
         &self.keys[index]
-    }
-}
-
-impl std::ops::IndexMut<KeyIndex> for Keys {
-    fn index_mut(&mut self, index: KeyIndex) -> &mut Key {
-        &mut self.keys[index]
     }
 }

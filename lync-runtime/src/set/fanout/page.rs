@@ -1,29 +1,35 @@
 //! A page: up to 128 records of one key, and the clients that see them.
 
-use super::Source;
+use super::RecordStore;
 use super::column::Column;
 use crate::Tick;
-use crate::ids::{KeyIndex, PageNumber, Row, Seat};
+use crate::ids::{KeyIndex, PageIndex, PageNumber, Row, Seat};
+use crate::invariant::{Checked, ensure};
 use crate::set::layout::{Lanes, Layout};
 use crate::set::slots::{Slot, Slots};
+use crate::slab::Slab;
 use smallvec::SmallVec;
 
+pub(super) type Pages = Slab<PageIndex, Page>;
+
+/// A slot is *reset* when a record arrives in it or jumps. The stream then carries the record's newest values, and a
+/// client must have applied that frame before it may apply a later datagram to the slot.
 pub(super) struct Page {
     pub key: KeyIndex,
-    /// Its place in the order in which pages were made, which hidden pages cannot affect.
+    /// Rises in the order in which pages are made. Unlike the order of their indices, hidden pages cannot affect it.
     pub serial: u64,
-    /// Its index among its key's pages, and while it has a free slot, among the roomy ones.
+    /// Its index among its key's pages and, while it has a free slot, among those that have one. `Keys` keeps both.
     pub position: u32,
-    pub roomy_position: u32,
-    /// Its entry in this flush's bulletin.
-    pub news: Option<u32>,
-    pub viewers: SmallVec<[(Seat, PageNumber); 8]>,
-    pub occupied: Slots,
+    pub space_position: u32,
+    /// The index of its delta in this flush, which the `FrameCache` keeps.
+    pub delta: Option<u32>,
+    /// The subscriptions to it, in no particular order, which `Viewers` keeps.
+    pub subscribers: SmallVec<[(Seat, PageNumber); 8]>,
+    occupied: Slots,
     rows: SmallVec<[Row; 12]>,
-    /// When each slot's record arrived or last jumped, if there are newest fields. A client must have heard of that
-    /// on the stream before it may apply a datagram to the slot.
-    births: SmallVec<[Tick; 1]>,
-    pub last_birth: Tick,
+    /// When each slot was last reset. It is empty if the record has no newest fields.
+    resets: SmallVec<[Tick; 1]>,
+    last_reset: Tick,
     pub columns: SmallVec<[Column; 1]>,
 }
 
@@ -33,15 +39,20 @@ impl Page {
             key,
             serial,
             position: 0,
-            roomy_position: 0,
-            news: None,
-            viewers: SmallVec::new(),
+            space_position: 0,
+            delta: None,
+            subscribers: SmallVec::new(),
             occupied: Slots::NONE,
             rows: SmallVec::new(),
-            births: SmallVec::new(),
-            last_birth: Tick::ZERO,
+            resets: SmallVec::new(),
+            last_reset: Tick::ZERO,
             columns: layout.columns.iter().map(|_| Column::default()).collect(),
         }
+    }
+
+    #[inline]
+    pub fn occupied(&self) -> Slots {
+        self.occupied
     }
 
     #[inline]
@@ -49,13 +60,20 @@ impl Page {
         self.rows[usize::from(slot)]
     }
 
-    pub fn birth(&self, slot: Slot) -> Tick {
-        self.births[usize::from(slot)]
+    pub fn reset_at(&self, slot: Slot) -> Tick {
+        self.resets[usize::from(slot)]
     }
 
-    /// Whether a slot's record may have arrived or jumped after `tick`. Without newest fields that is not recorded.
-    pub fn was_born_after(&self, slot: Slot, tick: Tick) -> bool {
-        self.births.get(usize::from(slot)).is_none_or(|&birth| birth > tick)
+    /// The latest tick at which any slot was reset.
+    #[inline]
+    pub fn last_reset(&self) -> Tick {
+        self.last_reset
+    }
+
+    /// Whether a slot may have been reset after `tick`. Without newest fields that is not recorded, so it may have
+    /// been.
+    pub fn was_reset_after(&self, slot: Slot, tick: Tick) -> bool {
+        self.resets.get(usize::from(slot)).is_none_or(|&reset| reset > tick)
     }
 
     pub fn is_full(&self, layout: &Layout) -> bool {
@@ -63,33 +81,48 @@ impl Page {
     }
 
     /// Gives a record the first free slot.
-    pub fn place(&mut self, row: Row, tick: Tick, layout: &Layout, source: &dyn Source) -> Slot {
+    pub fn place(&mut self, row: Row, tick: Tick, layout: &Layout, store: &dyn RecordStore) -> Slot {
         let slot = self.occupied.first_free();
         self.occupied |= Slots::one(slot);
         if usize::from(slot) == self.rows.len() {
             self.rows.push(row);
-            self.births.extend((!self.columns.is_empty()).then_some(tick));
-            self.columns.iter_mut().zip(&layout.columns).for_each(|(column, layout)| column.grow(layout));
+            if !self.columns.is_empty() {
+                self.resets.push(tick);
+            }
+            for (column, layout) in self.columns.iter_mut().zip(&layout.columns) {
+                column.grow(layout);
+            }
         }
         self.rows[usize::from(slot)] = row;
-        self.restart(slot, tick, layout, source);
+        self.reset(slot, tick, layout, store);
         slot
     }
 
-    /// Takes a record's newest values as they are, since the stream is about to carry them.
-    pub fn restart(&mut self, slot: Slot, tick: Tick, layout: &Layout, source: &dyn Source) {
+    /// Copies a record's newest values into the columns without publishing them, since the stream will carry them.
+    pub fn reset(&mut self, slot: Slot, tick: Tick, layout: &Layout, store: &dyn RecordStore) {
         let (row, mut lanes) = (self.row(slot), Lanes::default());
         for (column, layout) in self.columns.iter_mut().zip(&layout.columns) {
             if !layout.widths.is_empty() {
-                source.lanes(row, layout.field, &mut lanes);
+                store.lanes(row, layout.field, &mut lanes);
             }
-            column.restart(slot, &lanes, layout);
-            (self.births[usize::from(slot)], self.last_birth) = (tick, tick);
+            column.reset(slot, &lanes, layout);
+            (self.resets[usize::from(slot)], self.last_reset) = (tick, tick);
         }
     }
 
     pub fn vacate(&mut self, slot: Slot) {
         self.occupied -= Slots::one(slot);
-        self.columns.iter_mut().for_each(|column| column.vacate(slot));
+        for column in &mut self.columns {
+            column.vacate(slot);
+        }
+    }
+
+    pub fn check(&self, layout: &Layout) -> Checked {
+        let slots = self.rows.len();
+        ensure(slots <= layout.page_slots, "a page has no more slots than its layout allows")?;
+        ensure(self.occupied.iter().all(|slot| usize::from(slot) < slots), "an occupied slot has a row")?;
+        ensure(self.columns.is_empty() || self.resets.len() == slots, "each slot has the tick of its reset")?;
+        ensure(self.resets.iter().all(|&reset| reset <= self.last_reset), "no slot was reset after `last_reset`")?;
+        self.columns.iter().zip(&layout.columns).try_for_each(|(column, layout)| column.check(self.occupied, layout))
     }
 }

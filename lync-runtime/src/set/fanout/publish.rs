@@ -1,135 +1,131 @@
-//! The first half of a flush: moving the writes into the pages, once, whoever is watching.
+//! Moving a tick's writes into the pages and their deltas. This is done once, however many clients see them.
 
-use super::news::{Departure, Destination};
-use super::page::Page;
-use super::{Fanout, Source};
+use super::cache::{Departure, Destination, FrameCache};
+use super::keys::Keys;
+use super::page::Pages;
+use super::viewer::Viewers;
+use super::writes::{RecordState, Writes};
+use super::{RecordStore, Settings};
 use crate::Tick;
 use crate::ids::{KeyIndex, PageIndex, Row};
-use crate::server::{Roster, RosterChange};
 use crate::set::layout::Lanes;
 use crate::set::slots::{Slot, Slots};
 use crate::slab::prefetch;
-use std::mem::take;
 
-impl Fanout {
-    pub fn publish(&mut self, source: &mut dyn Source, roster: &Roster, tick: Tick) {
-        self.tick = tick + 1;
-        if self.writes.is_empty() && self.bulletin.is_empty() && self.keys.is_settled() && roster.changes().is_empty() {
-            return;
-        }
-        for &change in roster.changes() {
-            if let RosterChange::Left(seat) = change {
-                self.viewers.remove(seat, &mut self.pages, &mut self.keys);
-            }
-        }
-        self.bulletin.restart(&mut self.pages);
-        self.priorities.prune(roster);
-        self.writes.drop_unchanged(source);
-        self.place_records(source, tick);
-        self.take_writes(source, tick);
-        self.tell_viewers(source, roster, tick);
-        self.writes.removed.drain(..).for_each(|row| source.release(row));
-        self.keys.sweep(roster, |key| source.forget(key));
-    }
+/// The parts of a set that writes change. [`Fanout::publish`](super::Fanout::publish) gives the order of its steps.
+pub(super) struct Publisher<'a> {
+    pub settings: &'a Settings,
+    pub store: &'a dyn RecordStore,
+    pub tick: Tick,
+    pub keys: &'a mut Keys,
+    pub pages: &'a mut Pages,
+    pub cache: &'a mut FrameCache,
+    pub viewers: &'a mut Viewers,
+}
 
-    /// Empties the slots of the records that were removed or changed key, then finds slots for those that need one.
-    fn place_records(&mut self, source: &dyn Source, tick: Tick) {
-        let (mut departures, mut arrivals) = (take(&mut self.writes.departures), take(&mut self.writes.arrivals));
-        for (index, departure) in departures.drain(..) {
+impl Publisher<'_> {
+    /// Empties the slots of the records that were removed or have changed key.
+    pub fn vacate_slots(&mut self, writes: &mut Writes) {
+        for (index, departure) in writes.drain_departures() {
             self.vacate(index, departure.slot);
-            self.bulletin.of(index, &mut self.pages[index]).departures.push(departure);
+            self.cache.delta_of(index, &mut self.pages[index]).departures.push(departure);
         }
-        let mut position = 0;
-        arrivals.retain(|&row| {
-            position += 1;
-            let Some(place) = self.writes.places.get(row).filter(|place| place.arrival + 1 == position) else {
-                return false;
-            };
-            match place.address {
-                Some((index, _)) if self.pages[index].key == place.key => return false,
-                Some((index, slot)) => self.vacate(index, slot),
-                None => {}
+        writes.retain_arrivals(|record| match record.address {
+            // It has been moved away and back again, and keeps its slot.
+            Some((index, _)) if self.pages[index].key == record.key => false,
+            Some((index, slot)) => {
+                self.vacate(index, slot);
+                true
             }
-            true
+            None => true,
         });
-        for row in arrivals.drain(..) {
-            self.place(row, source, tick);
-        }
-        (self.writes.departures, self.writes.arrivals) = (departures, arrivals);
     }
 
     fn vacate(&mut self, index: PageIndex, slot: Slot) {
         let page = &mut self.pages[index];
-        if page.is_full(&self.layout) {
-            self.keys[page.key].add_roomy(index, page);
+        if page.is_full(&self.settings.layout) {
+            self.keys.page_has_space(index, page);
         }
         page.vacate(slot);
     }
 
-    fn place(&mut self, row: Row, source: &dyn Source, tick: Tick) {
-        let key = self.writes.places[row].key;
-        let index = self.keys[key].roomy.last().copied().unwrap_or_else(|| self.new_page(key, tick));
+    /// Finds a slot for each record that is new or has changed key.
+    pub fn place_arrivals(&mut self, writes: &mut Writes) {
+        writes.drain_arrivals(|row, record| self.place(row, record));
+    }
+
+    fn place(&mut self, row: Row, record: &mut RecordState) {
+        let layout = &self.settings.layout;
+        let index = self.keys[record.key].page_to_fill().unwrap_or_else(|| self.new_page(record.key));
         let page = &mut self.pages[index];
-        let slot = page.place(row, tick, &self.layout, source);
-        if page.is_full(&self.layout) {
-            self.keys[key].roomy.pop();
+        let slot = page.place(row, self.tick, layout, self.store);
+        if page.is_full(layout) {
+            self.keys.page_filled(record.key);
         }
-        let (news, place) = (self.bulletin.of(index, page), &mut self.writes.places[row]);
-        news.delta.add(Slots::one(slot));
-        if let Some((from, old_slot)) = place.address.replace((index, slot)) {
-            news.moved_in |= Slots::one(slot);
-            news.delta.change(slot, take(&mut place.fields).without(self.layout.newest), take(&mut place.jump));
-            let departure = Departure { slot: old_slot, row, id: source.id(row), to: Destination::Slot(index, slot) };
-            self.bulletin.of(from, &mut self.pages[from]).departures.push(departure);
+        let delta = self.cache.delta_of(index, page);
+        delta.reliable.add(Slots::one(slot));
+        if let Some((from, old_slot)) = record.address.replace((index, slot)) {
+            // A client that sees both pages keeps the record, and so must be told which fields have changed.
+            let (fields, jump) = record.take_writes();
+            delta.moved_in |= Slots::one(slot);
+            delta.reliable.change(slot, fields.without(layout.newest), jump);
+            let departure =
+                Departure { slot: old_slot, row, id: self.store.id(row), to: Destination::Slot(index, slot) };
+            self.cache.delta_of(from, &mut self.pages[from]).departures.push(departure);
         }
     }
 
-    fn new_page(&mut self, key: KeyIndex, tick: Tick) -> PageIndex {
-        self.pages_made += 1;
-        let index = self.pages.insert(Page::new(key, self.pages_made, &self.layout));
-        let (page, key) = (&mut self.pages[index], &mut self.keys[key]);
-        self.bulletin.entry(index, page);
-        key.add_page(index, page);
-        key.viewers.iter().for_each(|&seat| _ = self.viewers.link(seat, index, page, tick));
+    /// Makes a page, and subscribes the key's viewers as of the last flush. Changes of audience are applied later.
+    fn new_page(&mut self, key: KeyIndex) -> PageIndex {
+        let index = self.keys.add_page(key, self.pages, &self.settings.layout);
+        for &seat in self.keys[key].viewers() {
+            self.viewers.subscribe(seat, index, &mut self.pages[index], self.tick);
+        }
         index
     }
 
-    fn take_writes(&mut self, source: &dyn Source, tick: Tick) {
-        let (layout, mut lanes) = (&self.layout, Lanes::default());
-        let places = self.writes.written.iter().filter_map(|&row| self.writes.places.get(row));
-        prefetch(places.filter_map(|place| Some((place.address?, place.fields))).map(|((index, slot), fields)| {
+    /// Records each write in its page: a newest field in its column, and any other field or a jump in the delta.
+    pub fn apply_writes(&mut self, writes: &mut Writes) {
+        let (layout, store, mut lanes) = (&self.settings.layout, self.store, Lanes::default());
+        prefetch(writes.written().filter_map(|record| {
+            let (index, slot) = record.address?;
             let page = &self.pages[index];
-            let Some(field) = (fields & layout.laned).iter().next() else {
-                return u64::from(page.news.is_some()) ^ page.viewers.len() as u64 ^ u64::from(page.row(slot).0);
+            let Some(field) = (record.fields & layout.laned).iter().next() else {
+                return Some(
+                    u64::from(page.delta.is_some()) ^ page.subscribers.len() as u64 ^ u64::from(page.row(slot).0),
+                );
             };
             let column = layout.column(field);
-            page.columns[column].lanes(slot, layout.columns[column].widths.len())[0].into()
+            Some(page.columns[column].lanes(slot, layout.columns[column].widths.len())[0].into())
         }));
-        for row in self.writes.written.drain(..) {
-            let Some(place) = self.writes.places.get_mut(row) else { continue };
-            let (fields, jump) = (take(&mut place.fields), take(&mut place.jump));
-            let (index, slot) = place.address.expect("every record has been placed");
+        writes.drain_written(|row, record| {
+            let (fields, jump) = record.take_writes();
+            let (index, slot) = record.address.expect("every record has been placed");
             let page = &mut self.pages[index];
-            let entry = self.bulletin.entry(index, page);
+            let delta = self.cache.index_of(index, page);
             for field in (fields & layout.newest).iter() {
                 if layout.laned.contains(field) {
-                    source.lanes(row, field, &mut lanes);
+                    store.lanes(row, field, &mut lanes);
                 }
                 let column = layout.column(field);
                 page.columns[column].write(slot, &lanes, &layout.columns[column]);
             }
             let reliable = fields.without(layout.newest);
-            if !reliable.is_empty() || jump && page.columns.iter().any(|column| column.pending.contains(slot)) {
-                self.bulletin.entries[entry].delta.change(slot, reliable, jump);
+            if !reliable.is_empty() || jump && page.columns.iter().any(|column| column.pending().contains(slot)) {
+                self.cache.delta_mut(delta).reliable.change(slot, reliable, jump);
                 if jump {
-                    page.restart(slot, tick, layout, source);
+                    page.reset(slot, self.tick, layout, store);
                 }
             }
-        }
-        for entry in 0..self.bulletin.news().len() {
-            let news = &mut self.bulletin.entries[entry];
-            for (column, layout) in self.pages[news.page].columns.iter_mut().zip(&layout.columns) {
-                news.newest |= !column.pending.is_empty() && column.publish(tick, self.tick_hz, layout);
+        });
+    }
+
+    /// Publishes the changed newest values, except those that their field's `hz` holds back.
+    pub fn publish_columns(&mut self) {
+        let Settings { layout, tick_hz, .. } = self.settings;
+        for delta in self.cache.deltas_mut() {
+            for (column, layout) in self.pages[delta.page].columns.iter_mut().zip(&layout.columns) {
+                delta.newest |= !column.pending().is_empty() && column.publish(self.tick, *tick_hz, layout);
             }
         }
     }

@@ -1,78 +1,80 @@
-//! Putting one page's news into one client's packets, as a copy of shared bits wherever that can be done.
+//! Putting one page's changes into one client's packets, as a copy of shared bits wherever that can be done.
 
-use super::Source;
-use super::link::{Due, Viewer};
-use super::news::Bulletin;
-use super::queue::{Flow, Kind, Turn};
-use super::records::{Encoder, Request};
-use super::serve::Service;
-use super::stage::Large;
+use super::arena::{Arena, Span};
+use super::cache::FrameCache;
+use super::encoder::{Encoder, Request};
+use super::large::Transfer;
+use super::page::Pages;
+use super::queue::Turn;
+use super::subscription::Subscription;
+use super::viewer::SendTask;
+use super::{AckState, RecordStore, Settings};
+use crate::Tick;
 use crate::ids::PageNumber;
 use crate::parts::Section;
 use crate::set::ops::Op;
 use crate::wire::Packer;
-use crate::{Priority, Tick};
 
-/// The most encodings of one page that are looked through for a match.
-const MAX_CACHED: usize = 32;
+/// What became of the newest values that a subscription lacked.
+pub(super) enum ChunkSent {
+    Yes,
+    /// They do not fit in this flush, but will in a later one.
+    NoRoom,
+    /// No datagram of this connection can hold them, so they have joined the backlog, which the caller must queue.
+    ToBacklog,
+}
 
-impl Service<'_> {
-    /// Copies a page's reliable news to a link that has no backlog, if all of it fits.
+/// One subscription, with all that it takes to encode its page. It knows nothing of the client's other pages.
+pub(super) struct PageSender<'a> {
+    pub set: u16,
+    pub number: PageNumber,
+    pub acks: &'a AckState,
+    pub subscription: &'a mut Subscription,
+    pub settings: &'a Settings,
+    pub pages: &'a mut Pages,
+    pub cache: &'a mut FrameCache,
+    pub store: &'a dyn RecordStore,
+}
+
+impl PageSender<'_> {
+    /// Copies a delta's reliable changes, if no backlog is ahead of them and they all fit. Returns whether it did.
     #[inline]
-    pub fn send_shared(&mut self, Due { number, entry }: Due, set: u16, source: &dyn Source, out: &mut Packer) -> bool {
-        let link = &mut self.viewer.links[number];
-        let (Some(entry), None) = (entry, &link.backlog) else { return false };
-        let Bulletin { entries, arena, .. } = self.bulletin;
-        let news = &mut entries[entry as usize];
-        let shared = *news.shared.get_or_insert_with(|| {
-            let request = Request { slots: news.delta.slots, room: 8 * self.budget, enough: usize::MAX };
-            let encoded = Encoder { page: &self.pages[news.page], layout: self.layout, source }.encode(
-                &news.delta,
-                request,
-                arena,
-            );
-            (encoded.done == request.slots).then_some(encoded.span)
-        });
-        let Some(span) = shared.filter(|span| 1 + number.bits() + span.bits() <= out.state_room()) else {
+    pub fn send_delta(&mut self, delta: u32, out: &mut Packer) -> bool {
+        if self.subscription.backlog().is_some() {
             return false;
-        };
-        let writer = out.state(set);
-        Op::Records(number).write(writer);
-        arena.copy(span, writer);
-        link.frame_sent(self.at.tick, self.layout);
-        true
+        }
+        let Settings { layout, budget, .. } = self.settings;
+        let encoder = || Encoder { page: &self.pages[self.subscription.page], layout, store: self.store };
+        match self.cache.reliable(delta, *budget, encoder) {
+            Some(span) if 1 + self.number.bits() + span.bits() <= out.state_room() => {
+                self.write_records(span, out);
+                true
+            }
+            _ => false,
+        }
     }
 
-    /// Sends what fits of a backlog's round, and begins no entry after `enough` bytes.
-    pub fn send_backlog(
-        &mut self,
-        number: PageNumber,
-        set: u16,
-        source: &dyn Source,
-        out: &mut Packer,
-        enough: usize,
-    ) -> Turn {
-        let link = &mut self.viewer.links[number];
-        link.backlog.take_if(|backlog| backlog.delta.slots.is_empty());
-        let Some(backlog) = link.backlog.as_mut().filter(|backlog| !backlog.round().is_empty()) else {
-            return Turn::Done;
+    /// Sends what fits of the backlog's round, and begins no record after `enough` bytes. If it stops at a record that
+    /// is too large, it parks that record and returns the transfer that the caller must start.
+    pub fn send_backlog(&mut self, out: &mut Packer, enough: usize) -> (Turn, Option<Transfer>) {
+        self.subscription.drop_empty_backlog();
+        if self.subscription.backlog().is_none_or(|backlog| backlog.round().is_empty()) {
+            return (Turn::Done, None);
+        }
+        let (number, index, backlog) = (self.number, self.subscription.page, self.subscription.backlog_mut());
+        let max_bits = out.state_room().saturating_sub(1 + number.bits());
+        let request = Request { slots: backlog.round(), max_bits, enough_bits: enough.saturating_mul(8) };
+
+        let only_adds = (request.slots - backlog.changes().added).is_empty();
+        let delta = only_adds.then(|| self.cache.index_of(index, &mut self.pages[index]));
+        let encoder = Encoder { page: &self.pages[index], layout: &self.settings.layout, store: self.store };
+        let encoded = match delta {
+            Some(delta) => self.cache.adds(delta, &encoder, backlog.changes(), request),
+            None => encoder.encode(backlog.changes(), request, &mut self.cache.arena),
         };
-        let room = out.state_room().saturating_sub(1 + number.bits());
-        let request = Request { slots: backlog.round(), room, enough: enough.saturating_mul(8) };
 
-        let entry = (request.slots - backlog.delta.added)
-            .is_empty()
-            .then(|| self.bulletin.entry(link.page, &mut self.pages[link.page]));
-        let Bulletin { entries, arena, .. } = self.bulletin;
-        let (page, cache) = (&self.pages[link.page], entry.map(|entry| &mut entries[entry].adds));
-        let cached = cache.as_ref().and_then(|cache| cache.iter().find(|encoded| encoded.answers(request)).copied());
-        let encoded = cached.unwrap_or_else(|| {
-            let encoded = Encoder { page, layout: self.layout, source }.encode(&backlog.delta, request, arena);
-            cache.filter(|cache| cache.len() < MAX_CACHED).into_iter().for_each(|cache| cache.push(encoded));
-            encoded
-        });
-
-        let large = encoded.large.map(|slot| Large { row: page.row(slot), number, slot, since: backlog.park(slot) });
+        let large =
+            encoded.large.map(|slot| Transfer { row: encoder.page.row(slot), number, slot, since: backlog.park(slot) });
         backlog.clear(encoded.done);
         let turn = match backlog.round() {
             left if left.is_empty() => Turn::Done,
@@ -81,96 +83,80 @@ impl Service<'_> {
             _ => Turn::Partly,
         };
         if !encoded.done.is_empty() {
-            let writer = out.state(set);
-            Op::Records(number).write(writer);
-            arena.copy(encoded.span, writer);
-            link.frame_sent(self.at.tick, self.layout);
+            self.write_records(encoded.span, out);
         }
-        if let Some(large) = large {
-            let (waiting, flow) = (self.viewer.waiting(), Flow { key: 0, kind: Kind::Large });
-            waiting.stage.push(large);
-            if !waiting.queue.contains(flow) {
-                waiting.queue.push(flow, number, Priority::NORMAL);
-            }
-        }
-        turn
+        (turn, large)
     }
 
-    /// Sends the newest values that a link lacks, in a datagram if one can hold them.
+    #[inline(always)]
+    fn write_records(&mut self, span: Span, out: &mut Packer) {
+        let writer = out.state(self.set);
+        Op::Records(self.number).write(writer);
+        self.cache.arena.copy(span, writer);
+        self.subscription.frame_sent(self.acks.tick, &self.settings.layout);
+    }
+
+    /// Sends the newest values that the subscription lacks.
     #[inline]
-    pub fn send_chunk(&mut self, number: PageNumber, set: u16, source: &dyn Source, out: &mut Packer) -> Turn {
-        let (link, tick) = (&mut self.viewer.links[number], self.at.tick);
-        let page = &mut self.pages[link.page];
-        let mut window = link.window(self.at).settled_by(page.last_birth);
-        let entry = self.bulletin.entry(link.page, page);
-        let encoder = Encoder { page, layout: self.layout, source };
-        // Windows that differ only in what cannot matter are made equal, so that their clients share a chunk.
+    pub fn send_chunk(&mut self, out: &mut Packer) -> ChunkSent {
+        let (Settings { layout, budget, tick_hz }, tick) = (self.settings, self.acks.tick);
+        let page = &mut self.pages[self.subscription.page];
+        let delta = self.cache.index_of(self.subscription.page, page);
+        let encoder = Encoder { page, layout, store: self.store };
+        let mut window = self.subscription.window(*self.acks);
+        // A loss whose values have all been replaced since adds nothing, and without it more clients share the chunk.
         window
             .lost
             .take_if(|&mut lost| page.columns.iter().all(|column| column.changed(Tick::NEVER, Some(lost)).is_empty()));
 
-        let Bulletin { entries, arena, .. } = self.bulletin;
-        let news = &mut entries[entry];
-        let span = news.chunk(window).unwrap_or_else(|| {
-            let (span, ()) = arena.record(|out, tally| encoder.chunk(window, tick, self.tick_hz, out, tally));
-            if news.chunks.len() < MAX_CACHED {
-                news.chunks.push((window, span));
-                news.last_birth = page.last_birth;
+        let span = self.cache.chunk(delta, &encoder, window, tick, *tick_hz);
+        let mut outcome = ChunkSent::Yes;
+        if !write_chunk(self.set, self.number, span, &mut self.cache.arena, out) {
+            if out.could_carry(self.number.bits() + span.bits(), *budget) {
+                return ChunkSent::NoRoom;
             }
-            span
-        });
-
-        let bits = number.bits() + span.bits();
-        let mut streamed = false;
-        if span.bits() == 0 {
-        } else if let Some(writer) = out.datagram(Section::Set(set), Some(number.0), bits) {
-            number.write(writer);
-            arena.copy(span, writer);
-        } else if out.could_carry(bits, self.budget) {
-            return Turn::Blocked;
-        } else {
-            // No datagram of this connection can hold the chunk, so its values go on the stream.
-            for (slots, column) in encoder.changed(window).zip(&self.layout.columns) {
-                link.backlog().delta.change_field(column.field, slots);
-                link.backlog().age(slots, tick);
+            for (slots, column) in encoder.changed(window).zip(&layout.columns) {
+                self.subscription.backlog_mut().change_field(column.field, slots, tick);
             }
-            link.lag(self.at.resolved).stream();
-            streamed = true;
+            self.subscription.loss_mut(self.acks.resolved).stream();
+            outcome = ChunkSent::ToBacklog;
         }
-        if let Some(lag) = &mut link.lag {
-            lag.sent(tick);
-        }
-        if streamed {
-            self.enqueue(number, Kind::Reliable);
-        }
-        Turn::Done
+        self.subscription.chunk_sent(tick);
+        outcome
     }
+}
 
-    /// Serves the due links in a tight loop, for as long as they keep up and need only a chunk that
-    /// another client has already had. That is nearly all the work of a busy server.
-    ///
-    /// It must write just what the slow way would, and stop where that would: what other clients have had depends on
-    /// records that this one may not see.
-    pub fn copy_chunks(&mut self, set: u16, out: &mut Packer, stop: usize) {
-        let Viewer { due, handled, links, waiting: None, .. } = self.viewer else { return };
-        let Bulletin { entries, arena, .. } = self.bulletin;
-        let at = self.at;
-        let copied = due[*handled..].iter().take_while(|&&Due { number, entry }| {
-            if out.has_reached(stop) {
-                return false;
-            }
-            let (Some(entry), link) = (entry, &links[number]) else { return false };
-            let news = &entries[entry as usize];
-            if link.backlog.is_some() || link.lag.is_some() || link.opened >= at.tick || !news.delta.slots.is_empty() {
-                return false;
-            }
-            let Some(span) = news.chunk(link.timely_window(at).settled_by(news.last_birth)) else { return false };
-            let bits = number.bits() + span.bits();
-            let Some(writer) = out.datagram(Section::Set(set), Some(number.0), bits) else { return false };
-            number.write(writer);
-            arena.copy(span, writer);
-            true
-        });
-        *handled += copied.count();
+/// Does a task that needs only a cached chunk, without touching the page's memory. Returns whether it was such a task
+/// and the chunk fitted; if not, nothing has changed.
+///
+/// The window, the lookup and the writing are the same calls as in [`PageSender::send_chunk`], so the bits are the
+/// same. What this leaves out concerns only reliable changes, backlogs and loss states.
+#[inline(always)]
+pub(super) fn copy_cached_chunk(
+    task: SendTask,
+    subscription: &mut Subscription,
+    cache: &mut FrameCache,
+    set: u16,
+    acks: AckState,
+    out: &mut Packer,
+) -> bool {
+    let Some(delta) = task.delta.map(|index| cache.delta(index)) else { return false };
+    if delta.has_reliable() || !subscription.keeps_up() || !subscription.needs_chunk(acks.tick, delta.newest) {
+        return false;
     }
+    let Some(span) = delta.cached_chunk(subscription.window(acks)) else { return false };
+    write_chunk(set, task.number, span, &mut cache.arena, out)
+}
+
+/// Puts a chunk in a datagram, unless it is empty. Returns false if there is no room for it.
+#[inline(always)]
+fn write_chunk(set: u16, number: PageNumber, span: Span, arena: &mut Arena, out: &mut Packer) -> bool {
+    if span.bits() > 0 {
+        let Some(writer) = out.datagram(Section::Set(set), Some(number.0), number.bits() + span.bits()) else {
+            return false;
+        };
+        number.write(writer);
+        arena.copy(span, writer);
+    }
+    true
 }

@@ -1,13 +1,13 @@
 //! The bits that each field has taken. An encoding is measured once, when it is made, and its copies are counted.
 
-use super::Source;
+use super::RecordStore;
 use crate::ids::Row;
 use lync_codec::Fields;
 use std::ops::Range;
 
 /// One field's bits, over all clients.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Spent {
+pub(crate) struct FieldBits {
     /// As whole values.
     pub whole: u64,
     /// As the low bits of its lanes.
@@ -22,16 +22,16 @@ struct Part {
     low: bool,
 }
 
-pub(super) struct Tally {
-    pub spent: Vec<Spent>,
-    /// By the number of each span of this flush.
+pub(super) struct BitTally {
+    pub spent: Vec<FieldBits>,
+    /// How many times each span of this flush has been copied, by its number.
     copies: Vec<u32>,
     parts: Vec<Part>,
 }
 
-impl Tally {
+impl BitTally {
     pub fn new(fields: usize) -> Self {
-        Self { spent: vec![Spent::default(); fields], copies: Vec::new(), parts: Vec::new() }
+        Self { spent: vec![FieldBits::default(); fields], copies: Vec::new(), parts: Vec::new() }
     }
 
     /// Notes a field's bits in the span that is being written.
@@ -44,10 +44,10 @@ impl Tally {
         }
     }
 
-    /// The same for whole values. `None` is all the fields.
-    pub fn wrote_values(&mut self, source: &dyn Source, row: Row, fields: Option<Fields>) {
+    /// Notes the whole values of these fields in the span that is being written. `None` is all the fields.
+    pub fn wrote_values(&mut self, store: &dyn RecordStore, row: Row, fields: Option<Fields>) {
         for field in self.or_all(fields).iter() {
-            self.wrote(field, source.field_bits(row, field), false);
+            self.wrote(field, store.field_bits(row, field), false);
         }
     }
 
@@ -64,11 +64,11 @@ impl Tally {
     }
 
     /// The size of each of these fields, in the order in which they are written.
-    pub fn measure(&self, source: &dyn Source, row: Row, fields: Option<Fields>) -> Vec<(usize, usize)> {
-        self.or_all(fields).iter().map(|field| (field, source.field_bits(row, field))).collect()
+    pub fn measure(&self, store: &dyn RecordStore, row: Row, fields: Option<Fields>) -> Vec<(usize, usize)> {
+        self.or_all(fields).iter().map(|field| (field, store.field_bits(row, field))).collect()
     }
 
-    /// One client is sent these bits of the [measured](Self::measure) fields.
+    /// Counts a range of the bits of the [measured](Self::measure) fields as sent to one client.
     pub fn sent(&mut self, sizes: &[(usize, usize)], bits: Range<usize>) {
         let mut start = 0;
         for &(field, size) in sizes {
@@ -77,7 +77,7 @@ impl Tally {
         }
     }
 
-    /// Ends a flush, whose spans are not copied again.
+    /// Ends a flush: adds each span to the totals, as many times as it was copied.
     pub fn settle(&mut self) {
         for Part { span, field, bits, low } in self.parts.drain(..) {
             let spent = &mut self.spent[field];

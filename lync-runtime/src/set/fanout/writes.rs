@@ -1,38 +1,52 @@
 //! Noting the writes between two flushes. Pages hear of them only at the flush, so writes that cancel cost nothing.
 
-use super::news::{Departure, Destination};
-use super::{Fanout, Source};
+use super::RecordStore;
+use super::arena::recycle;
+use super::cache::{Departure, Destination};
+use super::page::Pages;
 use crate::ids::{KeyIndex, PageIndex, Row};
+use crate::invariant::{Checked, ensure};
 use crate::set::Cause;
+use crate::set::layout::Layout;
 use crate::set::slots::Slot;
 use crate::slab::{Index, Slab};
 use lync_codec::{BitWriter, Fields};
 use std::ops::Range;
 
 /// Where a record is, and what has been written to it since the last flush.
-pub(super) struct Place {
+pub(super) struct RecordState {
     /// The key that it will be under after the next flush.
     pub key: KeyIndex,
     /// Where the last flush left it; `None` if it is new.
     pub address: Option<(PageIndex, Slot)>,
     pub fields: Fields,
     pub jump: bool,
-    /// Its latest entry in [`Writes::arrivals`].
-    pub arrival: u32,
+    /// The index of its latest entry in [`Writes::arrivals`]. Any earlier entries are void.
+    arrival: u32,
+}
+
+impl RecordState {
+    /// Takes the fields that were written, and whether one of the writes was a jump.
+    #[inline]
+    pub fn take_writes(&mut self) -> (Fields, bool) {
+        (std::mem::take(&mut self.fields), std::mem::take(&mut self.jump))
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Writes {
-    pub places: Slab<Row, Place>,
+    records: Slab<Row, RecordState>,
     /// The records that have `fields` or `jump` set.
-    pub written: Vec<Row>,
-    /// The records that were added or given another key, in that order, which decides their slots.
-    pub arrivals: Vec<Row>,
-    pub departures: Vec<(PageIndex, Departure)>,
-    pub removed: Vec<Row>,
+    written: Vec<Row>,
+    /// The records that were added or given another key, in the order of those calls, which decides their slots.
+    arrivals: Vec<Row>,
+    /// The removed records that had a slot.
+    departures: Vec<(PageIndex, Departure)>,
+    removed: Vec<Row>,
     /// By row, the key that each of `removed` was last under.
-    pub last_keys: Vec<KeyIndex>,
-    /// Where `old_values` has the encoding that a field had at the last flush. Fields with lanes have it in their page.
+    last_keys: Vec<KeyIndex>,
+    /// For each written field, the bytes of `old_values` that hold its encoding at the last flush. A field with lanes
+    /// is not saved, since its column has the old value.
     saved: Vec<(Row, usize, Range<usize>)>,
     old_values: BitWriter,
     scratch: BitWriter,
@@ -43,76 +57,150 @@ impl Writes {
         self.written.is_empty() && self.arrivals.is_empty() && self.removed.is_empty()
     }
 
-    fn save(&mut self, row: Row, fields: Fields, source: &dyn Source) {
+    pub fn contains(&self, row: Row) -> bool {
+        self.records.get(row).is_some()
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.records.iter().map(|(row, _)| row)
+    }
+
+    /// The key of each record.
+    pub fn keys(&self) -> impl Iterator<Item = KeyIndex> {
+        self.records.iter().map(|(_, record)| record.key)
+    }
+
+    pub fn key(&self, row: Row) -> KeyIndex {
+        self.records[row].key
+    }
+
+    /// The key of a record that may have been removed since the last flush.
+    pub fn last_key(&self, row: Row) -> KeyIndex {
+        self.records.get(row).map_or_else(|| self.last_keys[row.get()], |record| record.key)
+    }
+
+    pub fn add(&mut self, row: Row, key: KeyIndex) {
+        let arrival = self.arrivals.len() as u32;
+        self.records.put(row, RecordState { key, address: None, fields: Fields::NONE, jump: false, arrival });
+        self.arrivals.push(row);
+    }
+
+    /// Notes that `fields` are about to be written. A new record needs no note, since it will be sent whole.
+    #[inline]
+    pub fn write(&mut self, row: Row, fields: Fields, jump: bool, layout: &Layout, store: &dyn RecordStore) {
+        let record = &mut self.records[row];
+        if record.address.is_none() || fields.is_empty() && !jump {
+            return;
+        }
+        if record.fields.is_empty() && !record.jump {
+            self.written.push(row);
+        }
+        let unsaved = fields.without(record.fields | layout.laned);
+        (record.fields, record.jump) = (record.fields | fields, record.jump | jump);
+        if !unsaved.is_empty() {
+            self.save(row, unsaved, store);
+        }
+    }
+
+    fn save(&mut self, row: Row, fields: Fields, store: &dyn RecordStore) {
         for field in fields.iter() {
             let start = self.old_values.finish().len();
-            source.encode_fields(row, Fields::one(field), &mut self.old_values);
+            store.encode_fields(row, Fields::one(field), &mut self.old_values);
             self.saved.push((row, field, start..self.old_values.finish().len()));
         }
     }
 
-    /// Unmarks the saved fields that encode as they did.
-    pub fn drop_unchanged(&mut self, source: &dyn Source) {
+    /// Puts a record under `key`. Returns its old key, if that was another.
+    pub fn route(&mut self, row: Row, key: KeyIndex) -> Option<KeyIndex> {
+        let record = &mut self.records[row];
+        if record.key == key {
+            return None;
+        }
+        record.arrival = self.arrivals.len() as u32;
+        self.arrivals.push(row);
+        Some(std::mem::replace(&mut record.key, key))
+    }
+
+    /// Returns the key that the record was under.
+    pub fn remove(&mut self, row: Row, id: i64, cause: Cause) -> KeyIndex {
+        let RecordState { key, address, .. } = self.records.take(row);
+        self.removed.push(row);
+        self.last_keys.resize(self.last_keys.len().max(row.get() + 1), key);
+        self.last_keys[row.get()] = key;
+        if let Some((page, slot)) = address {
+            self.departures.push((page, Departure { slot, row, id, to: Destination::Gone(cause) }));
+        }
+        key
+    }
+
+    /// Unmarks the saved fields that encode as they did at the last flush.
+    pub fn drop_unchanged(&mut self, store: &dyn RecordStore) {
         for (row, field, range) in self.saved.drain(..) {
-            let Some(place) = self.places.get_mut(row) else { continue };
+            let Some(record) = self.records.get_mut(row) else { continue };
             self.scratch.clear();
-            source.encode_fields(row, Fields::one(field), &mut self.scratch);
+            store.encode_fields(row, Fields::one(field), &mut self.scratch);
             if self.scratch.finish() == &self.old_values.finish()[range] {
-                place.fields = place.fields.without(Fields::one(field));
+                record.fields = record.fields.without(Fields::one(field));
             }
         }
-        super::news::recycle(&mut self.old_values);
-        super::news::recycle(&mut self.scratch);
-    }
-}
-
-impl Fanout {
-    pub(in crate::set) fn add(&mut self, row: Row, key: KeyIndex) {
-        let arrival = self.writes.arrivals.len() as u32;
-        self.writes.places.put(row, Place { key, address: None, fields: Fields::NONE, jump: false, arrival });
-        self.writes.arrivals.push(row);
-        self.keys.count_in(key);
+        recycle(&mut self.old_values);
+        recycle(&mut self.scratch);
     }
 
-    /// Notes that `fields` are about to be written.
+    pub fn drain_departures(&mut self) -> impl Iterator<Item = (PageIndex, Departure)> {
+        self.departures.drain(..)
+    }
+
+    /// Drops the arrivals that a later move or removal has made void, and those for which `keep` is false.
+    pub fn retain_arrivals(&mut self, mut keep: impl FnMut(&RecordState) -> bool) {
+        let mut seen = 0;
+        self.arrivals.retain(|&row| {
+            seen += 1;
+            self.records.get(row).is_some_and(|record| record.arrival + 1 == seen && keep(record))
+        });
+    }
+
+    /// Takes the arrivals that [`retain_arrivals`](Self::retain_arrivals) kept.
+    pub fn drain_arrivals(&mut self, mut place: impl FnMut(Row, &mut RecordState)) {
+        for row in self.arrivals.drain(..) {
+            place(row, &mut self.records[row]);
+        }
+    }
+
     #[inline]
-    pub(in crate::set) fn write(&mut self, row: Row, fields: Fields, jump: bool, source: &dyn Source) {
-        let place = &mut self.writes.places[row];
-        if place.address.is_none() || fields.is_empty() && !jump {
-            return;
-        }
-        if place.fields.is_empty() && !place.jump {
-            self.writes.written.push(row);
-        }
-        let unsaved = fields.without(place.fields | self.layout.laned);
-        (place.fields, place.jump) = (place.fields | fields, place.jump | jump);
-        if !unsaved.is_empty() {
-            self.writes.save(row, unsaved, source);
+    pub fn written(&self) -> impl Iterator<Item = &RecordState> {
+        self.written.iter().filter_map(|&row| self.records.get(row))
+    }
+
+    #[inline]
+    pub fn drain_written(&mut self, mut apply: impl FnMut(Row, &mut RecordState)) {
+        for row in self.written.drain(..) {
+            if let Some(record) = self.records.get_mut(row) {
+                apply(row, record);
+            }
         }
     }
 
-    pub(in crate::set) fn route(&mut self, row: Row, key: KeyIndex) {
-        let place = &mut self.writes.places[row];
-        if place.key != key {
-            self.keys.count_out(std::mem::replace(&mut place.key, key));
-            self.keys.count_in(key);
-            place.arrival = self.writes.arrivals.len() as u32;
-            self.writes.arrivals.push(row);
+    pub fn release_removed(&mut self, store: &mut dyn RecordStore) {
+        for row in self.removed.drain(..) {
+            store.release(row);
         }
     }
 
-    pub(in crate::set) fn remove(&mut self, row: Row, id: i64, cause: Cause) {
-        let place = self.writes.places.take(row);
-        self.keys.count_out(place.key);
-        self.writes.removed.push(row);
-        self.writes.last_keys.resize(self.writes.last_keys.len().max(row.get() + 1), place.key);
-        self.writes.last_keys[row.get()] = place.key;
-        if let Some((page, slot)) = place.address {
-            self.writes.departures.push((page, Departure { slot, row, id, to: Destination::Gone(cause) }));
+    pub fn check(&self, pages: &Pages) -> Checked {
+        let (mut placed, mut marked) = (self.departures.len(), 0);
+        for (row, record) in self.records.iter() {
+            let mut settled = false;
+            if let Some((index, slot)) = record.address {
+                let page = pages.get(index).filter(|page| page.occupied().contains(slot) && page.row(slot) == row);
+                settled = page.ok_or("a record is in the slot that its address names")?.key == record.key;
+                placed += 1;
+            }
+            let arrives = self.arrivals.get(record.arrival as usize) == Some(&row);
+            ensure(settled || arrives, "a record is in a page of its key, or is listed to arrive in one")?;
+            marked += usize::from(!record.fields.is_empty() || record.jump);
         }
-    }
-
-    pub(in crate::set) fn key(&self, row: Row) -> KeyIndex {
-        self.writes.places[row].key
+        ensure(marked == self.written().count(), "the records with writes are listed once each")?;
+        ensure(placed == pages.iter().map(|(_, page)| page.occupied().len()).sum(), "every occupied slot has a record")
     }
 }

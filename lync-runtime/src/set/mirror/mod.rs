@@ -167,7 +167,7 @@ impl Mirror {
                 self.staged.resize(start + bytes, 0);
                 input.take_bytes(&mut self.staged[start..])?;
             }
-            Op::Staged { page, age } => {
+            Op::Assemble { page, age } => {
                 let head = Heads::default().read(&self.layout, input)?.ok_or_else(not_held)?;
                 let staged = std::mem::take(&mut self.staged);
                 self.read_record(page, head, Some((&staged, age)), input, replica, tick)?;

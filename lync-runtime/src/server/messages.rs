@@ -1,7 +1,7 @@
 //! Moving a tick's messages from the pipes to the queue of each recipient.
 
 use super::Server;
-use super::session::Stage;
+use super::session::JoinState;
 use crate::ids::Seat;
 use crate::pipe::{Beat, Latest, Newest, Stamp};
 use crate::wire::Message;
@@ -9,8 +9,7 @@ use crate::{Fate, ServerParts};
 use lync_codec::ClientId;
 
 impl Server {
-    /// Runs before the sets publish, while they still know the keys of the records that this tick removed.
-    pub(super) fn post(&mut self, parts: &mut ServerParts) {
+    pub(super) fn route_messages(&mut self, parts: &mut ServerParts) {
         for (_, pipe, mailbox) in &mut parts.mailboxes {
             mailbox.flushing(parts.pipes[*pipe], self);
         }
@@ -33,17 +32,21 @@ impl Server {
                 }
             }
             if let Some(newest) = &mut pipe.newest {
-                self.post_newest(newest, &mut pipe.fates);
+                self.route_newest(newest, &mut pipe.fates);
             }
         }
         self.recipients = seats;
     }
 
-    fn post_newest(&mut self, newest: &mut Newest, fates: &mut Vec<(ClientId, Fate)>) {
+    /// Queues each client's latest message of a newest-only pipe, if it is due to be sent or sent again.
+    fn route_newest(&mut self, newest: &mut Newest, fates: &mut Vec<(ClientId, Fate)>) {
         for (client, fate) in fates.drain(..) {
-            newest.latest.entry(client).and_modify(|latest| latest.learn(fate));
+            if let Some(latest) = newest.latest.get_mut(&client) {
+                latest.learn(fate);
+            }
         }
         let beat = Beat::of_tick(self.tick, self.config.tick_hz, newest.hz);
+        // Clients that get the same message one after another share one stamped copy of it.
         let mut stamped: Option<Message> = None;
         newest.latest.retain(|&client, latest| {
             let Some(seat) = self.roster.seat(client) else { return false };
@@ -58,7 +61,7 @@ impl Server {
     #[inline]
     fn enqueue(&mut self, seat: Seat, message: &Message) {
         let session = &mut self.sessions[seat];
-        if session.stage == Stage::Joined {
+        if session.join_state == JoinState::Joined {
             session.wake(seat, &mut self.active);
             if let Err(reason) = session.peer.messages.push(message.clone(), &self.config.limits) {
                 self.dismiss(seat, reason);

@@ -1,7 +1,8 @@
 //! Dividing one client's budget among the sets that have something for it, by start-time fair queueing.
 
 use crate::ids::Seat;
-use crate::set::{Cursors, Served};
+use crate::invariant::{Checked, ensure};
+use crate::set::{AckState, Served};
 use crate::wire::Packer;
 use crate::{ServerParts, Tick};
 use lync_codec::ClientId;
@@ -24,8 +25,9 @@ struct Share {
 }
 
 #[derive(Default)]
-pub(super) struct Shares {
-    /// Sets that are done stay while others wait, so that one which is busy at every tick keeps its debt.
+pub(super) struct SetScheduler {
+    /// A set that is done stays listed while others wait, and keeps its tag. Otherwise one that has something new at
+    /// every tick would start afresh each time, and get more than its share.
     shares: SmallVec<[Share; 2]>,
     /// The tag of the set that was served last.
     clock: u64,
@@ -33,7 +35,7 @@ pub(super) struct Shares {
     end: u16,
 }
 
-impl Shares {
+impl SetScheduler {
     #[inline]
     pub fn wake(&mut self, set: u16) {
         let listed = if set < self.end { self.shares.iter_mut().find(|share| share.set == set) } else { None };
@@ -52,28 +54,29 @@ impl Shares {
         !self.shares.is_empty()
     }
 
-    /// Sends removals, then all else in turns. Returns false if not even the first item fits: then nothing may take
-    /// its place, or small items could keep a large one out for ever.
+    /// Sends every set's priority operations, then all else in turns. Returns false if a priority operation or the
+    /// first other item does not fit. Nothing is sent in its place then, or small items could keep a large one out for
+    /// ever.
     #[inline]
-    pub fn serve(&mut self, client: ClientId, at: Cursors, parts: &mut ServerParts, out: &mut Packer) -> bool {
+    pub fn serve(&mut self, client: ClientId, acks: AckState, parts: &mut ServerParts, out: &mut Packer) -> bool {
         // The tag and index of each busy share, with the next at the end.
-        let mut line = SmallVec::<[Reverse<(u64, usize)>; 8]>::new();
+        let mut order = SmallVec::<[Reverse<(u64, usize)>; 8]>::new();
         for (index, share) in self.shares.iter().enumerate().filter(|(_, share)| share.status == Status::Busy) {
-            line.push(Reverse((share.tag, index)));
-            let fitted = parts.sets[usize::from(share.set)].0.send_removals(share.set, at, out);
+            order.push(Reverse((share.tag, index)));
+            let fitted = parts.sets[usize::from(share.set)].0.send_priority_ops(share.set, acks, out);
             out.charge(share.set);
             if !fitted {
                 return false;
             }
         }
-        line.sort_unstable();
+        order.sort_unstable();
         let start = out.used();
-        while let Some(Reverse((_, index))) = line.pop() {
+        while let Some(Reverse((_, index))) = order.pop() {
             let share = &mut self.shares[index];
-            let (fanout, source) = &mut parts.sets[usize::from(share.set)];
+            let (fanout, store) = &mut parts.sets[usize::from(share.set)];
             let before = out.used();
-            let stop = if line.is_empty() { usize::MAX } else { before + fanout.budget() / 4 };
-            let served = fanout.serve(share.set, at, &**source, out, stop);
+            let stop = if order.is_empty() { usize::MAX } else { before + fanout.budget() / 4 };
+            let served = fanout.serve(share.set, acks, &**store, out, stop);
             out.charge(share.set);
             let spent = out.used() - before;
             if spent > 0 {
@@ -83,8 +86,8 @@ impl Shares {
             match served {
                 Served::All => share.status = Status::Done,
                 Served::Turn => {
-                    let place = Reverse((share.tag, index));
-                    line.insert(line.partition_point(|&other| other < place), place);
+                    let rank = Reverse((share.tag, index));
+                    order.insert(order.partition_point(|&other| other < rank), rank);
                 }
                 Served::Blocked if out.used() == start => return false,
                 Served::Blocked => share.status = Status::Blocked,
@@ -95,10 +98,10 @@ impl Shares {
 
     /// Has each set queue what it could not send. Returns the oldest tick of which reliable state is still unsent.
     #[inline]
-    pub fn end_flush(&mut self, at: Cursors, parts: &mut ServerParts) -> Tick {
+    pub fn end_flush(&mut self, acks: AckState, parts: &mut ServerParts) -> Tick {
         let mut oldest = Tick::NEVER;
         for share in self.shares.iter_mut().filter(|share| share.status != Status::Done) {
-            let waiting = parts.sets[usize::from(share.set)].0.postpone(at);
+            let waiting = parts.sets[usize::from(share.set)].0.postpone(acks);
             share.status = if waiting.is_some() { Status::Busy } else { Status::Done };
             oldest = oldest.min(waiting.unwrap_or(Tick::NEVER));
         }
@@ -112,5 +115,19 @@ impl Shares {
     /// How many records the client is still to be given.
     pub fn records_owed(&self, seat: Seat, parts: &ServerParts) -> u64 {
         self.shares.iter().map(|share| parts.sets[usize::from(share.set)].0.records_owed(seat)).sum()
+    }
+
+    /// Whether the next flush will serve this set.
+    pub fn is_waiting(&self, set: u16) -> bool {
+        self.shares.iter().any(|share| share.set == set && share.status == Status::Busy)
+    }
+
+    pub fn check(&self) -> Checked {
+        for (index, share) in self.shares.iter().enumerate() {
+            ensure(share.set < self.end, "every scheduled set is below `end`")?;
+            ensure(self.shares[..index].iter().all(|other| other.set != share.set), "a set is scheduled once")?;
+            ensure(share.status != Status::Blocked, "no set stays blocked after its flush")?;
+        }
+        Ok(())
     }
 }

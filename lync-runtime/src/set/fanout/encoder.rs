@@ -1,13 +1,14 @@
 //! Encoding a page's reliable changes, as the content of an `Op::Records`.
 
-use super::Source;
-use super::backlog::Delta;
-use super::news::{Arena, Span};
+use super::RecordStore;
+use super::arena::{Arena, Span};
+use super::backlog::SlotChanges;
 use super::page::Page;
 use crate::set::layout::Layout;
 use crate::set::ops::{Action, Head, Heads, write_fields};
 use crate::set::slots::{Slot, Slots};
 use lync_codec::{BitWriter, Fields, Sink};
+use std::sync::Arc;
 
 /// An entry of more bits than this that does not fit in what is left of a flush goes in pieces.
 pub(super) const LARGE_BITS: usize = 512 * 8;
@@ -16,10 +17,10 @@ pub(super) const LARGE_BITS: usize = 512 * 8;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Request {
     pub slots: Slots,
-    /// The most bits.
-    pub room: usize,
+    /// The encoding has at most this many bits.
+    pub max_bits: usize,
     /// The bits after which no further entry is begun.
-    pub enough: usize,
+    pub enough_bits: usize,
 }
 
 /// As much of a request as fitted.
@@ -34,11 +35,11 @@ pub(super) struct Encoded {
 }
 
 impl Encoded {
-    /// Whether encoding for `request` would give the very same, if the delta is the same.
+    /// Whether encoding the same changes for `request` would give exactly these bits.
     pub fn answers(&self, request: Request) -> bool {
         request == self.request
             || (request.slots, self.done) == (self.request.slots, request.slots)
-                && self.span.bits() <= request.room.min(request.enough)
+                && self.span.bits() <= request.max_bits.min(request.enough_bits)
     }
 }
 
@@ -46,32 +47,32 @@ impl Encoded {
 pub(super) struct Encoder<'a> {
     pub page: &'a Page,
     pub layout: &'a Layout,
-    pub source: &'a dyn Source,
+    pub store: &'a dyn RecordStore,
 }
 
 impl Encoder<'_> {
-    pub fn encode(&self, delta: &Delta, request: Request, arena: &mut Arena) -> Encoded {
+    pub fn encode(&self, changes: &SlotChanges, request: Request, arena: &mut Arena) -> Encoded {
         let (span, (done, large)) = arena.record(|out, mut tally| {
             let (start, mut heads, mut done, mut large) = (out.len(), Heads::default(), Slots::NONE, None);
             for slot in request.slots.iter() {
-                let (before, head) = (out.len(), self.head(delta, slot));
+                let (before, head) = (out.len(), self.head(changes, slot));
                 heads.write(head, self.layout, out);
                 match head.action {
-                    Action::Add(_) => self.source.encode(self.page.row(slot), out),
-                    action => self.fields(slot, delta.fields_of(slot), action.implied(self.layout), out),
+                    Action::Add(_) => self.store.encode(self.page.row(slot), out),
+                    action => self.fields(slot, changes.fields_of(slot), action.implied(self.layout), out),
                 }
-                if out.len() - start >= request.room {
+                if out.len() - start >= request.max_bits {
                     large = (out.len() - before > LARGE_BITS).then_some(slot);
                     out.truncate(before);
                     break;
                 }
                 done |= Slots::one(slot);
                 if let Some(tally) = &mut tally {
-                    let changed = delta.fields_of(slot) | head.action.implied(self.layout);
+                    let changed = changes.fields_of(slot) | head.action.implied(self.layout);
                     let is_add = matches!(head.action, Action::Add(_));
-                    tally.wrote_values(self.source, self.page.row(slot), (!is_add).then_some(changed));
+                    tally.wrote_values(self.store, self.page.row(slot), (!is_add).then_some(changed));
                 }
-                if out.len() - start >= request.enough {
+                if out.len() - start >= request.enough_bits {
                     break;
                 }
             }
@@ -82,11 +83,11 @@ impl Encoder<'_> {
     }
 
     #[inline]
-    pub fn head(&self, delta: &Delta, slot: Slot) -> Head {
-        let (id, jump) = (|| self.source.id(self.page.row(slot)), delta.jumped.contains(slot));
-        let action = if delta.added.contains(slot) {
+    pub fn head(&self, changes: &SlotChanges, slot: Slot) -> Head {
+        let (id, jump) = (|| self.store.id(self.page.row(slot)), changes.jumped.contains(slot));
+        let action = if changes.added.contains(slot) {
             Action::Add(id())
-        } else if delta.moved.contains(slot) {
+        } else if changes.moved.contains(slot) {
             Action::Move { id: id(), jump }
         } else {
             Action::Change { jump }
@@ -98,6 +99,18 @@ impl Encoder<'_> {
     #[inline]
     pub fn fields(&self, slot: Slot, changed: Fields, implied: Fields, out: &mut BitWriter) {
         write_fields(changed.without(implied), self.layout, out);
-        self.source.encode_fields(self.page.row(slot), changed | implied, out);
+        self.store.encode_fields(self.page.row(slot), changed | implied, out);
+    }
+
+    /// The bytes that a large transfer sends in pieces: these fields, or with `None` the whole record.
+    pub fn snapshot(&self, slot: Slot, fields: Option<Fields>) -> Arc<[u8]> {
+        let mut out = BitWriter::default();
+        match fields {
+            Some(fields) => self.fields(slot, fields, Fields::NONE, &mut out),
+            None => self.store.encode(self.page.row(slot), &mut out),
+        }
+        // The client starts a transfer when it gets the first piece, so even a record of no bits needs a byte.
+        out.put_bool(false);
+        out.into_bytes().into()
     }
 }

@@ -1,0 +1,267 @@
+//! What a set keeps for each client: its subscriptions, its tasks in this flush, and what waits for a later one.
+
+use super::ages::BacklogAges;
+use super::keys::Keys;
+use super::large::LargeTransfers;
+use super::page::{Page, Pages};
+use super::priority_ops::PriorityOps;
+use super::queue::{Flow, SendQueue, Traffic};
+use super::subscription::{Subscription, Subscriptions};
+use crate::Tick;
+use crate::ids::{KeyIndex, PageIndex, PageNumber, Seat};
+use crate::invariant::{Checked, ensure};
+use crate::server::Roster;
+use crate::slab::{Slab, prefetch};
+use foldhash::HashSet;
+use lync_codec::ClientId;
+use smallvec::SmallVec;
+
+/// A subscription that this flush must look at.
+#[derive(Clone, Copy)]
+pub(super) struct SendTask {
+    pub number: PageNumber,
+    /// The index of the page's delta, or `None` if the task is only to send what the subscription is already owed.
+    pub delta: Option<u32>,
+}
+
+/// One client's tasks in this flush, in the order in which they are done.
+#[derive(Default)]
+pub(super) struct SendTasks {
+    tasks: SmallVec<[SendTask; 4]>,
+    done: usize,
+}
+
+impl SendTasks {
+    /// Takes the next task. At the end the list is emptied, and its memory is freed if one busy flush made it grow.
+    #[inline]
+    pub fn next(&mut self) -> Option<SendTask> {
+        let next = self.tasks.get(self.done).copied();
+        self.done += 1;
+        if next.is_none() {
+            self.done = 0;
+            if self.tasks.len() > 256 {
+                self.tasks = SmallVec::new();
+            }
+            self.tasks.clear();
+        }
+        next
+    }
+
+    /// Takes tasks for as long as `finish` returns that it has done them.
+    #[inline(always)]
+    pub fn finish_while(&mut self, mut finish: impl FnMut(SendTask) -> bool) {
+        self.done += self.tasks[self.done..].iter().take_while(|&&task| finish(task)).count();
+    }
+}
+
+/// What waits for room in a client's budget. It exists only while something does.
+#[derive(Default)]
+pub(super) struct Deferred {
+    pub queue: SendQueue,
+    pub large: LargeTransfers,
+    pub ages: BacklogAges,
+}
+
+/// One client, as one set knows it. It exists from the client's first sight of a key until it leaves.
+pub(super) struct Viewer {
+    pub client: ClientId,
+    pub subscriptions: Subscriptions,
+    pub tasks: SendTasks,
+    pub priority_ops: PriorityOps,
+    pub deferred: Option<Box<Deferred>>,
+    /// The keys that it sees, which must drop it when it leaves.
+    keys: HashSet<KeyIndex>,
+}
+
+impl Viewer {
+    fn new(client: ClientId) -> Self {
+        Self {
+            client,
+            subscriptions: Subscriptions::default(),
+            tasks: SendTasks::default(),
+            priority_ops: PriorityOps::default(),
+            deferred: None,
+            keys: HashSet::default(),
+        }
+    }
+
+    pub fn deferred_mut(&mut self) -> &mut Deferred {
+        self.deferred.get_or_insert_default()
+    }
+
+    /// Notes that the chunk of `tick` was lost. If the page was opened since, the chunk was for the number's last page.
+    pub fn chunk_lost(&mut self, number: PageNumber, tick: Tick) {
+        if let Some(subscription) = self.subscriptions.get_mut(number)
+            && subscription.opened() < tick
+        {
+            subscription.loss_mut(tick - 1).lose(tick);
+            self.tasks.tasks.push(SendTask { number, delta: None });
+        }
+    }
+
+    /// Takes a subscription that has ended out of the queue and the large transfers.
+    pub fn dequeue(&mut self, number: PageNumber, subscription: &Subscription, page: &Page, key_serial: u64) {
+        let Some(deferred) = &mut self.deferred else { return };
+        for traffic in [Traffic::Reliable, Traffic::Newest] {
+            if subscription.is_queued(traffic) {
+                deferred.queue.remove(Flow { key: key_serial, traffic }, number);
+            }
+        }
+        for slot in subscription.backlog().iter().flat_map(|backlog| backlog.parked().iter()) {
+            deferred.large.remove(page.row(slot));
+        }
+    }
+
+    /// Ends the flush of `tick`, with the result of [`Fanout::postpone`](super::Fanout::postpone).
+    pub fn oldest_unsent(&mut self, tick: Tick) -> Option<Tick> {
+        let op = self.priority_ops.oldest();
+        let Some(deferred) = &mut self.deferred else { return op };
+        let backlog = deferred.ages.oldest(&self.subscriptions, &deferred.queue, tick);
+        Some(backlog.min(deferred.large.oldest()).min(op.unwrap_or(Tick::NEVER)))
+    }
+
+    fn check(&self, keys: &Keys, pages: &Pages) -> Checked {
+        ensure(self.tasks.tasks.is_empty(), "a flush does or queues all of its tasks")?;
+        self.priority_ops.check(&self.subscriptions)?;
+        let (mut queued, mut parked) = (HashSet::default(), Vec::new());
+        for (number, subscription) in self.subscriptions.iter() {
+            let page = &pages[subscription.page];
+            subscription.check(page.occupied())?;
+            for traffic in [Traffic::Reliable, Traffic::Newest] {
+                if subscription.is_queued(traffic) {
+                    queued.insert((Flow { key: keys[page.key].serial(), traffic }, number));
+                }
+            }
+            let slots = subscription.backlog().into_iter().flat_map(|backlog| backlog.parked().iter());
+            parked.extend(slots.map(|slot| (page.row(slot), number, slot)));
+        }
+        let Some(deferred) = &self.deferred else {
+            return ensure(queued.is_empty() && parked.is_empty(), "what is queued or parked has a queue to be in");
+        };
+        deferred.queue.check(queued)?;
+        deferred.large.check(&parked)?;
+        ensure(parked.is_empty() || deferred.queue.contains(Flow::LARGE), "large transfers are queued")
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Viewers {
+    viewers: Slab<Seat, Viewer>,
+    /// Those whom this flush has left something for.
+    woken: Vec<Seat>,
+}
+
+impl Viewers {
+    #[inline]
+    pub fn get_mut(&mut self, seat: Seat) -> Option<&mut Viewer> {
+        self.viewers.get_mut(seat)
+    }
+
+    pub fn get(&self, seat: Seat) -> Option<&Viewer> {
+        self.viewers.get(seat)
+    }
+
+    /// Notes that a client has gained or lost sight of a key, and makes it a viewer if it is not one yet.
+    pub fn set_sees_key(&mut self, seat: Seat, roster: &Roster, key: KeyIndex, sees: bool) {
+        if self.viewers.get(seat).is_none() {
+            self.viewers.put(seat, Viewer::new(roster.client(seat)));
+        }
+        if sees {
+            self.viewers[seat].keys.insert(key);
+        } else {
+            self.viewers[seat].keys.remove(&key);
+        }
+    }
+
+    /// Subscribes a client to a page, and owes it all that the page holds.
+    pub fn subscribe(&mut self, seat: Seat, index: PageIndex, page: &mut Page, tick: Tick) -> PageNumber {
+        let subscription = Subscription::new(index, page.subscribers.len() as u32, page.occupied(), tick);
+        let number = self.viewers[seat].subscriptions.insert(subscription);
+        page.subscribers.push((seat, number));
+        number
+    }
+
+    /// Ends a subscription. Its number is not used again until it is released.
+    pub fn unsubscribe(&mut self, seat: Seat, number: PageNumber, pages: &mut Pages) -> Subscription {
+        let ended = self.viewers[seat].subscriptions.take(number);
+        let subscribers = &mut pages[ended.page].subscribers;
+        subscribers.swap_remove(ended.position as usize);
+        if let Some(&(seat, number)) = subscribers.get(ended.position as usize) {
+            self.viewers[seat].subscriptions[number].position = ended.position;
+        }
+        ended
+    }
+
+    /// Forgets a client that has left.
+    pub fn remove(&mut self, seat: Seat, pages: &mut Pages, keys: &mut Keys) {
+        let Some(viewer) = self.viewers.get(seat) else { return };
+        let numbers: Vec<PageNumber> = viewer.subscriptions.iter().map(|(number, _)| number).collect();
+        for number in numbers {
+            self.unsubscribe(seat, number, pages);
+        }
+        for key in self.viewers.take(seat).keys {
+            keys.drop_viewer(key, seat);
+        }
+    }
+
+    /// A viewer that is about to be given work, which the server must then serve. One that has work is already listed,
+    /// or is being served because that work has waited since an earlier flush.
+    #[inline]
+    pub fn wake(&mut self, seat: Seat) -> &mut Viewer {
+        let viewer = &mut self.viewers[seat];
+        if viewer.tasks.tasks.is_empty() && viewer.priority_ops.is_empty() {
+            self.woken.push(seat);
+        }
+        viewer
+    }
+
+    #[inline]
+    pub fn assign(&mut self, seat: Seat, task: SendTask) {
+        self.wake(seat).tasks.tasks.push(task);
+    }
+
+    /// Starts to load the subscriptions that this flush's tasks will read.
+    pub fn prefetch_tasks(&self) {
+        prefetch(self.woken.iter().map(|&seat| &self.viewers[seat]).flat_map(|viewer| {
+            viewer.tasks.tasks.iter().step_by(4).map(|task| viewer.subscriptions[task.number].opened().0)
+        }));
+    }
+
+    pub fn drain_woken(&mut self) -> impl Iterator<Item = Seat> {
+        self.woken.drain(..)
+    }
+
+    pub fn check(&self, keys: &Keys, pages: &Pages, roster: &Roster) -> Checked {
+        let mut subscriptions = 0;
+        for (seat, viewer) in self.viewers.iter() {
+            for (number, subscription) in viewer.subscriptions.iter() {
+                let page = pages.get(subscription.page).ok_or("a subscription's page exists")?;
+                let listed = page.subscribers.get(subscription.position as usize);
+                ensure(listed == Some(&(seat, number)), "a subscription is at its position in its page's list")?;
+                ensure(viewer.keys.contains(&page.key), "a client sees the key of each page that it subscribes to")?;
+                subscriptions += 1;
+            }
+            ensure(viewer.keys.iter().all(|&key| keys.is_seen_by(key, seat)), "a viewer's keys list it")?;
+            // A client that left during the flush was not served, and is removed by the next.
+            if roster.is_taken(seat) {
+                viewer.check(keys, pages)?;
+            }
+        }
+        let listed: usize = pages.iter().map(|(_, page)| page.subscribers.len()).sum();
+        ensure(subscriptions == listed, "every subscriber of a page has a subscription")
+    }
+}
+
+impl std::ops::Index<Seat> for Viewers {
+    type Output = Viewer;
+
+    fn index(&self, seat: Seat) -> &Viewer {
+        &self.viewers[seat]
+    }
+}
+
+impl std::ops::IndexMut<Seat> for Viewers {
+    fn index_mut(&mut self, seat: Seat) -> &mut Viewer {
+        &mut self.viewers[seat]
+    }
+}
