@@ -18,7 +18,7 @@ pub struct ConnectOptions {
     /// trusts.
     #[cfg(not(target_family = "wasm"))]
     pub authorities: Option<String>,
-    /// The longest that dropping the client waits for the server to confirm what was flushed: 2 seconds by default.
+    /// The longest that a dropped client goes on delivering what was flushed: 2 seconds by default.
     #[cfg(not(target_family = "wasm"))]
     pub linger: Duration,
     /// The tokio runtime for background work, with its timers enabled. By default Lync starts its own.

@@ -24,6 +24,8 @@ cfg_select! {
         pub use browser::{Frame, WebTransport, every_frame};
     }
     _ => {
+        #[doc(hidden)]
+        pub mod closing;
         mod dial;
         mod driver;
         mod identity;
@@ -38,6 +40,8 @@ cfg_select! {
         pub mod tls;
         mod transport;
 
+        #[doc(inline)]
+        pub use closing::finish_closing;
         pub use identity::Identity;
         pub use listen::{Listen, ListenOptions, Listener};
         pub use transport::QuicTransport;

@@ -1,7 +1,7 @@
 //! A server's side: the port, the ticket and the transport.
 
 use crate::{
-    Address, Identity, NetError, QuicTransport, Ticket,
+    Address, Identity, NetError, QuicTransport, Ticket, closing,
     driver::{Driver, MAX_WORKERS, ServerSettings, Socket},
     origins::Origins,
     policy::LINGER,
@@ -29,7 +29,7 @@ pub struct ListenOptions {
     pub renewal: Duration,
     /// How many threads share the encryption and the sending, from 1 (the default) to 64. The game's thread is one.
     pub workers: usize,
-    /// The longest that dropping the server waits for clients to confirm what was flushed: 2 seconds by default.
+    /// The longest that a dropped server goes on delivering what was flushed: 2 seconds by default.
     pub linger: Duration,
     /// The tokio runtime for background work, with its timers enabled. By default Lync starts its own.
     pub runtime: Option<tokio::runtime::Handle>,
@@ -140,6 +140,7 @@ impl QuicTransport {
 fn bind(text: &str) -> Result<Socket, NetError> {
     let address = (text.parse::<Address>()?.resolve_locally().and_then(|found| found.first().copied()))
         .ok_or_else(|| Address::error(text, "listen on an IP address such as 0.0.0.0, and put names in `advertise`"))?;
+    closing::wait_for_port(address.port());
     Socket::bind(address).map_err(|cause| match cause.kind() {
         ErrorKind::AddrInUse => NetError::PortInUse(address),
         ErrorKind::AddrNotAvailable => {

@@ -7,7 +7,8 @@ use tokio::sync::oneshot::{self, error::TryRecvError};
 
 /// The transport that `listen` and `connect` attach. Make one yourself to wrap it first, say to count its bytes.
 ///
-/// Dropping it waits, for `linger` at most, until the peers have confirmed what was flushed.
+/// Dropping it returns at once. What was flushed is delivered in the background, for `linger` at most: see
+/// [`finish_closing`](crate::finish_closing).
 pub struct QuicTransport {
     started: Instant,
     dialing: Option<Dialing>,

@@ -69,6 +69,10 @@ impl Hub {
         self.stations.len()
     }
 
+    pub(super) fn port(&self) -> u16 {
+        self.socket.local().port()
+    }
+
     /// Moves what the kernel holds into the shards' inboxes.
     pub(super) fn drain(&self) {
         let mut last_drain = self.intake.lock();
@@ -119,7 +123,7 @@ impl Hub {
         self.hand_back(index, desk);
     }
 
-    /// One round of work for a transport that is being dropped.
+    /// Receives and sends once for a dropped transport. Returns whether any peer is still worth waiting for.
     pub(super) fn still_delivering(&self) -> bool {
         self.drain();
         self.stations.iter().enumerate().fold(false, |delivering, (index, station)| {

@@ -136,7 +136,6 @@ impl Driver {
 }
 
 impl Drop for Driver {
-    /// Waits here, because the process may be about to exit and take the background tasks with it.
     fn drop(&mut self) {
         let started = Instant::now();
         for (index, batch) in self.batches.iter_mut().enumerate() {
@@ -145,9 +144,13 @@ impl Drop for Driver {
                 shard.release_all(started);
             });
         }
-        while self.hub.still_delivering() && started.elapsed() < self.linger {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        self.hub.stop();
+        let hub = self.hub.clone();
+        crate::closing::start(Some(hub.port()), self.linger, move |expired| {
+            let finished = !hub.still_delivering() || expired;
+            if finished {
+                hub.stop();
+            }
+            finished
+        });
     }
 }

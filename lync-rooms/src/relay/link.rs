@@ -8,8 +8,8 @@ use lync_net::policy::{self, BACKLOG_FULL, LINGER, MAX_BACKLOG};
 use lync_runtime::{Closure, Incoming, Room};
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, mpsc::Sender};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 use tokio::runtime::Handle;
@@ -63,8 +63,8 @@ fn ready<T>(future: impl Future<Output = T>) -> Option<T> {
 }
 
 impl Link {
-    /// The connection holds `busy` until it has ended.
-    pub fn start(connection: Connection, port: Arc<Port>, busy: Sender<()>, runtime: &Handle) -> Self {
+    /// The connection holds `open` until it has ended.
+    pub fn start(connection: Connection, port: Arc<Port>, open: Arc<()>, runtime: &Handle) -> Self {
         let ((writer, mut chunks), (dropped, was_dropped)) = (mpsc::unbounded_channel(), oneshot::channel());
         let backlog = Arc::<AtomicUsize>::default();
         let (quic, written) = (connection.clone(), backlog.clone());
@@ -84,7 +84,7 @@ impl Link {
                 () = give_up => {}
             }
             quic.close(0u32.into(), b"");
-            drop((busy, port));
+            drop((open, port));
         });
         let (incoming, path, unflushed, unsent) = Default::default();
         Self { connection, incoming, path, unflushed, writer, backlog, unsent, _dropped: dropped }

@@ -7,8 +7,8 @@ use lync_net::policy::LINGER;
 use lync_runtime::{Closure, ConnectionId, Incoming, Room, Transport};
 use slab::Slab;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{self, Arc};
 use std::time::{Duration, Instant};
 use tokio::{runtime::Handle, sync::mpsc, task::JoinSet};
 
@@ -20,8 +20,8 @@ pub(crate) struct RelayTransport {
     arrivals: mpsc::Receiver<Arrival>,
     links: Slab<Link>,
     runtime: Handle,
-    /// Nothing is sent here. Each connection holds a sender until it has ended.
-    busy: (sync::mpsc::Sender<()>, sync::mpsc::Receiver<()>),
+    /// Each connection holds a clone until it has ended.
+    open: Arc<()>,
     relayed: Arc<AtomicBool>,
     _dialing: JoinSet<()>,
 }
@@ -33,8 +33,8 @@ impl RelayTransport {
         dialing: JoinSet<()>,
         relayed: Arc<AtomicBool>,
     ) -> Self {
-        let (started, links, busy) = (Instant::now(), Slab::new(), sync::mpsc::channel());
-        Self { started, arrivals, links, runtime, busy, relayed, _dialing: dialing }
+        let (started, links) = (Instant::now(), Slab::new());
+        Self { started, arrivals, links, runtime, open: Arc::default(), relayed, _dialing: dialing }
     }
 
     fn link(&self, connection: ConnectionId) -> Option<&Link> {
@@ -52,7 +52,7 @@ impl Transport for RelayTransport {
         while let Ok(arrival) = self.arrivals.try_recv() {
             match arrival {
                 Ok((connection, port)) => {
-                    let slot = self.links.insert(Link::start(connection, port, self.busy.0.clone(), &self.runtime));
+                    let slot = self.links.insert(Link::start(connection, port, self.open.clone(), &self.runtime));
                     handle(ConnectionId(slot as u32), Incoming::Opened);
                 }
                 Err(cause) => handle(ConnectionId(0), Incoming::Closed(Closure::Failed(cause))),
@@ -100,10 +100,10 @@ impl Transport for RelayTransport {
 }
 
 impl Drop for RelayTransport {
-    /// Waits here, because the process may be about to exit and take the background tasks with it.
     fn drop(&mut self) {
         self.links.clear();
-        self.busy.0 = sync::mpsc::channel().0;
-        _ = self.busy.1.recv_timeout(LINGER);
+        // Each connection's task delivers by itself, so this only keeps the process from ending under them.
+        let open = std::mem::take(&mut self.open);
+        lync_net::closing::start(None, LINGER, move |expired| expired || Arc::strong_count(&open) == 1);
     }
 }

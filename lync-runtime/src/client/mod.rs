@@ -79,7 +79,7 @@ pub struct Client {
     attachment: Attachment,
     /// Why the last connection ended. Unlike `ended_by` it outlasts an `attach`, for the queries that were still open.
     last_reason: Option<Reason>,
-    /// The transport that was last closed. Dropping it would wait for its goodbye to arrive.
+    /// The transport that was last closed, kept so that it can go on delivering the goodbye.
     parting: Option<Attached>,
     tick: Tick,
     tick_hz: u32,

@@ -168,6 +168,22 @@ fn a_server_that_crashes_and_restarts_tells_its_old_clients_and_takes_the_same_t
 
 #[test]
 fn a_server_that_exits_straight_after_its_last_flush_has_delivered_it() {
+    deliver_and_end(|| {
+        // Windows runs no exit handlers here.
+        if cfg!(windows) {
+            lync::net::finish_closing();
+        }
+        std::process::exit(0)
+    });
+}
+
+#[test]
+fn a_server_whose_main_returns_straight_after_its_last_flush_has_delivered_it() {
+    deliver_and_end(|| {});
+}
+
+/// A server in another process sends more than its congestion window holds, is dropped, and calls `end`.
+fn deliver_and_end(end: fn()) {
     let letter = vec![9; 1 << 20];
     if Process::part().is_some() {
         let options = ListenOptions { linger: Duration::from_secs(30), ..ListenOptions::default() };
@@ -178,7 +194,7 @@ fn a_server_that_exits_straight_after_its_last_flush_has_delivered_it() {
         host.server.mail.send(To::All, Way::Reliable, &letter).unwrap();
         host.server.flush();
         drop(host);
-        std::process::exit(0);
+        return end();
     }
     let mut server = Process::start("");
     let mut guest = Guest::new(server.ticket());
