@@ -64,10 +64,10 @@ impl Announcer {
     pub fn step(&mut self) {
         let stale = std::mem::take(&mut self.stale);
         match &mut self.home {
-            Home::Embedded { lobby, beacon, .. } => {
+            Home::Embedded { lobby, ticket, beacon } => {
                 if stale {
                     self.room.edition += 1;
-                    lobby.hold_own(self.room.clone());
+                    lobby.set_own_room(self.room.clone(), ticket);
                 }
                 lobby.step();
                 beacon.iter().for_each(Beacon::answer_probes);

@@ -1,6 +1,6 @@
 //! The list of public rooms, a page at a time.
 
-use super::inquiry::Inquiry;
+use super::inquiry::{Inquiry, QUERY_TIME, single};
 use super::protocol::{Game, List, Row, Rows};
 use crate::{Code, Directory, RoomError};
 use lync_runtime::Printable;
@@ -55,7 +55,11 @@ pub struct Browsing {
 impl Browsing {
     pub(crate) fn start(game: Game, directory: &Directory, cursor: Option<Cursor>) -> Result<Self, RoomError> {
         let list = List { game: game.name.clone(), after: cursor.map(|cursor| cursor.0) };
-        let inquiry = Inquiry::start(&game.name, directory, Box::new(move |to, time| to.list.ask_within(&list, time)))?;
+        let inquiry = Inquiry::start(
+            &game.name,
+            directory,
+            Box::new(move |to, _| single(to.list.ask_within(&list, QUERY_TIME))),
+        )?;
         Ok(Self { inquiry: Some(inquiry), version: game.version, rows: BTreeMap::new(), more: false })
     }
 

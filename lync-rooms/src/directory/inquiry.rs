@@ -4,8 +4,9 @@ use super::lan::Search;
 use super::protocol::ProtocolClient;
 use super::{Directory, PATIENCE, Place, connect_options};
 use crate::RoomError;
+use lync_codec::Codec;
 use lync_net::{Connect, Ticket};
-use lync_runtime::{ClientEvent, Error, Pending, SchemaClient};
+use lync_runtime::{ClientEvent, Error, Pending, QueryError, SchemaClient};
 use std::time::{Duration, Instant};
 
 /// The most hosts that one search of a LAN asks.
@@ -13,7 +14,19 @@ const MAX_DIRECTORIES: usize = 256;
 /// Once one lobby has answered, how long the others have. So one that is down costs little.
 const GRACE: Duration = Duration::from_secs(1);
 
-type Ask<R> = Box<dyn Fn(&mut ProtocolClient, Duration) -> Result<Pending<R>, Error> + Send>;
+/// How long a query may take, the connecting included.
+pub(super) const QUERY_TIME: Duration = PATIENCE.saturating_mul(2);
+
+/// The queries to one directory. It is polled with that directory's client until it gives the outcome.
+pub(super) type Request<R> = Box<dyn FnMut(&mut ProtocolClient) -> Option<Result<R, QueryError>> + Send>;
+
+type Ask<R> = Box<dyn Fn(&mut ProtocolClient, &Ticket) -> Request<R> + Send>;
+
+/// A request that is just one query.
+pub(super) fn single<R: Codec + Send + 'static>(query: Result<Pending<R>, Error>) -> Request<R> {
+    let mut pending = query.expect("the game's name was checked");
+    Box::new(move |_| pending.try_take())
+}
 
 pub(super) struct Inquiry<R> {
     ask: Ask<R>,
@@ -21,7 +34,7 @@ pub(super) struct Inquiry<R> {
     is_lan: bool,
     /// Those that have been asked.
     tickets: Vec<Ticket>,
-    calls: Vec<(ProtocolClient, Pending<R>)>,
+    calls: Vec<(ProtocolClient, Request<R>)>,
     first_answer: Option<Instant>,
     failures: Vec<String>,
 }
@@ -48,8 +61,8 @@ impl<R> Inquiry<R> {
         if !is_known && self.tickets.len() < MAX_DIRECTORIES {
             let mut client = ProtocolClient::new();
             client.connect_with(&ticket, connect_options())?;
-            let pending = (self.ask)(&mut client, 2 * PATIENCE).expect("the game's name was checked");
-            self.calls.push((client, pending));
+            let request = (self.ask)(&mut client, &ticket);
+            self.calls.push((client, request));
             self.tickets.push(ticket);
         }
         Ok(())
@@ -60,10 +73,11 @@ impl<R> Inquiry<R> {
         let mut found = Vec::new();
         self.search.take_if(|search| !search.poll(|ticket| found.push(ticket)));
         found.into_iter().try_for_each(|ticket| self.call(ticket))?;
-        self.calls.retain_mut(|(client, pending)| {
+        self.calls.retain_mut(|(client, request)| {
             client.receive();
+            let outcome = request(client);
             client.flush();
-            match pending.try_take() {
+            match outcome {
                 None => return true,
                 Some(Ok(reply)) => {
                     self.first_answer.get_or_insert_with(Instant::now);

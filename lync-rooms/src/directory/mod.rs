@@ -9,6 +9,7 @@ mod inquiry;
 mod lan;
 pub mod lobby;
 mod lookup;
+mod pake;
 pub(crate) mod protocol;
 mod registration;
 

@@ -1,6 +1,7 @@
 //! What hosts and guests ask of a directory.
 
 use super::lobby::Relay;
+use super::pake::{Confirmation, KeyShare};
 use crate::{Code, Page, Setup, secret::Secret, setup::MAX_LABEL};
 use lync_derive::{Codec, schema};
 use lync_runtime::AskServer;
@@ -81,7 +82,7 @@ pub(crate) struct Invitation {
     pub relayed: Option<([u8; 32], Relay)>,
 }
 
-#[derive(Codec, Clone, Debug)]
+#[derive(Codec, Clone, Debug, Default)]
 #[lync(crate = crate::api)]
 pub(crate) struct Found {
     pub room: Option<Invitation>,
@@ -126,6 +127,9 @@ pub(crate) struct Protocol {
     pub publish: AskServer<Publish, Published>,
     pub find: AskServer<Find, Found>,
     pub list: AskServer<List, Rows>,
+    /// These two take the place of `find` on a LAN. The host confirms its own key only if the guest's was right.
+    pub exchange: AskServer<KeyShare, Option<KeyShare>>,
+    pub confirm: AskServer<Confirmation, (Found, Option<Confirmation>)>,
 }
 
 impl From<std::time::Duration> for Millis {

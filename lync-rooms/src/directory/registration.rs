@@ -1,9 +1,9 @@
 //! A host's connection to a lobby, and its moves from one lobby to the next.
 
-use super::inquiry::why_it_ended;
+use super::connect_options;
+use super::inquiry::{QUERY_TIME, why_it_ended};
 use super::lobby::Relay;
 use super::protocol::{ProtocolClient, Publish, Published};
-use super::{PATIENCE, connect_options};
 use crate::{RoomError, secret::Secret};
 use lync_net::{Connect, Ticket};
 use lync_runtime::{Pending, SchemaClient};
@@ -64,7 +64,7 @@ impl Registration {
                 }
             };
             room.edition += 1;
-            self.pending = Some(client.publish.ask_within(room, 2 * PATIENCE).expect("the setup was checked"));
+            self.pending = Some(client.publish.ask_within(room, QUERY_TIME).expect("the setup was checked"));
             (self.stale, self.not_before) = (false, Instant::now() + CHANGE_GAP);
         }
         let Some(client) = &mut self.client else { return Ok(None) };

@@ -7,8 +7,12 @@ mod visitors;
 
 pub use sharing::{Share, ShareError};
 
-use super::protocol::{Find, Found, Invitation, ProtocolServer, Publish, Published};
+use super::pake::{Confirmation, Credentials, KeyShare, Role, SessionKey};
+use super::protocol::{Find, Found, ProtocolServer, Publish, Published};
+use crate::Code;
+use foldhash::HashMap;
 use lync_derive::Codec;
+use lync_net::Ticket;
 use lync_runtime::__private::Rate;
 use lync_runtime::{ClientId, ClientQuery, Config, Limits, Reason, Responder, SchemaServer, Server, ServerEvent};
 use registry::{Entry, Holder, Registry};
@@ -64,6 +68,10 @@ pub struct Lobby {
     wrong_codes: Throttle,
     openings: Throttle,
     outbox: Outbox,
+    /// The room of the host that this lobby runs in.
+    own_room: Option<(Code, Credentials)>,
+    /// The connections that have had their one key exchange, with its key until they try to confirm it.
+    exchanges: HashMap<ClientId, Option<SessionKey>>,
 }
 
 impl Lobby {
@@ -90,6 +98,8 @@ impl Lobby {
             wrong_codes: Throttle::new(WRONG_CODES),
             openings: Throttle::new(OPENINGS),
             outbox: Outbox::new(&options),
+            own_room: None,
+            exchanges: HashMap::default(),
             options,
         }
     }
@@ -99,8 +109,12 @@ impl Lobby {
         Self::new(LobbyOptions { max_rooms: 0, ..LobbyOptions::default() })
     }
 
-    pub(super) fn hold_own(&mut self, room: Publish) {
-        self.registry.put(Entry::new(room, None), Holder::Embedded);
+    /// Lists the room of the host that this lobby runs in. `ticket` is the lobby's own.
+    pub(super) fn set_own_room(&mut self, room: Publish, ticket: &Ticket) {
+        let entry = Entry::new(room, None);
+        let game = &entry.invitation.advert.game.name;
+        self.own_room = Some((entry.code(), Credentials::new(entry.code(), game, ticket)));
+        self.registry.put(entry, Holder::Embedded);
     }
 
     /// The server, to `listen` with.
@@ -137,6 +151,12 @@ impl Lobby {
         for ClientQuery { client, request, responder, .. } in self.server.find.queries() {
             answer(responder, self.find(client, &request));
         }
+        for ClientQuery { client, request, responder, .. } in self.server.exchange.queries() {
+            answer(responder, Some(self.exchange(client, &request)));
+        }
+        for ClientQuery { client, request, responder, .. } in self.server.confirm.queries() {
+            answer(responder, self.confirm(client, &request));
+        }
         for ClientQuery { request, responder, .. } in self.server.list.queries() {
             answer(responder, Some(self.registry.list(request)));
         }
@@ -148,6 +168,7 @@ impl Lobby {
     }
 
     fn see_off(&mut self, client: ClientId) {
+        self.exchanges.remove(&client);
         if let Some(code) = self.visitors.leave(client)
             && self.registry.remove(code, |holder| holder == Holder::Client(client))
         {
@@ -181,14 +202,39 @@ impl Lobby {
         Some(Published::Taken(self.relay.clone()))
     }
 
-    fn find(&mut self, client: ClientId, find: &Find) -> Option<Found> {
+    /// A connection gets one exchange, so it costs the host about as much as its handshake did.
+    fn exchange(&mut self, client: ClientId, theirs: &KeyShare) -> Option<KeyShare> {
+        let (_, credentials) = self.own_room.as_ref()?;
+        if self.visitors.source(client).is_none() || self.exchanges.contains_key(&client) {
+            return None;
+        }
+        let (exchange, ours) = credentials.start(Role::Host);
+        self.exchanges.insert(client, exchange.finish(theirs));
+        Some(ours)
+    }
+
+    fn confirm(&mut self, client: ClientId, theirs: &Confirmation) -> Option<(Found, Option<Confirmation>)> {
+        let key = self.exchanges.get_mut(&client).and_then(Option::take);
+        let key = key.filter(|key| key.is_confirmed_by(Role::Guest, theirs));
+        let code = self.own_room.as_ref().filter(|_| key.is_some()).map(|(code, _)| *code);
+        let found = self.guess(client, code)?;
+        let ours = key.filter(|_| found.room.is_some()).map(|key| key.confirm(Role::Host));
+        Some((found, ours))
+    }
+
+    fn find(&mut self, client: ClientId, Find { game, code }: &Find) -> Option<Found> {
+        let is_right = self.registry.get(*code).is_some_and(|(entry, _)| entry.invitation.advert.game.name == *game);
+        self.guess(client, is_right.then_some(*code))
+    }
+
+    /// Answers one guess at a code, which is `None` if it was wrong.
+    fn guess(&mut self, client: ClientId, code: Option<Code>) -> Option<Found> {
         let (source, now) = (self.visitors.source(client)?, self.server.now());
         // A right code must wait too, or the limit would hide nothing.
         if let Some(wait) = self.wrong_codes.wait(source, now) {
             return Some(Found { room: None, wait: Some(wait.into()) });
         }
-        let room = self.registry.get(find.code).map(|(entry, _)| &entry.invitation);
-        let room: Option<&Invitation> = room.filter(|room| room.advert.game.name == find.game);
+        let room = code.and_then(|code| self.registry.get(code)).map(|(entry, _)| &entry.invitation);
         if room.is_none() {
             metrics::counter!("lync_lobby_wrong_codes").increment(1);
             self.wrong_codes.spend(source, now);
