@@ -4,6 +4,8 @@ use std::time::Duration;
 
 /// The name of Lync's protocol in a handshake.
 pub const ALPN: &[u8] = b"lync/1";
+/// The label under which TLS exports a connection's channel binding, from RFC 9266.
+pub const CHANNEL_BINDING: &[u8] = b"EXPORTER-Channel-Binding";
 
 /// The head start that each address has over the next, as in RFC 8305.
 pub const STAGGER: Duration = Duration::from_millis(150);

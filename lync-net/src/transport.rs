@@ -79,6 +79,10 @@ impl Transport for QuicTransport {
         Some(self.driver.as_ref()?.status(connection)?.address)
     }
 
+    fn channel_binding(&self, connection: ConnectionId) -> Option<[u8; 32]> {
+        self.driver.as_ref()?.channel_binding(connection)
+    }
+
     fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
         if let Some(driver) = &mut self.driver {
             driver.send_stream(connection, bytes);

@@ -78,6 +78,12 @@ pub trait Transport: Send {
         None
     }
 
+    /// A value that both ends of this connection compute alike and that no other connection has, such as TLS's exporter
+    /// in RFC 9266. A proof that covers it cannot be passed on through another connection. A wrapper should forward it.
+    fn channel_binding(&self, _connection: ConnectionId) -> Option<[u8; 32]> {
+        None
+    }
+
     /// Appends to the connection's stream. All of it is taken, even beyond the [`Room`].
     fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]);
 

@@ -9,7 +9,7 @@ use lync::sim::{Link, Sim};
 use lync::{ClientPipe, Entry, Pipe, ServerPipe, Way};
 
 /// Passes the handshake as the game does, and then sends whatever a test likes.
-enum Impostor {}
+pub enum Impostor {}
 
 impl Entry for Impostor {
     type Server = ServerPipe;
@@ -29,8 +29,8 @@ impl Entry for Impostor {
 }
 
 #[schema]
-struct Raw {
-    game: Impostor,
+pub struct Raw {
+    pub game: Impostor,
 }
 
 /// A real host and guest in seat 1, and in seat 2 a real guest whose messages pass through `tamper`, both ways.

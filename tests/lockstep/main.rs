@@ -4,6 +4,7 @@ mod bad_peers;
 mod desync;
 mod drops;
 mod game;
+mod keys;
 mod lobby;
 mod play;
 mod portable;

@@ -95,12 +95,20 @@ impl<G: Rules> State<G> {
 
     fn ask(&mut self) {
         self.outbox.extend(match (&self.place, self.wish) {
-            (Some(place), _) => Some(ToHost::Claim { key: place.key, tenure: Some(place.tenure) }),
-            (None, Some(Wish::Return(key))) => Some(ToHost::Claim { key, tenure: None }),
+            (Some(_), _) | (None, Some(Wish::Return(_))) => Some(ToHost::Reclaim),
             (None, Some(Wish::Play)) => Some(ToHost::Confirm),
             (None, Some(Wish::Leave)) => Some(ToHost::Leave),
             (None, None) => None,
         });
+    }
+
+    /// The key of the seat that this guest holds or asks for.
+    fn key(&self) -> Option<SeatKey> {
+        match (&self.place, self.wish) {
+            (Some(place), _) => Some(place.key),
+            (None, Some(Wish::Return(key))) => Some(key),
+            (None, _) => None,
+        }
     }
 
     /// Notices that the connection has ended, or is a new one.
@@ -116,7 +124,7 @@ impl<G: Rules> State<G> {
     }
 
     #[inline]
-    fn hear(&mut self, message: Received) -> Result<(), Reason> {
+    fn hear(&mut self, message: Received, client: &Client) -> Result<(), Reason> {
         if !message.reliable {
             return self.read_inputs(message.bytes);
         }
@@ -124,6 +132,12 @@ impl<G: Rules> State<G> {
         match (from_bytes(message.bytes)?, seated) {
             (ToGuest::Inputs(bytes), _) => self.read_inputs(&bytes)?,
             (ToGuest::Begin(begin), _) => self.sit(begin)?,
+            (ToGuest::Challenge(challenge), _) => {
+                if let Some(key) = self.key().filter(|_| client.is_connected()) {
+                    let tenure = self.place.as_ref().map(|place| place.tenure);
+                    self.outbox.push(ToHost::Claim { proof: key.prove(challenge, client.channel_binding()), tenure });
+                }
+            }
             (ToGuest::Refused(refusal), seated) => {
                 if let Some((place, play)) = seated.filter(|(place, _)| !place.granted) {
                     play.end(if play.halted { play.outcome() } else { Ending::Dropped(place.seat) });
@@ -177,6 +191,11 @@ impl<G: Rules> State<G> {
         if self.place.is_none() && matches!(self.wish, None | Some(Wish::Leave)) {
             return Ok(());
         }
+        let Some(key) = key.or(self.key()) else {
+            // The game confirmed while its claim was on the way, so it no longer wants that seat.
+            self.outbox.push(ToHost::Leave);
+            return Ok(());
+        };
         let goes_on =
             self.place.as_ref().is_some_and(|place| (place.seat, place.key, place.tenure) == (seat, key, tenure));
         if !goes_on {
@@ -249,7 +268,7 @@ impl<G: Rules> ClientEntry for Guest<G> {
 
     fn received(&mut self, client: &mut Client) {
         // The host's last words arrive together with the end of the connection, so they are heard first.
-        if let Err(reason) = self.pipe.messages().try_for_each(|message| self.state.hear(message)) {
+        if let Err(reason) = self.pipe.messages().try_for_each(|message| self.state.hear(message, client)) {
             client.disconnect_with(reason);
         }
         // A host that has shut down has no log any more, so there is nothing to wait for.

@@ -110,7 +110,7 @@ impl<G: Rules> Host<G> {
 
 impl<G: Rules> State<G> {
     #[inline]
-    fn hear(&mut self, client: ClientId, message: Received) -> Result<(), Reason> {
+    fn hear(&mut self, client: ClientId, message: Received, server: &Server) -> Result<(), Reason> {
         if !message.reliable {
             return self.read_inputs(client, message.bytes);
         }
@@ -136,10 +136,14 @@ impl<G: Rules> State<G> {
                     session.report(Event::Withdrew(lobby.remove(index).0));
                 }
             }
-            (ToHost::Claim { key, tenure }, Some(play)) => {
-                refusal = table.claim(client, (key, tenure), play, outbox).err()
+            (ToHost::Reclaim, _) => match table.challenge(client) {
+                Ok(challenge) => outbox.push((client, ToGuest::Challenge(challenge))),
+                Err(unknown) => refusal = Some(unknown),
+            },
+            (ToHost::Claim { proof, tenure }, Some(play)) if !proof.is_relayed(server.channel_binding(client)) => {
+                refusal = table.claim(client, (proof, tenure), play, outbox).err()
             }
-            (ToHost::Claim { .. }, None) => refusal = Some(Refusal::UnknownKey),
+            (ToHost::Claim { .. }, _) => refusal = Some(Refusal::UnknownKey),
             (ToHost::Checks { round, checks, halted }, Some(play)) => {
                 table.report(client, (round, checks, halted), play)?
             }
@@ -193,7 +197,7 @@ impl<G: Rules> ServerEntry for Host<G> {
         let mut offenders = Vec::new();
         for (client, message) in self.pipe.messages() {
             if !offenders.contains(&client)
-                && let Err(reason) = self.state.hear(client, message)
+                && let Err(reason) = self.state.hear(client, message, server)
             {
                 offenders.push(client);
                 server.disconnect(client, reason);

@@ -1,6 +1,13 @@
-//! The secret that holds a seat.
+//! The secret that holds a seat, and how a guest proves that it has it.
+//!
+//! The key crosses the network once, from the host, when the match begins. A guest that comes back cannot be sure whom
+//! it has reached, so it never sends the key. It answers a challenge with an HMAC, which is useless on any other
+//! connection: the challenge differs there, and so does the channel binding if the challenge was passed on.
 
+use hmac::{Hmac, Mac};
+use lync_codec::ClientId;
 use serde::{Deserialize, Serialize};
+use sha2::Sha256;
 use std::fmt;
 use std::str::FromStr;
 
@@ -25,9 +32,49 @@ pub enum KeyError {
     Version(u32),
 }
 
+/// What the host asks one connection to sign.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Challenge([u8; 32]);
+
+/// A guest's answer to a [`Challenge`].
+#[derive(Serialize, Deserialize)]
+pub(super) struct Proof {
+    /// The channel binding at the guest's end, if its transport has one.
+    binding: Option<[u8; 32]>,
+    tag: [u8; 32],
+}
+
+impl Proof {
+    /// Whether it was made on another connection than the one with this binding.
+    pub fn is_relayed(&self, binding: Option<[u8; 32]>) -> bool {
+        self.binding.zip(binding).is_some_and(|(theirs, ours)| theirs != ours)
+    }
+}
+
 impl SeatKey {
     pub(super) fn generate() -> Self {
         Self(u128::from(entropy()) << 64 | u128::from(entropy()))
+    }
+
+    /// A challenge that differs for each connection, and that nobody can foresee without this key.
+    pub(super) fn challenge(self, client: ClientId) -> Challenge {
+        Challenge(self.mac().chain_update(client.raw().to_le_bytes()).finalize().into_bytes().into())
+    }
+
+    pub(super) fn prove(self, challenge: Challenge, binding: Option<[u8; 32]>) -> Proof {
+        Proof { binding, tag: self.proof_mac(challenge, binding).finalize().into_bytes().into() }
+    }
+
+    pub(super) fn verifies(self, challenge: Challenge, proof: &Proof) -> bool {
+        self.proof_mac(challenge, proof.binding).verify_slice(&proof.tag).is_ok()
+    }
+
+    fn proof_mac(self, challenge: Challenge, binding: Option<[u8; 32]>) -> Hmac<Sha256> {
+        self.mac().chain_update(challenge.0).chain_update(binding.as_slice().as_flattened())
+    }
+
+    fn mac(self) -> Hmac<Sha256> {
+        Hmac::new_from_slice(&self.0.to_le_bytes()).expect("HMAC takes a key of any length")
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the host and a guest tell each other reliably. Inputs travel in datagrams, as `link` writes them.
 
+use super::key::{Challenge, Proof};
 use super::play::Check;
 use super::setup::Terms;
 use super::{Ending, Refusal, Seat, SeatKey};
@@ -12,11 +13,8 @@ pub(super) enum ToHost {
     Confirm,
     /// Takes back a confirmation, or gives up a seat.
     Leave,
-    /// Asks for a seat again. A guest that still has the match says which tenure its inputs belong to.
-    Claim {
-        key: SeatKey,
-        tenure: Option<u32>,
-    },
+    /// Asks for the [`Challenge`] with which to claim a seat.
+    Reclaim,
     /// A packet that is too large for a datagram.
     Inputs(Vec<u8>),
     /// The guest's next hashes, and whether it has halted and will have no more.
@@ -24,6 +22,11 @@ pub(super) enum ToHost {
         round: u8,
         checks: Vec<Check>,
         halted: bool,
+    },
+    /// Asks for a seat again. A guest that still has the match says which tenure its inputs belong to.
+    Claim {
+        proof: Proof,
+        tenure: Option<u32>,
     },
 }
 
@@ -48,6 +51,7 @@ pub(super) enum ToGuest {
     Over(Ending),
     /// The host has left for good.
     Farewell,
+    Challenge(Challenge),
 }
 
 /// Gives a guest its seat, at the start or after a claim.
@@ -56,7 +60,8 @@ pub(super) struct Begin {
     /// Tells this match's packets from late ones of the match before.
     pub round: u8,
     pub seat: Seat,
-    pub key: SeatKey,
+    /// `None` after a claim, since the guest has the key and the connection may be through a stranger.
+    pub key: Option<SeatKey>,
     /// Rises whenever the seat goes on from the host's log, after which inputs that the host never got are void.
     pub tenure: u32,
     pub terms: Terms,

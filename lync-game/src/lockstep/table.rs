@@ -1,5 +1,6 @@
 //! The host's record of the guests in a match: who holds each seat, who is silent, and whether all agree.
 
+use super::key::{Challenge, Proof};
 use super::link::{Link, Packet};
 use super::message::{Begin, ToGuest, violation};
 use super::play::{Check, Play};
@@ -21,6 +22,8 @@ pub(super) struct Chair {
     pub client: Option<ClientId>,
     pub link: Link,
     key: SeatKey,
+    /// Whether the seat has ever been claimed with its key.
+    claimed: bool,
     tenure: u32,
     /// Whether that connection has been told of its seat.
     greeted: bool,
@@ -32,6 +35,8 @@ pub(super) struct Table {
     /// Empty between matches.
     pub chairs: Vec<Chair>,
     round: u8,
+    /// The host's own secret for this match, from which it derives challenges.
+    secret: Option<SeatKey>,
     /// How many checks everyone has agreed on.
     compared: usize,
     /// The tick at which the guests have been told to halt.
@@ -46,11 +51,13 @@ impl Table {
             client: Some(client),
             link: Link::new(round, Seat::HOST, seat, play),
             key: SeatKey::generate(),
+            claimed: false,
             tenure: 0,
             greeted: false,
             reports: Reports::default(),
         };
-        *self = Self { chairs: play.seats().skip(1).zip(clients).map(chair).collect(), round, ..Self::default() };
+        let chairs = play.seats().skip(1).zip(clients).map(chair).collect();
+        *self = Self { chairs, round, secret: Some(SeatKey::generate()), ..Self::default() };
     }
 
     #[inline]
@@ -58,18 +65,27 @@ impl Table {
         self.chairs.iter_mut().find(|chair| chair.client == Some(client))
     }
 
-    /// Moves a seat to the connection that has its key, even from one that is still open.
+    /// What this connection must sign to claim a seat, while there are seats.
+    pub fn challenge(&self, client: ClientId) -> Result<Challenge, Refusal> {
+        let secret = self.secret.filter(|_| !self.chairs.is_empty());
+        secret.map(|secret| secret.challenge(client)).ok_or(Refusal::UnknownKey)
+    }
+
+    /// Moves a seat to the connection that proves its key, even from one that is still open.
     pub fn claim<G: Rules>(
         &mut self,
         client: ClientId,
-        (key, tenure): (SeatKey, Option<u32>),
+        (proof, tenure): (Proof, Option<u32>),
         play: &Play<G>,
         outbox: &mut Outbox,
     ) -> Result<(), Refusal> {
-        if self.chair_of(client).is_some_and(|chair| chair.key != key) {
+        let challenge = self.challenge(client)?;
+        if self.chair_of(client).is_some_and(|chair| !chair.key.verifies(challenge, &proof)) {
             return Err(Refusal::Begun);
         }
-        let chair = self.chairs.iter_mut().find(|chair| chair.key == key).ok_or(Refusal::UnknownKey)?;
+        let chair = self.chairs.iter_mut().find(|chair| chair.key.verifies(challenge, &proof));
+        let chair = chair.ok_or(Refusal::UnknownKey)?;
+        chair.claimed = true;
         if let Some(older) = chair.client.replace(client).filter(|&older| older != client) {
             outbox.push((older, ToGuest::Over(Ending::Dropped(chair.seat))));
         }
@@ -158,7 +174,8 @@ impl Table {
     #[inline]
     fn greet<G: Rules>(&mut self, play: &Play<G>, outbox: &mut Outbox) {
         for chair in self.chairs.iter_mut().filter(|chair| !chair.greeted) {
-            let &mut Chair { client: Some(client), seat, key, tenure, .. } = chair else { continue };
+            let &mut Chair { client: Some(client), seat, key, claimed, tenure, .. } = chair else { continue };
+            let key = (!claimed).then_some(key);
             let (terms, logged, compared) = (play.terms.clone(), play.len(seat), self.compared as u32);
             let begin = ToGuest::Begin(Begin { round: self.round, seat, key, tenure, terms, logged, compared });
             let away = play.seats().zip(play.away).filter(|(_, since)| since.is_some());

@@ -99,11 +99,12 @@ impl Hub {
     }
 
     /// Lets the game's thread work on a shard, after any flush that the background task has not got to.
-    pub(super) fn with_shard(&self, index: usize, work: impl FnOnce(&mut Shard)) {
+    pub(super) fn with_shard<R>(&self, index: usize, work: impl FnOnce(&mut Shard) -> R) -> R {
         let mut desk = self.stations[index].desk.lock();
         self.finish_flush(index, &mut desk);
-        work(&mut desk.shard);
+        let result = work(&mut desk.shard);
         self.hand_back(index, desk);
+        result
     }
 
     /// Takes in a shard's inbox and does what is urgent. Says whether any packet came or went.

@@ -87,6 +87,12 @@ impl Link {
         self.phase == Phase::Handshaking
     }
 
+    pub(super) fn channel_binding(&self) -> Option<[u8; 32]> {
+        let mut binding = [0; 32];
+        self.quic.crypto_session().export_keying_material(&mut binding, policy::CHANNEL_BINDING, &[]).ok()?;
+        Some(binding)
+    }
+
     /// Why a handshake that is over did not succeed.
     pub(super) fn failure(&self) -> Option<&Closure> {
         self.ending.as_ref().filter(|_| self.framing.is_none())

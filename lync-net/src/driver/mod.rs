@@ -40,7 +40,7 @@ use std::{
 };
 use tokio::runtime::Handle;
 
-/// The game's end of a socket. Between `receive` and `flush` it takes no lock.
+/// The game's end of a socket. Sending takes no lock until the flush.
 pub(crate) struct Driver {
     hub: Arc<Hub>,
     /// One for each shard. A connection's id is its slot times the number of shards, plus its shard.
@@ -102,6 +102,12 @@ impl Driver {
 
     pub(crate) fn status(&self, connection: ConnectionId) -> Option<Status> {
         *self.statuses.get(connection.0 as usize)?
+    }
+
+    pub(crate) fn channel_binding(&self, connection: ConnectionId) -> Option<[u8; 32]> {
+        self.status(connection)?;
+        let (id, workers) = (connection.0 as usize, self.batches.len());
+        self.hub.with_shard(id % workers, |shard| shard.channel_binding(id / workers))
     }
 
     pub(crate) fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {

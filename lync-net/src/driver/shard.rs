@@ -86,6 +86,10 @@ impl Shard {
         self.links.len()
     }
 
+    pub(super) fn channel_binding(&self, slot: Slot) -> Option<[u8; 32]> {
+        self.links.get(slot)?.channel_binding()
+    }
+
     /// Whether it is a client's, and its one connection is over.
     pub(super) fn is_spent(&self) -> bool {
         self.links.is_empty() && matches!(self.role, Role::Client(_))

@@ -118,6 +118,12 @@ impl Link {
         Ok(())
     }
 
+    pub fn channel_binding(&self) -> Option<[u8; 32]> {
+        let mut binding = [0; 32];
+        self.connection.export_keying_material(&mut binding, policy::CHANNEL_BINDING, &[]).ok()?;
+        Some(binding)
+    }
+
     pub fn room(&mut self) -> Room {
         if self.unsent.0 > 0 {
             let sent = self.connection.stats().udp_tx.bytes;

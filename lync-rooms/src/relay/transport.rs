@@ -82,6 +82,10 @@ impl Transport for RelayTransport {
         self.link(connection)?.path.address
     }
 
+    fn channel_binding(&self, connection: ConnectionId) -> Option<[u8; 32]> {
+        self.link(connection)?.channel_binding()
+    }
+
     fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
         self.link_mut(connection).into_iter().for_each(|link| link.send_stream(bytes));
     }

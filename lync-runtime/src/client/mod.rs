@@ -220,6 +220,12 @@ impl Client {
         Some(connection.attached.transport.round_trip(connection.peer.connection))
     }
 
+    /// The [channel binding](Transport::channel_binding) of the connection, if its transport has one.
+    pub fn channel_binding(&self) -> Option<[u8; 32]> {
+        let connection = self.connection.as_ref().filter(|connection| connection.open)?;
+        connection.attached.transport.channel_binding(connection.peer.connection)
+    }
+
     /// The smoothed time that the server takes to acknowledge a datagram: the round trip, and both sides' waits for
     /// their next tick or frame.
     pub fn answer_time(&self) -> Option<Duration> {

@@ -254,6 +254,12 @@ impl Server {
         self.transports[session.transport].attached.transport.address(session.peer.connection)
     }
 
+    /// The [channel binding](Transport::channel_binding) of this client's connection, if its transport has one.
+    pub fn channel_binding(&self, client: ClientId) -> Option<[u8; 32]> {
+        let session = self.session(client)?;
+        self.transports[session.transport].attached.transport.channel_binding(session.peer.connection)
+    }
+
     /// All the bytes that have been handed to this client's transport.
     pub fn bytes_sent(&self, client: ClientId) -> Option<u64> {
         Some(self.session(client)?.peer.bytes_sent)

@@ -114,6 +114,10 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
         self.inner.address(id)
     }
 
+    fn channel_binding(&self, id: ConnectionId) -> Option<[u8; 32]> {
+        self.inner.channel_binding(id)
+    }
+
     fn room(&mut self, id: ConnectionId) -> Room {
         let real = self.inner.room(id);
         let own = self.connections.get(&id).zip(self.now()).map_or(real, |(lanes, now)| lanes.outward.room(now));

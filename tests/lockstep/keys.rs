@@ -1,0 +1,115 @@
+//! What another server can do with a guest that comes to it to claim a seat.
+
+use crate::bad_peers::{RawClient, RawServer};
+use crate::game::{NetClient, NetServer};
+use crate::table::{seat, setup};
+use lync::prelude::*;
+use lync::{Client, Server, Way};
+use std::time::{Duration, Instant};
+
+/// A match whose guest has gone over to a stranger, who has a connection of its own to the host.
+struct Detour {
+    host: NetServer,
+    guest: NetClient,
+    stranger: RawServer,
+    upstream: RawClient,
+    /// The reliable messages that the stranger has had from the guest, and from the host.
+    from_guest: Vec<Vec<u8>>,
+    from_host: Vec<Vec<u8>>,
+}
+
+fn in_memory(client: &mut Client, server: &mut Server) {
+    client.attach(server.local_transport());
+}
+
+impl Detour {
+    fn new(connect: fn(&mut Client, &mut Server)) -> Self {
+        let (host, stranger) = (NetServer::new(Config::default()), RawServer::new(Config::default()));
+        let (guest, upstream) = (NetClient::new(), RawClient::new());
+        let mut detour = Self { host, guest, stranger, upstream, from_guest: Vec::new(), from_host: Vec::new() };
+        connect(&mut detour.guest, &mut detour.host);
+        connect(&mut detour.upstream, &mut detour.host);
+        detour.guest.game.confirm();
+        detour.until(false, |detour| detour.host.game.confirmed().len() == 1 && detour.upstream.is_connected());
+        detour.host.game.begin(setup(None)).unwrap();
+        detour.until(false, |detour| detour.guest.game.key().is_some());
+        connect(&mut detour.guest, &mut detour.stranger);
+        detour
+    }
+
+    /// With `relays`, the stranger passes each side's reliable messages on to the other.
+    #[track_caller]
+    fn until(&mut self, relays: bool, mut done: impl FnMut(&mut Self) -> bool) {
+        let began = Instant::now();
+        while !done(self) {
+            assert!(began.elapsed() < Duration::from_secs(30), "it never happened");
+            self.host.receive();
+            self.host.flush();
+            self.guest.receive();
+            self.guest.flush();
+            self.stranger.receive();
+            self.upstream.receive();
+            let (up, down) = (self.from_guest.len(), self.from_host.len());
+            let heard = self.stranger.game.messages().map(|(_, message)| message);
+            self.from_guest.extend(heard.filter(|message| message.reliable).map(|message| message.bytes.to_vec()));
+            let heard = self.upstream.game.messages();
+            self.from_host.extend(heard.filter(|message| message.reliable).map(|message| message.bytes.to_vec()));
+            if relays {
+                for bytes in &self.from_guest[up..] {
+                    self.upstream.game.send(Way::Urgent, bytes).unwrap();
+                }
+                for bytes in &self.from_host[down..] {
+                    self.stranger.game.send(To::All, Way::Urgent, bytes).unwrap();
+                }
+            }
+            self.stranger.flush();
+            self.upstream.flush();
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn stranger_is_seated(&self) -> bool {
+        self.upstream.id().is_some() && self.host.game.client(seat(1)) == self.upstream.id()
+    }
+}
+
+#[test]
+fn the_key_reaches_no_other_server_even_one_that_passes_the_whole_claim_on() {
+    let mut detour = Detour::new(in_memory);
+    let key = detour.guest.game.key().unwrap();
+    // Connections in memory have no channel binding, so the stranger sees a claim through to its end.
+    detour.until(true, |detour| detour.stranger_is_seated() && detour.from_host.len() >= 2);
+    let secret = postcard::to_allocvec(&key).unwrap();
+    for message in detour.from_guest.iter().chain(&detour.from_host) {
+        assert!(!message.windows(secret.len()).any(|part| part == secret), "{message:?}");
+    }
+
+    in_memory(&mut detour.guest, &mut detour.host);
+    detour.until(false, |detour| detour.guest.is_connected() && detour.host.game.client(seat(1)) == detour.guest.id());
+    assert_eq!(detour.guest.game.key(), Some(key));
+}
+
+#[test]
+fn a_claim_that_was_overheard_is_refused_on_another_connection() {
+    let mut detour = Detour::new(in_memory);
+    detour.until(true, |detour| detour.stranger_is_seated() && detour.from_host.len() >= 2);
+    in_memory(&mut detour.upstream, &mut detour.host);
+    detour.until(false, |detour| detour.upstream.is_connected());
+    detour.from_host.clear();
+    for bytes in &detour.from_guest[..2] {
+        detour.upstream.game.send(Way::Urgent, bytes).unwrap();
+    }
+    detour.until(false, |detour| detour.from_host.len() >= 2);
+    assert_eq!(detour.host.game.client(seat(1)), None);
+}
+
+#[cfg(feature = "net")]
+#[test]
+fn over_quic_a_claim_that_is_passed_on_is_refused() {
+    use lync::lockstep::{Event, Refusal};
+
+    let mut detour =
+        Detour::new(|client, server| client.connect(server.listen("127.0.0.1:0").unwrap().ticket()).unwrap());
+    detour.until(true, |detour| detour.guest.game.events().any(|event| event == Event::Refused(Refusal::UnknownKey)));
+    assert_eq!((detour.from_guest.len(), detour.stranger_is_seated()), (2, false), "it did answer the challenge");
+}
