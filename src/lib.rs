@@ -23,7 +23,7 @@ pub use lync_runtime::*;
 #[cfg(any(feature = "game", feature = "rooms"))]
 pub mod rooms {
     #[cfg(feature = "game")]
-    pub use lync_game::rooms::*;
+    pub use lync_game::shared::*;
     #[cfg(all(feature = "rooms", not(target_family = "wasm")))]
     pub use lync_rooms::*;
 }

@@ -7,7 +7,7 @@ pub mod lockstep;
 pub mod motion;
 pub mod objects;
 mod relayed;
-pub mod rooms;
+pub mod shared;
 
 /// What the macros' output needs of the `lync` crate, which depends on this one.
 mod lync {

@@ -17,7 +17,7 @@ use tokio::sync::{Notify, mpsc};
 const BATCH: usize = 256;
 /// The most changes that wait for the lobby's next step; then the watch is held back.
 const INBOX: usize = 4096;
-const REST: Duration = Duration::from_secs(1);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Bucket {
     outgoing: mpsc::Sender<Vec<Share>>,
@@ -25,7 +25,7 @@ pub struct Bucket {
     last_error: Option<ShareError>,
 }
 
-struct Place {
+struct BucketConfig {
     servers: Vec<ServerAddr>,
     bucket: String,
     lifetime: Duration,
@@ -43,10 +43,10 @@ impl Bucket {
         // The text may hold a password, so no error repeats it.
         let servers = servers.split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>();
         let servers = servers.map_err(|_| anyhow!("--nats needs URLs such as nats://10.0.0.5:4222"))?;
-        let place = Place { servers, bucket: bucket.to_owned(), lifetime };
-        let session = place.connect().await?;
+        let config = BucketConfig { servers, bucket: bucket.to_owned(), lifetime };
+        let session = config.connect().await?;
         let ((outgoing, batches), (changes, incoming)) = (mpsc::channel(1), mpsc::channel(INBOX));
-        tokio::spawn(place.keep_up(session, batches, changes));
+        tokio::spawn(config.keep_up(session, batches, changes));
         Ok(Self { outgoing, incoming, last_error: None })
     }
 
@@ -58,16 +58,16 @@ impl Bucket {
                 tracing::warn!("{error}");
             }
         }
-        if let Ok(place) = self.outgoing.try_reserve() {
+        if let Ok(permit) = self.outgoing.try_reserve() {
             let batch: Vec<Share> = std::iter::from_fn(|| lobby.next_share()).take(BATCH).collect();
             if !batch.is_empty() {
-                place.send(batch);
+                permit.send(batch);
             }
         }
     }
 }
 
-impl Place {
+impl BucketConfig {
     async fn connect(&self) -> Result<Session> {
         let disconnected = Arc::new(Notify::new());
         let notify = disconnected.clone();
@@ -145,7 +145,7 @@ impl Place {
             tracing::warn!("rooms are not being shared: {error:#}");
             drop(session);
             session = loop {
-                tokio::time::sleep(REST).await;
+                tokio::time::sleep(RETRY_DELAY).await;
                 match self.connect().await {
                     Ok(session) => break session,
                     Err(error) => tracing::debug!("{error:#}"),

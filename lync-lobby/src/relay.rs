@@ -16,9 +16,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 /// How many more connections the relay takes.
 #[derive(Debug)]
-struct Vacancies(AtomicU32);
+struct ConnectionLimit(AtomicU32);
 
-impl AccessControl for Vacancies {
+impl AccessControl for ConnectionLimit {
     async fn on_connect(&self, _: &ClientRequest) -> Access {
         match self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)) {
             Ok(left) => {
@@ -54,7 +54,7 @@ pub async fn start(flags: &Flags, public: &Address) -> Result<(Server, Relay)> {
     let mut relay = RelayConfig::new((Ipv4Addr::LOCALHOST, 0));
     relay.tls = Some(TlsConfig::new(address, CertConfig::Manual { server_config }));
     relay.limits.client_rx = Some(ClientRateLimit::new(flags.relay_rate));
-    relay.access = Arc::new(Vacancies(flags.relay_connections.get().into()));
+    relay.access = Arc::new(ConnectionLimit(flags.relay_connections.get().into()));
     relay.key_cache_capacity = Some(flags.max_rooms.get().saturating_mul(4).min(1 << 20));
     let mut config = ServerConfig::default();
     (config.relay, config.quic) = (Some(relay), Some(QuicConfig::new(address)));

@@ -30,7 +30,7 @@ const NAME: &str = "lync.invalid";
 
 pub(crate) struct Certificates {
     key: Arc<KeyPair>,
-    issuer: Issuer<'static, Stamp>,
+    issuer: Issuer<'static, IssuerKey>,
     /// In seconds.
     period: u64,
     /// A period's number, its certificate and the next one's.
@@ -40,7 +40,7 @@ pub(crate) struct Certificates {
 impl Certificates {
     pub(crate) fn new(key: Arc<KeyPair>, period: Duration) -> Result<Arc<Self>, NetError> {
         let seed = tls::hash(&[b"lync certificate issuer", key.serialized_der()].concat());
-        let stamp = Stamp(Ed25519KeyPair::from_seed_unchecked(&seed).map_err(failed)?);
+        let stamp = IssuerKey(Ed25519KeyPair::from_seed_unchecked(&seed).map_err(failed)?);
         let issuer = Issuer::new(CertificateParams::default(), stamp);
         let certificates = Self { key, issuer, period: period.as_secs(), latest: Mutex::default() };
         certificates.at(now())?;
@@ -92,15 +92,15 @@ impl fmt::Debug for Certificates {
 }
 
 /// Signs the certificates. No client looks at who did, and unlike the key's own ECDSA, Ed25519 signs the same way twice.
-struct Stamp(Ed25519KeyPair);
+struct IssuerKey(Ed25519KeyPair);
 
-impl SigningKey for Stamp {
+impl SigningKey for IssuerKey {
     fn sign(&self, message: &[u8]) -> Result<Vec<u8>, rcgen::Error> {
         Ok(self.0.sign(message).as_ref().to_vec())
     }
 }
 
-impl PublicKeyData for Stamp {
+impl PublicKeyData for IssuerKey {
     fn der_bytes(&self) -> &[u8] {
         self.0.public_key().as_ref()
     }

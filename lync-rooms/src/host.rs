@@ -144,7 +144,7 @@ impl<S: Schema> Host<S> {
 
     /// Why new guests cannot look the room up at present, if they cannot. Play goes on, and the host keeps trying.
     pub fn directory_error(&self) -> Option<&RoomError> {
-        self.room().announcer.trouble()
+        self.room().announcer.error()
     }
 
     /// A client for the host's own player, so that one piece of code can show the game to all. It is the player

@@ -41,7 +41,7 @@ pub fn check_determinism<G: Rules + Debug>(
     mut input: impl FnMut(&G, Seat) -> G::Input,
 ) -> Result<(), Nondeterminism> {
     let mut session = Session::<G>::local(people, Setup { check_every: Duration::ZERO, ..setup })?;
-    session.running().into_iter().for_each(|play| play.stop_at(ticks, Ending::Stopped));
+    session.running().into_iter().for_each(|sim| sim.stop_at(ticks, Ending::Stopped));
     while session.ending().is_none() {
         session.advance(Duration::from_secs(1), &mut input)?;
     }

@@ -1,8 +1,8 @@
 //! The client's half: a seat in the host's match.
 
-use super::link::{Link, Packet};
+use super::channel::{InputChannel, Packet};
 use super::message::{Begin, ToGuest, ToHost, from_bytes, to_bytes, violation};
-use super::play::{Play, Role};
+use super::simulation::{Role, Simulation};
 use super::{Ending, Event, MAX_TICKS, OnDrop, Rules, Seat, SeatKey, Session};
 use lync_codec::ClientId;
 use lync_runtime::{Client, ClientEntry, ClientParts, ClientPipe, Reason, Received, Way};
@@ -15,31 +15,31 @@ const MAX_CHECKS_IN_A_MESSAGE: usize = 512;
 /// If the connection ends during a match, connect the same client again: it takes its seat back by itself.
 pub struct Guest<G: Rules> {
     pipe: ClientPipe,
-    state: State<G>,
+    state: GuestState<G>,
 }
 
-struct State<G: Rules> {
+struct GuestState<G: Rules> {
     session: Session<G>,
-    /// The connection that the wish was last told to.
+    /// The connection on which the intent was last sent.
     connection: Option<ClientId>,
-    wish: Option<Wish>,
+    intent: Option<Intent>,
     /// The seat, for as long as this guest plays with the host.
-    place: Option<Place>,
+    held: Option<HeldSeat>,
     outbox: Vec<ToHost>,
 }
 
 #[derive(Clone, Copy)]
-enum Wish {
+enum Intent {
     Play,
     Return(SeatKey),
     Leave,
 }
 
-struct Place {
+struct HeldSeat {
     seat: Seat,
     key: SeatKey,
-    tenure: u32,
-    link: Link,
+    epoch: u32,
+    channel: InputChannel,
     /// Whether the host has given the seat to the present connection.
     granted: bool,
     /// How many checks the host has, and whether it knows that they are all.
@@ -49,74 +49,75 @@ struct Place {
 
 impl<G: Rules> Guest<G> {
     pub(super) fn new(pipe: ClientPipe) -> Self {
-        let state = State { session: Session::new(), connection: None, wish: None, place: None, outbox: Vec::new() };
+        let state =
+            GuestState { session: Session::new(), connection: None, intent: None, held: None, outbox: Vec::new() };
         Self { pipe, state }
     }
 
     /// Asks for a seat in the host's next match, now or as soon as the client has connected. It holds for one match,
     /// and does nothing during one.
     pub fn confirm(&mut self) {
-        if self.state.place.is_none() {
-            self.state.want(Wish::Play);
+        if self.state.held.is_none() {
+            self.state.want(Intent::Play);
         }
     }
 
     /// Asks for the seat that an earlier run of the program held, now or as soon as the client has connected. The
     /// match then [starts](Event::Started) again and catches up, or the key is [refused](Event::Refused).
     pub fn reclaim(&mut self, key: SeatKey) {
-        if self.state.place.is_none() {
-            self.state.want(Wish::Return(key));
+        if self.state.held.is_none() {
+            self.state.want(Intent::Return(key));
         }
     }
 
     /// Takes back a confirmation, or leaves the match for good. After the next flush the others go on without waiting.
     pub fn leave(&mut self) {
-        if let (Some(place), Some(play)) = (&self.state.place, self.state.session.running()) {
-            play.end(Ending::Dropped(place.seat));
+        if let (Some(held), Some(sim)) = (&self.state.held, self.state.session.running()) {
+            sim.end(Ending::Dropped(held.seat));
         }
-        self.state.place = None;
-        self.state.want(Wish::Leave);
+        self.state.held = None;
+        self.state.want(Intent::Leave);
         self.state.session.settle();
     }
 
     /// What [`reclaim`](Self::reclaim) needs, while this guest has a seat.
     pub fn key(&self) -> Option<SeatKey> {
-        Some(self.state.place.as_ref()?.key)
+        Some(self.state.held.as_ref()?.key)
     }
 }
 
-impl<G: Rules> State<G> {
-    fn want(&mut self, wish: Wish) {
-        self.wish = Some(wish);
+impl<G: Rules> GuestState<G> {
+    fn want(&mut self, intent: Intent) {
+        self.intent = Some(intent);
         if self.connection.is_some() {
             self.ask();
         }
     }
 
     fn ask(&mut self) {
-        self.outbox.extend(match (&self.place, self.wish) {
-            (Some(_), _) | (None, Some(Wish::Return(_))) => Some(ToHost::Reclaim),
-            (None, Some(Wish::Play)) => Some(ToHost::Confirm),
-            (None, Some(Wish::Leave)) => Some(ToHost::Leave),
+        self.outbox.extend(match (&self.held, self.intent) {
+            (Some(_), _) | (None, Some(Intent::Return(_))) => Some(ToHost::Reclaim),
+            (None, Some(Intent::Play)) => Some(ToHost::Confirm),
+            (None, Some(Intent::Leave)) => Some(ToHost::Leave),
             (None, None) => None,
         });
     }
 
     /// The key of the seat that this guest holds or asks for.
     fn key(&self) -> Option<SeatKey> {
-        match (&self.place, self.wish) {
-            (Some(place), _) => Some(place.key),
-            (None, Some(Wish::Return(key))) => Some(key),
+        match (&self.held, self.intent) {
+            (Some(held), _) => Some(held.key),
+            (None, Some(Intent::Return(key))) => Some(key),
             (None, _) => None,
         }
     }
 
     /// Notices that the connection has ended, or is a new one.
     #[inline]
-    fn follow(&mut self, connection: Option<ClientId>) {
+    fn track_connection(&mut self, connection: Option<ClientId>) {
         if std::mem::replace(&mut self.connection, connection) != connection {
             self.outbox.clear();
-            self.place.iter_mut().for_each(|place| place.granted = false);
+            self.held.iter_mut().for_each(|held| held.granted = false);
             if connection.is_some() {
                 self.ask();
             }
@@ -124,52 +125,48 @@ impl<G: Rules> State<G> {
     }
 
     #[inline]
-    fn hear(&mut self, message: Received, client: &Client) -> Result<(), Reason> {
+    fn handle(&mut self, message: Received, client: &Client) -> Result<(), Reason> {
         if !message.reliable {
             return self.read_inputs(message.bytes);
         }
-        let seated = self.place.as_ref().zip(self.session.running());
+        let seated = self.held.as_ref().zip(self.session.running());
         match (from_bytes(message.bytes)?, seated) {
             (ToGuest::Inputs(bytes), _) => self.read_inputs(&bytes)?,
-            (ToGuest::Begin(begin), _) => self.sit(begin)?,
+            (ToGuest::Begin(begin), _) => self.take_seat(begin)?,
             (ToGuest::Challenge(challenge), _) => {
                 if let Some(key) = self.key().filter(|_| client.is_connected()) {
-                    let tenure = self.place.as_ref().map(|place| place.tenure);
-                    self.outbox.push(ToHost::Claim { proof: key.prove(challenge, client.channel_binding()), tenure });
+                    let epoch = self.held.as_ref().map(|held| held.epoch);
+                    self.outbox.push(ToHost::Claim { proof: key.prove(challenge, client.channel_binding()), epoch });
                 }
             }
             (ToGuest::Refused(refusal), seated) => {
-                if let Some((place, play)) = seated.filter(|(place, _)| !place.granted) {
-                    play.end(if play.halted { play.outcome() } else { Ending::Dropped(place.seat) });
-                    self.place = None;
+                if let Some((held, sim)) = seated.filter(|(held, _)| !held.granted) {
+                    sim.end(if sim.halted { sim.outcome() } else { Ending::Dropped(held.seat) });
+                    self.held = None;
                 }
-                self.wish = None;
+                self.intent = None;
                 self.session.report(Event::Refused(refusal));
             }
             // The host spoke before it heard that this guest had left.
             (_, None) => {}
-            (ToGuest::Away { seat, .. } | ToGuest::Gone(seat), Some((_, play)))
-                if seat.index() >= play.tracks.len() =>
-            {
+            (ToGuest::Away { seat, .. } | ToGuest::Gone(seat), Some((_, sim))) if seat.index() >= sim.logs.len() => {
                 return Err(violation("the match has no such seat"));
             }
-            (ToGuest::Stop { ending, .. } | ToGuest::Over(ending), Some((_, play)))
-                if !ending.fits(play.tracks.len()) =>
-            {
+            (ToGuest::Stop { ending, .. } | ToGuest::Over(ending), Some((_, sim))) if !ending.fits(sim.logs.len()) => {
                 return Err(violation("the match has no such seat"));
             }
-            (ToGuest::Away { seat, silence }, Some((place, play))) => {
-                if seat != place.seat {
-                    play.set_away(seat, silence);
+            (ToGuest::Away { seat, silence }, Some((held, sim))) => {
+                if seat != held.seat {
+                    sim.set_away(seat, silence);
                 }
             }
-            (ToGuest::Gone(seat), Some((_, play))) => play.away[seat.index()] = None,
-            (ToGuest::Stop { tick, ending }, Some((_, play))) => play.stop_at(tick, ending),
-            (ToGuest::Over(ending), Some((_, play))) => {
-                play.end(ending);
-                self.place = None;
+            (ToGuest::Gone(seat), Some((_, sim))) => sim.away[seat.index()] = None,
+            (ToGuest::Stop { tick, ending }, Some((_, sim))) => sim.stop_at(tick, ending),
+            (ToGuest::Over(ending), Some((_, sim))) => {
+                sim.end(ending);
+                self.held = None;
             }
-            (ToGuest::Farewell, Some(_)) => self.do_without_host(),
+            (ToGuest::HostLeft, Some(_)) => self.do_without_host(),
         }
         Ok(())
     }
@@ -177,18 +174,18 @@ impl<G: Rules> State<G> {
     /// A datagram that overtakes the grant of the seat counts as lost.
     #[inline]
     fn read_inputs(&mut self, bytes: &[u8]) -> Result<(), Reason> {
-        match (&mut self.place, self.session.running()) {
-            (Some(place), Some(play)) if place.granted => place.link.read(bytes, play, None).map_err(violation),
+        match (&mut self.held, self.session.running()) {
+            (Some(held), Some(sim)) if held.granted => held.channel.read(bytes, sim, None).map_err(violation),
             _ => Ok(()),
         }
     }
 
-    fn sit(&mut self, begin: Begin) -> Result<(), Reason> {
-        let Begin { round, seat, key, tenure, terms, logged, compared } = begin;
-        if seat == Seat::HOST || seat.0 >= terms.players || logged > MAX_TICKS {
+    fn take_seat(&mut self, begin: Begin) -> Result<(), Reason> {
+        let Begin { match_id, seat, key, epoch, config, logged, compared } = begin;
+        if seat == Seat::HOST || seat.0 >= config.players || logged > MAX_TICKS {
             return Err(violation("the seat that was given cannot be"));
         }
-        if self.place.is_none() && matches!(self.wish, None | Some(Wish::Leave)) {
+        if self.held.is_none() && matches!(self.intent, None | Some(Intent::Leave)) {
             return Ok(());
         }
         let Some(key) = key.or(self.key()) else {
@@ -196,67 +193,66 @@ impl<G: Rules> State<G> {
             self.outbox.push(ToHost::Leave);
             return Ok(());
         };
-        let goes_on =
-            self.place.as_ref().is_some_and(|place| (place.seat, place.key, place.tenure) == (seat, key, tenure));
+        let goes_on = self.held.as_ref().is_some_and(|held| (held.seat, held.key, held.epoch) == (seat, key, epoch));
         if !goes_on {
-            let role = |other| if other == seat { Role::Person } else { Role::Elsewhere };
-            self.session.begin(Play::new(terms, role, Some(key)).map_err(violation)?);
+            let role = |other| if other == seat { Role::Local } else { Role::Remote };
+            self.session.begin(Simulation::new(config, role, Some(key)).map_err(violation)?);
         }
-        let Some(play) = self.session.running() else { return Ok(()) };
-        (play.shared, play.logged) = (true, logged);
+        let Some(sim) = self.session.running() else { return Ok(()) };
+        (sim.shared, sim.logged) = (true, logged);
         // The host goes on to tell who is still away.
-        play.seats().for_each(|seat| _ = play.set_away(seat, None));
-        let mut link = Link::new(round, seat, Seat::HOST, play);
-        if goes_on || tenure > 0 {
-            link.renew(play);
+        sim.seats().for_each(|seat| _ = sim.set_away(seat, None));
+        let mut channel = InputChannel::new(match_id, seat, Seat::HOST, sim);
+        if goes_on || epoch > 0 {
+            channel.renew(sim);
         }
         let reported = compared as usize;
-        self.place = Some(Place { seat, key, tenure, link, granted: true, reported, told_of_halt: false });
-        self.wish = None;
+        self.held = Some(HeldSeat { seat, key, epoch, channel, granted: true, reported, told_of_halt: false });
+        self.intent = None;
         Ok(())
     }
 
     fn do_without_host(&mut self) {
-        let (Some(place), Some(play)) = (self.place.take(), self.session.running()) else { return };
-        if play.halted {
-            play.end(play.outcome());
-        } else if play.terms.on_drop == OnDrop::End || play.stop.0 < MAX_TICKS {
-            play.end(Ending::Dropped(Seat::HOST));
+        let (Some(held), Some(sim)) = (self.held.take(), self.session.running()) else { return };
+        if sim.halted {
+            sim.end(sim.outcome());
+        } else if sim.config.on_drop == OnDrop::End || sim.stop.0 < MAX_TICKS {
+            sim.end(Ending::Dropped(Seat::HOST));
         } else {
-            play.seats().filter(|&seat| seat != place.seat).for_each(|seat| play.hand_over(seat));
-            (play.shared, play.logged, play.pace.lead) = (false, 0, 0.0);
+            sim.seats().filter(|&seat| seat != held.seat).for_each(|seat| sim.hand_over(seat));
+            (sim.shared, sim.logged, sim.pace.lead) = (false, 0, 0.0);
         }
-        self.want(Wish::Leave);
+        self.want(Intent::Leave);
     }
 
-    /// Looks after the match, before a flush.
+    /// Checks the host's silence, and sends this guest's new inputs and hashes.
     #[inline]
-    fn tend(&mut self, mut send: impl FnMut(&[u8])) {
-        let Some(place) = &mut self.place else { return };
-        let Some(play) = self.session.running() else {
-            self.place = None;
-            return self.want(Wish::Leave);
+    fn update(&mut self, mut send: impl FnMut(&[u8])) {
+        let Some(held) = &mut self.held else { return };
+        let Some(sim) = self.session.running() else {
+            self.held = None;
+            return self.want(Intent::Leave);
         };
-        let silence = place.link.silence(play, play.waits_for(Seat::HOST));
-        if silence >= play.terms.timeout {
+        let silence = held.channel.silence(sim, sim.waits_for(Seat::HOST));
+        if silence >= sim.config.timeout {
             return self.do_without_host();
         }
-        play.set_away(Seat::HOST, (!place.granted || silence >= play.terms.pause_after).then_some(silence));
-        play.pace.lead = place.link.lead;
-        if !place.granted {
+        sim.set_away(Seat::HOST, (!held.granted || silence >= sim.config.pause_after).then_some(silence));
+        sim.pace.lead = held.channel.lead;
+        if !held.granted {
             return;
         }
-        let own = place.seat.index();
-        place.link.send(play, own..own + 1, |packet| match packet {
+        let own = held.seat.index();
+        held.channel.send(sim, own..own + 1, |packet| match packet {
             Packet::Datagram(bytes) => send(bytes),
             Packet::Piece(bytes) => self.outbox.push(ToHost::Inputs(bytes.into())),
         });
-        let unreported = play.checks.get(place.reported..).unwrap_or_default();
+        let unreported = sim.checks.get(held.reported..).unwrap_or_default();
         let checks = &unreported[..unreported.len().min(MAX_CHECKS_IN_A_MESSAGE)];
-        let halted = play.halted && checks.len() == unreported.len();
-        if !checks.is_empty() || halted != place.told_of_halt {
-            (place.reported, place.told_of_halt) = (place.reported + checks.len(), halted);
-            self.outbox.push(ToHost::Checks { round: place.link.round, checks: checks.into(), halted });
+        let halted = sim.halted && checks.len() == unreported.len();
+        if !checks.is_empty() || halted != held.told_of_halt {
+            (held.reported, held.told_of_halt) = (held.reported + checks.len(), halted);
+            self.outbox.push(ToHost::Checks { match_id: held.channel.match_id, checks: checks.into(), halted });
         }
     }
 }
@@ -267,26 +263,26 @@ impl<G: Rules> ClientEntry for Guest<G> {
     }
 
     fn received(&mut self, client: &mut Client) {
-        // The host's last words arrive together with the end of the connection, so they are heard first.
-        if let Err(reason) = self.pipe.messages().try_for_each(|message| self.state.hear(message, client)) {
+        // The host's last messages can arrive together with the end of the connection, so they are handled first.
+        if let Err(reason) = self.pipe.messages().try_for_each(|message| self.state.handle(message, client)) {
             client.disconnect_with(reason);
         }
         // A host that has shut down has no log any more, so there is nothing to wait for.
         if self.state.connection.is_some() && client.ended_by() == Some(&Reason::ShutDown) {
             self.state.do_without_host();
         }
-        self.state.follow(client.id());
+        self.state.track_connection(client.id());
         self.state.session.settle();
     }
 
     fn flushing(&mut self, client: &mut Client) {
-        self.state.follow(client.id());
+        self.state.track_connection(client.id());
         let mut send = |way, bytes: &[u8]| {
             if let Err(error) = self.pipe.send(way, bytes) {
                 client.disconnect_with(Reason::Limit(error.to_string()));
             }
         };
-        self.state.tend(|bytes| send(Way::Lossy, bytes));
+        self.state.update(|bytes| send(Way::Lossy, bytes));
         self.state.outbox.drain(..).for_each(|message| send(Way::Urgent, &to_bytes(&message)));
         self.state.session.settle();
     }

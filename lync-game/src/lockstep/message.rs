@@ -1,8 +1,8 @@
-//! What the host and a guest tell each other reliably. Inputs travel in datagrams, as `link` writes them.
+//! What the host and a guest tell each other reliably. Inputs travel in datagrams, as `channel` writes them.
 
 use super::key::{Challenge, Proof};
-use super::play::Check;
-use super::setup::Terms;
+use super::setup::MatchConfig;
+use super::simulation::StateHash;
 use super::{Ending, Refusal, Seat, SeatKey};
 use lync_runtime::Reason;
 use serde::{Deserialize, Serialize};
@@ -19,14 +19,14 @@ pub(super) enum ToHost {
     Inputs(Vec<u8>),
     /// The guest's next hashes, and whether it has halted and will have no more.
     Checks {
-        round: u8,
-        checks: Vec<Check>,
+        match_id: u8,
+        checks: Vec<StateHash>,
         halted: bool,
     },
-    /// Asks for a seat again. A guest that still has the match says which tenure its inputs belong to.
+    /// Asks for a seat again. A guest that still has the match says which epoch its inputs belong to.
     Claim {
         proof: Proof,
-        tenure: Option<u32>,
+        epoch: Option<u32>,
     },
 }
 
@@ -50,7 +50,7 @@ pub(super) enum ToGuest {
     /// The match is over, at least for this guest.
     Over(Ending),
     /// The host has left for good.
-    Farewell,
+    HostLeft,
     Challenge(Challenge),
 }
 
@@ -58,13 +58,13 @@ pub(super) enum ToGuest {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Begin {
     /// Tells this match's packets from late ones of the match before.
-    pub round: u8,
+    pub match_id: u8,
     pub seat: Seat,
     /// `None` after a claim, since the guest has the key and the connection may be through a stranger.
     pub key: Option<SeatKey>,
     /// Rises whenever the seat goes on from the host's log, after which inputs that the host never got are void.
-    pub tenure: u32,
-    pub terms: Terms,
+    pub epoch: u32,
+    pub config: MatchConfig,
     /// How many of the seat's inputs the host has.
     pub logged: u32,
     /// How many checks have been compared.

@@ -4,23 +4,23 @@
 //! each client's a [`Guest`]. Both dereference to a [`Session`], as a match with no network and a [`Replay`] are, so one
 //! piece of code plays them all.
 
+mod channel;
+mod desync;
 mod determinism;
 mod event;
 mod guest;
 mod host;
+mod input_log;
 mod key;
-mod link;
 mod message;
 mod pace;
-mod play;
 mod random;
-mod referee;
 mod replay;
 mod rules;
 mod session;
 mod setup;
+mod simulation;
 mod table;
-mod track;
 
 pub use determinism::{Nondeterminism, check_determinism};
 pub use event::{Desync, Ending, Event, Refusal, Status};

@@ -1,7 +1,7 @@
 //! What a game's loop calls, wherever the inputs come from.
 
-use super::play::{Play, Role};
 use super::replay::Recorder;
+use super::simulation::{Role, Simulation};
 use super::{Ending, Event, Rules, Seat, Setup, Start, Status};
 use crate::events::Events;
 use lync_runtime::{Error, Tick};
@@ -15,7 +15,7 @@ const MAX_EVENTS: usize = 1024;
 /// One machine's view of a match of `G`: a [`Host`](super::Host)'s, a [`Guest`](super::Guest)'s, a
 /// [local](Self::local) one or a [replay](super::Replay::play).
 pub struct Session<G: Rules> {
-    pub(super) play: Option<Play<G>>,
+    pub(super) sim: Option<Simulation<G>>,
     events: Events<Event, MAX_EVENTS>,
     /// The inputs of the ticks that `advance` returns, and whether it has.
     played: Vec<G::Input>,
@@ -41,14 +41,14 @@ pub struct Turns<'a, I> {
 
 impl<G: Rules> Session<G> {
     pub(super) fn new() -> Self {
-        Self { play: None, events: Events::default(), played: Vec::new(), returned: false, recording: None }
+        Self { sim: None, events: Events::default(), played: Vec::new(), returned: false, recording: None }
     }
 
     /// A match with no network and no delay, for so many people at this machine and the setup's bots.
     pub fn local(people: usize, setup: Setup<G::Settings>) -> Result<Self, Error> {
-        let role = |seat: Seat| if seat.index() < people { Role::Person } else { Role::Bot };
+        let role = |seat: Seat| if seat.index() < people { Role::Local } else { Role::Bot };
         let mut session = Self::new();
-        session.begin(Play::new(setup.terms::<G>(people, 0)?, role, None)?);
+        session.begin(Simulation::new(setup.config::<G>(people, 0)?, role, None)?);
         Ok(session)
     }
 
@@ -69,7 +69,7 @@ impl<G: Rules> Session<G> {
         if std::mem::take(&mut self.returned) {
             self.played.clear();
         }
-        let outcome = self.play.as_mut().map_or(Ok(()), |play| play.advance(elapsed, input, &mut self.played));
+        let outcome = self.sim.as_mut().map_or(Ok(()), |sim| sim.advance(elapsed, input, &mut self.played));
         self.settle();
         outcome?;
         self.returned = true;
@@ -79,7 +79,7 @@ impl<G: Rules> Session<G> {
 
     /// The game as it stands, once a match has begun.
     pub fn game(&self) -> Option<&G> {
-        Some(&self.play.as_ref()?.game)
+        Some(&self.sim.as_ref()?.game)
     }
 
     /// Takes the events since the last call. The iterator does not borrow the session.
@@ -90,11 +90,11 @@ impl<G: Rules> Session<G> {
 
     /// Where the match stands.
     pub fn status(&self) -> Status<'_> {
-        match &self.play {
+        match &self.sim {
             None => Status::Waiting,
-            Some(Play { ending: Some(ending), .. }) => Status::Ended(ending),
-            Some(play) if play.is_catching_up() && play.away[Seat::HOST.index()].is_none() => {
-                Status::CatchingUp { until: Tick((play.logged - play.terms.delay).into()) }
+            Some(Simulation { ending: Some(ending), .. }) => Status::Ended(ending),
+            Some(sim) if sim.is_catching_up() && sim.away[Seat::HOST.index()].is_none() => {
+                Status::CatchingUp { until: Tick((sim.logged - sim.config.delay).into()) }
             }
             Some(_) if self.missing().next().is_some() => Status::Paused,
             Some(_) => Status::Playing,
@@ -103,52 +103,52 @@ impl<G: Rules> Session<G> {
 
     /// Why the match is over, if it is.
     pub fn ending(&self) -> Option<&Ending> {
-        self.play.as_ref()?.ending.as_ref()
+        self.sim.as_ref()?.ending.as_ref()
     }
 
     /// The players that are reconnecting, each with about the time that it has left.
     pub fn missing(&self) -> impl Iterator<Item = (Seat, Duration)> {
-        self.play.iter().flat_map(|play| {
-            let left = |since| play.terms.timeout.saturating_sub(play.clock - since);
-            play.seats().zip(play.away).filter_map(move |(seat, since)| Some((seat, left(since?))))
+        self.sim.iter().flat_map(|sim| {
+            let left = |since| sim.config.timeout.saturating_sub(sim.clock - since);
+            sim.seats().zip(sim.away).filter_map(move |(seat, since)| Some((seat, left(since?))))
         })
     }
 
     /// How many ticks have been played.
     #[inline]
     pub fn tick(&self) -> Tick {
-        Tick(self.play.as_ref().map_or(0, |play| play.tick.into()))
+        Tick(self.sim.as_ref().map_or(0, |sim| sim.tick.into()))
     }
 
     /// How far the time has come from the last tick to the next, from 0 to 1, for drawing between ticks.
     pub fn phase(&self) -> f32 {
-        self.play.as_ref().map_or(0.0, |play| play.pace.phase())
+        self.sim.as_ref().map_or(0.0, |sim| sim.pace.phase())
     }
 
     /// The seat of the first person at this machine.
     pub fn seat(&self) -> Option<Seat> {
-        self.play.as_ref()?.seat()
+        self.sim.as_ref()?.seat()
     }
 
     /// The seed, the number of players and the settings.
     #[inline]
     pub fn start(&self) -> Option<&Start<G::Settings>> {
-        Some(&self.play.as_ref()?.start)
+        Some(&self.sim.as_ref()?.start)
     }
 
     /// How many ticks after it is given an input is played.
     pub fn delay(&self) -> u32 {
-        self.play.as_ref().map_or(0, |play| play.terms.delay)
+        self.sim.as_ref().map_or(0, |sim| sim.config.delay)
     }
 
     /// How many ticks have had to wait for an input.
     pub fn stalls(&self) -> u64 {
-        self.play.as_ref().map_or(0, |play| play.stalls)
+        self.sim.as_ref().map_or(0, |sim| sim.stalls)
     }
 
     /// Each [hash](super::hash) that this machine has taken, with how many ticks had been played.
     pub fn hashes(&self) -> impl DoubleEndedIterator<Item = (Tick, u64)> {
-        self.play.iter().flat_map(|play| &play.checks).map(|check| (Tick(check.tick.into()), check.hash))
+        self.sim.iter().flat_map(|sim| &sim.checks).map(|check| (Tick(check.tick.into()), check.hash))
     }
 
     /// Writes the replay of the match that is on, or else of the next, to a file or any other writer: what has been
@@ -161,23 +161,23 @@ impl<G: Rules> Session<G> {
 
     /// The replay of the match so far, whether or not it is being recorded.
     pub fn replay(&self) -> Option<Vec<u8>> {
-        Some(Recorder::default().take(self.play.as_ref()?))
+        Some(Recorder::default().take(self.sim.as_ref()?))
     }
 
-    pub(super) fn begin(&mut self, play: Play<G>) {
+    pub(super) fn begin(&mut self, sim: Simulation<G>) {
         self.settle();
         if self.recording.take_if(|(recorder, _)| recorder.has_begun()).is_some() {
             self.report(Event::RecordingFailed("the match has begun again from its log".into()));
         }
         self.played.clear();
-        self.play = Some(play);
+        self.sim = Some(sim);
         self.settle();
     }
 
     /// The match, unless it is over.
     #[inline]
-    pub(super) fn running(&mut self) -> Option<&mut Play<G>> {
-        self.play.as_mut().filter(|play| play.ending.is_none())
+    pub(super) fn running(&mut self) -> Option<&mut Simulation<G>> {
+        self.sim.as_mut().filter(|sim| sim.ending.is_none())
     }
 
     pub(super) fn report(&mut self, event: Event) {
@@ -196,19 +196,19 @@ impl<G: Rules> Session<G> {
 
     #[inline]
     fn collect_events(&mut self) {
-        if let Some(play) = self.play.as_mut().filter(|play| !play.events.is_empty()) {
-            play.events.drain(..).for_each(|event| self.events.push(event));
+        if let Some(sim) = self.sim.as_mut().filter(|sim| !sim.events.is_empty()) {
+            sim.events.drain(..).for_each(|event| self.events.push(event));
         }
     }
 
     fn write_replay(&mut self, at_once: bool) {
-        let (Some(play), Some((recorder, writer))) = (&self.play, &mut self.recording) else { return };
-        let is_for_the_next_match = play.ending.is_some() && !recorder.has_begun();
-        if is_for_the_next_match || !(at_once || recorder.is_due(play)) {
+        let (Some(sim), Some((recorder, writer))) = (&self.sim, &mut self.recording) else { return };
+        let is_for_the_next_match = sim.ending.is_some() && !recorder.has_begun();
+        if is_for_the_next_match || !(at_once || recorder.is_due(sim)) {
             return;
         }
-        let outcome = writer.write_all(&recorder.take(play)).and_then(|()| writer.flush());
-        if outcome.is_err() || play.ending.is_some() {
+        let outcome = writer.write_all(&recorder.take(sim)).and_then(|()| writer.flush());
+        if outcome.is_err() || sim.ending.is_some() {
             self.recording = None;
         }
         if let Err(error) = outcome {

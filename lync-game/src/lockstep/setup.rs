@@ -49,7 +49,7 @@ pub enum OnDrop {
 
 /// A [`Setup`] with everything decided, as the guests get it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Terms {
+pub(super) struct MatchConfig {
     pub seed: u64,
     pub players: u8,
     pub settings: Vec<u8>,
@@ -76,13 +76,13 @@ impl<S> Setup<S> {
     }
 
     /// Decides the rest, for so many people and this delay.
-    pub(super) fn terms<G: Rules<Settings = S>>(&self, people: usize, delay: u32) -> Result<Terms, Error>
+    pub(super) fn config<G: Rules<Settings = S>>(&self, people: usize, delay: u32) -> Result<MatchConfig, Error>
     where
         S: lync_codec::Codec,
     {
         let players = people.saturating_add(self.bots);
         check_players::<G>(players, 1)?;
-        let terms = Terms {
+        let config = MatchConfig {
             seed: self.seed.unwrap_or_else(key::entropy),
             players: players as u8,
             settings: lync_runtime::encode(&self.settings)?,
@@ -92,7 +92,7 @@ impl<S> Setup<S> {
             timeout: self.timeout,
             on_drop: self.on_drop,
         };
-        terms.check::<G>().map(|()| terms)
+        config.check::<G>().map(|()| config)
     }
 }
 
@@ -117,7 +117,7 @@ impl Delay {
     }
 }
 
-impl Terms {
+impl MatchConfig {
     pub fn check<G: Rules>(&self) -> Result<(), Error> {
         let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
         check_players::<G>(self.players.into(), 1)?;

@@ -1,10 +1,10 @@
 //! The host's record of the guests in a match: who holds each seat, who is silent, and whether all agree.
 
+use super::channel::{InputChannel, Packet};
+use super::desync::{Reports, Verdict, Vote, judge};
 use super::key::{Challenge, Proof};
-use super::link::{Link, Packet};
 use super::message::{Begin, ToGuest, violation};
-use super::play::{Check, Play};
-use super::referee::{Reports, Verdict, Word, judge};
+use super::simulation::{Simulation, StateHash};
 use super::{Ending, OnDrop, Refusal, Rules, Seat, SeatKey};
 use lync_codec::ClientId;
 use lync_runtime::Reason;
@@ -16,25 +16,25 @@ const MAX_HASH_LAG: u32 = 20;
 pub(super) type Outbox = Vec<(ClientId, ToGuest)>;
 
 /// A seat that a guest holds.
-pub(super) struct Chair {
+pub(super) struct GuestSeat {
     pub seat: Seat,
     /// The guest's connection, while it has one.
     pub client: Option<ClientId>,
-    pub link: Link,
+    pub channel: InputChannel,
     key: SeatKey,
     /// Whether the seat has ever been claimed with its key.
     claimed: bool,
-    tenure: u32,
+    epoch: u32,
     /// Whether that connection has been told of its seat.
-    greeted: bool,
+    announced_seat: bool,
     reports: Reports,
 }
 
 #[derive(Default)]
-pub(super) struct Table {
+pub(super) struct SeatTable {
     /// Empty between matches.
-    pub chairs: Vec<Chair>,
-    round: u8,
+    pub guests: Vec<GuestSeat>,
+    match_id: u8,
     /// The host's own secret for this match, from which it derives challenges.
     secret: Option<SeatKey>,
     /// How many checks everyone has agreed on.
@@ -43,31 +43,31 @@ pub(super) struct Table {
     announced: Option<u32>,
 }
 
-impl Table {
-    pub fn seat<G: Rules>(&mut self, clients: impl Iterator<Item = ClientId>, play: &Play<G>) {
-        let round = self.round.wrapping_add(1);
-        let chair = |(seat, client)| Chair {
+impl SeatTable {
+    pub fn seat<G: Rules>(&mut self, clients: impl Iterator<Item = ClientId>, sim: &Simulation<G>) {
+        let match_id = self.match_id.wrapping_add(1);
+        let guest = |(seat, client)| GuestSeat {
             seat,
             client: Some(client),
-            link: Link::new(round, Seat::HOST, seat, play),
+            channel: InputChannel::new(match_id, Seat::HOST, seat, sim),
             key: SeatKey::generate(),
             claimed: false,
-            tenure: 0,
-            greeted: false,
+            epoch: 0,
+            announced_seat: false,
             reports: Reports::default(),
         };
-        let chairs = play.seats().skip(1).zip(clients).map(chair).collect();
-        *self = Self { chairs, round, secret: Some(SeatKey::generate()), ..Self::default() };
+        let guests = sim.seats().skip(1).zip(clients).map(guest).collect();
+        *self = Self { guests, match_id, secret: Some(SeatKey::generate()), ..Self::default() };
     }
 
     #[inline]
-    pub fn chair_of(&mut self, client: ClientId) -> Option<&mut Chair> {
-        self.chairs.iter_mut().find(|chair| chair.client == Some(client))
+    pub fn guest_of(&mut self, client: ClientId) -> Option<&mut GuestSeat> {
+        self.guests.iter_mut().find(|guest| guest.client == Some(client))
     }
 
     /// What this connection must sign to claim a seat, while there are seats.
     pub fn challenge(&self, client: ClientId) -> Result<Challenge, Refusal> {
-        let secret = self.secret.filter(|_| !self.chairs.is_empty());
+        let secret = self.secret.filter(|_| !self.guests.is_empty());
         secret.map(|secret| secret.challenge(client)).ok_or(Refusal::UnknownKey)
     }
 
@@ -75,26 +75,26 @@ impl Table {
     pub fn claim<G: Rules>(
         &mut self,
         client: ClientId,
-        (proof, tenure): (Proof, Option<u32>),
-        play: &Play<G>,
+        (proof, epoch): (Proof, Option<u32>),
+        sim: &Simulation<G>,
         outbox: &mut Outbox,
     ) -> Result<(), Refusal> {
         let challenge = self.challenge(client)?;
-        if self.chair_of(client).is_some_and(|chair| !chair.key.verifies(challenge, &proof)) {
+        if self.guest_of(client).is_some_and(|guest| !guest.key.verifies(challenge, &proof)) {
             return Err(Refusal::Begun);
         }
-        let chair = self.chairs.iter_mut().find(|chair| chair.key.verifies(challenge, &proof));
-        let chair = chair.ok_or(Refusal::UnknownKey)?;
-        chair.claimed = true;
-        if let Some(older) = chair.client.replace(client).filter(|&older| older != client) {
-            outbox.push((older, ToGuest::Over(Ending::Dropped(chair.seat))));
+        let guest = self.guests.iter_mut().find(|guest| guest.key.verifies(challenge, &proof));
+        let guest = guest.ok_or(Refusal::UnknownKey)?;
+        guest.claimed = true;
+        if let Some(older) = guest.client.replace(client).filter(|&older| older != client) {
+            outbox.push((older, ToGuest::Over(Ending::Dropped(guest.seat))));
         }
-        if tenure != Some(chair.tenure) {
-            chair.tenure = chair.tenure.wrapping_add(1);
+        if epoch != Some(guest.epoch) {
+            guest.epoch = guest.epoch.wrapping_add(1);
         }
-        chair.link.renew(play);
-        let latest = play.checks[..self.compared].last().map(|check| check.tick);
-        (chair.greeted, chair.reports) = (false, Reports { latest, ..Reports::default() });
+        guest.channel.renew(sim);
+        let latest = sim.checks[..self.compared].last().map(|check| check.tick);
+        (guest.announced_seat, guest.reports) = (false, Reports { latest, ..Reports::default() });
         Ok(())
     }
 
@@ -102,15 +102,16 @@ impl Table {
     pub fn report<G: Rules>(
         &mut self,
         client: ClientId,
-        (round, checks, halted): (u8, Vec<Check>, bool),
-        play: &mut Play<G>,
+        (match_id, checks, halted): (u8, Vec<StateHash>, bool),
+        sim: &mut Simulation<G>,
     ) -> Result<(), Reason> {
-        let current = round == self.round;
-        let Some(Chair { reports, .. }) = self.chair_of(client).filter(|chair| current && chair.greeted) else {
+        let current = match_id == self.match_id;
+        let Some(GuestSeat { reports, .. }) = self.guest_of(client).filter(|guest| current && guest.announced_seat)
+        else {
             return Ok(());
         };
         for check in checks {
-            if reports.halted || reports.latest >= Some(check.tick) || check.tick > play.len(Seat::HOST) {
+            if reports.halted || reports.latest >= Some(check.tick) || check.tick > sim.len(Seat::HOST) {
                 return Err(violation("a hash is for a tick that cannot be"));
             }
             reports.latest = Some(check.tick);
@@ -119,114 +120,116 @@ impl Table {
         if halted {
             // If the game has ended for that guest alone, the others go as far as its inputs do, and are compared there.
             reports.halted = true;
-            play.stop_at(reports.latest.unwrap_or(0) + play.terms.delay, Ending::Stopped);
+            sim.stop_at(reports.latest.unwrap_or(0) + sim.config.delay, Ending::Stopped);
         }
         Ok(())
     }
 
     /// Takes a guest's seat away for good.
-    pub fn unseat<G: Rules>(&mut self, seat: Seat, play: &mut Play<G>, outbox: &mut Outbox) {
-        let Some(index) = self.chairs.iter().position(|chair| chair.seat == seat) else { return };
-        outbox.extend(self.chairs.remove(index).client.map(|client| (client, ToGuest::Over(Ending::Dropped(seat)))));
-        self.tell_all(ToGuest::Gone(seat), outbox);
-        play.away[seat.index()] = None;
-        match play.terms.on_drop {
-            OnDrop::Bot => play.hand_over(seat),
-            OnDrop::End => play.stop_at(play.len(seat), Ending::Dropped(seat)),
+    pub fn unseat<G: Rules>(&mut self, seat: Seat, sim: &mut Simulation<G>, outbox: &mut Outbox) {
+        let Some(index) = self.guests.iter().position(|guest| guest.seat == seat) else { return };
+        outbox.extend(self.guests.remove(index).client.map(|client| (client, ToGuest::Over(Ending::Dropped(seat)))));
+        self.broadcast(ToGuest::Gone(seat), outbox);
+        sim.away[seat.index()] = None;
+        match sim.config.on_drop {
+            OnDrop::Bot => sim.hand_over(seat),
+            OnDrop::End => sim.stop_at(sim.len(seat), Ending::Dropped(seat)),
         }
     }
 
-    /// Looks after the match, before a flush.
+    /// Announces new seats, checks for silence, compares hashes and announces a stop.
     #[inline]
-    pub fn tend<G: Rules>(&mut self, play: &mut Play<G>, outbox: &mut Outbox) {
-        self.greet(play, outbox);
-        self.watch(play, outbox);
-        self.compare(play);
-        let stop = if play.halted { play.len(Seat::HOST).min(play.stop.0) } else { play.stop.0 };
+    pub fn update<G: Rules>(&mut self, sim: &mut Simulation<G>, outbox: &mut Outbox) {
+        self.announce_seats(sim, outbox);
+        self.watch(sim, outbox);
+        self.compare(sim);
+        let stop = if sim.halted { sim.len(Seat::HOST).min(sim.stop.0) } else { sim.stop.0 };
         if stop < self.announced.unwrap_or(super::MAX_TICKS) {
             self.announced = Some(stop);
-            self.tell_all(ToGuest::Stop { tick: stop, ending: play.stop.1.clone() }, outbox);
+            self.broadcast(ToGuest::Stop { tick: stop, ending: sim.stop.1.clone() }, outbox);
         }
     }
 
     /// Sends each guest the inputs that it lacks.
     #[inline]
-    pub fn relay<G: Rules>(&mut self, play: &Play<G>, mut send: impl FnMut(ClientId, Packet)) {
-        for Chair { client, link, .. } in &mut self.chairs {
+    pub fn relay<G: Rules>(&mut self, sim: &Simulation<G>, mut send: impl FnMut(ClientId, Packet)) {
+        for GuestSeat { client, channel, .. } in &mut self.guests {
             if let Some(client) = *client {
-                link.send(play, 0..play.tracks.len(), |packet| send(client, packet));
+                channel.send(sim, 0..sim.logs.len(), |packet| send(client, packet));
             }
         }
     }
 
-    /// Says the last word of a match to its guests, and forgets their seats.
-    pub fn dismiss<G: Rules>(&mut self, play: &Play<G>, word: ToGuest, outbox: &mut Outbox) {
-        self.greet(play, outbox);
-        self.tell_all(word, outbox);
-        self.chairs.clear();
+    /// Sends the last message of a match to its guests, and forgets their seats.
+    pub fn dismiss<G: Rules>(&mut self, sim: &Simulation<G>, last: ToGuest, outbox: &mut Outbox) {
+        self.announce_seats(sim, outbox);
+        self.broadcast(last, outbox);
+        self.guests.clear();
     }
 
-    fn tell_all(&self, message: ToGuest, outbox: &mut Outbox) {
-        let clients = self.chairs.iter().filter(|chair| chair.greeted).filter_map(|chair| chair.client);
+    fn broadcast(&self, message: ToGuest, outbox: &mut Outbox) {
+        let clients = self.guests.iter().filter(|guest| guest.announced_seat).filter_map(|guest| guest.client);
         outbox.extend(clients.map(|client| (client, message.clone())));
     }
 
     #[inline]
-    fn greet<G: Rules>(&mut self, play: &Play<G>, outbox: &mut Outbox) {
-        for chair in self.chairs.iter_mut().filter(|chair| !chair.greeted) {
-            let &mut Chair { client: Some(client), seat, key, claimed, tenure, .. } = chair else { continue };
+    fn announce_seats<G: Rules>(&mut self, sim: &Simulation<G>, outbox: &mut Outbox) {
+        for guest in self.guests.iter_mut().filter(|guest| !guest.announced_seat) {
+            let &mut GuestSeat { client: Some(client), seat, key, claimed, epoch, .. } = guest else { continue };
             let key = (!claimed).then_some(key);
-            let (terms, logged, compared) = (play.terms.clone(), play.len(seat), self.compared as u32);
-            let begin = ToGuest::Begin(Begin { round: self.round, seat, key, tenure, terms, logged, compared });
-            let away = play.seats().zip(play.away).filter(|(_, since)| since.is_some());
-            let away = away.map(|(seat, since)| ToGuest::Away { seat, silence: since.map(|since| play.clock - since) });
-            let stop = self.announced.map(|tick| ToGuest::Stop { tick, ending: play.stop.1.clone() });
+            let (config, logged, compared) = (sim.config.clone(), sim.len(seat), self.compared as u32);
+            let begin = ToGuest::Begin(Begin { match_id: self.match_id, seat, key, epoch, config, logged, compared });
+            let away = sim.seats().zip(sim.away).filter(|(_, since)| since.is_some());
+            let away = away.map(|(seat, since)| ToGuest::Away { seat, silence: since.map(|since| sim.clock - since) });
+            let stop = self.announced.map(|tick| ToGuest::Stop { tick, ending: sim.stop.1.clone() });
             outbox.extend([begin].into_iter().chain(away).chain(stop).map(|message| (client, message)));
-            chair.greeted = true;
+            guest.announced_seat = true;
         }
     }
 
     #[inline]
-    fn watch<G: Rules>(&mut self, play: &mut Play<G>, outbox: &mut Outbox) {
-        play.pace.lead = 0.0;
-        for index in (0..self.chairs.len()).rev() {
-            let Chair { seat, client, ref mut link, ref reports, .. } = self.chairs[index];
-            let owed = play.checks.get(self.compared + reports.waiting.len()).filter(|_| !reports.halted);
-            if owed.is_some_and(|check| link.peer_tick.min(play.tick) > check.tick.saturating_add(MAX_HASH_LAG * G::HZ))
+    fn watch<G: Rules>(&mut self, sim: &mut Simulation<G>, outbox: &mut Outbox) {
+        sim.pace.lead = 0.0;
+        for index in (0..self.guests.len()).rev() {
+            let GuestSeat { seat, client, ref mut channel, ref reports, .. } = self.guests[index];
+            let owed = sim.checks.get(self.compared + reports.waiting.len()).filter(|_| !reports.halted);
+            if owed
+                .is_some_and(|check| channel.peer_tick.min(sim.tick) > check.tick.saturating_add(MAX_HASH_LAG * G::HZ))
             {
-                link.disregard();
+                channel.disregard();
             }
-            let silence = link.silence(play, play.waits_for(seat) || play.halted && !reports.halted);
-            if silence >= play.terms.timeout {
-                self.unseat(seat, play, outbox);
+            let silence = channel.silence(sim, sim.waits_for(seat) || sim.halted && !reports.halted);
+            if silence >= sim.config.timeout {
+                self.unseat(seat, sim, outbox);
                 continue;
             }
-            let caught_up = link.peer_tick + play.terms.delay + 1 >= play.len(seat);
-            let was_away = play.away[seat.index()].is_some();
-            let away = client.is_none() || silence >= play.terms.pause_after || was_away && !caught_up;
-            play.pace.lead = play.pace.lead.max(link.lead);
+            let caught_up = channel.peer_tick + sim.config.delay + 1 >= sim.len(seat);
+            let was_away = sim.away[seat.index()].is_some();
+            let away = client.is_none() || silence >= sim.config.pause_after || was_away && !caught_up;
+            sim.pace.lead = sim.pace.lead.max(channel.lead);
             let silence = away.then_some(silence);
-            if play.set_away(seat, silence) {
-                self.tell_all(ToGuest::Away { seat, silence }, outbox);
+            if sim.set_away(seat, silence) {
+                self.broadcast(ToGuest::Away { seat, silence }, outbox);
             }
         }
     }
 
     #[inline]
-    fn compare<G: Rules>(&mut self, play: &mut Play<G>) {
+    fn compare<G: Rules>(&mut self, sim: &mut Simulation<G>) {
         loop {
-            let own = (Seat::HOST, Word::new(play.checks.get(self.compared), play.halted));
-            let word =
-                |Chair { seat, reports, .. }: &Chair| (*seat, Word::new(reports.waiting.front(), reports.halted));
-            let agreed_at = play.checks[..self.compared].last().map_or(0, |check| check.tick);
-            match judge([own].into_iter().chain(self.chairs.iter().map(word)), agreed_at) {
+            let own = (Seat::HOST, Vote::new(sim.checks.get(self.compared), sim.halted));
+            let vote = |GuestSeat { seat, reports, .. }: &GuestSeat| {
+                (*seat, Vote::new(reports.waiting.front(), reports.halted))
+            };
+            let agreed_at = sim.checks[..self.compared].last().map_or(0, |check| check.tick);
+            match judge([own].into_iter().chain(self.guests.iter().map(vote)), agreed_at) {
                 Verdict::Wait => return,
-                Verdict::AllHalted => return play.end(play.outcome()),
-                Verdict::Desync(desync) => return play.end(Ending::Desync(desync)),
+                Verdict::AllHalted => return sim.end(sim.outcome()),
+                Verdict::Desync(desync) => return sim.end(Ending::Desync(desync)),
                 Verdict::Agreed => self.compared += 1,
             }
-            for chair in &mut self.chairs {
-                chair.reports.waiting.pop_front();
+            for guest in &mut self.guests {
+                guest.reports.waiting.pop_front();
             }
         }
     }

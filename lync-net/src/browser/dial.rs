@@ -1,8 +1,8 @@
 //! Trying a ticket's addresses, and saying what to do when none works.
 
 use super::{
+    connection::{WebConnection, explain},
     js::{self, Duplex, Readable, Reader, Session},
-    line::{Line, explain},
 };
 use crate::{Ticket, policy::STAGGER};
 use js_sys::Uint8Array;
@@ -15,29 +15,29 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 const BAD_PORTS: [u16; 19] =
     [1719, 1720, 1723, 2049, 3659, 4045, 4190, 5060, 5061, 6000, 6566, 6665, 6666, 6667, 6668, 6669, 6679, 6697, 10080];
 
-/// Opens the `line` or ends it, sooner or later.
-pub(crate) fn dial(line: &Rc<Line>, ticket: Ticket, timeout: Duration) {
+/// Opens the `conn` or ends it, sooner or later.
+pub(crate) fn dial(conn: &Rc<WebConnection>, ticket: Ticket, timeout: Duration) {
     if let Some(obstacle) = obstacle(&ticket) {
-        return line.end(Closure::Failed(format!("cannot connect: {obstacle}")));
+        return conn.end(Closure::Failed(format!("cannot connect: {obstacle}")));
     }
     let (untried, ticket) = (Rc::new(Cell::new(ticket.addresses().len())), Rc::new(ticket));
     for index in 0..untried.get() {
-        let (line, ticket, untried) = (line.clone(), ticket.clone(), untried.clone());
+        let (conn, ticket, untried) = (conn.clone(), ticket.clone(), untried.clone());
         spawn_local(async move {
             if index > 0 {
                 js::sleep(STAGGER * index as u32).await;
             }
-            let Err(error) = attempt(&line, &ticket, index).await else { return };
+            let Err(error) = attempt(&conn, &ticket, index).await else { return };
             untried.update(|count| count - 1);
             if untried.get() == 0 {
-                give_up(&line, &ticket, js::message(&error).trim_end_matches('.'));
+                give_up(&conn, &ticket, js::message(&error).trim_end_matches('.'));
             }
         });
     }
-    let line = Rc::downgrade(line);
+    let conn = Rc::downgrade(conn);
     spawn_local(async move {
         js::sleep(timeout).await;
-        line.upgrade().inspect(|line| give_up(line, &ticket, "no answer in time"));
+        conn.upgrade().inspect(|conn| give_up(conn, &ticket, "no answer in time"));
     });
 }
 
@@ -54,22 +54,22 @@ fn obstacle(ticket: &Ticket) -> Option<&'static str> {
 }
 
 /// Carries the connection to its end, if this address is the first to answer. It fails if the address never does.
-async fn attempt(line: &Rc<Line>, ticket: &Ticket, index: usize) -> Result<(), JsValue> {
-    if !line.is_dialing() {
+async fn attempt(conn: &Rc<WebConnection>, ticket: &Ticket, index: usize) -> Result<(), JsValue> {
+    if !conn.is_dialing() {
         return Ok(());
     }
     let url = format!("https://{}/lync", ticket.addresses()[index]);
     let session = Session::new(&url, &js::options(ticket.certificate_hashes()))?;
     // Listening from the start keeps a failure out of the console, as an unhandled rejection.
     let closed = JsFuture::from(session.closed());
-    line.add_attempt(session.clone());
+    conn.add_attempt(session.clone());
     JsFuture::from(session.ready()).await?;
-    if line.choose(&session) {
-        let closure = match streams(line, &session).await {
-            Ok(stream) => line.carry(&session, stream).await,
+    if conn.choose(&session) {
+        let closure = match streams(conn, &session).await {
+            Ok(stream) => conn.carry(&session, stream).await,
             Err(_) => None,
         };
-        line.end(match closure {
+        conn.end(match closure {
             Some(closure) => closure,
             None => explain(closed.await),
         });
@@ -78,26 +78,26 @@ async fn attempt(line: &Rc<Line>, ticket: &Ticket, index: usize) -> Result<(), J
 }
 
 /// The server's first word on the round trip says that the page is welcome. Lync's stream is then opened.
-async fn streams(line: &Rc<Line>, session: &Session) -> Result<Duplex, JsValue> {
-    let gauge = session.incoming_streams().reader().next::<Readable>().await?.ok_or(JsValue::NULL)?;
-    let mut gauge = Gauge { reader: gauge.reader(), unread: Vec::new() };
-    line.round_trip.set(gauge.next().await.ok_or(JsValue::NULL)?);
-    let line = line.clone();
+async fn streams(conn: &Rc<WebConnection>, session: &Session) -> Result<Duplex, JsValue> {
+    let rtt_stream = session.incoming_streams().reader().next::<Readable>().await?.ok_or(JsValue::NULL)?;
+    let mut rtt_stream = RttStream { reader: rtt_stream.reader(), unread: Vec::new() };
+    conn.round_trip.set(rtt_stream.next().await.ok_or(JsValue::NULL)?);
+    let conn = conn.clone();
     spawn_local(async move {
-        while let Some(round_trip) = gauge.next().await {
-            line.round_trip.set(round_trip);
+        while let Some(round_trip) = rtt_stream.next().await {
+            conn.round_trip.set(round_trip);
         }
     });
     Ok(JsFuture::from(session.create_stream()).await?.unchecked_into())
 }
 
 /// The stream on which the server tells the round trip: milliseconds, in two bytes each.
-struct Gauge {
+struct RttStream {
     reader: Reader,
     unread: Vec<u8>,
 }
 
-impl Gauge {
+impl RttStream {
     async fn next(&mut self) -> Option<Duration> {
         loop {
             if let (&[.., latest], rest) = self.unread.as_chunks() {
@@ -110,14 +110,14 @@ impl Gauge {
 }
 
 /// A browser hides from a page whether the server was out of reach or its certificate was refused, so this names both.
-fn give_up(line: &Line, ticket: &Ticket, cause: &str) {
-    if !line.is_dialing() {
+fn give_up(conn: &WebConnection, ticket: &Ticket, cause: &str) {
+    if !conn.is_dialing() {
         return;
     }
     let addresses: Vec<_> = ticket.addresses().iter().map(ToString::to_string).collect();
     if ticket.addresses().iter().all(|address| BAD_PORTS.contains(&address.port())) {
         let remedy = "browsers refuse that port; have the server listen on another";
-        return line.end(Closure::Failed(format!("cannot connect to {}: {remedy}", addresses.join(", "))));
+        return conn.end(Closure::Failed(format!("cannot connect to {}: {remedy}", addresses.join(", "))));
     }
     let remedy = match ticket.certificate_hashes() {
         [] => {
@@ -129,7 +129,7 @@ fn give_up(line: &Line, ticket: &Ticket, cause: &str) {
               date"
         }
     };
-    line.end(Closure::Failed(format!(
+    conn.end(Closure::Failed(format!(
         "cannot connect to {} ({cause}). Is the server running, and its UDP port open? If so, the browser has refused \
          its certificate. {remedy}",
         addresses.join(", ")

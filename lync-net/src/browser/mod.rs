@@ -1,9 +1,9 @@
 //! The client in a browser, over WebTransport.
 
+mod connection;
 mod dial;
 mod frames;
 mod js;
-mod line;
 mod transport;
 
 pub use frames::{Frame, every_frame};

@@ -1,6 +1,6 @@
 //! The runtime's [`Transport`], for a page.
 
-use super::{dial::dial, js, line::Line};
+use super::{connection::WebConnection, dial::dial, js};
 use crate::{ConnectOptions, NetError};
 use lync_runtime::{ConnectionId, Incoming, Room, Transport};
 use send_wrapper::SendWrapper;
@@ -10,7 +10,7 @@ use std::{rc::Rc, time::Duration};
 ///
 /// It stays on the thread that made it.
 pub struct WebTransport {
-    line: SendWrapper<Rc<Line>>,
+    connection: SendWrapper<Rc<WebConnection>>,
     /// The stream's bytes since the last flush, which leave as one write.
     unflushed: Vec<u8>,
     closed: bool,
@@ -20,15 +20,15 @@ impl WebTransport {
     /// Begins to connect, as [`Connect::connect_with`](crate::Connect::connect_with) does, without attaching the
     /// connection to a client.
     pub fn connect(ticket: impl ToString, options: ConnectOptions) -> Result<Self, NetError> {
-        let line = Rc::default();
-        dial(&line, ticket.to_string().parse()?, options.timeout);
-        Ok(Self { line: SendWrapper::new(line), unflushed: Vec::new(), closed: false })
+        let connection = Rc::default();
+        dial(&connection, ticket.to_string().parse()?, options.timeout);
+        Ok(Self { connection: SendWrapper::new(connection), unflushed: Vec::new(), closed: false })
     }
 }
 
 impl Transport for WebTransport {
     fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
-        self.line.receive(&mut |incoming| handle(ConnectionId(0), incoming));
+        self.connection.receive(&mut |incoming| handle(ConnectionId(0), incoming));
     }
 
     fn now(&self) -> Option<Duration> {
@@ -36,11 +36,11 @@ impl Transport for WebTransport {
     }
 
     fn room(&mut self, _: ConnectionId) -> Room {
-        self.line.room()
+        self.connection.room()
     }
 
     fn round_trip(&self, _: ConnectionId) -> Duration {
-        self.line.round_trip.get()
+        self.connection.round_trip.get()
     }
 
     fn send_stream(&mut self, _: ConnectionId, bytes: &[u8]) {
@@ -50,19 +50,19 @@ impl Transport for WebTransport {
     fn send_datagram(&mut self, _: ConnectionId, bytes: &[u8]) {
         // A datagram that leaves behind the stream seldom has to wait for it at the other end.
         self.flush();
-        self.line.send_datagram(bytes);
+        self.connection.send_datagram(bytes);
     }
 
     fn close(&mut self, _: ConnectionId) {
         if !std::mem::replace(&mut self.closed, true) {
             self.flush();
-            self.line.close();
+            self.connection.close();
         }
     }
 
     fn flush(&mut self) {
         if !self.unflushed.is_empty() {
-            self.line.send_stream(&std::mem::take(&mut self.unflushed));
+            self.connection.send_stream(&std::mem::take(&mut self.unflushed));
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use super::{
     congestion::InFlight,
-    link::Link,
+    connection::QuicConnection,
     schedule::Slot,
     settings::{self, ServerSettings},
-    socket::Outlet,
+    socket::PacketSender,
 };
 use crate::{origins::Origins, policy::LONGEST_TIMEOUT};
 use quinn_proto::{Endpoint, Incoming, ServerConfig};
@@ -66,12 +66,12 @@ impl Admission {
         self.handshakes.len() >= MAX_HANDSHAKES
     }
 
-    pub(super) fn on_attempt(&mut self, attempt: Incoming, endpoint: &mut Endpoint, outlet: &mut Outlet) {
+    pub(super) fn on_attempt(&mut self, attempt: Incoming, endpoint: &mut Endpoint, sender: &mut PacketSender) {
         if self.waiting.len() + self.handshakes.len() < PROVE_ADDRESS_FROM || attempt.remote_address_validated() {
             return self.waiting.push_back(attempt);
         }
-        match endpoint.retry(attempt, &mut outlet.buffer) {
-            Ok(challenge) => outlet.send(challenge),
+        match endpoint.retry(attempt, &mut sender.buffer) {
+            Ok(challenge) => sender.send(challenge),
             Err(error) => endpoint.ignore(error.into_incoming()),
         }
     }
@@ -83,31 +83,31 @@ impl Admission {
         (self.is_crowded() && self.has_waiting() && now - began > self.timeout / 4).then_some(slot)
     }
 
-    /// Takes up the next attempt, as the link for `slot`, in a shard that has so many `connections`.
+    /// Takes up the next attempt, as the connection for `slot`, in a shard that has so many `connections`.
     pub(super) fn admit(
         &mut self,
         slot: Slot,
         connections: usize,
         endpoint: &mut Endpoint,
-        outlet: &mut Outlet,
-    ) -> Option<Link> {
+        sender: &mut PacketSender,
+    ) -> Option<QuicConnection> {
         let (now, crowded) = (Instant::now(), self.is_crowded());
         let attempt = self.waiting.pop_front_if(|_| !crowded)?;
         let refusal = if connections < self.max_connections {
             let (in_flight, mut config) = (InFlight::default(), self.config.clone());
             config.transport_config(settings::server_connection(self.timeout, &in_flight));
-            match endpoint.accept(attempt, now, &mut outlet.buffer, Some(Arc::new(config))) {
+            match endpoint.accept(attempt, now, &mut sender.buffer, Some(Arc::new(config))) {
                 Ok(accepted) => {
                     self.handshakes.push_back((slot, now));
-                    return Some(Link::new(accepted, in_flight, self.origins.clone(), self.timeout, now));
+                    return Some(QuicConnection::new(accepted, in_flight, self.origins.clone(), self.timeout, now));
                 }
                 Err(error) => error.response,
             }
         } else {
-            Some(endpoint.refuse(attempt, &mut outlet.buffer))
+            Some(endpoint.refuse(attempt, &mut sender.buffer))
         };
         metrics::counter!("lync_net_attempts_refused").increment(1);
-        outlet.send(refusal?);
+        sender.send(refusal?);
         None
     }
 

@@ -6,7 +6,7 @@ use super::schedule::Slot;
 const KEPT_CAPACITY: usize = 4 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) enum Order {
+pub(super) enum Command {
     Stream,
     Datagram,
     Close,
@@ -15,21 +15,21 @@ pub(super) enum Order {
 #[derive(Default)]
 pub(super) struct Batch {
     /// Each with the length of its part of `bytes`.
-    orders: Vec<(Slot, Order, usize)>,
+    commands: Vec<(Slot, Command, usize)>,
     bytes: Vec<u8>,
 }
 
 impl Batch {
-    pub(super) fn push(&mut self, slot: Slot, order: Order, bytes: &[u8]) {
-        self.orders.push((slot, order, bytes.len()));
+    pub(super) fn push(&mut self, slot: Slot, command: Command, bytes: &[u8]) {
+        self.commands.push((slot, command, bytes.len()));
         self.bytes.extend_from_slice(bytes);
     }
 
-    pub(super) fn drain(&mut self, mut carry_out: impl FnMut(Slot, Order, &[u8])) {
+    pub(super) fn drain(&mut self, mut carry_out: impl FnMut(Slot, Command, &[u8])) {
         let mut rest = &self.bytes[..];
-        for (slot, order, length) in self.orders.drain(..) {
+        for (slot, command, length) in self.commands.drain(..) {
             let (bytes, later) = rest.split_at(length);
-            carry_out(slot, order, bytes);
+            carry_out(slot, command, bytes);
             rest = later;
         }
         let used = self.bytes.len();

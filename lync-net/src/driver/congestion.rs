@@ -36,18 +36,22 @@ impl ControllerFactory for InFlight {
         let mut cubic = CubicConfig::default();
         cubic.initial_window(INITIAL_WINDOW);
         self.set(0);
-        Box::new(Gauged { cubic: Arc::new(cubic).build(now, mtu), in_flight: (*self).clone(), last_filled: None })
+        Box::new(MeasuredCubic {
+            cubic: Arc::new(cubic).build(now, mtu),
+            in_flight: (*self).clone(),
+            last_filled: None,
+        })
     }
 }
 
-struct Gauged {
+struct MeasuredCubic {
     cubic: Box<dyn Controller>,
     in_flight: InFlight,
     /// When half of the window was last in use.
     last_filled: Option<Instant>,
 }
 
-impl Controller for Gauged {
+impl Controller for MeasuredCubic {
     fn on_sent(&mut self, now: Instant, bytes: u64, last_packet: u64) {
         self.in_flight.set(self.in_flight.get() + bytes);
         if 2 * self.in_flight.get() >= self.cubic.window() {

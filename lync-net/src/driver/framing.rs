@@ -9,17 +9,17 @@ use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId, WriteError,
 pub(crate) const PROTOCOLS: [&[u8]; 2] = [ALPN, b"h3"];
 
 /// The framing for a connection whose handshake has just finished.
-pub(super) fn negotiated(quic: &mut Connection, origins: &Origins) -> Result<Box<dyn Framing>, Broken> {
+pub(super) fn negotiated(quic: &mut Connection, origins: &Origins) -> Result<Box<dyn Framing>, StreamError> {
     let handshake = quic.crypto_session().handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
     match handshake.and_then(|data| data.protocol) {
         Some(protocol) if protocol == PROTOCOLS[0] => Ok(Box::new(Native::new(quic)?)),
         Some(protocol) if protocol == PROTOCOLS[1] => Ok(Box::new(Web::new(quic, origins.clone())?)),
-        _ => Err(Broken("the peer does not speak Lync")),
+        _ => Err(StreamError("the peer does not speak Lync")),
     }
 }
 
 /// The peer broke the framing's rules, in the way that the text says.
-pub(super) struct Broken(pub(super) &'static str);
+pub(super) struct StreamError(pub(super) &'static str);
 
 #[derive(PartialEq)]
 pub(super) enum Flow {
@@ -39,10 +39,10 @@ pub(super) trait Framing: Send {
         0
     }
 
-    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), Broken>;
+    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), StreamError>;
 
     /// Appends to the stream, and says how many bytes were taken.
-    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, Broken>;
+    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, StreamError>;
 
     /// Ends the stream. It may be called again.
     fn finish(&mut self, quic: &mut Connection);
@@ -50,7 +50,7 @@ pub(super) trait Framing: Send {
     /// Whether the peer has acknowledged the stream to its end.
     fn is_delivered(&self) -> bool;
 
-    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, Broken>;
+    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, StreamError>;
 
     fn max_datagram(&self, quic: &mut Connection) -> usize;
 
@@ -74,33 +74,36 @@ impl Native {
         Self { outgoing: stream, incoming: Some(stream), readable: true, delivered: false }
     }
 
-    fn new(quic: &mut Connection) -> Result<Self, Broken> {
-        quic.datagrams().max_size().filter(|&size| size >= 1024).ok_or(Broken("the peer takes no full datagrams"))?;
-        let outgoing = quic.streams().open(Dir::Uni).ok_or(Broken("the peer allows no stream"))?;
+    fn new(quic: &mut Connection) -> Result<Self, StreamError> {
+        quic.datagrams()
+            .max_size()
+            .filter(|&size| size >= 1024)
+            .ok_or(StreamError("the peer takes no full datagrams"))?;
+        let outgoing = quic.streams().open(Dir::Uni).ok_or(StreamError("the peer allows no stream"))?;
         let incoming = quic.streams().accept(Dir::Uni);
         Ok(Self { outgoing, incoming, readable: true, delivered: false })
     }
 }
 
 impl Framing for Native {
-    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), Broken> {
+    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), StreamError> {
         match event {
             StreamEvent::Opened { .. } | StreamEvent::Readable { .. } => {
                 self.incoming = self.incoming.or_else(|| quic.streams().accept(Dir::Uni));
                 self.readable = true;
             }
             StreamEvent::Finished { .. } => self.delivered = true,
-            StreamEvent::Stopped { .. } => return Err(Broken("the peer stopped the stream")),
+            StreamEvent::Stopped { .. } => return Err(StreamError("the peer stopped the stream")),
             StreamEvent::Writable { .. } | StreamEvent::Available { .. } => {}
         }
         Ok(())
     }
 
-    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, Broken> {
+    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, StreamError> {
         match quic.send_stream(self.outgoing).write(bytes) {
             Ok(taken) => Ok(taken),
             Err(WriteError::Blocked) => Ok(0),
-            Err(_) => Err(Broken("the peer stopped the stream")),
+            Err(_) => Err(StreamError("the peer stopped the stream")),
         }
     }
 
@@ -113,7 +116,7 @@ impl Framing for Native {
         self.delivered
     }
 
-    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, Broken> {
+    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, StreamError> {
         let (true, Some(id)) = (std::mem::take(&mut self.readable), self.incoming) else { return Ok(Flow::Open) };
         read_stream(quic, id, usize::MAX, handle)
     }
@@ -137,7 +140,7 @@ pub(super) fn read_stream(
     id: StreamId,
     mut limit: usize,
     handle: &mut dyn FnMut(&[u8]),
-) -> Result<Flow, Broken> {
+) -> Result<Flow, StreamError> {
     let mut stream = quic.recv_stream(id);
     let Ok(mut chunks) = stream.read(true) else { return Ok(Flow::Ended) };
     let flow = loop {
@@ -151,7 +154,7 @@ pub(super) fn read_stream(
             }
             Ok(None) => break Ok(Flow::Ended),
             Err(ReadError::Blocked) => break Ok(Flow::Open),
-            Err(ReadError::Reset(_)) => break Err(Broken("the peer reset the stream")),
+            Err(ReadError::Reset(_)) => break Err(StreamError("the peer reset the stream")),
         }
     };
     // A connection that was read is polled at the next flush, whatever this says.

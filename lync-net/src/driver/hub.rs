@@ -21,52 +21,59 @@ const STALLED_PAUSE: (Duration, Duration) = (Duration::from_millis(10), Duration
 /// Bounds on how long after its last flush a game counts as stalled.
 const PATIENCE: (Duration, Duration) = (Duration::from_millis(60), Duration::from_millis(150));
 
-/// Locks are taken in this order: a station's `desk`, `intake`, a station's `inbox`.
+/// Locks are taken in this order: a worker's `state`, `last_drain`, a worker's `inbox`.
 pub(super) struct Hub {
     socket: Arc<Socket>,
     /// When the socket was last drained. Held throughout a drain, which keeps each sender's packets in order.
-    intake: Mutex<Instant>,
-    stations: Vec<Station>,
+    last_drain: Mutex<Instant>,
+    workers: Vec<Worker>,
     tick: Duration,
     patience: Duration,
 }
 
-struct Station {
-    desk: Mutex<Desk>,
+/// One shard, and what its background task shares with the game's thread.
+struct Worker {
+    state: Mutex<WorkerState>,
     inbox: Mutex<Vec<Packet>>,
-    bell: Notify,
+    wake: Notify,
 }
 
-struct Desk {
+struct WorkerState {
     shard: Shard,
     last_flush: Option<Instant>,
     /// The game has flushed, and left the sending to the background task.
     flush_due: bool,
-    /// The background task is taking short pauses, and needs no bell to notice urgent work.
-    hurrying: bool,
+    /// The background task is taking short pauses, and need not be woken for urgent work.
+    polling: bool,
     stopped: bool,
 }
 
 impl Hub {
     pub(super) fn start(socket: Arc<Socket>, shards: Vec<Shard>, tick: Duration, runtime: &Handle) -> Arc<Self> {
-        let station = |shard| Station {
-            desk: Mutex::new(Desk { shard, last_flush: None, flush_due: false, hurrying: false, stopped: false }),
+        let worker = |shard| Worker {
+            state: Mutex::new(WorkerState {
+                shard,
+                last_flush: None,
+                flush_due: false,
+                polling: false,
+                stopped: false,
+            }),
             inbox: Mutex::default(),
-            bell: Notify::new(),
+            wake: Notify::new(),
         };
         let hub = Arc::new(Self {
             socket,
-            intake: Mutex::new(Instant::now()),
-            stations: shards.into_iter().map(station).collect(),
+            last_drain: Mutex::new(Instant::now()),
+            workers: shards.into_iter().map(worker).collect(),
             tick,
             patience: (2 * tick).clamp(PATIENCE.0, PATIENCE.1),
         });
-        (0..hub.workers()).for_each(|index| drop(runtime.spawn(hub.clone().attend(index))));
+        (0..hub.workers()).for_each(|index| drop(runtime.spawn(hub.clone().run_worker(index))));
         hub
     }
 
     pub(super) fn workers(&self) -> usize {
-        self.stations.len()
+        self.workers.len()
     }
 
     pub(super) fn port(&self) -> u16 {
@@ -75,12 +82,12 @@ impl Hub {
 
     /// Moves what the kernel holds into the shards' inboxes.
     pub(super) fn drain(&self) {
-        let mut last_drain = self.intake.lock();
+        let mut last_drain = self.last_drain.lock();
         let previous = std::mem::replace(&mut *last_drain, Instant::now());
         let (mut packets, mut bytes) = (0, 0);
         self.socket.drain(previous, MAX_PACKETS, |packet| {
             (packets, bytes) = (packets + 1, bytes + packet.bytes.len() as u64);
-            let mut inbox = self.stations[shard_of(&packet.bytes, self.workers())].inbox.lock();
+            let mut inbox = self.workers[shard_of(&packet.bytes, self.workers())].inbox.lock();
             if inbox.len() < MAX_PACKETS {
                 inbox.push(packet);
             }
@@ -92,18 +99,18 @@ impl Hub {
     }
 
     pub(super) fn wake_for_packets(&self, index: usize) {
-        let station = &self.stations[index];
-        if !station.inbox.lock().is_empty() {
-            station.bell.notify_one();
+        let worker = &self.workers[index];
+        if !worker.inbox.lock().is_empty() {
+            worker.wake.notify_one();
         }
     }
 
     /// Lets the game's thread work on a shard, after any flush that the background task has not got to.
     pub(super) fn with_shard<R>(&self, index: usize, work: impl FnOnce(&mut Shard) -> R) -> R {
-        let mut desk = self.stations[index].desk.lock();
-        self.finish_flush(index, &mut desk);
-        let result = work(&mut desk.shard);
-        self.hand_back(index, desk);
+        let mut state = self.workers[index].state.lock();
+        self.finish_flush(index, &mut state);
+        let result = work(&mut state.shard);
+        self.unlock(index, state);
         result
     }
 
@@ -114,21 +121,21 @@ impl Hub {
 
     /// The game's thread sends for the first shard, and the background tasks for the others.
     pub(super) fn flush(&self, index: usize, batch: &mut Batch) {
-        let mut desk = self.stations[index].desk.lock();
-        desk.shard.take_orders(batch);
-        desk.last_flush = Some(Instant::now());
-        desk.flush_due = true;
+        let mut state = self.workers[index].state.lock();
+        state.shard.take_commands(batch);
+        state.last_flush = Some(Instant::now());
+        state.flush_due = true;
         if index == 0 {
-            self.finish_flush(index, &mut desk);
+            self.finish_flush(index, &mut state);
         }
-        self.hand_back(index, desk);
+        self.unlock(index, state);
     }
 
     /// Receives and sends once for a dropped transport. Returns whether any peer is still worth waiting for.
     pub(super) fn still_delivering(&self) -> bool {
         self.drain();
-        self.stations.iter().enumerate().fold(false, |delivering, (index, station)| {
-            let shard = &mut station.desk.lock().shard;
+        self.workers.iter().enumerate().fold(false, |delivering, (index, worker)| {
+            let shard = &mut worker.state.lock().shard;
             self.catch_up(index, shard);
             shard.serve_all();
             delivering || shard.is_delivering()
@@ -136,17 +143,17 @@ impl Hub {
     }
 
     pub(super) fn stop(&self) {
-        for station in &self.stations {
-            let mut desk = station.desk.lock();
-            desk.shard.abandon_all();
-            desk.stopped = true;
-            station.bell.notify_one();
+        for worker in &self.workers {
+            let mut state = worker.state.lock();
+            state.shard.abandon_all();
+            state.stopped = true;
+            worker.wake.notify_one();
         }
         self.socket.close();
     }
 
     fn take_inbox(&self, index: usize, shard: &mut Shard) -> bool {
-        let mut inbox = self.stations[index].inbox.lock();
+        let mut inbox = self.workers[index].inbox.lock();
         if inbox.is_empty() {
             return false;
         }
@@ -157,46 +164,46 @@ impl Hub {
         true
     }
 
-    fn finish_flush(&self, index: usize, desk: &mut Desk) {
-        if std::mem::take(&mut desk.flush_due) {
+    fn finish_flush(&self, index: usize, state: &mut WorkerState) {
+        if std::mem::take(&mut state.flush_due) {
             // No timer may run out for want of a packet that has in fact arrived.
-            if self.intake.lock().elapsed() > self.patience {
+            if self.last_drain.lock().elapsed() > self.patience {
                 self.drain();
             }
-            self.take_inbox(index, &mut desk.shard);
-            desk.shard.serve_all();
+            self.take_inbox(index, &mut state.shard);
+            state.shard.serve_all();
         }
     }
 
-    fn hand_back(&self, index: usize, mut desk: MutexGuard<'_, Desk>) {
-        let ring = desk.flush_due || (desk.shard.is_urgent() && !std::mem::replace(&mut desk.hurrying, true));
-        drop(desk);
-        if ring {
-            self.stations[index].bell.notify_one();
+    fn unlock(&self, index: usize, mut state: MutexGuard<'_, WorkerState>) {
+        let must_wake = state.flush_due || (state.shard.is_urgent() && !std::mem::replace(&mut state.polling, true));
+        drop(state);
+        if must_wake {
+            self.workers[index].wake.notify_one();
         }
     }
 
-    async fn attend(self: Arc<Self>, index: usize) {
+    async fn run_worker(self: Arc<Self>, index: usize) {
         let mut pause = Duration::ZERO;
         while let Some(next) = self.turn(index, pause) {
             pause = next;
             if pause.is_zero() {
                 tokio::task::yield_now().await;
             } else {
-                let _ = tokio::time::timeout(pause, self.stations[index].bell.notified()).await;
+                let _ = tokio::time::timeout(pause, self.workers[index].wake.notified()).await;
             }
         }
     }
 
     /// The background task's turn, after a `pause`. Returns the next one, or `None` once no more will be needed.
     fn turn(&self, index: usize, pause: Duration) -> Option<Duration> {
-        let mut desk = self.stations[index].desk.lock();
-        if desk.stopped || desk.shard.is_spent() {
+        let mut state = self.workers[index].state.lock();
+        if state.stopped || state.shard.is_finished() {
             return None;
         }
-        self.finish_flush(index, &mut desk);
-        let until_stalled = desk.last_flush.and_then(|flush| self.patience.checked_sub(flush.elapsed()));
-        let shard = &mut desk.shard;
+        self.finish_flush(index, &mut state);
+        let until_stalled = state.last_flush.and_then(|flush| self.patience.checked_sub(flush.elapsed()));
+        let shard = &mut state.shard;
         let overflow = self.time_to_overflow(shard.connections());
         if until_stalled.is_none() || shard.is_urgent() || overflow.is_some() {
             self.drain();
@@ -213,9 +220,9 @@ impl Hub {
             Some(left) => left.max(URGENT_PAUSE.0),
             None => back_off(STALLED_PAUSE),
         };
-        desk.hurrying = desk.shard.is_urgent();
+        state.polling = state.shard.is_urgent();
         // If the game is waiting, it goes next.
-        MutexGuard::unlock_fair(desk);
+        MutexGuard::unlock_fair(state);
         Some(overflow.map_or(next, |overflow| next.min(overflow)))
     }
 

@@ -6,18 +6,18 @@
 //! transfer, or a game that has stalled.
 //!
 //! From the outside in: a [`Driver`] collects a tick's [`batch`]; the [`hub`] shares one [`socket`] between shards; a
-//! shard holds many a [`link`]; and a link has its [`framing`], which for a browser is [`web`], and its
-//! [`outflow`].
+//! shard holds many [`connection`]s; and each has its [`framing`], which for a browser is [`web`], and its
+//! [`send_queue`].
 
 mod admission;
 mod batch;
 mod closure;
 mod congestion;
+mod connection;
 mod framing;
 mod hub;
-mod link;
-mod outflow;
 mod schedule;
+mod send_queue;
 mod settings;
 mod shard;
 mod socket;
@@ -27,9 +27,9 @@ pub(crate) use framing::PROTOCOLS;
 pub(crate) use settings::{MAX_WORKERS, ServerSettings};
 pub(crate) use socket::Socket;
 
-use batch::{Batch, Order};
+use batch::{Batch, Command};
+use connection::Status;
 use hub::Hub;
-use link::Status;
 use lync_runtime::{ConnectionId, Incoming};
 use quinn_proto::crypto::rustls::QuicClientConfig;
 use shard::Shard;
@@ -84,8 +84,8 @@ impl Driver {
         for (index, batch) in self.batches.iter_mut().enumerate() {
             let id = |slot: usize| slot * workers + index;
             self.hub.with_shard(index, |shard| {
-                // Orders must reach their connection before its slot can pass to another.
-                shard.take_orders(batch);
+                // Commands must reach their connection before its slot can pass to another.
+                shard.take_commands(batch);
                 self.hub.catch_up(index, shard);
                 shard.deliver(
                     &mut |slot, incoming| handle(ConnectionId(id(slot) as u32), incoming),
@@ -111,27 +111,27 @@ impl Driver {
     }
 
     pub(crate) fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.order(connection, Order::Stream, bytes);
+        self.command(connection, Command::Stream, bytes);
     }
 
     pub(crate) fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.order(connection, Order::Datagram, bytes);
+        self.command(connection, Command::Datagram, bytes);
     }
 
     pub(crate) fn close(&mut self, connection: ConnectionId) {
-        self.order(connection, Order::Close, &[]);
+        self.command(connection, Command::Close, &[]);
     }
 
-    fn order(&mut self, connection: ConnectionId, order: Order, bytes: &[u8]) {
+    fn command(&mut self, connection: ConnectionId, command: Command, bytes: &[u8]) {
         let (id, workers) = (connection.0 as usize, self.batches.len());
         let Some(entry @ Some(_)) = self.statuses.get_mut(id) else { return };
-        match (order, &mut *entry) {
-            (Order::Stream | Order::Datagram, Some(Status { room, .. })) => {
+        match (command, &mut *entry) {
+            (Command::Stream | Command::Datagram, Some(Status { room, .. })) => {
                 room.bytes = room.bytes.saturating_sub(bytes.len());
             }
             _ => *entry = None,
         }
-        self.batches[id % workers].push(id / workers, order, bytes);
+        self.batches[id % workers].push(id / workers, command, bytes);
     }
 
     pub(crate) fn flush(&mut self) {
@@ -146,7 +146,7 @@ impl Drop for Driver {
         let started = Instant::now();
         for (index, batch) in self.batches.iter_mut().enumerate() {
             self.hub.with_shard(index, |shard| {
-                shard.take_orders(batch);
+                shard.take_commands(batch);
                 shard.release_all(started);
             });
         }

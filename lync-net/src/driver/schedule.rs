@@ -7,12 +7,12 @@ pub(super) type Slot = usize;
 
 /// A queue in which a slot stands at most once.
 #[derive(Default)]
-pub(super) struct Pending {
+pub(super) struct SlotQueue {
     queue: std::collections::VecDeque<Slot>,
     queued: Vec<bool>,
 }
 
-impl Pending {
+impl SlotQueue {
     pub(super) fn insert(&mut self, slot: Slot) {
         if self.queued.len() <= slot {
             self.queued.resize(slot + 1, false);
@@ -33,15 +33,15 @@ impl Pending {
 
 /// For each slot, a time no later than its next deadline.
 ///
-/// Nearly every packet moves a deadline further off. That leaves the alarm as it is, to go off early and be set again.
+/// Nearly every packet moves a deadline further off. That leaves the timer as it is, to go off early and be set again.
 #[derive(Default)]
-pub(super) struct Alarms {
+pub(super) struct Timers {
     heap: BinaryHeap<Reverse<(Instant, Slot)>>,
     /// The entry of `heap` that counts for each slot.
     set: Vec<Option<Instant>>,
 }
 
-impl Alarms {
+impl Timers {
     pub(super) fn set(&mut self, slot: Slot, deadline: Instant) {
         if self.set.len() <= slot {
             self.set.resize(slot + 1, None);

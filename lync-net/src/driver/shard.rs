@@ -2,12 +2,12 @@
 
 use super::{
     admission::Admission,
-    batch::{Batch, Order},
+    batch::{Batch, Command},
     congestion::InFlight,
-    link::{Link, Status},
-    schedule::{Alarms, Pending, Slot},
+    connection::{QuicConnection, Status},
+    schedule::{Slot, SlotQueue, Timers},
     settings::{self, ServerSettings},
-    socket::{Outlet, Packet, Socket},
+    socket::{Packet, PacketSender, Socket},
 };
 use crate::{origins::Origins, policy::LONGEST_TIMEOUT};
 use lync_runtime::{Closure, Incoming};
@@ -32,16 +32,16 @@ enum Role {
 pub(super) struct Shard {
     role: Role,
     endpoint: Endpoint,
-    outlet: Outlet,
-    links: Slab<Box<Link>>,
+    sender: PacketSender,
+    connections: Slab<Box<QuicConnection>>,
     /// By QUIC's handle, which it reuses without waiting for the game to let go.
     slots: Vec<Slot>,
     /// Those that may have something to send at the next flush.
-    stirred: Pending,
+    sendable: SlotQueue,
     /// Those that may have something to tell the game.
-    news: Pending,
-    urgent: Pending,
-    alarms: Alarms,
+    readable: SlotQueue,
+    urgent: SlotQueue,
+    timers: Timers,
 }
 
 impl Shard {
@@ -61,10 +61,10 @@ impl Shard {
         let (now, in_flight, mut config) = (Instant::now(), InFlight::default(), ClientConfig::new(crypto));
         config.transport_config(settings::client_connection(&in_flight));
         let mut endpoint = Endpoint::new(settings::client_endpoint(), None, !socket.may_fragment(), None);
-        let connection = endpoint.connect(now, config, remote, name).map_err(|cause| cause.to_string())?;
+        let conn = endpoint.connect(now, config, remote, name).map_err(|cause| cause.to_string())?;
         let (report, outcome) = oneshot::channel();
         let mut shard = Self::new(Role::Client(Some(report)), endpoint, socket);
-        shard.insert(Link::new(connection, in_flight, Origins::default(), LONGEST_TIMEOUT, now));
+        shard.insert(QuicConnection::new(conn, in_flight, Origins::default(), LONGEST_TIMEOUT, now));
         Ok((shard, outcome))
     }
 
@@ -72,33 +72,33 @@ impl Shard {
         Self {
             role,
             endpoint,
-            outlet: Outlet::new(socket),
-            links: Slab::new(),
+            sender: PacketSender::new(socket),
+            connections: Slab::new(),
             slots: Vec::new(),
-            stirred: Pending::default(),
-            news: Pending::default(),
-            urgent: Pending::default(),
-            alarms: Alarms::default(),
+            sendable: SlotQueue::default(),
+            readable: SlotQueue::default(),
+            urgent: SlotQueue::default(),
+            timers: Timers::default(),
         }
     }
 
     pub(super) fn connections(&self) -> usize {
-        self.links.len()
+        self.connections.len()
     }
 
     pub(super) fn channel_binding(&self, slot: Slot) -> Option<[u8; 32]> {
-        self.links.get(slot)?.channel_binding()
+        self.connections.get(slot)?.channel_binding()
     }
 
     /// Whether it is a client's, and its one connection is over.
-    pub(super) fn is_spent(&self) -> bool {
-        self.links.is_empty() && matches!(self.role, Role::Client(_))
+    pub(super) fn is_finished(&self) -> bool {
+        self.connections.is_empty() && matches!(self.role, Role::Client(_))
     }
 
     /// Whether there is work that should not wait for the game's next tick.
     pub(super) fn is_urgent(&self) -> bool {
         self.urgent.len() > 0
-            || self.outlet.is_full()
+            || self.sender.is_full()
             || matches!(&self.role, Role::Server(admission) if admission.has_waiting())
     }
 
@@ -108,31 +108,31 @@ impl Shard {
     }
 
     pub(super) fn on_packet(&mut self, Packet { arrived, from, to, ecn, bytes }: Packet) {
-        match self.endpoint.handle(arrived, from, to, ecn, bytes, &mut self.outlet.buffer) {
+        match self.endpoint.handle(arrived, from, to, ecn, bytes, &mut self.sender.buffer) {
             Some(DatagramEvent::ConnectionEvent(handle, packet)) => {
                 let slot = self.slots[handle.0];
-                self.with_link(slot, arrived, |link, endpoint, _| link.on_packet(packet, arrived, endpoint));
-                self.stirred.insert(slot);
+                self.with_conn(slot, arrived, |conn, endpoint, _| conn.on_packet(packet, arrived, endpoint));
+                self.sendable.insert(slot);
             }
             Some(DatagramEvent::NewConnection(attempt)) => match &mut self.role {
-                Role::Server(admission) => admission.on_attempt(attempt, &mut self.endpoint, &mut self.outlet),
+                Role::Server(admission) => admission.on_attempt(attempt, &mut self.endpoint, &mut self.sender),
                 Role::Client(_) => self.endpoint.ignore(attempt),
             },
-            Some(DatagramEvent::Response(answer)) => self.outlet.send(answer),
+            Some(DatagramEvent::Response(answer)) => self.sender.send(answer),
             None => {}
         }
     }
 
-    pub(super) fn take_orders(&mut self, batch: &mut Batch) {
+    pub(super) fn take_commands(&mut self, batch: &mut Batch) {
         let now = Instant::now();
-        batch.drain(|slot, order, bytes| {
-            let Some(link) = self.links.get_mut(slot) else { return };
-            match order {
-                Order::Stream => link.send_stream(bytes, now),
-                Order::Datagram => link.send_datagram(bytes),
-                Order::Close => link.release(now),
+        batch.drain(|slot, command, bytes| {
+            let Some(conn) = self.connections.get_mut(slot) else { return };
+            match command {
+                Command::Stream => conn.send_stream(bytes, now),
+                Command::Datagram => conn.send_datagram(bytes),
+                Command::Close => conn.release(now),
             }
-            self.stirred.insert(slot);
+            self.sendable.insert(slot);
         });
     }
 
@@ -142,56 +142,56 @@ impl Shard {
         set_status: &mut dyn FnMut(Slot, Option<Status>),
     ) {
         let now = Instant::now();
-        while let Some(slot) = self.news.pop() {
-            let Some(link) = self.links.get_mut(slot) else { continue };
+        while let Some(slot) = self.readable.pop() {
+            let Some(conn) = self.connections.get_mut(slot) else { continue };
             let mut told = false;
-            let status = link.deliver(now, &mut |incoming| {
+            let status = conn.deliver(now, &mut |incoming| {
                 told = true;
                 handle(slot, incoming);
             });
             set_status(slot, status);
             if told {
                 // Reading opens the peer's window, and closing has its own packet.
-                self.stirred.insert(slot);
+                self.sendable.insert(slot);
             }
         }
     }
 
-    /// Begins a few handshakes, and serves the links that cannot wait. Says whether anything was sent.
+    /// Begins a few handshakes, and serves the connections that cannot wait. Says whether anything was sent.
     pub(super) fn serve_urgent(&mut self) -> bool {
         if !self.is_urgent() {
             return false;
         }
-        let was_full = self.outlet.is_full();
-        self.outlet.retry();
+        let was_full = self.sender.is_full();
+        self.sender.retry();
         (0..ADMISSIONS).for_each(|_| self.admit());
         // A full socket cut a flush short.
-        self.serve(|shard| &mut shard.urgent) | (was_full && self.serve(|shard| &mut shard.stirred))
+        self.serve(|shard| &mut shard.urgent) | (was_full && self.serve(|shard| &mut shard.sendable))
     }
 
-    /// Serves every link that has something to send or a timer that is due.
+    /// Serves every connection that has something to send or a timer that is due.
     pub(super) fn serve_all(&mut self) {
-        self.outlet.retry();
+        self.sender.retry();
         let now = Instant::now();
-        while let Some(slot) = self.alarms.pop_due(now) {
-            self.stirred.insert(slot);
+        while let Some(slot) = self.timers.pop_due(now) {
+            self.sendable.insert(slot);
         }
-        self.serve(|shard| &mut shard.stirred);
+        self.serve(|shard| &mut shard.sendable);
     }
 
     pub(super) fn release_all(&mut self, now: Instant) {
         if let Role::Server(admission) = &mut self.role {
             admission.close();
         }
-        for (slot, link) in &mut self.links {
-            link.release(now);
-            self.stirred.insert(slot);
+        for (slot, conn) in &mut self.connections {
+            conn.release(now);
+            self.sendable.insert(slot);
         }
     }
 
     pub(super) fn is_delivering(&self) -> bool {
         let now = Instant::now();
-        self.links.iter().any(|(_, link)| link.is_delivering(now))
+        self.connections.iter().any(|(_, conn)| conn.is_delivering(now))
     }
 
     /// Tells every peer that is left that its connection is over.
@@ -200,30 +200,30 @@ impl Shard {
         while self.can_admit() {
             self.admit();
         }
-        for (slot, link) in &mut self.links {
-            link.abandon(now);
-            self.stirred.insert(slot);
+        for (slot, conn) in &mut self.connections {
+            conn.abandon(now);
+            self.sendable.insert(slot);
         }
         self.serve_all();
     }
 
-    fn serve(&mut self, list: fn(&mut Self) -> &mut Pending) -> bool {
+    fn serve(&mut self, list: fn(&mut Self) -> &mut SlotQueue) -> bool {
         let (mut sent, mut now) = (false, Instant::now());
         for served in 1..=list(self).len() {
             let Some(slot) = list(self).pop() else { break };
-            self.with_link(slot, now, |link, endpoint, outlet| sent |= link.turn(now, endpoint, outlet));
-            if let Some(deadline) = self.links.get_mut(slot).and_then(|link| link.next_deadline()) {
-                self.alarms.set(slot, deadline);
+            self.with_conn(slot, now, |conn, endpoint, sender| sent |= conn.turn(now, endpoint, sender));
+            if let Some(deadline) = self.connections.get_mut(slot).and_then(|conn| conn.next_deadline()) {
+                self.timers.set(slot, deadline);
             }
-            if self.outlet.is_full() {
-                self.stirred.insert(slot);
+            if self.sender.is_full() {
+                self.sendable.insert(slot);
                 break;
             }
             if served % CLOCK_STRIDE == 0 {
                 now = Instant::now();
             }
         }
-        self.outlet.report();
+        self.sender.report();
         sent
     }
 
@@ -232,49 +232,58 @@ impl Shard {
         if let Role::Server(admission) = &self.role
             && let Some(slot) = admission.stale(now)
         {
-            self.with_link(slot, now, |link, _, _| link.abandon(now));
-            self.stirred.insert(slot);
+            self.with_conn(slot, now, |conn, _, _| conn.abandon(now));
+            self.sendable.insert(slot);
         }
         if let Role::Server(admission) = &mut self.role
-            && let Some(link) =
-                admission.admit(self.links.vacant_key(), self.links.len(), &mut self.endpoint, &mut self.outlet)
+            && let Some(conn) = admission.admit(
+                self.connections.vacant_key(),
+                self.connections.len(),
+                &mut self.endpoint,
+                &mut self.sender,
+            )
         {
-            self.insert(link);
+            self.insert(conn);
         }
     }
 
-    fn insert(&mut self, link: Link) {
-        let handle = link.handle.0;
-        let slot = self.links.insert(Box::new(link));
+    fn insert(&mut self, conn: QuicConnection) {
+        let handle = conn.handle.0;
+        let slot = self.connections.insert(Box::new(conn));
         self.slots.resize(self.slots.len().max(handle + 1), 0);
         self.slots[handle] = slot;
         self.urgent.insert(slot);
     }
 
-    /// Lets `work` at a link, then files the link by what has become of it.
-    fn with_link(&mut self, slot: Slot, now: Instant, work: impl FnOnce(&mut Link, &mut Endpoint, &mut Outlet)) {
-        let Some(link) = self.links.get_mut(slot) else { return };
-        let was_handshaking = link.is_handshaking();
-        work(link, &mut self.endpoint, &mut self.outlet);
-        if was_handshaking && !link.is_handshaking() {
+    /// Calls `work` with a connection, then removes it if it has finished, or queues it for what it needs next.
+    fn with_conn(
+        &mut self,
+        slot: Slot,
+        now: Instant,
+        work: impl FnOnce(&mut QuicConnection, &mut Endpoint, &mut PacketSender),
+    ) {
+        let Some(conn) = self.connections.get_mut(slot) else { return };
+        let was_handshaking = conn.is_handshaking();
+        work(conn, &mut self.endpoint, &mut self.sender);
+        if was_handshaking && !conn.is_handshaking() {
             match &mut self.role {
                 Role::Server(admission) => admission.on_handshake_over(slot),
-                Role::Client(report) => drop(report.take().map(|report| report.send(outcome(link)))),
+                Role::Client(report) => drop(report.take().map(|report| report.send(outcome(conn)))),
             }
         }
-        if link.is_spent() {
-            self.links.remove(slot);
+        if conn.is_finished() {
+            self.connections.remove(slot);
             return;
         }
-        self.news.insert(slot);
-        if link.is_urgent(now) {
+        self.readable.insert(slot);
+        if conn.is_urgent(now) {
             self.urgent.insert(slot);
         }
     }
 }
 
-fn outcome(link: &Link) -> Outcome {
-    match link.failure() {
+fn outcome(conn: &QuicConnection) -> Outcome {
+    match conn.failure() {
         None => Ok(()),
         Some(Closure::Failed(cause)) => Err(cause.clone()),
         Some(Closure::ByPeer) => Err("the server closed the connection".to_owned()),

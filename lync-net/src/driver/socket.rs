@@ -154,7 +154,7 @@ impl Socket {
 }
 
 /// A shard's way out: the buffer in which packets are built, and the one send that the kernel had no room for.
-pub(super) struct Outlet {
+pub(super) struct PacketSender {
     pub(super) socket: std::sync::Arc<Socket>,
     pub(super) buffer: Vec<u8>,
     held: Option<(Transmit, Vec<u8>)>,
@@ -162,7 +162,7 @@ pub(super) struct Outlet {
     sent: (u64, u64),
 }
 
-impl Outlet {
+impl PacketSender {
     pub(super) fn new(socket: std::sync::Arc<Socket>) -> Self {
         Self { socket, buffer: Vec::new(), held: None, sent: (0, 0) }
     }

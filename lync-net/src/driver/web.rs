@@ -4,7 +4,7 @@
 //! tells the round trip, since browsers do not: milliseconds in two bytes, whenever they have changed. The page then
 //! opens a second bidirectional stream, which is Lync's. The module `browser` is the other end.
 
-use super::framing::{Broken, Flow, Framing, Native, read_stream};
+use super::framing::{Flow, Framing, Native, StreamError, read_stream};
 use crate::origins::Origins;
 use bytes::{Buf, Bytes};
 use quinn_proto::{Connection, Dir, StreamEvent, StreamId, WriteError};
@@ -21,7 +21,7 @@ const LOGGED_ORIGIN: usize = 300;
 /// HTTP/3's code for a connection that ends in good order.
 const NO_ERROR: u32 = 0x100;
 
-enum Stage {
+enum SessionState {
     AwaitingRequest,
     /// The page has been told, and it is for the page to hang up.
     Refused,
@@ -31,7 +31,7 @@ enum Stage {
 
 pub(super) struct Web {
     origins: Origins,
-    stage: Stage,
+    stage: SessionState,
     request: Option<StreamId>,
     stream: Option<StreamId>,
     /// What has come of the request, and later of the stream's header.
@@ -39,23 +39,24 @@ pub(super) struct Web {
     /// What QUIC has not taken yet for the streams other than Lync's.
     unsent: Vec<(StreamId, Bytes)>,
     /// The stream for the round trip, and the last value on it.
-    gauge: Option<(StreamId, u16)>,
+    rtt_stream: Option<(StreamId, u16)>,
     hung_up: bool,
 }
 
 impl Web {
-    pub(super) fn new(quic: &mut Connection, origins: Origins) -> Result<Self, Broken> {
+    pub(super) fn new(quic: &mut Connection, origins: Origins) -> Result<Self, StreamError> {
         let (mut settings, mut bytes) = (Settings::default(), Vec::new());
         settings.enable_webtransport(1);
         settings.encode(&mut bytes);
         let unsent = vec![(open(quic)?, bytes.into())];
-        let (request, stream, head, gauge, hung_up) = Default::default();
-        let mut web = Self { origins, stage: Stage::AwaitingRequest, request, stream, head, unsent, gauge, hung_up };
+        let (request, stream, head, rtt_stream, hung_up) = Default::default();
+        let mut web =
+            Self { origins, stage: SessionState::AwaitingRequest, request, stream, head, unsent, rtt_stream, hung_up };
         web.advance(quic)?;
         Ok(web)
     }
 
-    fn advance(&mut self, quic: &mut Connection) -> Result<(), Broken> {
+    fn advance(&mut self, quic: &mut Connection) -> Result<(), StreamError> {
         // HTTP/3's own streams say nothing that matters to a server with no QPACK table.
         while let Some(id) = quic.streams().accept(Dir::Uni) {
             _ = read_stream(quic, id, usize::MAX, &mut |_| {});
@@ -63,7 +64,7 @@ impl Web {
         self.request = self.request.or_else(|| quic.streams().accept(Dir::Bi));
         self.stream = self.stream.or_else(|| quic.streams().accept(Dir::Bi));
         if let Some(request) = self.request {
-            let asking = matches!(self.stage, Stage::AwaitingRequest);
+            let asking = matches!(self.stage, SessionState::AwaitingRequest);
             let limit = if asking { MAX_HEAD - self.head.len() } else { usize::MAX };
             let flow =
                 read_stream(quic, request, limit, &mut |bytes| self.head.extend(bytes.iter().filter(|_| asking)));
@@ -72,36 +73,36 @@ impl Web {
                 self.answer(quic, request)?;
             }
         }
-        if let (Stage::AwaitingStream, Some(stream)) = (&self.stage, self.stream) {
+        if let (SessionState::AwaitingStream, Some(stream)) = (&self.stage, self.stream) {
             self.read_header(quic, stream)?;
         }
         if self.hung_up && !self.is_ready() {
-            return Err(Broken("the browser gave up its session"));
+            return Err(StreamError("the browser gave up its session"));
         }
         self.send_unsent(quic);
         Ok(())
     }
 
-    fn answer(&mut self, quic: &mut Connection, id: StreamId) -> Result<(), Broken> {
+    fn answer(&mut self, quic: &mut Connection, id: StreamId) -> Result<(), StreamError> {
         let request = match ConnectRequest::decode(&mut &self.head[..]) {
             Ok(request) => request,
             Err(ConnectError::UnexpectedEnd) if self.head.len() < MAX_HEAD => return Ok(()),
-            Err(_) => return Err(Broken("the peer's HTTP/3 request is not for WebTransport")),
+            Err(_) => return Err(StreamError("the peer's HTTP/3 request is not for WebTransport")),
         };
         self.head = Vec::new();
         let mut answer = Vec::new();
-        ConnectResponse::OK.encode(&mut answer).map_err(|_| Broken("the answer to the browser is too long"))?;
+        ConnectResponse::OK.encode(&mut answer).map_err(|_| StreamError("the answer to the browser is too long"))?;
         let origin = request.headers.get("origin").map(|origin| origin.as_bytes());
         if self.origins.allows(origin) {
             quic.datagrams()
                 .max_size()
                 .filter(|&size| size > 1024)
-                .ok_or(Broken("the peer takes no full datagrams"))?;
-            let (gauge, round_trip, mut bytes) = (open(quic)?, round_trip(quic), Vec::new());
+                .ok_or(StreamError("the peer takes no full datagrams"))?;
+            let (rtt_stream, round_trip, mut bytes) = (open(quic)?, round_trip(quic), Vec::new());
             StreamUni::WEBTRANSPORT.encode(&mut bytes);
             bytes.extend([SESSION].into_iter().chain(round_trip.to_be_bytes()));
-            self.unsent.push((gauge, bytes.into()));
-            (self.gauge, self.stage) = (Some((gauge, round_trip)), Stage::AwaitingStream);
+            self.unsent.push((rtt_stream, bytes.into()));
+            (self.rtt_stream, self.stage) = (Some((rtt_stream, round_trip)), SessionState::AwaitingStream);
         } else {
             // A page is never shown an HTTP status, but it is shown why a session was closed.
             let origin = origin.unwrap_or_default();
@@ -115,23 +116,23 @@ impl Web {
             Frame::DATA.encode(&mut answer);
             VarInt::from_u32(capsule.len() as u32).encode(&mut answer);
             answer.extend(capsule);
-            self.stage = Stage::Refused;
+            self.stage = SessionState::Refused;
         }
         self.unsent.push((id, answer.into()));
         Ok(())
     }
 
     /// Takes a byte at a time, so that what follows the header stays in QUIC until the game reads it.
-    fn read_header(&mut self, quic: &mut Connection, id: StreamId) -> Result<(), Broken> {
+    fn read_header(&mut self, quic: &mut Connection, id: StreamId) -> Result<(), StreamError> {
         loop {
             let (known, mut header) = (self.head.len(), &self.head[..]);
             if let Ok(frame) = Frame::decode(&mut header)
                 && let Ok(session) = VarInt::decode(&mut header)
             {
                 if frame != Frame::WEBTRANSPORT || session.into_inner() != u64::from(SESSION) {
-                    return Err(Broken("the browser's second stream is not its session's"));
+                    return Err(StreamError("the browser's second stream is not its session's"));
                 }
-                self.stage = Stage::Open(Native::on(id));
+                self.stage = SessionState::Open(Native::on(id));
                 return Ok(());
             }
             self.hung_up |= read_stream(quic, id, 1, &mut |byte| self.head.extend(byte))? == Flow::Ended;
@@ -149,14 +150,14 @@ impl Web {
             }
             Err(error) => error == WriteError::Blocked,
         });
-        if let (Stage::Refused, Some(request), []) = (&self.stage, self.request, &self.unsent[..]) {
+        if let (SessionState::Refused, Some(request), []) = (&self.stage, self.request, &self.unsent[..]) {
             _ = quic.send_stream(request).finish();
         }
     }
 
     fn tell_round_trip(&mut self, quic: &mut Connection) {
         let present = round_trip(quic);
-        if let Some((id, told)) = &mut self.gauge
+        if let Some((id, told)) = &mut self.rtt_stream
             && self.unsent.is_empty()
             && present.abs_diff(*told) > 1 + *told / 8
         {
@@ -169,16 +170,16 @@ impl Web {
 
 impl Framing for Web {
     fn is_ready(&self) -> bool {
-        matches!(self.stage, Stage::Open(_))
+        matches!(self.stage, SessionState::Open(_))
     }
 
     fn closing_code(&self) -> u32 {
         NO_ERROR
     }
 
-    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), Broken> {
+    fn on_event(&mut self, quic: &mut Connection, event: StreamEvent) -> Result<(), StreamError> {
         match (&event, &mut self.stage) {
-            (&StreamEvent::Readable { id }, Stage::Open(lync)) if Some(id) == self.stream => {
+            (&StreamEvent::Readable { id }, SessionState::Open(lync)) if Some(id) == self.stream => {
                 return lync.on_event(quic, event);
             }
             (&StreamEvent::Readable { id }, _) if id.dir() == Dir::Uni => {
@@ -191,15 +192,15 @@ impl Framing for Web {
         self.advance(quic)
     }
 
-    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, Broken> {
+    fn write(&mut self, quic: &mut Connection, bytes: &[u8]) -> Result<usize, StreamError> {
         match &mut self.stage {
-            Stage::Open(lync) if !self.hung_up => lync.write(quic, bytes),
+            SessionState::Open(lync) if !self.hung_up => lync.write(quic, bytes),
             _ => Ok(0),
         }
     }
 
     fn finish(&mut self, quic: &mut Connection) {
-        if let Stage::Open(lync) = &mut self.stage {
+        if let SessionState::Open(lync) = &mut self.stage {
             lync.finish(quic);
         }
     }
@@ -210,9 +211,9 @@ impl Framing for Web {
         self.hung_up
     }
 
-    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, Broken> {
+    fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, StreamError> {
         self.tell_round_trip(quic);
-        let Stage::Open(lync) = &mut self.stage else { return Ok(Flow::Open) };
+        let SessionState::Open(lync) = &mut self.stage else { return Ok(Flow::Open) };
         self.hung_up |= !matches!(lync.read(quic, handle), Ok(Flow::Open));
         Ok(if self.hung_up { Flow::Ended } else { Flow::Open })
     }
@@ -232,8 +233,8 @@ impl Framing for Web {
     }
 }
 
-fn open(quic: &mut Connection) -> Result<StreamId, Broken> {
-    quic.streams().open(Dir::Uni).ok_or(Broken("the peer allows too few streams"))
+fn open(quic: &mut Connection) -> Result<StreamId, StreamError> {
+    quic.streams().open(Dir::Uni).ok_or(StreamError("the peer allows too few streams"))
 }
 
 fn round_trip(quic: &Connection) -> u16 {

@@ -4,7 +4,7 @@ use super::lan::Beacon;
 use super::lobby::Lobby;
 use super::protocol::{Advert, Publish};
 use super::registration::Registration;
-use super::{Directory, Place, listen_options};
+use super::{Directory, DirectoryKind, listen_options};
 use crate::{Code, RoomError, secret::Secret};
 use lync_net::{Listen, ListenOptions, Ticket};
 use std::{net::SocketAddr, time::Duration};
@@ -13,37 +13,37 @@ pub(crate) struct Announcer {
     room: Publish,
     /// Whether the room has changed since the directory was last told.
     stale: bool,
-    home: Home,
+    backend: Backend,
     #[cfg(feature = "relay")]
-    porch: Option<crate::relay::Porch>,
+    relay_listener: Option<crate::relay::RelayListener>,
 }
 
-enum Home {
+enum Backend {
     Embedded { lobby: Box<Lobby>, ticket: Ticket, beacon: Option<Beacon> },
     Lobbies(Box<Registration>),
 }
 
 impl Announcer {
     pub fn start(directory: &Directory, advert: Advert) -> Result<Self, RoomError> {
-        let room = Publish { secret: Secret::new(), edition: 0, advert, endpoint: None };
-        let home = match &directory.0 {
-            Place::At(tickets) => Home::Lobbies(Box::new(Registration::new(tickets.clone()))),
-            place => {
+        let room = Publish { secret: Secret::new(), revision: 0, advert, endpoint: None };
+        let backend = match &directory.0 {
+            DirectoryKind::At(tickets) => Backend::Lobbies(Box::new(Registration::new(tickets.clone()))),
+            kind => {
                 let mut lobby = Box::new(Lobby::embedded());
                 let options = ListenOptions { linger: Duration::ZERO, ..listen_options() };
                 let listener = lobby.server().listen_with(SocketAddr::new(directory.interface(), 0), options)?;
                 let ticket = listener.ticket();
                 let beacon =
-                    (*place == Place::Lan).then(|| Beacon::open(&room.advert.game.name, &ticket)).transpose()?;
-                Home::Embedded { lobby, ticket, beacon }
+                    (*kind == DirectoryKind::Lan).then(|| Beacon::open(&room.advert.game.name, &ticket)).transpose()?;
+                Backend::Embedded { lobby, ticket, beacon }
             }
         };
         Ok(Self {
             room,
             stale: true,
-            home,
+            backend,
             #[cfg(feature = "relay")]
-            porch: None,
+            relay_listener: None,
         })
     }
 
@@ -54,29 +54,30 @@ impl Announcer {
         server: &mut lync_runtime::Server,
         directory: &Directory,
     ) -> Result<(), RoomError> {
-        if let Home::Lobbies(_) = self.home {
-            let porch = self.porch.insert(crate::relay::Porch::attach(server, directory.interface())?);
-            self.room.endpoint = Some(porch.endpoint());
+        if let Backend::Lobbies(_) = self.backend {
+            let relay_listener =
+                self.relay_listener.insert(crate::relay::RelayListener::attach(server, directory.interface())?);
+            self.room.endpoint = Some(relay_listener.endpoint());
         }
         Ok(())
     }
 
     pub fn step(&mut self) {
         let stale = std::mem::take(&mut self.stale);
-        match &mut self.home {
-            Home::Embedded { lobby, ticket, beacon } => {
+        match &mut self.backend {
+            Backend::Embedded { lobby, ticket, beacon } => {
                 if stale {
-                    self.room.edition += 1;
+                    self.room.revision += 1;
                     lobby.set_own_room(self.room.clone(), ticket);
                 }
                 lobby.step();
                 beacon.iter().for_each(Beacon::answer_probes);
             }
-            Home::Lobbies(registration) => {
+            Backend::Lobbies(registration) => {
                 let _relay = registration.step(&mut self.room, stale);
                 #[cfg(feature = "relay")]
-                if let Some((porch, relay)) = self.porch.as_mut().zip(_relay) {
-                    porch.serve(relay);
+                if let Some((relay_listener, relay)) = self.relay_listener.as_mut().zip(_relay) {
+                    relay_listener.serve(relay);
                 }
             }
         }
@@ -97,31 +98,31 @@ impl Announcer {
 
     /// Whether a directory has ever taken the room, after which its code stays the same.
     pub fn has_announced(&self) -> bool {
-        match &self.home {
-            Home::Embedded { .. } => true,
-            Home::Lobbies(registration) => registration.has_announced,
+        match &self.backend {
+            Backend::Embedded { .. } => true,
+            Backend::Lobbies(registration) => registration.has_announced,
         }
     }
 
     /// Fails if every lobby has been tried, and none has ever taken the room.
     pub fn check_opening(&mut self) -> Result<(), RoomError> {
-        match &mut self.home {
-            Home::Embedded { .. } => Ok(()),
-            Home::Lobbies(registration) => registration.check_opening(),
+        match &mut self.backend {
+            Backend::Embedded { .. } => Ok(()),
+            Backend::Lobbies(registration) => registration.check_opening(),
         }
     }
 
-    pub fn trouble(&self) -> Option<&RoomError> {
-        match &self.home {
-            Home::Embedded { .. } => None,
-            Home::Lobbies(registration) => registration.trouble.as_ref(),
+    pub fn error(&self) -> Option<&RoomError> {
+        match &self.backend {
+            Backend::Embedded { .. } => None,
+            Backend::Lobbies(registration) => registration.error.as_ref(),
         }
     }
 
     pub fn directory(&self) -> Directory {
-        Directory(Place::At(match &self.home {
-            Home::Embedded { ticket, .. } => vec![ticket.clone()],
-            Home::Lobbies(registration) => registration.tickets.clone(),
+        Directory(DirectoryKind::At(match &self.backend {
+            Backend::Embedded { ticket, .. } => vec![ticket.clone()],
+            Backend::Lobbies(registration) => registration.tickets.clone(),
         }))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::lan::Search;
 use super::protocol::ProtocolClient;
-use super::{Directory, PATIENCE, Place, connect_options};
+use super::{Directory, DirectoryKind, TIMEOUT, connect_options};
 use crate::RoomError;
 use lync_codec::Codec;
 use lync_net::{Connect, Ticket};
@@ -15,7 +15,7 @@ const MAX_DIRECTORIES: usize = 256;
 const GRACE: Duration = Duration::from_secs(1);
 
 /// How long a query may take, the connecting included.
-pub(super) const QUERY_TIME: Duration = PATIENCE.saturating_mul(2);
+pub(super) const QUERY_TIME: Duration = TIMEOUT.saturating_mul(2);
 
 /// The queries to one directory. It is polled with that directory's client until it gives the outcome.
 pub(super) type Request<R> = Box<dyn FnMut(&mut ProtocolClient) -> Option<Result<R, QueryError>> + Send>;
@@ -42,9 +42,9 @@ pub(super) struct Inquiry<R> {
 impl<R> Inquiry<R> {
     pub fn start(game: &str, directory: &Directory, ask: Ask<R>) -> Result<Self, RoomError> {
         let (search, known) = match &directory.0 {
-            Place::Lan => (Some(Search::start(game)?), &[][..]),
-            Place::At(tickets) => (None, &tickets[..]),
-            Place::Loopback => {
+            DirectoryKind::Lan => (Some(Search::start(game)?), &[][..]),
+            DirectoryKind::At(tickets) => (None, &tickets[..]),
+            DirectoryKind::Loopback => {
                 let problem = "a loopback directory is for hosting; its guests use the host's `directory()`";
                 return Err(RoomError::Setting(problem.into()));
             }

@@ -24,14 +24,14 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::{fmt, str::FromStr, time::Duration};
 
 /// How long a directory has to take a connection, and then to answer.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Where rooms are announced and looked up. As text it is `lan`, `loopback`, or tickets with commas between them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Directory(Place);
+pub struct Directory(DirectoryKind);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-enum Place {
+enum DirectoryKind {
     #[default]
     Lan,
     Loopback,
@@ -44,20 +44,20 @@ impl Directory {
 
     /// The default: each host runs its own, and guests find those on the local network by broadcast.
     pub fn lan() -> Self {
-        Self(Place::Lan)
+        Self(DirectoryKind::Lan)
     }
 
     /// For tests: a host runs its own, which only this machine can reach. Its guests use
     /// [`Host::directory`](crate::Host::directory).
     pub fn loopback() -> Self {
-        Self(Place::Loopback)
+        Self(DirectoryKind::Loopback)
     }
 
     /// One or more lobbies, by the tickets that they print. A host uses the first that answers, and a guest asks all.
     pub fn at(tickets: impl IntoIterator<Item = impl ToString>) -> Result<Self, RoomError> {
         let tickets = tickets.into_iter().map(|text| text.to_string().parse().map_err(NetError::Ticket));
         match tickets.collect::<Result<Vec<Ticket>, _>>()? {
-            tickets if (1..=Self::MAX_TICKETS).contains(&tickets.len()) => Ok(Self(Place::At(tickets))),
+            tickets if (1..=Self::MAX_TICKETS).contains(&tickets.len()) => Ok(Self(DirectoryKind::At(tickets))),
             _ => Err(RoomError::Setting(format!("a directory needs 1 to {} tickets", Self::MAX_TICKETS))),
         }
     }
@@ -66,8 +66,8 @@ impl Directory {
     pub(crate) fn interface(&self) -> IpAddr {
         let is_loopback = |address: &Address| address.ip().map_or(address.host() == "localhost", |ip| ip.is_loopback());
         match &self.0 {
-            Place::Loopback => Ipv4Addr::LOCALHOST.into(),
-            Place::At(tickets) if tickets.iter().flat_map(Ticket::addresses).all(is_loopback) => {
+            DirectoryKind::Loopback => Ipv4Addr::LOCALHOST.into(),
+            DirectoryKind::At(tickets) if tickets.iter().flat_map(Ticket::addresses).all(is_loopback) => {
                 Ipv4Addr::LOCALHOST.into()
             }
             _ => Ipv4Addr::UNSPECIFIED.into(),
@@ -77,7 +77,7 @@ impl Directory {
 
 /// A directory keeps nothing that a goodbye must save, so dropping a connection to one does not wait.
 fn connect_options() -> ConnectOptions {
-    ConnectOptions { timeout: PATIENCE, linger: Duration::ZERO, ..ConnectOptions::default() }
+    ConnectOptions { timeout: TIMEOUT, linger: Duration::ZERO, ..ConnectOptions::default() }
 }
 
 /// Players are native programs, so no web page is let in.
@@ -100,9 +100,11 @@ impl FromStr for Directory {
 impl fmt::Display for Directory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Place::Lan => f.write_str("lan"),
-            Place::Loopback => f.write_str("loopback"),
-            Place::At(tickets) => f.write_str(&tickets.iter().map(Ticket::to_string).collect::<Vec<_>>().join(",")),
+            DirectoryKind::Lan => f.write_str("lan"),
+            DirectoryKind::Loopback => f.write_str("loopback"),
+            DirectoryKind::At(tickets) => {
+                f.write_str(&tickets.iter().map(Ticket::to_string).collect::<Vec<_>>().join(","))
+            }
         }
     }
 }

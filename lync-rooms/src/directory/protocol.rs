@@ -43,7 +43,7 @@ pub(crate) struct Publish {
     pub secret: Secret,
     /// Rises with each one that a host sends, so that lobbies agree on which is the latest.
     #[lync(varint)]
-    pub edition: u64,
+    pub revision: u64,
     pub advert: Advert,
     /// The key by which the host can be dialled through a relay, if it can.
     pub endpoint: Option<[u8; 32]>,

@@ -12,12 +12,12 @@ use std::time::{Duration, Instant};
 /// The least time between two changes that a lobby is told of. Those in between merge.
 const CHANGE_GAP: Duration = Duration::from_millis(250);
 /// The rest after each round of all the lobbies. Up to as much again is added, so that hosts do not return as one.
-const REST: Duration = Duration::from_secs(1);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 pub(super) struct Registration {
     pub tickets: Vec<Ticket>,
     pub has_announced: bool,
-    pub trouble: Option<RoomError>,
+    pub error: Option<RoomError>,
     /// The lobbies that have been given up, which also says whose turn it is.
     failures: usize,
     client: Option<ProtocolClient>,
@@ -28,21 +28,21 @@ pub(super) struct Registration {
 
 impl Registration {
     pub fn new(tickets: Vec<Ticket>) -> Self {
-        let (trouble, client, pending) = Default::default();
+        let (error, client, pending) = Default::default();
         let not_before = Instant::now();
-        Self { tickets, has_announced: false, trouble, failures: 0, client, pending, stale: true, not_before }
+        Self { tickets, has_announced: false, error, failures: 0, client, pending, stale: true, not_before }
     }
 
     /// Gives the lobby's relay each time that it takes the room.
     pub fn step(&mut self, room: &mut Publish, changed: bool) -> Option<Relay> {
         self.stale |= changed;
-        self.talk(room).unwrap_or_else(|error| {
+        self.publish(room).unwrap_or_else(|error| {
             tracing::warn!(%error, "the room is in no lobby");
             self.failures += 1;
-            (self.trouble, self.client, self.pending, self.stale) = (Some(error), None, None, true);
+            (self.error, self.client, self.pending, self.stale) = (Some(error), None, None, true);
             if self.failures.is_multiple_of(self.tickets.len()) {
                 let [chance] = crate::secret::random();
-                self.not_before = Instant::now() + REST + REST * chance.into() / 256;
+                self.not_before = Instant::now() + RETRY_DELAY + RETRY_DELAY * chance.into() / 256;
             }
             None
         })
@@ -50,10 +50,10 @@ impl Registration {
 
     pub fn check_opening(&mut self) -> Result<(), RoomError> {
         let hopeless = !self.has_announced && self.failures >= self.tickets.len();
-        self.trouble.take_if(|_| hopeless).map_or(Ok(()), Err)
+        self.error.take_if(|_| hopeless).map_or(Ok(()), Err)
     }
 
-    fn talk(&mut self, room: &mut Publish) -> Result<Option<Relay>, RoomError> {
+    fn publish(&mut self, room: &mut Publish) -> Result<Option<Relay>, RoomError> {
         if self.stale && self.pending.is_none() && Instant::now() >= self.not_before {
             let client = match &mut self.client {
                 Some(client) => client,
@@ -63,7 +63,7 @@ impl Registration {
                     client
                 }
             };
-            room.edition += 1;
+            room.revision += 1;
             self.pending = Some(client.publish.ask_within(room, QUERY_TIME).expect("the setup was checked"));
             (self.stale, self.not_before) = (false, Instant::now() + CHANGE_GAP);
         }
@@ -78,7 +78,7 @@ impl Registration {
         let refusal = |cause: &str| Err(RoomError::Directory(cause.into()));
         match reply.map_err(|error| RoomError::Directory(error.to_string()))? {
             Published::Taken(relay) => {
-                (self.has_announced, self.trouble) = (true, None);
+                (self.has_announced, self.error) = (true, None);
                 Ok(relay)
             }
             Published::Clash if !self.has_announced => {

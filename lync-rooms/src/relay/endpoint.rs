@@ -17,13 +17,13 @@ pub(super) const WINDOW: usize = 256 << 10;
 const PATH_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// An endpoint that closes when the last connection through it has.
-pub(super) struct Port {
+pub(super) struct RelayEndpoint {
     pub endpoint: Endpoint,
     pub relay: RelayUrl,
     runtime: Handle,
 }
 
-impl Port {
+impl RelayEndpoint {
     pub async fn open(
         Relay { url, quic_port, certificate }: Relay,
         key: SecretKey,
@@ -74,7 +74,7 @@ fn quic(timeout: Duration) -> QuicTransportConfig {
         .build()
 }
 
-impl Drop for Port {
+impl Drop for RelayEndpoint {
     fn drop(&mut self) {
         let endpoint = self.endpoint.clone();
         self.runtime.spawn(async move { endpoint.close().await });

@@ -2,17 +2,17 @@
 //! to the relay if that path dies. They are QUIC between the two players' keys, so the relay carries only ciphertext.
 //!
 //! iroh's own tasks drive the sockets. The game's thread reads what they have buffered, and hands what it sends to
-//! one task for each [`link`].
+//! one task for each [`connection`].
 
 mod congestion;
+mod connection;
 mod endpoint;
-mod link;
 mod transport;
 
 use crate::RoomError;
 use crate::directory::lobby::Relay;
 use crate::secret::random;
-use endpoint::Port;
+use endpoint::RelayEndpoint;
 use iroh::{EndpointAddr, EndpointId, SecretKey};
 use lync_net::policy::{ALPN, LONGEST_TIMEOUT};
 use lync_net::runtime;
@@ -25,29 +25,29 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
-use transport::{Arrival, RelayTransport};
+use transport::{Handshake, RelayTransport};
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// The handshakes that a host runs at once, and the connections that can wait for its next tick.
-const MAX_ARRIVALS: usize = 256;
+const MAX_HANDSHAKES: usize = 256;
 
 /// Lets a host's server take guests at whichever relay its lobby names.
-pub(crate) struct Porch {
+pub(crate) struct RelayListener {
     key: SecretKey,
     interface: IpAddr,
     timeout: Duration,
     runtime: Handle,
-    arrivals: mpsc::Sender<Arrival>,
-    /// Dropping the task stops the taking. Those who came through it stay.
+    handshakes: mpsc::Sender<Handshake>,
+    /// Dropping the task stops it accepting guests. Those that it has accepted stay connected.
     serving: Option<(Relay, JoinSet<()>)>,
 }
 
-impl Porch {
+impl RelayListener {
     pub fn attach(server: &mut Server, interface: IpAddr) -> Result<Self, RoomError> {
-        let (runtime, (arrivals, arrived)) = (runtime::handle(None)?, mpsc::channel(MAX_ARRIVALS));
-        server.attach(RelayTransport::new(arrived, runtime.clone(), JoinSet::new(), Arc::default()));
+        let (runtime, (handshakes, finished)) = (runtime::handle(None)?, mpsc::channel(MAX_HANDSHAKES));
+        server.attach(RelayTransport::new(finished, runtime.clone(), JoinSet::new(), Arc::default()));
         let (key, timeout) = (SecretKey::from_bytes(&random()), server.config().timeout.min(LONGEST_TIMEOUT));
-        Ok(Self { key, interface, timeout, runtime, arrivals, serving: None })
+        Ok(Self { key, interface, timeout, runtime, handshakes, serving: None })
     }
 
     /// The public key that guests dial.
@@ -59,11 +59,12 @@ impl Porch {
         if self.serving.as_ref().is_some_and(|(present, _)| *present == relay) {
             return;
         }
-        let opening = Port::open(relay.clone(), self.key.clone(), self.interface, self.timeout, vec![ALPN.to_vec()]);
-        let (arrivals, mut task) = (self.arrivals.clone(), JoinSet::new());
+        let opening =
+            RelayEndpoint::open(relay.clone(), self.key.clone(), self.interface, self.timeout, vec![ALPN.to_vec()]);
+        let (handshakes, mut task) = (self.handshakes.clone(), JoinSet::new());
         let serve = async move {
             match opening.await {
-                Ok(port) => accept(port, arrivals).await,
+                Ok(port) => accept(port, handshakes).await,
                 Err(cause) => tracing::warn!(cause, "guests cannot come through the relay"),
             }
         };
@@ -72,16 +73,16 @@ impl Porch {
     }
 }
 
-async fn accept(port: Arc<Port>, arrivals: mpsc::Sender<Arrival>) {
+async fn accept(port: Arc<RelayEndpoint>, handshakes: mpsc::Sender<Handshake>) {
     while let Some(attempt) = port.endpoint.accept().await {
-        let Ok(place) = arrivals.clone().try_reserve_owned() else {
+        let Ok(permit) = handshakes.clone().try_reserve_owned() else {
             attempt.refuse();
             continue;
         };
         let port = port.clone();
         tokio::spawn(async move {
             if let Ok(Ok(connection)) = timeout(HANDSHAKE_TIME, attempt).await {
-                place.send(Ok((connection, port)));
+                permit.send(Ok((connection, port)));
             }
         });
     }
@@ -95,7 +96,8 @@ pub(crate) fn dial(
 ) -> Result<RelayTransport, RoomError> {
     let connect = async move {
         let host = EndpointId::from_bytes(&host).map_err(|_| "the host's key is not valid")?;
-        let port = Port::open(relay, SecretKey::from_bytes(&random()), interface, LONGEST_TIMEOUT, Vec::new()).await?;
+        let port = RelayEndpoint::open(relay, SecretKey::from_bytes(&random()), interface, LONGEST_TIMEOUT, Vec::new())
+            .await?;
         let address = EndpointAddr::new(host).with_relay_url(port.relay.clone());
         match timeout(HANDSHAKE_TIME, port.endpoint.connect(address, ALPN)).await {
             Ok(Ok(connection)) => Ok((connection, port)),
@@ -103,7 +105,7 @@ pub(crate) fn dial(
             Err(_) => Err(format!("through the relay {}: no answer in {HANDSHAKE_TIME:?}", port.relay)),
         }
     };
-    let (runtime, (arrivals, arrived), mut task) = (runtime::handle(None)?, mpsc::channel(1), JoinSet::new());
-    task.spawn_on(async move { drop(arrivals.send(connect.await).await) }, &runtime);
-    Ok(RelayTransport::new(arrived, runtime, task, relayed))
+    let (runtime, (handshakes, finished), mut task) = (runtime::handle(None)?, mpsc::channel(1), JoinSet::new());
+    task.spawn_on(async move { drop(handshakes.send(connect.await).await) }, &runtime);
+    Ok(RelayTransport::new(finished, runtime, task, relayed))
 }

@@ -1,7 +1,7 @@
 //! The runtime's [`Transport`], for both sides.
 
-use super::endpoint::Port;
-use super::link::Link;
+use super::connection::RelayConnection;
+use super::endpoint::RelayEndpoint;
 use iroh::endpoint::Connection;
 use lync_net::policy::LINGER;
 use lync_runtime::{Closure, ConnectionId, Incoming, Room, Transport};
@@ -13,12 +13,12 @@ use std::time::{Duration, Instant};
 use tokio::{runtime::Handle, sync::mpsc, task::JoinSet};
 
 /// A connection whose handshake is done, or why a guest's could not be made.
-pub(super) type Arrival = Result<(Connection, Arc<Port>), String>;
+pub(super) type Handshake = Result<(Connection, Arc<RelayEndpoint>), String>;
 
 pub(crate) struct RelayTransport {
     started: Instant,
-    arrivals: mpsc::Receiver<Arrival>,
-    links: Slab<Link>,
+    handshakes: mpsc::Receiver<Handshake>,
+    connections: Slab<RelayConnection>,
     runtime: Handle,
     /// Each connection holds a clone until it has ended.
     open: Arc<()>,
@@ -28,40 +28,41 @@ pub(crate) struct RelayTransport {
 
 impl RelayTransport {
     pub(super) fn new(
-        arrivals: mpsc::Receiver<Arrival>,
+        handshakes: mpsc::Receiver<Handshake>,
         runtime: Handle,
         dialing: JoinSet<()>,
         relayed: Arc<AtomicBool>,
     ) -> Self {
-        let (started, links) = (Instant::now(), Slab::new());
-        Self { started, arrivals, links, runtime, open: Arc::default(), relayed, _dialing: dialing }
+        let (started, connections) = (Instant::now(), Slab::new());
+        Self { started, handshakes, connections, runtime, open: Arc::default(), relayed, _dialing: dialing }
     }
 
-    fn link(&self, connection: ConnectionId) -> Option<&Link> {
-        self.links.get(connection.0 as usize)
+    fn connection(&self, id: ConnectionId) -> Option<&RelayConnection> {
+        self.connections.get(id.0 as usize)
     }
 
-    fn link_mut(&mut self, connection: ConnectionId) -> Option<&mut Link> {
-        self.links.get_mut(connection.0 as usize)
+    fn connection_mut(&mut self, id: ConnectionId) -> Option<&mut RelayConnection> {
+        self.connections.get_mut(id.0 as usize)
     }
 }
 
 impl Transport for RelayTransport {
     fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
         let _inside = self.runtime.enter();
-        while let Ok(arrival) = self.arrivals.try_recv() {
-            match arrival {
-                Ok((connection, port)) => {
-                    let slot = self.links.insert(Link::start(connection, port, self.open.clone(), &self.runtime));
+        while let Ok(handshake) = self.handshakes.try_recv() {
+            match handshake {
+                Ok((quic, port)) => {
+                    let slot =
+                        self.connections.insert(RelayConnection::start(quic, port, self.open.clone(), &self.runtime));
                     handle(ConnectionId(slot as u32), Incoming::Opened);
                 }
                 Err(cause) => handle(ConnectionId(0), Incoming::Closed(Closure::Failed(cause))),
             }
         }
-        self.links.retain(|slot, link| {
+        self.connections.retain(|slot, connection| {
             let id = ConnectionId(slot as u32);
-            let flow = link.read(&mut |incoming| handle(id, incoming));
-            self.relayed.store(link.path.address.is_none(), Relaxed);
+            let flow = connection.read(&mut |incoming| handle(id, incoming));
+            self.relayed.store(connection.path.address.is_none(), Relaxed);
             flow.map_err(|closure| handle(id, Incoming::Closed(closure))).is_ok()
         });
     }
@@ -70,42 +71,42 @@ impl Transport for RelayTransport {
         Some(self.started.elapsed())
     }
 
-    fn room(&mut self, connection: ConnectionId) -> Room {
-        self.link_mut(connection).map_or(Room { bytes: 0, datagram: 0 }, Link::room)
+    fn room(&mut self, id: ConnectionId) -> Room {
+        self.connection_mut(id).map_or(Room { bytes: 0, datagram: 0 }, RelayConnection::room)
     }
 
-    fn round_trip(&self, connection: ConnectionId) -> Duration {
-        self.link(connection).map_or(Duration::ZERO, |link| link.path.round_trip)
+    fn round_trip(&self, id: ConnectionId) -> Duration {
+        self.connection(id).map_or(Duration::ZERO, |connection| connection.path.round_trip)
     }
 
-    fn address(&self, connection: ConnectionId) -> Option<SocketAddr> {
-        self.link(connection)?.path.address
+    fn address(&self, id: ConnectionId) -> Option<SocketAddr> {
+        self.connection(id)?.path.address
     }
 
-    fn channel_binding(&self, connection: ConnectionId) -> Option<[u8; 32]> {
-        self.link(connection)?.channel_binding()
+    fn channel_binding(&self, id: ConnectionId) -> Option<[u8; 32]> {
+        self.connection(id)?.channel_binding()
     }
 
-    fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.link_mut(connection).into_iter().for_each(|link| link.send_stream(bytes));
+    fn send_stream(&mut self, id: ConnectionId, bytes: &[u8]) {
+        self.connection_mut(id).into_iter().for_each(|connection| connection.send_stream(bytes));
     }
 
-    fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
-        self.link(connection).into_iter().for_each(|link| link.send_datagram(bytes));
+    fn send_datagram(&mut self, id: ConnectionId, bytes: &[u8]) {
+        self.connection(id).into_iter().for_each(|connection| connection.send_datagram(bytes));
     }
 
-    fn close(&mut self, connection: ConnectionId) {
-        self.links.try_remove(connection.0 as usize);
+    fn close(&mut self, id: ConnectionId) {
+        self.connections.try_remove(id.0 as usize);
     }
 
     fn flush(&mut self) {
-        self.links.iter_mut().for_each(|(_, link)| link.flush());
+        self.connections.iter_mut().for_each(|(_, connection)| connection.flush());
     }
 }
 
 impl Drop for RelayTransport {
     fn drop(&mut self) {
-        self.links.clear();
+        self.connections.clear();
         // Each connection's task delivers by itself, so this only keeps the process from ending under them.
         let open = std::mem::take(&mut self.open);
         lync_net::closing::start(None, LINGER, move |expired| expired || Arc::strong_count(&open) == 1);

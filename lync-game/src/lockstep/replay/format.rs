@@ -1,6 +1,6 @@
 //! The bytes of a replay: a signature, a format version, and blocks that each carry their own checksum.
 
-use crate::lockstep::play::{Check, Play};
+use crate::lockstep::simulation::{Simulation, StateHash};
 use crate::lockstep::{Ending, Rules};
 use lync_codec::BitWriter;
 use serde::{Deserialize, Serialize};
@@ -14,12 +14,12 @@ pub(super) const MAX_BLOCK_TICKS: u32 = 1000;
 #[derive(Serialize, Deserialize)]
 pub(super) enum Block<'a> {
     Header { game: &'a str, version: u32, hz: u32, seed: u64, players: u8, settings: &'a [u8] },
-    Ticks { count: u32, inputs: &'a [u8], checks: Vec<Check> },
+    Ticks { count: u32, inputs: &'a [u8], checks: Vec<StateHash> },
     End(Ending),
 }
 
 /// Why there is no next block.
-pub(super) enum Flaw {
+pub(super) enum BlockError {
     Cut,
     Damaged,
 }
@@ -32,15 +32,15 @@ impl<'a> Block<'a> {
         out.extend(checksum(&content));
     }
 
-    pub fn read(input: &mut &'a [u8]) -> Result<Self, Flaw> {
-        let (size, rest) = input.split_first_chunk().ok_or(Flaw::Cut)?;
-        let (content, rest) = rest.split_at_checked(u32::from_le_bytes(*size) as usize).ok_or(Flaw::Cut)?;
-        let (sum, rest) = rest.split_first_chunk().ok_or(Flaw::Cut)?;
+    pub fn read(input: &mut &'a [u8]) -> Result<Self, BlockError> {
+        let (size, rest) = input.split_first_chunk().ok_or(BlockError::Cut)?;
+        let (content, rest) = rest.split_at_checked(u32::from_le_bytes(*size) as usize).ok_or(BlockError::Cut)?;
+        let (sum, rest) = rest.split_first_chunk().ok_or(BlockError::Cut)?;
         if *sum != checksum(content) {
-            return Err(Flaw::Damaged);
+            return Err(BlockError::Damaged);
         }
         *input = rest;
-        postcard::from_bytes(content).map_err(|_| Flaw::Damaged)
+        postcard::from_bytes(content).map_err(|_| BlockError::Damaged)
     }
 }
 
@@ -61,30 +61,30 @@ impl Recorder {
         self.begun
     }
 
-    pub fn is_due<G: Rules>(&self, play: &Play<G>) -> bool {
-        !self.begun || play.tick - self.tick >= G::HZ || play.ending.is_some()
+    pub fn is_due<G: Rules>(&self, sim: &Simulation<G>) -> bool {
+        !self.begun || sim.tick - self.tick >= G::HZ || sim.ending.is_some()
     }
 
     /// The bytes for all that has been played since the last call.
-    pub fn take<G: Rules>(&mut self, play: &Play<G>) -> Vec<u8> {
+    pub fn take<G: Rules>(&mut self, sim: &Simulation<G>) -> Vec<u8> {
         let mut out = Vec::new();
         if !std::mem::replace(&mut self.begun, true) {
             out.extend(SIGNATURE);
             out.extend(VERSION.to_le_bytes());
-            let (seed, players, settings) = (play.terms.seed, play.terms.players, &play.terms.settings);
+            let (seed, players, settings) = (sim.config.seed, sim.config.players, &sim.config.settings);
             Block::Header { game: G::NAME, version: G::VERSION, hz: G::HZ, seed, players, settings }.write(&mut out);
         }
         let mut inputs = BitWriter::default();
-        while self.tick < play.tick || self.checks < play.checks.len() {
-            let ticks = self.tick..play.tick.min(self.tick + G::HZ);
+        while self.tick < sim.tick || self.checks < sim.checks.len() {
+            let ticks = self.tick..sim.tick.min(self.tick + G::HZ);
             inputs.clear();
-            play.tracks.iter().for_each(|track| track.write(ticks.clone(), &mut inputs));
-            let checks = play.checks[self.checks..].iter().take_while(|check| check.tick <= ticks.end);
+            sim.logs.iter().for_each(|log| log.write(ticks.clone(), &mut inputs));
+            let checks = sim.checks[self.checks..].iter().take_while(|check| check.tick <= ticks.end);
             let checks: Vec<_> = checks.copied().collect();
             (self.tick, self.checks) = (ticks.end, self.checks + checks.len());
             Block::Ticks { count: ticks.end - ticks.start, inputs: inputs.finish(), checks }.write(&mut out);
         }
-        play.ending.iter().for_each(|ending| Block::End(ending.clone()).write(&mut out));
+        sim.ending.iter().for_each(|ending| Block::End(ending.clone()).write(&mut out));
         out
     }
 }

@@ -4,21 +4,21 @@ mod format;
 
 pub(super) use format::Recorder;
 
-use super::play::{Check, Play, Role};
-use super::setup::Terms;
-use super::track::Track;
+use super::input_log::InputLog;
+use super::setup::MatchConfig;
+use super::simulation::{Role, Simulation, StateHash};
 use super::{Ending, MAX_TICKS, OnDrop, Rules, Session};
-use format::{Block, Flaw, MAX_BLOCK_TICKS, SIGNATURE, VERSION};
+use format::{Block, BlockError, MAX_BLOCK_TICKS, SIGNATURE, VERSION};
 use lync_codec::{BitReader, DecodeError};
 use lync_runtime::{Printable, Tick};
 use std::time::Duration;
 
 /// A recorded match of `G`: its seed, settings, inputs and hashes.
 pub struct Replay<G: Rules> {
-    terms: Terms,
-    tracks: Vec<Track<G::Input>>,
+    config: MatchConfig,
+    logs: Vec<InputLog<G::Input>>,
     ticks: u32,
-    checks: Vec<Check>,
+    checks: Vec<StateHash>,
     ending: Ending,
 }
 
@@ -76,9 +76,9 @@ impl<G: Rules> Replay<G> {
         replay.ending = loop {
             match Block::read(&mut rest) {
                 Ok(Block::Ticks { count, inputs, checks }) => replay.extend(count, inputs, checks).map_err(mismatch)?,
-                Ok(Block::End(ending)) if ending.fits(replay.tracks.len()) => break ending,
-                Ok(Block::Header { .. } | Block::End(_)) | Err(Flaw::Damaged) => break Ending::Damaged,
-                Err(Flaw::Cut) => break Ending::Cut,
+                Ok(Block::End(ending)) if ending.fits(replay.logs.len()) => break ending,
+                Ok(Block::Header { .. } | Block::End(_)) | Err(BlockError::Damaged) => break Ending::Damaged,
+                Err(BlockError::Cut) => break Ending::Cut,
             }
         };
         Ok(replay)
@@ -102,12 +102,12 @@ impl<G: Rules> Replay<G> {
     /// A session that plays the match again, and ends as [`Ending::Diverged`] at a hash that differs. It asks for no
     /// input. To go faster, or to seek, tell [`advance`](Session::advance) that more time has passed.
     pub fn play(&self) -> Session<G> {
-        let mut play = Play::new(self.terms.clone(), |_| Role::Elsewhere, None).expect("`open` checked the terms");
-        play.tracks.clone_from(&self.tracks);
-        play.stop = (self.ticks, self.ending.clone());
-        play.expected = Some(self.checks.iter().copied().collect());
+        let mut sim = Simulation::new(self.config.clone(), |_| Role::Remote, None).expect("`open` checked the terms");
+        sim.logs.clone_from(&self.logs);
+        sim.stop = (self.ticks, self.ending.clone());
+        sim.expected = Some(self.checks.iter().copied().collect());
         let mut session = Session::new();
-        session.begin(play);
+        session.begin(sim);
         session
     }
 
@@ -137,7 +137,7 @@ impl<G: Rules> Replay<G> {
         }
         // Only the first three matter with no network.
         let (settings, wait) = (settings.to_vec(), Duration::from_secs(1));
-        let terms = Terms {
+        let config = MatchConfig {
             seed,
             players,
             settings,
@@ -147,24 +147,24 @@ impl<G: Rules> Replay<G> {
             timeout: wait,
             on_drop: OnDrop::End,
         };
-        terms.check::<G>().map_err(mismatch)?;
-        lync_codec::decode::<G::Settings>(&terms.settings).map_err(|error| mismatch(error.in_field("settings")))?;
+        config.check::<G>().map_err(mismatch)?;
+        lync_codec::decode::<G::Settings>(&config.settings).map_err(|error| mismatch(error.in_field("settings")))?;
         Ok(Self {
-            terms,
-            tracks: vec![Track::new(0); players.into()],
+            config,
+            logs: vec![InputLog::new(0); players.into()],
             ticks: 0,
             checks: Vec::new(),
             ending: Ending::Cut,
         })
     }
 
-    fn extend(&mut self, count: u32, inputs: &[u8], checks: Vec<Check>) -> Result<(), DecodeError> {
+    fn extend(&mut self, count: u32, inputs: &[u8], checks: Vec<StateHash>) -> Result<(), DecodeError> {
         if count > MAX_BLOCK_TICKS.min(MAX_TICKS - self.ticks) {
             return Err(DecodeError::invalid("a block has too many ticks"));
         }
         let (ticks, mut inputs) = (self.ticks..self.ticks + count, BitReader::new(inputs));
-        for track in &mut self.tracks {
-            track.read(ticks.clone(), &mut inputs, |_| Ok(())).map_err(|error| error.in_field("input"))?;
+        for log in &mut self.logs {
+            log.read(ticks.clone(), &mut inputs, |_| Ok(())).map_err(|error| error.in_field("input"))?;
         }
         for check in checks {
             if check.tick > ticks.end || self.checks.last().is_some_and(|last| last.tick >= check.tick) {

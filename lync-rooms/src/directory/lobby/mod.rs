@@ -1,25 +1,25 @@
 //! The directory itself, which `lync-lobby` runs. Use it to put one in a server of your own.
 
+mod connections;
 mod registry;
 mod sharing;
 mod throttle;
-mod visitors;
 
 pub use sharing::{Share, ShareError};
 
 use super::pake::{Confirmation, Credentials, KeyShare, Role, SessionKey};
 use super::protocol::{Find, Found, ProtocolServer, Publish, Published};
 use crate::Code;
+use connections::Connections;
 use foldhash::HashMap;
 use lync_derive::Codec;
 use lync_net::Ticket;
 use lync_runtime::__private::Rate;
 use lync_runtime::{ClientId, ClientQuery, Config, Limits, Reason, Responder, SchemaServer, Server, ServerEvent};
-use registry::{Entry, Holder, Registry};
+use registry::{Holder, Registry, RoomEntry};
 use sharing::Outbox;
 use std::time::Duration;
 use throttle::Throttle;
-use visitors::Visitors;
 
 const WRONG_CODES: Rate = Rate::one_in(Duration::from_secs(6), 10);
 /// Whether a new room's code clashes tells as much as a guess does, so openings have a limit too.
@@ -64,7 +64,7 @@ pub struct Lobby {
     options: LobbyOptions,
     relay: Option<Relay>,
     registry: Registry,
-    visitors: Visitors,
+    connections: Connections,
     wrong_codes: Throttle,
     openings: Throttle,
     outbox: Outbox,
@@ -94,7 +94,7 @@ impl Lobby {
             server: ProtocolServer::new(config),
             relay: None,
             registry: Registry::default(),
-            visitors: Visitors::new(options.rooms_per_address),
+            connections: Connections::new(options.rooms_per_address),
             wrong_codes: Throttle::new(WRONG_CODES),
             openings: Throttle::new(OPENINGS),
             outbox: Outbox::new(&options),
@@ -111,7 +111,7 @@ impl Lobby {
 
     /// Lists the room of the host that this lobby runs in. `ticket` is the lobby's own.
     pub(super) fn set_own_room(&mut self, room: Publish, ticket: &Ticket) {
-        let entry = Entry::new(room, None);
+        let entry = RoomEntry::new(room, None);
         let game = &entry.invitation.advert.game.name;
         self.own_room = Some((entry.code(), Credentials::new(entry.code(), game, ticket)));
         self.registry.put(entry, Holder::Embedded);
@@ -140,8 +140,8 @@ impl Lobby {
         let now = self.server.now();
         for event in self.server.events() {
             match event {
-                ServerEvent::Joined { client, .. } => self.visitors.arrive(client, &mut self.server),
-                ServerEvent::Left { client, .. } => self.see_off(client),
+                ServerEvent::Joined { client, .. } => self.connections.arrive(client, &mut self.server),
+                ServerEvent::Left { client, .. } => self.on_disconnect(client),
                 _ => {}
             }
         }
@@ -160,16 +160,16 @@ impl Lobby {
         for ClientQuery { request, responder, .. } in self.server.list.queries() {
             answer(responder, Some(self.registry.list(request)));
         }
-        self.visitors.dismiss_loiterers(&mut self.server);
+        self.connections.disconnect_idle(&mut self.server);
         self.registry.expire(now);
         self.outbox.renew(now);
         self.server.flush();
         metrics::gauge!("lync_lobby_rooms").set(self.rooms() as f64);
     }
 
-    fn see_off(&mut self, client: ClientId) {
+    fn on_disconnect(&mut self, client: ClientId) {
         self.exchanges.remove(&client);
-        if let Some(code) = self.visitors.leave(client)
+        if let Some(code) = self.connections.leave(client)
             && self.registry.remove(code, |holder| holder == Holder::Client(client))
         {
             self.outbox.changed(code);
@@ -177,16 +177,16 @@ impl Lobby {
     }
 
     fn publish(&mut self, client: ClientId, room: Publish) -> Option<Published> {
-        let entry = Entry::new(room, self.relay.as_ref());
-        let (code, source) = (entry.code(), self.visitors.source(client)?);
-        match self.visitors.room(client) {
+        let entry = RoomEntry::new(room, self.relay.as_ref());
+        let (code, source) = (entry.code(), self.connections.source(client)?);
+        match self.connections.room(client) {
             Some(held) if held == code => {}
             Some(_) => {
                 self.server.disconnect(client, Reason::Protocol("a connection can announce only one room".into()));
                 return None;
             }
             None if self.options.max_rooms == 0 => return Some(Published::NotALobby),
-            None if self.visitors.rooms() >= self.options.max_rooms || self.visitors.is_at_limit(source) => {
+            None if self.connections.rooms() >= self.options.max_rooms || self.connections.is_at_limit(source) => {
                 return Some(Published::NoSpace);
             }
             None => match self.openings.wait(source, self.server.now()) {
@@ -197,7 +197,7 @@ impl Lobby {
         if !self.registry.put(entry, Holder::Client(client)) {
             return Some(Published::Clash);
         }
-        self.visitors.hold(client, code);
+        self.connections.hold(client, code);
         self.outbox.changed(code);
         Some(Published::Taken(self.relay.clone()))
     }
@@ -205,7 +205,7 @@ impl Lobby {
     /// A connection gets one exchange, so it costs the host about as much as its handshake did.
     fn exchange(&mut self, client: ClientId, theirs: &KeyShare) -> Option<KeyShare> {
         let (_, credentials) = self.own_room.as_ref()?;
-        if self.visitors.source(client).is_none() || self.exchanges.contains_key(&client) {
+        if self.connections.source(client).is_none() || self.exchanges.contains_key(&client) {
             return None;
         }
         let (exchange, ours) = credentials.start(Role::Host);
@@ -229,7 +229,7 @@ impl Lobby {
 
     /// Answers one guess at a code, which is `None` if it was wrong.
     fn guess(&mut self, client: ClientId, code: Option<Code>) -> Option<Found> {
-        let (source, now) = (self.visitors.source(client)?, self.server.now());
+        let (source, now) = (self.connections.source(client)?, self.server.now());
         // A right code must wait too, or the limit would hide nothing.
         if let Some(wait) = self.wrong_codes.wait(source, now) {
             return Some(Found { room: None, wait: Some(wait.into()) });

@@ -13,17 +13,17 @@ use std::time::Duration;
 
 #[derive(Codec, Clone, Debug)]
 #[lync(crate = crate::api)]
-pub(super) struct Entry {
+pub(super) struct RoomEntry {
     owner: Fingerprint,
     #[lync(varint)]
-    edition: u64,
+    revision: u64,
     pub invitation: Invitation,
 }
 
-impl Entry {
-    pub fn new(Publish { secret, edition, advert, endpoint }: Publish, relay: Option<&Relay>) -> Self {
+impl RoomEntry {
+    pub fn new(Publish { secret, revision, advert, endpoint }: Publish, relay: Option<&Relay>) -> Self {
         let relayed = endpoint.zip(relay.cloned());
-        Self { owner: secret.fingerprint(), edition, invitation: Invitation { advert, relayed } }
+        Self { owner: secret.fingerprint(), revision, invitation: Invitation { advert, relayed } }
     }
 
     pub fn code(&self) -> Code {
@@ -50,7 +50,7 @@ pub(super) enum Holder {
 
 #[derive(Default)]
 pub(super) struct Registry {
-    rooms: HashMap<Code, (Entry, Holder)>,
+    rooms: HashMap<Code, (RoomEntry, Holder)>,
     /// The public, open rooms, by game.
     listed: BTreeSet<(String, Code)>,
     deadlines: BTreeSet<(Duration, Code)>,
@@ -61,16 +61,16 @@ impl Registry {
         self.rooms.len()
     }
 
-    pub fn get(&self, code: Code) -> Option<&(Entry, Holder)> {
+    pub fn get(&self, code: Code) -> Option<&(RoomEntry, Holder)> {
         self.rooms.get(&code)
     }
 
-    /// Keeps the entry unless a later edition is here. Returns false if the code is another owner's.
-    pub fn put(&mut self, entry: Entry, holder: Holder) -> bool {
+    /// Keeps the entry unless a later revision is here. Returns false if the code is another owner's.
+    pub fn put(&mut self, entry: RoomEntry, holder: Holder) -> bool {
         let code = entry.code();
         match self.get(code) {
             Some((present, _)) if present.owner != entry.owner => return false,
-            Some((present, _)) if present.edition > entry.edition => return true,
+            Some((present, _)) if present.revision > entry.revision => return true,
             _ => _ = self.remove(code, |_| true),
         }
         if entry.invitation.advert.public && entry.invitation.advert.open {
@@ -120,11 +120,11 @@ mod tests {
     use crate::directory::protocol::{Advert, Game};
     use crate::secret::Secret;
 
-    fn entry(secret: Secret, edition: u64, title: &str) -> Entry {
+    fn entry(secret: Secret, revision: u64, title: &str) -> RoomEntry {
         let (game, pass) = (Game { name: "a".into(), version: "1".into() }, Secret::new());
         let (title, ticket) = (title.into(), "a".into());
         let advert = Advert { game, title, public: true, open: true, players: 1, capacity: 2, pass, ticket };
-        Entry::new(Publish { secret, edition, advert, endpoint: None }, None)
+        RoomEntry::new(Publish { secret, revision, advert, endpoint: None }, None)
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! How lobbies tell each other of their rooms, through any key-value store that can be watched.
 //!
 //! A key is a lobby's id and a code, so no two lobbies ever write the same one. When a host moves, its room is under
-//! two keys for a while, and the later edition counts.
+//! two keys for a while, and the later revision counts.
 
-use super::registry::{Entry, Holder};
+use super::registry::{Holder, RoomEntry};
 use super::{Lobby, LobbyOptions};
 use crate::Code;
 use foldhash::HashSet;
@@ -100,7 +100,8 @@ impl Lobby {
             None => _ = self.registry.remove(code, |by| matches!(by, Holder::Other { lobby: by, .. } if by == lobby)),
             Some(&[format, ..]) if format > FORMAT => return Err(ShareError::Newer(format)),
             Some(bytes) => {
-                let entry = lync_runtime::decode::<(u8, Entry)>(bytes).ok().filter(|(_, entry)| entry.code() == code);
+                let entry =
+                    lync_runtime::decode::<(u8, RoomEntry)>(bytes).ok().filter(|(_, entry)| entry.code() == code);
                 let until = self.server.now().saturating_add(self.options.share_lifetime());
                 self.registry.put(entry.ok_or(ShareError::Foreign)?.1, Holder::Other { lobby, until });
             }

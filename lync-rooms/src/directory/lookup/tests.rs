@@ -22,7 +22,7 @@ fn advert() -> Advert {
 fn host() -> (Lobby, Ticket, Code) {
     let (mut lobby, secret) = (Lobby::embedded(), Secret::new());
     let ticket = ticket(lobby.server());
-    lobby.set_own_room(Publish { secret, edition: 1, advert: advert(), endpoint: None }, &ticket);
+    lobby.set_own_room(Publish { secret, revision: 1, advert: advert(), endpoint: None }, &ticket);
     (lobby, ticket, secret.fingerprint().code())
 }
 

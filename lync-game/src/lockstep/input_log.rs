@@ -10,7 +10,7 @@ use std::ops::Range;
 const CHANGE_BITS: usize = 16;
 
 #[derive(Clone)]
-pub(super) struct Track<I> {
+pub(super) struct InputLog<I> {
     len: u32,
     /// Each input holds from its tick to that of the next. Before the first, the input is the default.
     changes: Vec<(u32, I)>,
@@ -18,8 +18,8 @@ pub(super) struct Track<I> {
     pub handover: Option<u32>,
 }
 
-impl<I: Codec + Default> Track<I> {
-    /// A track that begins with so many ticks of doing nothing.
+impl<I: Codec + Default> InputLog<I> {
+    /// A log that begins with so many ticks of doing nothing.
     pub fn new(len: u32) -> Self {
         Self { len, changes: Vec::new(), handover: None }
     }
@@ -83,7 +83,7 @@ impl<I: Codec + Default> Track<I> {
         self.changes_from(from).iter().find(too_far).map_or(self.len, |(at, _)| *at)
     }
 
-    /// Writes a stretch that the track has. The reader must know the range.
+    /// Writes a stretch that the log has. The reader must know the range.
     #[inline]
     pub fn write(&self, ticks: Range<u32>, out: &mut BitWriter) {
         let handover = self.handover.filter(|at| ticks.contains(at));

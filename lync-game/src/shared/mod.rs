@@ -43,7 +43,7 @@ impl Entry for Shared {
         describer.note("shared state");
         describer.field("(cells)", Set::<wire::Cell>::describe);
         describer.field("(requests)", wire::Request::describe);
-        describer.field("(notices)", wire::Notice::describe);
+        describer.field("(notices)", wire::HostMessage::describe);
     }
 
     fn server(config: &Config) -> State {

@@ -1,7 +1,7 @@
 //! What the host and its guests say to each other.
 //!
 //! The host's state is a set of [`Cell`]s. A guest's message is a row of [`Request`]s, which both sides count from the
-//! start of the connection, and each message of the host's is one [`Notice`].
+//! start of the connection, and each message of the host's is one [`HostMessage`].
 
 use super::{Attempt, Data, Refusal, State, StateError, lync, path};
 use lync_codec::{BitCounter, Codec};
@@ -28,7 +28,7 @@ pub(super) enum Aspect {
 
 #[derive(Codec, Clone, Debug, PartialEq)]
 #[lync(crate = lync)]
-pub(super) struct Place {
+pub(super) struct CellKey {
     pub aspect: Aspect,
     #[lync(len(0..=State::MAX_PATH))]
     pub path: String,
@@ -39,7 +39,7 @@ pub(super) struct Place {
 #[derive(Clone, Debug, PartialEq)]
 #[lync(crate = lync)]
 pub(super) struct Cell {
-    pub place: Place,
+    pub place: CellKey,
     pub data: Data,
 }
 
@@ -51,12 +51,13 @@ pub(super) struct Request {
     /// What the alias stands for from now on.
     #[lync(len(0..=State::MAX_PATH))]
     pub path: Option<String>,
-    pub deed: Deed,
+    /// The names of fields are in the description that games pin, so this one keeps its name.
+    pub deed: Operation,
 }
 
 #[derive(Codec)]
 #[lync(crate = lync)]
-pub(super) enum Deed {
+pub(super) enum Operation {
     Write(Data),
     Lock,
     Unlock,
@@ -65,7 +66,7 @@ pub(super) enum Deed {
     Emit(Data),
 }
 
-impl Deed {
+impl Operation {
     /// How a refusal names it. An unlock is never refused.
     pub fn attempt(&self) -> Option<Attempt> {
         Some(match self {
@@ -114,7 +115,7 @@ impl Deed {
 
 #[derive(Codec)]
 #[lync(crate = lync)]
-pub(super) enum Notice {
+pub(super) enum HostMessage {
     /// This many more requests are dealt with. The last had this outcome, and the others were done.
     Answer(#[lync(varint)] u32, Outcome),
     /// The lock that the request with this number asked for.

@@ -2,7 +2,7 @@
 
 use super::{
     congestion::InFlight,
-    framing::{Broken, Framing},
+    framing::{Framing, StreamError},
     settings::MAX_ROOM,
 };
 use crate::policy::{self, BACKLOG_FULL, MAX_BACKLOG};
@@ -15,7 +15,7 @@ const DATAGRAM_SHARE: usize = 4;
 /// What pacing always lets out at once.
 const BURST: usize = 10 * 1200;
 
-pub(super) struct Outflow {
+pub(super) struct SendQueue {
     in_flight: InFlight,
     /// Stream bytes that QUIC has not taken yet.
     backlog: VecDeque<u8>,
@@ -28,15 +28,15 @@ pub(super) struct Outflow {
     overdraft: usize,
 }
 
-impl Outflow {
+impl SendQueue {
     pub(super) fn new(in_flight: InFlight) -> Self {
         Self { in_flight, backlog: VecDeque::new(), behind: false, queued: 0, overdraft: 0 }
     }
 
-    pub(super) fn append(&mut self, bytes: &[u8]) -> Result<(), Broken> {
+    pub(super) fn append(&mut self, bytes: &[u8]) -> Result<(), StreamError> {
         if self.backlog.len() + bytes.len() > MAX_BACKLOG {
             self.backlog = VecDeque::new();
-            return Err(Broken(BACKLOG_FULL));
+            return Err(StreamError(BACKLOG_FULL));
         }
         self.overdraft += if self.behind { bytes.len() } else { 0 };
         self.backlog.extend(bytes);
@@ -44,7 +44,7 @@ impl Outflow {
     }
 
     /// Moves as much of the backlog into QUIC as the stream's share of the window allows.
-    pub(super) fn feed(&mut self, quic: &mut Connection, framing: &mut dyn Framing) -> Result<(), Broken> {
+    pub(super) fn feed(&mut self, quic: &mut Connection, framing: &mut dyn Framing) -> Result<(), StreamError> {
         if self.backlog.is_empty() {
             return Ok(());
         }

@@ -1,9 +1,9 @@
 //! One match on one machine: the game, everyone's inputs, and the ticks and hashes made from them. It knows nothing of
 //! where the inputs of other machines come from.
 
+use super::input_log::InputLog;
 use super::pace::Pace;
-use super::setup::Terms;
-use super::track::Track;
+use super::setup::MatchConfig;
 use super::{Ending, Event, MAX_PLAYERS, MAX_TICKS, Rules, Seat, SeatKey, Start, hash};
 use lync_runtime::{Error, Tick};
 use serde::{Deserialize, Serialize};
@@ -16,40 +16,40 @@ const MAX_CATCH_UP: u32 = 240;
 /// Where a seat's inputs come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
-    Person,
+    Local,
     Bot,
-    Elsewhere,
+    Remote,
 }
 
 /// The hash of the state after so many ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Check {
+pub(super) struct StateHash {
     pub tick: u32,
     pub hash: u64,
 }
 
-pub(super) struct Play<G: Rules> {
+pub(super) struct Simulation<G: Rules> {
     pub game: G,
     pub start: Start<G::Settings>,
-    pub terms: Terms,
-    pub tracks: Vec<Track<G::Input>>,
+    pub config: MatchConfig,
+    pub logs: Vec<InputLog<G::Input>>,
     pub roles: Vec<Role>,
-    /// The inputs of the last tick, and where each track's next change is.
+    /// The inputs of the last tick, and where each log's next change is.
     inputs: Vec<G::Input>,
     cursors: [usize; MAX_PLAYERS],
     /// How many ticks have been played.
     pub tick: u32,
     /// How many of this machine's inputs the host held when it took its seat. They come from the log.
     pub logged: u32,
-    /// The tick at which play is to halt, and why. Some track ends there, so that no machine can have passed it.
+    /// The tick at which play is to halt, and why. Some log ends there, so that no machine can have passed it.
     pub stop: (u32, Ending),
     pub halted: bool,
     /// Whether a halt waits for the last hashes to be compared before it becomes an ending.
     pub shared: bool,
     pub ending: Option<Ending>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<StateHash>,
     /// In a replay, the recorded checks that are still to come.
-    pub expected: Option<VecDeque<Check>>,
+    pub expected: Option<VecDeque<StateHash>>,
     pub pace: Pace,
     /// All the time that the game has said has passed.
     pub clock: Duration,
@@ -60,21 +60,21 @@ pub(super) struct Play<G: Rules> {
     pub events: Vec<Event>,
 }
 
-impl<G: Rules> Play<G> {
-    pub fn new(terms: Terms, role: impl Fn(Seat) -> Role, key: Option<SeatKey>) -> Result<Self, Error> {
+impl<G: Rules> Simulation<G> {
+    pub fn new(config: MatchConfig, role: impl Fn(Seat) -> Role, key: Option<SeatKey>) -> Result<Self, Error> {
         const {
             assert!(G::HZ >= 1 && G::HZ <= 1000, "`Rules::HZ` must be from 1 to 1,000");
             let (fewest, most) = (*G::PLAYERS.start(), *G::PLAYERS.end());
             assert!(1 <= fewest && fewest <= most && most <= MAX_PLAYERS, "`Rules::PLAYERS` must lie within 1 to 8");
             assert!(G::NAME.len() <= 255, "`Rules::NAME` can have at most 255 bytes");
         }
-        terms.check::<G>()?;
-        let players = terms.players.into();
-        let start = Start { seed: terms.seed, players, settings: lync_runtime::decode(&terms.settings)? };
-        let mut play = Self {
+        config.check::<G>()?;
+        let players = config.players.into();
+        let start = Start { seed: config.seed, players, settings: lync_runtime::decode(&config.settings)? };
+        let mut sim = Self {
             game: G::new(&start),
             start,
-            tracks: vec![Track::new(terms.delay); players],
+            logs: vec![InputLog::new(config.delay); players],
             roles: Seat::all(players).map(role).collect(),
             inputs: vec![G::Input::default(); players],
             cursors: [0; _],
@@ -92,29 +92,29 @@ impl<G: Rules> Play<G> {
             stalls: 0,
             stalled: false,
             events: Vec::new(),
-            terms,
+            config,
         };
-        play.events.push(Event::Started { seat: play.seat(), key });
-        Ok(play)
+        sim.events.push(Event::Started { seat: sim.seat(), key });
+        Ok(sim)
     }
 
     pub fn seat(&self) -> Option<Seat> {
-        self.seats().find(|seat| self.roles[seat.index()] == Role::Person)
+        self.seats().find(|seat| self.roles[seat.index()] == Role::Local)
     }
 
     pub fn seats(&self) -> impl Iterator<Item = Seat> + use<G> {
-        Seat::all(self.tracks.len())
+        Seat::all(self.logs.len())
     }
 
     /// How many of a seat's inputs this machine has.
     #[inline]
     pub fn len(&self, seat: Seat) -> u32 {
-        self.tracks[seat.index()].len()
+        self.logs[seat.index()].len()
     }
 
     #[inline]
     pub fn is_catching_up(&self) -> bool {
-        self.tick + self.terms.delay < self.logged
+        self.tick + self.config.delay < self.logged
     }
 
     /// Whether the next tick lacks this seat's input.
@@ -146,7 +146,7 @@ impl<G: Rules> Play<G> {
             } else {
                 break;
             }
-            if self.tracks.iter().any(|track| track.len() <= self.tick) {
+            if self.logs.iter().any(|log| log.len() <= self.tick) {
                 self.stalls += u64::from(!catching_up && !std::mem::replace(&mut self.stalled, true));
                 self.pace.wait();
                 break;
@@ -170,7 +170,7 @@ impl<G: Rules> Play<G> {
             let last = self.tick >= self.stop.0 || self.game.is_over();
             let due = match &self.expected {
                 Some(expected) => expected.front().is_some_and(|next| next.tick == self.tick),
-                None => last || self.tick.is_multiple_of(self.terms.check_every),
+                None => last || self.tick.is_multiple_of(self.config.check_every),
             };
             if due && let Err(ending) = self.check() {
                 self.end(ending);
@@ -188,7 +188,7 @@ impl<G: Rules> Play<G> {
             return Ok(());
         }
         let hash = hash(&self.game).map_err(|error| Ending::Unhashable(error.to_string()))?;
-        self.checks.push(Check { tick: self.tick, hash });
+        self.checks.push(StateHash { tick: self.tick, hash });
         match self.expected.as_mut().and_then(VecDeque::pop_front) {
             Some(recorded) if recorded.hash != hash => Err(Ending::Diverged(Tick(self.tick.into()))),
             _ => Ok(()),
@@ -198,16 +198,16 @@ impl<G: Rules> Play<G> {
     /// Asks this machine's people and bots for the inputs that the delay puts off from this tick.
     #[inline]
     fn gather(&mut self, ask: &mut impl FnMut(&G, Seat) -> G::Input) -> Result<(), Error> {
-        let tick = self.tick + self.terms.delay;
-        for (seat, (track, role)) in self.seats().zip(self.tracks.iter_mut().zip(&self.roles)) {
-            if *role == Role::Elsewhere || track.len() < self.logged {
+        let tick = self.tick + self.config.delay;
+        for (seat, (log, role)) in self.seats().zip(self.logs.iter_mut().zip(&self.roles)) {
+            if *role == Role::Remote || log.len() < self.logged {
                 continue;
             }
-            while track.len() < (tick + 1).min(self.stop.0) {
+            while log.len() < (tick + 1).min(self.stop.0) {
                 // A bot that takes a seat does nothing in the ticks that it is too late for.
-                track.push(match role {
-                    _ if track.len() < tick => G::Input::default(),
-                    Role::Person => ask(&self.game, seat),
+                log.push(match role {
+                    _ if log.len() < tick => G::Input::default(),
+                    Role::Local => ask(&self.game, seat),
                     _ => self.game.bot(seat),
                 })?;
             }
@@ -217,11 +217,11 @@ impl<G: Rules> Play<G> {
 
     #[inline]
     fn step(&mut self) {
-        for (seat, track) in self.seats().zip(&self.tracks) {
-            if let Some(input) = track.change(&mut self.cursors[seat.index()], self.tick) {
+        for (seat, log) in self.seats().zip(&self.logs) {
+            if let Some(input) = log.change(&mut self.cursors[seat.index()], self.tick) {
                 self.inputs[seat.index()].clone_from(input);
             }
-            if track.handover == Some(self.tick) {
+            if log.handover == Some(self.tick) {
                 self.events.push(Event::Replaced { seat, tick: Tick(self.tick.into()) });
             }
         }
@@ -259,8 +259,8 @@ impl<G: Rules> Play<G> {
 
     /// Gives a seat to a bot on this machine, from the first tick for which it has no input.
     pub fn hand_over(&mut self, seat: Seat) {
-        let track = &mut self.tracks[seat.index()];
-        track.handover.get_or_insert(track.len());
+        let log = &mut self.logs[seat.index()];
+        log.handover.get_or_insert(log.len());
         (self.roles[seat.index()], self.away[seat.index()]) = (Role::Bot, None);
     }
 

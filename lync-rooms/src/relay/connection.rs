@@ -1,6 +1,6 @@
 //! One connection: a stream each way, and datagrams.
 
-use super::endpoint::{Port, WINDOW};
+use super::endpoint::{RelayEndpoint, WINDOW};
 use bytes::Bytes;
 use iroh::TransportAddr;
 use iroh::endpoint::{Connection, ConnectionError, ReadError, RecvStream};
@@ -41,7 +41,7 @@ impl Path {
 }
 
 /// Dropping it delivers what was flushed, then ends the connection.
-pub(super) struct Link {
+pub(super) struct RelayConnection {
     connection: Connection,
     incoming: Option<RecvStream>,
     pub path: Path,
@@ -62,15 +62,15 @@ fn ready<T>(future: impl Future<Output = T>) -> Option<T> {
     }
 }
 
-impl Link {
+impl RelayConnection {
     /// The connection holds `open` until it has ended.
-    pub fn start(connection: Connection, port: Arc<Port>, open: Arc<()>, runtime: &Handle) -> Self {
+    pub fn start(connection: Connection, port: Arc<RelayEndpoint>, open: Arc<()>, runtime: &Handle) -> Self {
         let ((writer, mut chunks), (dropped, was_dropped)) = (mpsc::unbounded_channel(), oneshot::channel());
         let backlog = Arc::<AtomicUsize>::default();
         let (quic, written) = (connection.clone(), backlog.clone());
         runtime.spawn(async move {
             let deliver = async {
-                // A peer that takes no more may still be sending its own last words, so only the game hangs up.
+                // A peer that takes no more may still be sending its last messages, so only the game closes.
                 if write(&quic, &mut chunks, &written).await.is_none() {
                     while chunks.recv().await.is_some() {}
                 }
@@ -156,7 +156,7 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for RelayConnection {
     fn drop(&mut self) {
         self.flush();
     }

@@ -1,7 +1,7 @@
 //! What one guest may cost the host.
 
-use crate::rooms::path::names;
-use crate::rooms::{Data, Refusal};
+use crate::shared::path::names;
+use crate::shared::{Data, Refusal};
 use foldhash::HashMap;
 use lync_runtime::__private::Rate;
 use lync_runtime::PlayerId;
@@ -13,7 +13,7 @@ const BURST: Duration = Duration::from_secs(8);
 const FREE_LEVELS: usize = 4;
 
 /// Limits on guests, past which the host refuses their requests. Sizes are counted as for
-/// [`State::MAX_SIZE`](crate::rooms::State::MAX_SIZE). The host's own calls have no quota.
+/// [`State::MAX_SIZE`](crate::shared::State::MAX_SIZE). The host's own calls have no quota.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quotas {
     /// The size of one guest's requests in a second: 1 MiB by default, which is some 13,000 writes of a number. Eight
@@ -57,14 +57,14 @@ pub(super) struct Charge {
 
 /// What guests have stored.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct StorageUsage {
     by_player: HashMap<PlayerId, usize>,
     total: usize,
     /// The marks of the tree that a guest wrote last.
     marks: HashMap<String, Charge>,
 }
 
-impl Ledger {
+impl StorageUsage {
     /// Refuses a charge that passes a quota, even after the marks at `replaced` are refunded. One that frees as much as
     /// it takes always passes.
     pub fn check<'a>(

@@ -75,14 +75,14 @@ impl Guests {
     }
 }
 
-struct Clause {
+struct AccessRule {
     /// `None` matches any name.
     names: Vec<Option<String>>,
     owner_at: Option<usize>,
     rule: Rule,
 }
 
-impl Clause {
+impl AccessRule {
     fn new(pattern: &str, rule: Rule) -> Result<Self, StateError> {
         check_pattern(pattern)?;
         let owners = names(pattern).filter(|&name| name == PLAYER).count();
@@ -122,13 +122,13 @@ impl Clause {
 }
 
 /// Checked [`Rules`], with those that prevail first and the root's last.
-pub(super) struct Charter(Vec<Clause>);
+pub(super) struct AccessList(Vec<AccessRule>);
 
-impl Charter {
+impl AccessList {
     pub fn new(rules: &Rules) -> Result<Self, StateError> {
-        let mut clauses: Vec<Clause> = Vec::new();
+        let mut clauses: Vec<AccessRule> = Vec::new();
         for (pattern, rule) in &rules.0 {
-            let clause = Clause::new(pattern, *rule)?;
+            let clause = AccessRule::new(pattern, *rule)?;
             if clauses.iter().any(|other| other.names == clause.names) {
                 return Err(invalid(pattern, "an earlier rule matches the very same paths"));
             }
@@ -140,7 +140,7 @@ impl Charter {
         Ok(Self(clauses))
     }
 
-    fn nearest(&self, path: &str) -> &Clause {
+    fn nearest(&self, path: &str) -> &AccessRule {
         let depth = names(path).count();
         let mut covering = self.0.iter().filter(|clause| clause.names.len() <= depth && clause.is_in_line_with(path));
         covering.next().expect("the root has a rule")

@@ -10,7 +10,7 @@ use std::time::Duration;
 /// The connections that one address may have beside those of its rooms.
 const INQUIRIES_PER_ADDRESS: usize = 256;
 /// How long a connection may stay without a room. A guest's is over in a few round trips.
-const LONGEST_VISIT: Duration = Duration::from_secs(30);
+const MAX_IDLE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 struct Count {
@@ -18,19 +18,19 @@ struct Count {
     rooms: usize,
 }
 
-pub(super) struct Visitors {
+pub(super) struct Connections {
     /// The address is that of the handshake, which proved it.
-    visits: HashMap<ClientId, (Source, Option<Code>)>,
+    by_client: HashMap<ClientId, (Source, Option<Code>)>,
     counts: HashMap<Source, Count>,
     deadlines: VecDeque<(Duration, ClientId)>,
     rooms: usize,
     rooms_per_address: usize,
 }
 
-impl Visitors {
+impl Connections {
     pub fn new(rooms_per_address: usize) -> Self {
-        let (visits, counts, deadlines, rooms) = Default::default();
-        Self { visits, counts, deadlines, rooms, rooms_per_address }
+        let (by_client, counts, deadlines, rooms) = Default::default();
+        Self { by_client, counts, deadlines, rooms, rooms_per_address }
     }
 
     pub fn arrive(&mut self, client: ClientId, server: &mut Server) {
@@ -40,13 +40,13 @@ impl Visitors {
             return server.disconnect(client, Reason::Limit("too many connections from one address".into()));
         }
         count.connections += 1;
-        self.visits.insert(client, (source, None));
-        self.deadlines.push_back((server.now() + LONGEST_VISIT, client));
+        self.by_client.insert(client, (source, None));
+        self.deadlines.push_back((server.now() + MAX_IDLE, client));
     }
 
     /// Forgets a connection, and gives the room that it held.
     pub fn leave(&mut self, client: ClientId) -> Option<Code> {
-        let (source, room) = self.visits.remove(&client)?;
+        let (source, room) = self.by_client.remove(&client)?;
         let count = self.counts.get_mut(&source)?;
         count.connections -= 1;
         count.rooms -= usize::from(room.is_some());
@@ -58,7 +58,7 @@ impl Visitors {
     }
 
     pub fn hold(&mut self, client: ClientId, code: Code) {
-        if let Some((source, room @ None)) = self.visits.get_mut(&client) {
+        if let Some((source, room @ None)) = self.by_client.get_mut(&client) {
             *room = Some(code);
             self.counts.entry(*source).or_default().rooms += 1;
             self.rooms += 1;
@@ -66,11 +66,11 @@ impl Visitors {
     }
 
     pub fn source(&self, client: ClientId) -> Option<Source> {
-        Some(self.visits.get(&client)?.0)
+        Some(self.by_client.get(&client)?.0)
     }
 
     pub fn room(&self, client: ClientId) -> Option<Code> {
-        self.visits.get(&client)?.1
+        self.by_client.get(&client)?.1
     }
 
     pub fn rooms(&self) -> usize {
@@ -81,7 +81,7 @@ impl Visitors {
         self.counts.get(&source).is_some_and(|count| count.rooms >= self.rooms_per_address)
     }
 
-    pub fn dismiss_loiterers(&mut self, server: &mut Server) {
+    pub fn disconnect_idle(&mut self, server: &mut Server) {
         while let Some((_, client)) = self.deadlines.pop_front_if(|(deadline, _)| *deadline <= server.now()) {
             if self.room(client).is_none() {
                 server.disconnect(client, Reason::TimedOut);

@@ -56,7 +56,7 @@ pub(super) struct Edit {
 }
 
 #[derive(Default)]
-pub(super) struct Shown {
+pub(super) struct VisibleTree {
     pub tree: Tree<Data>,
     watchers: Vec<Watcher>,
     watches_made: u64,
@@ -88,7 +88,7 @@ impl Tree<Data> {
     }
 }
 
-impl Shown {
+impl VisibleTree {
     pub fn value(&self, path: &str) -> Data {
         match self.tree.node(path).map(Tree::value).unwrap_or_default() {
             Data::Nil if path.is_empty() => Data::table(),

@@ -3,8 +3,8 @@
 use super::event::Events;
 use super::guest::Guest;
 use super::host::Host;
-use super::shown::Shown;
-use super::wire::{Aspect, Deed};
+use super::shown::VisibleTree;
+use super::wire::{Aspect, Operation};
 use super::{Data, Quotas, Rules, StateError, StateEvent, Watch, Watched, path};
 use lync_runtime::{Client, ClientEntry, ClientParts, Config, PlayerId, Server, ServerEntry, ServerParts};
 use serde::{Serialize, de::DeserializeOwned};
@@ -13,7 +13,7 @@ use std::fmt;
 /// What either side keeps for its own game to read.
 #[derive(Default)]
 pub(super) struct Local {
-    pub shown: Shown,
+    pub shown: VisibleTree,
     pub events: Events,
 }
 
@@ -110,12 +110,12 @@ impl State {
     /// Makes `path` hold `value`, with any parents that are missing. A table replaces all that was there, `None`
     /// deletes it, and the value that it has already changes nothing. This peer sees the write at once.
     pub fn set(&mut self, path: impl AsRef<str>, value: impl Serialize) -> Result<(), StateError> {
-        self.ask_with(path.as_ref(), Deed::Write, Data::of(value))
+        self.ask_with(path.as_ref(), Operation::Write, Data::of(value))
     }
 
     /// Deletes the value at `path` and all under it. Locks and queues stay.
     pub fn remove(&mut self, path: impl AsRef<str>) -> Result<(), StateError> {
-        self.ask(path.as_ref(), Deed::Write(Data::Nil))
+        self.ask(path.as_ref(), Operation::Write(Data::Nil))
     }
 
     /// Has [`changes`](Self::changes) report the paths that match `pattern`, starting with those that exist now. In a
@@ -147,7 +147,7 @@ impl State {
 
     /// Sends every other peer a [`StateEvent::Named`]. It is not stored, so those who join later never get it.
     pub fn emit(&mut self, name: impl AsRef<str>, payload: impl Serialize) -> Result<(), StateError> {
-        self.ask_with(name.as_ref(), Deed::Emit, Data::of(payload))
+        self.ask_with(name.as_ref(), Operation::Emit, Data::of(payload))
     }
 
     /// Joins the line for the lock at `path`. [`StateEvent::Granted`] comes with all the writes of the holder before.
@@ -156,7 +156,7 @@ impl State {
     pub fn lock(&mut self, path: impl AsRef<str>) -> Result<(), StateError> {
         match path.as_ref() {
             path if self.has_asked(path) => Err(StateError::AlreadyAsked(path.to_owned())),
-            path => self.ask(path, Deed::Lock),
+            path => self.ask(path, Operation::Lock),
         }
     }
 
@@ -167,17 +167,17 @@ impl State {
             return Err(StateError::NotAsked(path.to_owned()));
         }
         self.local.events.withdraw_grant(path);
-        self.ask(path, Deed::Unlock)
+        self.ask(path, Operation::Unlock)
     }
 
     /// Whether this peer holds the lock at `path`.
     pub fn holds(&self, path: impl AsRef<str>) -> bool {
-        self.standing(path.as_ref()) == Some(true)
+        self.lock_state(path.as_ref()) == Some(true)
     }
 
     /// Whether this peer holds the lock at `path` or is waiting for it.
     pub fn has_asked(&self, path: impl AsRef<str>) -> bool {
-        self.standing(path.as_ref()).is_some()
+        self.lock_state(path.as_ref()).is_some()
     }
 
     /// Who holds the lock at `path`, as the host last said. To act on a lock, go by [`holds`](Self::holds).
@@ -187,12 +187,12 @@ impl State {
 
     /// Adds an item to the end of the queue at `path`.
     pub fn push(&mut self, path: impl AsRef<str>, item: impl Serialize) -> Result<(), StateError> {
-        self.ask_with(path.as_ref(), Deed::Push, Data::of(item))
+        self.ask_with(path.as_ref(), Operation::Push, Data::of(item))
     }
 
     /// Asks for the first item of the queue at `path`, which comes as a [`StateEvent::Popped`].
     pub fn pop(&mut self, path: impl AsRef<str>) -> Result<(), StateError> {
-        self.ask(path.as_ref(), Deed::Pop)
+        self.ask(path.as_ref(), Operation::Pop)
     }
 
     /// The first item of the queue at `path`, as the host last said. Another peer may pop it first.
@@ -215,23 +215,28 @@ impl State {
         }
     }
 
-    fn ask_with(&mut self, at: &str, deed: fn(Data) -> Deed, data: Result<Data, StateError>) -> Result<(), StateError> {
-        self.ask(at, deed(data.map_err(|error| error.under(at))?))
+    fn ask_with(
+        &mut self,
+        at: &str,
+        op: fn(Data) -> Operation,
+        data: Result<Data, StateError>,
+    ) -> Result<(), StateError> {
+        self.ask(at, op(data.map_err(|error| error.under(at))?))
     }
 
-    fn ask(&mut self, path: &str, deed: Deed) -> Result<(), StateError> {
-        deed.check(path)?;
+    fn ask(&mut self, path: &str, op: Operation) -> Result<(), StateError> {
+        op.check(path)?;
         match &mut self.side {
-            Side::Host(host) => host.ask(path, deed, &mut self.local),
-            Side::Guest(guest) => guest.ask(path, deed, &mut self.local.shown),
+            Side::Host(host) => host.ask(path, op, &mut self.local),
+            Side::Guest(guest) => guest.ask(path, op, &mut self.local.shown),
         }
     }
 
     /// Whether this peer holds a lock, if it has asked for it.
-    fn standing(&self, path: &str) -> Option<bool> {
+    fn lock_state(&self, path: &str) -> Option<bool> {
         match &self.side {
-            Side::Host(host) => host.standing(path),
-            Side::Guest(guest) => guest.standing(path),
+            Side::Host(host) => host.lock_state(path),
+            Side::Guest(guest) => guest.lock_state(path),
         }
     }
 
@@ -252,7 +257,7 @@ impl ServerEntry for State {
 
     fn received(&mut self, server: &mut Server) {
         if let Side::Host(host) = &mut self.side {
-            host.attend(server, &mut self.local);
+            host.update(server, &mut self.local);
         }
     }
 

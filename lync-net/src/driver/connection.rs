@@ -3,9 +3,9 @@
 use super::{
     closure,
     congestion::InFlight,
-    framing::{self, Broken, Flow, Framing},
-    outflow::Outflow,
-    socket::Outlet,
+    framing::{self, Flow, Framing, StreamError},
+    send_queue::SendQueue,
+    socket::PacketSender,
 };
 use crate::{
     origins::Origins,
@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 /// More packets than this between two turns are a bulk transfer, whose sender is waiting for acknowledgements.
 const BULK_PACKETS: u32 = 12;
-/// How long, beyond two round trips, a link stays urgent after the last sign that it is.
+/// How long, beyond two round trips, a connection stays urgent after the last sign that it is.
 const URGENCY: Duration = Duration::from_millis(100);
 
 /// What the game may ask about an open connection.
@@ -30,7 +30,7 @@ pub(crate) struct Status {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Phase {
+enum ConnectionState {
     Handshaking,
     /// The handshake is done, and the game has yet to hear of it.
     Ready,
@@ -40,16 +40,16 @@ enum Phase {
     Released,
 }
 
-pub(super) struct Link {
+pub(super) struct QuicConnection {
     quic: Connection,
     pub(super) handle: ConnectionHandle,
     framing: Option<Box<dyn Framing>>,
     origins: Origins,
-    outflow: Outflow,
-    phase: Phase,
+    send_queue: SendQueue,
+    phase: ConnectionState,
     /// Why it ended, unless the game ended it.
     ending: Option<Closure>,
-    /// When to give up on the handshake, or on delivering the stream of a released link.
+    /// When to give up on the handshake, or on delivering the stream of a released connection.
     deadline: Option<Instant>,
     timeout: Duration,
     urgent_until: Instant,
@@ -59,7 +59,7 @@ pub(super) struct Link {
     heard: u32,
 }
 
-impl Link {
+impl QuicConnection {
     pub(super) fn new(
         (handle, quic): (ConnectionHandle, Connection),
         in_flight: InFlight,
@@ -72,8 +72,8 @@ impl Link {
             handle,
             framing: None,
             origins,
-            outflow: Outflow::new(in_flight),
-            phase: Phase::Handshaking,
+            send_queue: SendQueue::new(in_flight),
+            phase: ConnectionState::Handshaking,
             ending: None,
             deadline: Some(now + timeout),
             timeout,
@@ -84,7 +84,7 @@ impl Link {
     }
 
     pub(super) fn is_handshaking(&self) -> bool {
-        self.phase == Phase::Handshaking
+        self.phase == ConnectionState::Handshaking
     }
 
     pub(super) fn channel_binding(&self) -> Option<[u8; 32]> {
@@ -104,8 +104,8 @@ impl Link {
     }
 
     /// Whether its slot can go to another.
-    pub(super) fn is_spent(&self) -> bool {
-        self.phase == Phase::Released && self.quic.is_drained()
+    pub(super) fn is_finished(&self) -> bool {
+        self.phase == ConnectionState::Released && self.quic.is_drained()
     }
 
     /// Whether waiting may yet get the rest of the stream to the peer.
@@ -119,60 +119,60 @@ impl Link {
 
     pub(super) fn on_packet(&mut self, packet: ConnectionEvent, arrived: Instant, endpoint: &mut Endpoint) {
         self.quic.handle_event(packet);
-        self.silent_since = (self.phase == Phase::Released).then_some(arrived);
+        self.silent_since = (self.phase == ConnectionState::Released).then_some(arrived);
         self.heard = self.heard.saturating_add(1);
-        if self.phase != Phase::Open || self.heard > BULK_PACKETS || self.outflow.has_unsent() {
-            self.hurry(arrived);
+        if self.phase != ConnectionState::Open || self.heard > BULK_PACKETS || self.send_queue.has_unsent() {
+            self.mark_urgent(arrived);
         }
         self.settle(endpoint, arrived);
     }
 
     pub(super) fn send_stream(&mut self, bytes: &[u8], now: Instant) {
-        if self.phase == Phase::Open
+        if self.phase == ConnectionState::Open
             && !self.quic.is_closed()
-            && let Err(broken) = self.outflow.append(bytes)
+            && let Err(broken) = self.send_queue.append(bytes)
         {
             self.fail(broken, now);
         }
     }
 
     pub(super) fn send_datagram(&mut self, bytes: &[u8]) {
-        if let (Phase::Open, Some(framing)) = (self.phase, &mut self.framing)
+        if let (ConnectionState::Open, Some(framing)) = (self.phase, &mut self.framing)
             && framing.send_datagram(&mut self.quic, bytes)
         {
-            self.outflow.on_datagram_queued(bytes.len());
+            self.send_queue.on_datagram_queued(bytes.len());
         }
     }
 
-    /// Ends the link once the peer has the whole stream.
+    /// Ends the connection once the peer has the whole stream.
     pub(super) fn release(&mut self, now: Instant) {
         match self.phase {
-            Phase::Handshaking | Phase::Ready => self.abandon(now),
-            Phase::Open => {
-                self.phase = Phase::Released;
+            ConnectionState::Handshaking | ConnectionState::Ready => self.abandon(now),
+            ConnectionState::Open => {
+                self.phase = ConnectionState::Released;
                 self.deadline = Some(now + self.timeout);
                 self.silent_since.get_or_insert(now);
-                self.hurry(now);
+                self.mark_urgent(now);
             }
-            Phase::Released => {}
+            ConnectionState::Released => {}
         }
     }
 
-    /// Ends the link now.
+    /// Ends the connection now.
     pub(super) fn abandon(&mut self, now: Instant) {
-        self.phase = Phase::Released;
+        self.phase = ConnectionState::Released;
         self.close(now);
     }
 
     /// Sends all that may be sent, and runs the timers. Says whether anything left.
-    pub(super) fn turn(&mut self, now: Instant, endpoint: &mut Endpoint, outlet: &mut Outlet) -> bool {
+    pub(super) fn turn(&mut self, now: Instant, endpoint: &mut Endpoint, sender: &mut PacketSender) -> bool {
         self.heard = 0;
         if let Err(broken) = self.feed(now) {
             self.fail(broken, now);
         }
         // Sending first lets the acknowledgement ride along, and puts off the timers that would each cost a packet.
-        let asks = self.outflow.has_unsent();
-        let mut sent = self.transmit(now, outlet);
+        let asks = self.send_queue.has_unsent();
+        let mut sent = self.transmit(now, sender);
         if asks && sent {
             self.silent_since.get_or_insert(now);
         }
@@ -182,24 +182,24 @@ impl Link {
                 self.end(Closure::TimedOut);
                 self.close(now);
             }
-            sent |= self.transmit(now, outlet);
+            sent |= self.transmit(now, sender);
         }
         self.settle(endpoint, now);
-        if !sent && !outlet.is_full() {
-            self.outflow.on_nothing_sent();
-        } else if self.phase != Phase::Open || self.outflow.has_unsent() {
-            self.hurry(now);
+        if !sent && !sender.is_full() {
+            self.send_queue.on_nothing_sent();
+        } else if self.phase != ConnectionState::Open || self.send_queue.has_unsent() {
+            self.mark_urgent(now);
         }
         sent
     }
 
     /// Tells the game what is new, and returns the status if the connection is still open.
     pub(super) fn deliver(&mut self, now: Instant, handle: &mut dyn FnMut(Incoming<'_>)) -> Option<Status> {
-        if self.phase == Phase::Ready {
-            self.phase = Phase::Open;
+        if self.phase == ConnectionState::Ready {
+            self.phase = ConnectionState::Open;
             handle(Incoming::Opened);
         }
-        let (Phase::Open, Some(framing)) = (self.phase, &mut self.framing) else { return None };
+        let (ConnectionState::Open, Some(framing)) = (self.phase, &mut self.framing) else { return None };
         let flow = framing.read(&mut self.quic, &mut |bytes| handle(Incoming::Stream(bytes)));
         while let Some(datagram) = framing.next_datagram(&mut self.quic) {
             handle(Incoming::Datagram(&datagram));
@@ -207,24 +207,24 @@ impl Link {
         let closure = match (flow, self.ending.take()) {
             (Ok(Flow::Ended), _) => Closure::ByPeer,
             (_, Some(closure)) => closure,
-            (Err(Broken(cause)), None) => Closure::Failed(cause.to_owned()),
+            (Err(StreamError(cause)), None) => Closure::Failed(cause.to_owned()),
             (Ok(Flow::Open), None) => {
                 let room =
-                    Room { bytes: self.outflow.room(&self.quic), datagram: framing.max_datagram(&mut self.quic) };
+                    Room { bytes: self.send_queue.room(&self.quic), datagram: framing.max_datagram(&mut self.quic) };
                 return Some(Status { room, round_trip: self.quic.rtt(), address: self.quic.remote_address() });
             }
         };
         self.abandon(now);
-        self.hurry(now);
+        self.mark_urgent(now);
         handle(Incoming::Closed(closure));
         None
     }
 
-    fn feed(&mut self, now: Instant) -> Result<(), Broken> {
+    fn feed(&mut self, now: Instant) -> Result<(), StreamError> {
         let (false, Some(framing)) = (self.quic.is_closed(), self.framing.as_deref_mut()) else { return Ok(()) };
-        self.outflow.feed(&mut self.quic, framing)?;
-        if self.phase == Phase::Released {
-            if !self.outflow.has_backlog() {
+        self.send_queue.feed(&mut self.quic, framing)?;
+        if self.phase == ConnectionState::Released {
+            if !self.send_queue.has_backlog() {
                 framing.finish(&mut self.quic);
             }
             // The peer may be closing too, and unable to finish unless its bytes are taken.
@@ -236,13 +236,13 @@ impl Link {
         Ok(())
     }
 
-    fn transmit(&mut self, now: Instant, outlet: &mut Outlet) -> bool {
+    fn transmit(&mut self, now: Instant, sender: &mut PacketSender) -> bool {
         let mut sent = false;
-        while !outlet.is_full()
-            && let Some(transmit) = self.quic.poll_transmit(now, outlet.socket.max_segments(), &mut outlet.buffer)
+        while !sender.is_full()
+            && let Some(transmit) = self.quic.poll_transmit(now, sender.socket.max_segments(), &mut sender.buffer)
         {
-            self.outflow.on_sent(transmit.size);
-            outlet.send(transmit);
+            self.send_queue.on_sent(transmit.size);
+            sender.send(transmit);
             sent = true;
         }
         sent
@@ -262,9 +262,9 @@ impl Link {
         }
     }
 
-    fn on_event(&mut self, event: Event, now: Instant) -> Result<(), Broken> {
+    fn on_event(&mut self, event: Event, now: Instant) -> Result<(), StreamError> {
         match (event, &mut self.framing) {
-            (Event::Connected, _) if self.phase == Phase::Handshaking => {
+            (Event::Connected, _) if self.phase == ConnectionState::Handshaking => {
                 self.framing = Some(framing::negotiated(&mut self.quic, &self.origins)?);
                 // A client's first measure includes its wait in the server's queue. Kept, it would put off the repair
                 // of a lost last handshake packet for longer than the server waits.
@@ -276,14 +276,15 @@ impl Link {
             (Event::ConnectionLost { reason }, _) => self.end(closure::explain(&reason)),
             _ => {}
         }
-        if self.phase == Phase::Handshaking && self.framing.as_ref().is_some_and(|framing| framing.is_ready()) {
-            self.phase = Phase::Ready;
+        if self.phase == ConnectionState::Handshaking && self.framing.as_ref().is_some_and(|framing| framing.is_ready())
+        {
+            self.phase = ConnectionState::Ready;
             self.deadline = None;
         }
         Ok(())
     }
 
-    fn fail(&mut self, Broken(cause): Broken, now: Instant) {
+    fn fail(&mut self, StreamError(cause): StreamError, now: Instant) {
         self.end(Closure::Failed(cause.to_owned()));
         self.close(now);
     }
@@ -291,8 +292,8 @@ impl Link {
     fn end(&mut self, closure: Closure) {
         tracing::debug!(peer = %self.quic.remote_address(), ?closure, "a connection ended");
         self.ending.get_or_insert(closure);
-        if self.phase == Phase::Handshaking {
-            self.phase = Phase::Released;
+        if self.phase == ConnectionState::Handshaking {
+            self.phase = ConnectionState::Released;
         }
     }
 
@@ -302,7 +303,7 @@ impl Link {
         self.quic.close(now, VarInt::from_u32(code), Bytes::new());
     }
 
-    fn hurry(&mut self, now: Instant) {
+    fn mark_urgent(&mut self, now: Instant) {
         self.urgent_until = now + URGENCY + 2 * self.quic.rtt();
     }
 }

@@ -31,7 +31,7 @@ const WINDOW: usize = 128 << 10;
 const MAX_DATAGRAM: usize = 1150;
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Phase {
+enum DialState {
     #[default]
     Dialing,
     /// One of the addresses has answered.
@@ -51,25 +51,25 @@ struct Inbox {
     held: Option<Waker>,
 }
 
-struct Outlets {
+struct Writers {
     stream: Writer,
     datagrams: Writer,
     max_datagram: usize,
 }
 
 #[derive(Default)]
-pub(crate) struct Line {
-    phase: Cell<Phase>,
+pub(crate) struct WebConnection {
+    phase: Cell<DialState>,
     sessions: RefCell<Vec<Session>>,
     inbox: RefCell<Inbox>,
-    outlets: RefCell<Option<Outlets>>,
+    writers: RefCell<Option<Writers>>,
     backlog: Cell<usize>,
     pub(crate) round_trip: Cell<Duration>,
 }
 
-impl Line {
+impl WebConnection {
     pub(crate) fn is_dialing(&self) -> bool {
-        self.phase.get() == Phase::Dialing
+        self.phase.get() == DialState::Dialing
     }
 
     pub(crate) fn add_attempt(&self, session: Session) {
@@ -81,7 +81,7 @@ impl Line {
         if !self.is_dialing() {
             return false;
         }
-        self.phase.set(Phase::Chosen);
+        self.phase.set(DialState::Chosen);
         let others = self.sessions.replace(vec![chosen.clone()]);
         others.iter().filter(|&other| **other != **chosen).for_each(Session::close);
         true
@@ -91,9 +91,9 @@ impl Line {
     pub(crate) async fn carry(self: &Rc<Self>, session: &Session, stream: Duplex) -> Option<Closure> {
         let datagrams = session.datagrams();
         datagrams.set_incoming_queue(BROWSER_DATAGRAMS);
-        if self.phase.get() == Phase::Chosen {
+        if self.phase.get() == DialState::Chosen {
             let max_datagram = datagrams.max_datagram().min(MAX_DATAGRAM);
-            self.outlets.replace(Some(Outlets {
+            self.writers.replace(Some(Writers {
                 stream: stream.writer(),
                 datagrams: datagrams.writer(),
                 max_datagram,
@@ -128,7 +128,7 @@ impl Line {
     }
 
     fn post(&self, put: impl FnOnce(&mut Inbox)) {
-        if self.phase.get() != Phase::Over {
+        if self.phase.get() != DialState::Over {
             put(&mut self.inbox.borrow_mut());
             frames::stir();
         }
@@ -155,8 +155,8 @@ impl Line {
     }
 
     pub(crate) fn room(&self) -> Room {
-        match &*self.outlets.borrow() {
-            Some(outlets) => Room { bytes: WINDOW.saturating_sub(self.backlog.get()), datagram: outlets.max_datagram },
+        match &*self.writers.borrow() {
+            Some(writers) => Room { bytes: WINDOW.saturating_sub(self.backlog.get()), datagram: writers.max_datagram },
             None => Room { bytes: 0, datagram: 0 },
         }
     }
@@ -165,50 +165,50 @@ impl Line {
         if self.backlog.get() + bytes.len() > MAX_BACKLOG {
             self.end(Closure::Failed(BACKLOG_FULL.to_owned()));
         }
-        self.write(|outlets| &outlets.stream, bytes);
+        self.write(|writers| &writers.stream, bytes);
     }
 
     pub(crate) fn send_datagram(self: &Rc<Self>, bytes: &[u8]) {
         if self.backlog.get() < 2 * WINDOW {
-            self.write(|outlets| &outlets.datagrams, bytes);
+            self.write(|writers| &writers.datagrams, bytes);
         }
     }
 
     /// A write fails only with the session, which the reading side reports.
-    fn write(self: &Rc<Self>, writer: fn(&Outlets) -> &Writer, bytes: &[u8]) {
-        let Some(outlets) = &*self.outlets.borrow() else { return };
-        let (written, length, line) = (JsFuture::from(writer(outlets).write(&bytes.into())), bytes.len(), self.clone());
+    fn write(self: &Rc<Self>, writer: fn(&Writers) -> &Writer, bytes: &[u8]) {
+        let Some(writers) = &*self.writers.borrow() else { return };
+        let (written, length, conn) = (JsFuture::from(writer(writers).write(&bytes.into())), bytes.len(), self.clone());
         self.backlog.update(|backlog| backlog + length);
         spawn_local(async move {
             _ = written.await;
-            line.backlog.update(|backlog| backlog - length);
+            conn.backlog.update(|backlog| backlog - length);
         });
     }
 
     /// Ends it for the game's sake. The server hangs up when it has read the stream to its end.
     pub(crate) fn close(self: &Rc<Self>) {
-        self.phase.set(Phase::Over);
+        self.phase.set(DialState::Over);
         self.receive(&mut |_| {});
-        let Some(outlets) = self.outlets.take() else { return self.hang_up() };
-        let finished = JsFuture::from(outlets.stream.close());
+        let Some(writers) = self.writers.take() else { return self.hang_up() };
+        let finished = JsFuture::from(writers.stream.close());
         spawn_local(async move { _ = finished.await });
         self.hang_up_soon();
     }
 
     /// Ends it now, and tells the game why.
     pub(crate) fn end(&self, closure: Closure) {
-        if self.phase.replace(Phase::Over) != Phase::Over {
+        if self.phase.replace(DialState::Over) != DialState::Over {
             self.inbox.borrow_mut().closure = Some(closure);
         }
-        self.outlets.take();
+        self.writers.take();
         self.hang_up();
     }
 
     fn hang_up_soon(self: &Rc<Self>) {
-        let line = self.clone();
+        let conn = self.clone();
         spawn_local(async move {
             js::sleep(LINGER).await;
-            line.hang_up();
+            conn.hang_up();
         });
     }
 

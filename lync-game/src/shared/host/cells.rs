@@ -1,8 +1,8 @@
 //! The set that carries the state to those who may read it.
 
-use crate::rooms::Data;
-use crate::rooms::rules::{Charter, Guests};
-use crate::rooms::wire::{Aspect, Cell, Place};
+use crate::shared::Data;
+use crate::shared::rules::{AccessList, Guests};
+use crate::shared::wire::{Aspect, Cell, CellKey};
 use foldhash::HashMap;
 use lync_runtime::{Config, Entry, PlayerId, Routed, RoutedSet, To};
 
@@ -11,18 +11,18 @@ const CHECKED: &str = "the cell exists, and its path and data were checked";
 /// What no guest may read has no cell at all.
 pub(super) struct Cells {
     pub set: RoutedSet<Cell, Guests>,
-    pub charter: Option<Charter>,
+    pub access_list: Option<AccessList>,
     /// The id of the cell at each path, for each [`Aspect`].
     ids: [HashMap<String, i64>; 4],
     /// Public cells count up, and each player's private ones down from a place of their own, so that no id and no gap
     /// between two tells a guest of cells that it cannot read.
     last_public: i64,
-    private: HashMap<PlayerId, Private>,
+    private: HashMap<PlayerId, PrivateIds>,
 }
 
 /// The cells that one player alone may read, for as long as there are any.
 #[derive(Default)]
-struct Private {
+struct PrivateIds {
     count: usize,
     last_id: i64,
 }
@@ -31,16 +31,16 @@ impl Cells {
     pub fn new(config: &Config) -> Self {
         let mut set = Routed::<Cell, Guests>::server(config);
         set.audience(Guests::All, To::All);
-        Self { set, charter: None, ids: Default::default(), last_public: 0, private: HashMap::default() }
+        Self { set, access_list: None, ids: Default::default(), last_public: 0, private: HashMap::default() }
     }
 
     /// Takes new rules, and removes each cell whose readers they change. The caller publishes everything again.
-    pub fn adopt(&mut self, charter: Charter) {
-        let moves = |(id, cell): &(i64, &Cell)| self.set.key(*id) != Some(&charter.readers(&cell.place.path));
+    pub fn adopt(&mut self, access_list: AccessList) {
+        let moves = |(id, cell): &(i64, &Cell)| self.set.key(*id) != Some(&access_list.readers(&cell.place.path));
         let mut moved: Vec<_> = self.set.iter().filter(moves).map(|(id, cell)| (id, cell.place.clone())).collect();
         moved.sort_unstable_by_key(|(id, _)| *id);
         moved.iter().for_each(|(_, place)| self.publish(place.aspect, &place.path, None));
-        self.charter = Some(charter);
+        self.access_list = Some(access_list);
     }
 
     pub fn publish(&mut self, aspect: Aspect, path: &str, data: Option<Data>) {
@@ -58,10 +58,10 @@ impl Cells {
                 self.set.remove(id).expect(CHECKED);
             }
             (None, Some(data)) => {
-                let readers = self.charter.as_ref().map_or(Guests::None, |charter| charter.readers(path));
+                let readers = self.access_list.as_ref().map_or(Guests::None, |access_list| access_list.readers(path));
                 let Some(id) = self.new_id(readers) else { return };
                 self.ids[aspect as usize].insert(path.to_owned(), id);
-                let cell = Cell { place: Place { aspect, path: path.to_owned() }, data };
+                let cell = Cell { place: CellKey { aspect, path: path.to_owned() }, data };
                 self.set.add(id, readers, cell).expect(CHECKED);
             }
             (None, None) => {}
@@ -77,7 +77,7 @@ impl Cells {
                 return Some(self.last_public);
             }
         };
-        let Private { count, last_id } = self.private.entry(player).or_default();
+        let PrivateIds { count, last_id } = self.private.entry(player).or_default();
         *last_id -= 1;
         // Among 2^52 places, one player's ids hardly ever run into another's.
         while *last_id == -1 || self.set.contains(*last_id) {
