@@ -1,7 +1,7 @@
 //! The runtime's [`Transport`], for both sides.
 
 use crate::driver::Driver;
-use lync_runtime::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
+use lync_runtime::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot::{self, error::TryRecvError};
 
@@ -65,9 +65,9 @@ impl Transport for QuicTransport {
         Some(Box::new(move || started.elapsed()))
     }
 
-    fn room(&mut self, connection: ConnectionId) -> Room {
+    fn send_capacity(&mut self, connection: ConnectionId) -> SendCapacity {
         let status = self.driver.as_ref().and_then(|driver| driver.status(connection));
-        status.map_or(Room { bytes: 0, datagram: 0 }, |status| status.room)
+        status.map_or(SendCapacity { bytes: 0, datagram: 0 }, |status| status.capacity)
     }
 
     fn round_trip(&self, connection: ConnectionId) -> Duration {

@@ -1,6 +1,6 @@
 //! A transport that a server or client owns, and the time that it tells.
 
-use crate::{ConnectionId, Incoming, Room, Transport};
+use crate::{ConnectionId, Incoming, SendCapacity, Transport};
 use std::time::Duration;
 
 /// A transport, and what its clock last read.
@@ -40,8 +40,8 @@ impl Transport for Lent {
         None
     }
 
-    fn room(&mut self, _: ConnectionId) -> Room {
-        Room { bytes: 0, datagram: 0 }
+    fn send_capacity(&mut self, _: ConnectionId) -> SendCapacity {
+        SendCapacity { bytes: 0, datagram: 0 }
     }
 
     fn round_trip(&self, _: ConnectionId) -> Duration {

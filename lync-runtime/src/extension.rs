@@ -62,6 +62,6 @@ impl Server {
     /// Takes the extension's copy of the events since the last call. The game's own are left for it.
     #[doc(hidden)]
     pub fn extension_events(&mut self) -> Vec<ServerEvent> {
-        self.extension_events.as_mut().map(std::mem::take).unwrap_or_default()
+        self.events.take_for_extension()
     }
 }

@@ -12,6 +12,7 @@ mod extension;
 mod ids;
 mod invariant;
 mod message;
+mod missing_call;
 mod parts;
 mod pipe;
 mod rate;
@@ -46,7 +47,7 @@ pub use set::{
     Cause, Change, LocalView, Published, Routed, RoutedSet, Sample, SampleKind, ServerSet, ServerValue, Set, Value,
     ValueView, View,
 };
-pub use transport::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
+pub use transport::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
 
 /// What Lync's other crates share with this one. It can change in any release.
 #[doc(hidden)]

@@ -105,7 +105,9 @@ pub trait SchemaServer: DerefMut<Target = Server> + Send + Sized + 'static {
     #[doc(hidden)]
     fn extended(config: Config, description: Description, extension: Option<Box<dyn ServerExtension>>) -> Self {
         let mut core = Server::new(config, description, Self::Schema::ENTRIES);
-        core.extension_events = extension.is_some().then(Vec::new);
+        if extension.is_some() {
+            core.events.add_extension();
+        }
         core.extension = extension;
         Self::assemble(core)
     }

@@ -38,7 +38,7 @@ pub enum Closure {
 
 /// How much a connection can take at this moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Room {
+pub struct SendCapacity {
     /// The bytes, stream and datagrams together, that it can send without building up a queue. On a live
     /// connection that is left alone, this must rise to at least 1,024.
     pub bytes: usize,
@@ -68,7 +68,7 @@ pub trait Transport: Send {
     }
 
     /// How much the connection can take. Asked at most once in a flush, before anything is sent on that connection.
-    fn room(&mut self, connection: ConnectionId) -> Room;
+    fn send_capacity(&mut self, connection: ConnectionId) -> SendCapacity;
 
     /// The connection's smoothed round trip.
     fn round_trip(&self, connection: ConnectionId) -> Duration;
@@ -84,7 +84,7 @@ pub trait Transport: Send {
         None
     }
 
-    /// Appends to the connection's stream. All of it is taken, even beyond the [`Room`].
+    /// Appends to the connection's stream. All of it is taken, even beyond the [`SendCapacity`].
     fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]);
 
     /// Sends a datagram, or loses it.

@@ -3,7 +3,7 @@
 use crate::world::{World, WorldClient, WorldServer};
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
-use lync::{ConnectionId, Incoming, Room, Transport};
+use lync::{ConnectionId, Incoming, SendCapacity, Transport};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -55,8 +55,8 @@ impl Transport for Tap {
         self.wire().transport.now()
     }
 
-    fn room(&mut self, connection: ConnectionId) -> Room {
-        self.wire().transport.room(connection)
+    fn send_capacity(&mut self, connection: ConnectionId) -> SendCapacity {
+        self.wire().transport.send_capacity(connection)
     }
 
     fn round_trip(&self, connection: ConnectionId) -> Duration {

@@ -13,6 +13,7 @@ mod codecs_rotations;
 mod codecs_wire;
 mod connections;
 mod counters;
+mod debug;
 mod extremes;
 mod faults;
 mod faults_input;

@@ -1,6 +1,6 @@
 //! A transport that shows a test all the bytes that pass through it.
 
-use lync::{ConnectionId, Incoming, Room, Transport};
+use lync::{ConnectionId, Incoming, SendCapacity, Transport};
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,8 +24,8 @@ impl<T: Transport, F: FnMut(Direction, &Incoming) + Send> Transport for Tap<T, F
         self.0.now()
     }
 
-    fn room(&mut self, connection: ConnectionId) -> Room {
-        self.0.room(connection)
+    fn send_capacity(&mut self, connection: ConnectionId) -> SendCapacity {
+        self.0.send_capacity(connection)
     }
 
     fn round_trip(&self, connection: ConnectionId) -> Duration {

@@ -3,7 +3,7 @@
 use crate::world::*;
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
-use lync::{Client, ConnectionId, Incoming, Room, Transport};
+use lync::{Client, ConnectionId, Incoming, SendCapacity, Transport};
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
@@ -29,8 +29,8 @@ impl Transport for OldServer {
         None
     }
 
-    fn room(&mut self, _: ConnectionId) -> Room {
-        Room { bytes: 1024, datagram: 1024 }
+    fn send_capacity(&mut self, _: ConnectionId) -> SendCapacity {
+        SendCapacity { bytes: 1024, datagram: 1024 }
     }
 
     fn round_trip(&self, _: ConnectionId) -> Duration {

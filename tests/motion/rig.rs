@@ -3,7 +3,7 @@
 use lync::motion::FixedStep;
 use lync::prelude::*;
 use lync::sim::{Conditioned, Link};
-use lync::{ConnectionId, Incoming, Room, Stopwatch, Transport};
+use lync::{ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -20,8 +20,8 @@ impl Transport for Watch {
         let (watch, started) = (self.clone(), self.now()?);
         Some(Box::new(move || *watch.0.lock().unwrap() - started))
     }
-    fn room(&mut self, _: ConnectionId) -> Room {
-        Room { bytes: 0, datagram: 0 }
+    fn send_capacity(&mut self, _: ConnectionId) -> SendCapacity {
+        SendCapacity { bytes: 0, datagram: 0 }
     }
     fn round_trip(&self, _: ConnectionId) -> Duration {
         Duration::ZERO

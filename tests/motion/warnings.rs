@@ -1,6 +1,6 @@
 //! The log tells of mistakes that no call can return an error for, and does not go on about them.
 
-use crate::game::{Cloud, Sky, play, playing, running, steady};
+use crate::game::{Cloud, Sky, SkyClient, SkyServer, play, playing, running, steady};
 use crate::listener::Listener;
 use lync::objects::{Areas, Objects, Owned, Verdict};
 use lync::prelude::*;
@@ -94,4 +94,53 @@ fn a_referee_that_is_called_only_at_the_start_is_told_of_once() {
 fn an_owned_set_is_told_of_a_missing_audience_too() {
     let lines = yard(|server| server.hands.add(1, Hand { cards: 5 }).unwrap(), |_| ());
     assert!(matches!(&lines[..], [line] if line.contains("`audience") && line.contains("Hand")), "{lines:?}");
+}
+
+/// The warnings from ten seconds of a game whose server and client make these calls in each tick.
+fn warnings_of_loop(server: fn(&mut SkyServer), client: fn(&mut SkyClient)) -> Vec<String> {
+    warnings_of(|| {
+        let mut sim = Sim::<Sky>::new(1, Config::default());
+        let id = sim.connect(steady(20));
+        for _ in 0..10 * sim.server().config().tick_hz {
+            sim.wait(1);
+            server(sim.server());
+            client(sim.client(id));
+        }
+    })
+}
+
+fn tick_server(server: &mut SkyServer) {
+    server.receive();
+    server.flush();
+}
+
+fn tick_client(client: &mut SkyClient) {
+    client.receive();
+    client.flush();
+}
+
+#[test]
+fn a_loop_that_forgets_receive_or_flush_is_told_once_which_call_is_missing() {
+    let no_flush = "sends nothing: call `flush()` at the end of each tick ";
+    let no_receive = "takes nothing in: call `receive()` at the start of each tick ";
+    assert_eq!(warnings_of_loop(SkyServer::receive, tick_client), [format!("the server {no_flush}")]);
+    assert_eq!(warnings_of_loop(SkyServer::flush, tick_client), [format!("the server {no_receive}")]);
+    assert_eq!(warnings_of_loop(tick_server, SkyClient::receive), [format!("the client {no_flush}")]);
+    assert_eq!(warnings_of_loop(tick_server, SkyClient::flush), [format!("the client {no_receive}")]);
+    assert_eq!(warnings_of_loop(tick_server, tick_client), [""; 0]);
+}
+
+#[test]
+fn a_loop_that_stalls_or_polls_between_ticks_is_not_told_of_a_missing_call() {
+    let lines = warnings_of(|| {
+        let mut sim = Sim::<Sky>::new(1, Config::default());
+        let id = sim.connect(steady(20));
+        sim.wait(600);
+        for _ in 0..1000 {
+            sim.server().receive();
+            sim.client(id).receive();
+        }
+        sim.step();
+    });
+    assert_eq!(lines, [""; 0]);
 }

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use bench_driver::{Lane, Mailbox, Port, Scenario, Seat, TICK};
-use lync::{ConnectionId, Incoming, Room, Transport};
+use lync::{ConnectionId, Incoming, SendCapacity, Transport};
 
 /// No cap on bandwidth, as for the peers, and the datagram that a new QUIC connection has.
-const ROOM: Room = Room { bytes: 1 << 24, datagram: 1162 };
+const CAPACITY: SendCapacity = SendCapacity { bytes: 1 << 24, datagram: 1162 };
 
 /// Lync owns its transport, so the driver's port is lent to it for each tick.
 #[derive(Clone, Default)]
@@ -74,8 +74,8 @@ impl Transport for MemoryTransport {
         None
     }
 
-    fn room(&mut self, _: ConnectionId) -> Room {
-        ROOM
+    fn send_capacity(&mut self, _: ConnectionId) -> SendCapacity {
+        CAPACITY
     }
 
     fn round_trip(&self, connection: ConnectionId) -> Duration {

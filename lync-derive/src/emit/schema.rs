@@ -79,7 +79,7 @@ fn side(item: &Item, side: &str, make: TokenStream) -> TokenStream {
     });
     quote! {
         #[doc = #doc]
-        #[allow(dead_code, non_snake_case, private_interfaces, missing_debug_implementations, clippy::all, clippy::pedantic)]
+        #[allow(dead_code, non_snake_case, private_interfaces, clippy::all, clippy::pedantic)]
         #vis struct #name #parameters #bounds {
             #(#docs pub #member: #entries::#core,)*
             #hidden: #lync::#core,
@@ -96,6 +96,13 @@ fn side(item: &Item, side: &str, make: TokenStream) -> TokenStream {
         impl #parameters ::core::ops::DerefMut for #name #arguments #bounds {
             #[inline]
             fn deref_mut(&mut self) -> &mut #lync::#core { &mut self.#hidden }
+        }
+
+        #[automatically_derived]
+        impl #parameters ::core::fmt::Debug for #name #arguments #bounds {
+            fn fmt(&self, __f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                __f.debug_tuple(::core::stringify!(#name)).field(&self.#hidden).finish()
+            }
         }
 
         #[automatically_derived]

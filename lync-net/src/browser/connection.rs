@@ -8,7 +8,7 @@ use super::{
 };
 use crate::policy::{BACKLOG_FULL, LINGER, MAX_BACKLOG, STREAM_WINDOW};
 use js_sys::Uint8Array;
-use lync_runtime::{Closure, Incoming, Room};
+use lync_runtime::{Closure, Incoming, SendCapacity};
 use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
@@ -154,10 +154,12 @@ impl WebConnection {
         all.chain(closure.map(Incoming::Closed)).for_each(handle);
     }
 
-    pub(crate) fn room(&self) -> Room {
+    pub(crate) fn send_capacity(&self) -> SendCapacity {
         match &*self.writers.borrow() {
-            Some(writers) => Room { bytes: WINDOW.saturating_sub(self.backlog.get()), datagram: writers.max_datagram },
-            None => Room { bytes: 0, datagram: 0 },
+            Some(writers) => {
+                SendCapacity { bytes: WINDOW.saturating_sub(self.backlog.get()), datagram: writers.max_datagram }
+            }
+            None => SendCapacity { bytes: 0, datagram: 0 },
         }
     }
 

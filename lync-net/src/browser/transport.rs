@@ -2,7 +2,7 @@
 
 use super::{connection::WebConnection, dial::dial, js};
 use crate::{ConnectOptions, NetError};
-use lync_runtime::{ConnectionId, Incoming, Room, Transport};
+use lync_runtime::{ConnectionId, Incoming, SendCapacity, Transport};
 use send_wrapper::SendWrapper;
 use std::{rc::Rc, time::Duration};
 
@@ -35,8 +35,8 @@ impl Transport for WebTransport {
         Some(js::now())
     }
 
-    fn room(&mut self, _: ConnectionId) -> Room {
-        self.connection.room()
+    fn send_capacity(&mut self, _: ConnectionId) -> SendCapacity {
+        self.connection.send_capacity()
     }
 
     fn round_trip(&self, _: ConnectionId) -> Duration {

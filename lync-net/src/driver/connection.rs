@@ -12,7 +12,7 @@ use crate::{
     policy::{self, INITIAL_ROUND_TRIP},
 };
 use bytes::Bytes;
-use lync_runtime::{Closure, Incoming, Room};
+use lync_runtime::{Closure, Incoming, SendCapacity};
 use quinn_proto::{Connection, ConnectionEvent, ConnectionHandle, Endpoint, Event, VarInt};
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,7 @@ const URGENCY: Duration = Duration::from_millis(100);
 /// What the game may ask about an open connection.
 #[derive(Clone, Copy)]
 pub(crate) struct Status {
-    pub(crate) room: Room,
+    pub(crate) capacity: SendCapacity,
     pub(crate) round_trip: Duration,
     pub(crate) address: std::net::SocketAddr,
 }
@@ -209,9 +209,9 @@ impl QuicConnection {
             (_, Some(closure)) => closure,
             (Err(StreamError(cause)), None) => Closure::Failed(cause.to_owned()),
             (Ok(Flow::Open), None) => {
-                let room =
-                    Room { bytes: self.send_queue.room(&self.quic), datagram: framing.max_datagram(&mut self.quic) };
-                return Some(Status { room, round_trip: self.quic.rtt(), address: self.quic.remote_address() });
+                let bytes = self.send_queue.room(&self.quic);
+                let capacity = SendCapacity { bytes, datagram: framing.max_datagram(&mut self.quic) };
+                return Some(Status { capacity, round_trip: self.quic.rtt(), address: self.quic.remote_address() });
             }
         };
         self.abandon(now);

@@ -126,8 +126,8 @@ impl Driver {
         let (id, workers) = (connection.0 as usize, self.batches.len());
         let Some(entry @ Some(_)) = self.statuses.get_mut(id) else { return };
         match (command, &mut *entry) {
-            (Command::Stream | Command::Datagram, Some(Status { room, .. })) => {
-                room.bytes = room.bytes.saturating_sub(bytes.len());
+            (Command::Stream | Command::Datagram, Some(Status { capacity, .. })) => {
+                capacity.bytes = capacity.bytes.saturating_sub(bytes.len());
             }
             _ => *entry = None,
         }

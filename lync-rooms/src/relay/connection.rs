@@ -5,7 +5,7 @@ use bytes::Bytes;
 use iroh::TransportAddr;
 use iroh::endpoint::{Connection, ConnectionError, ReadError, RecvStream};
 use lync_net::policy::{self, BACKLOG_FULL, LINGER, MAX_BACKLOG};
-use lync_runtime::{Closure, Incoming, Room};
+use lync_runtime::{Closure, Incoming, SendCapacity};
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
@@ -124,7 +124,7 @@ impl RelayConnection {
         Some(binding)
     }
 
-    pub fn room(&mut self) -> Room {
+    pub fn send_capacity(&mut self) -> SendCapacity {
         if self.unsent.0 > 0 {
             let sent = self.connection.stats().udp_tx.bytes;
             let since = sent.saturating_sub(self.unsent.1);
@@ -135,7 +135,10 @@ impl RelayConnection {
         // Datagrams pass the stream inside QUIC, so a stream that is behind leaves them a quarter.
         let stream = self.unsent.0.max(self.backlog.load(Relaxed));
         let bytes = offer.saturating_sub(stream).max(if stream < 4 * WINDOW { offer / 4 } else { 0 });
-        Room { bytes: bytes.saturating_sub(datagrams), datagram: self.connection.max_datagram_size().unwrap_or(0) }
+        SendCapacity {
+            bytes: bytes.saturating_sub(datagrams),
+            datagram: self.connection.max_datagram_size().unwrap_or(0),
+        }
     }
 
     pub fn send_stream(&mut self, bytes: &[u8]) {

@@ -4,7 +4,7 @@ use super::connection::RelayConnection;
 use super::endpoint::RelayEndpoint;
 use iroh::endpoint::Connection;
 use lync_net::policy::LINGER;
-use lync_runtime::{Closure, ConnectionId, Incoming, Room, Transport};
+use lync_runtime::{Closure, ConnectionId, Incoming, SendCapacity, Transport};
 use slab::Slab;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -71,8 +71,8 @@ impl Transport for RelayTransport {
         Some(self.started.elapsed())
     }
 
-    fn room(&mut self, id: ConnectionId) -> Room {
-        self.connection_mut(id).map_or(Room { bytes: 0, datagram: 0 }, RelayConnection::room)
+    fn send_capacity(&mut self, id: ConnectionId) -> SendCapacity {
+        self.connection_mut(id).map_or(SendCapacity { bytes: 0, datagram: 0 }, RelayConnection::send_capacity)
     }
 
     fn round_trip(&self, id: ConnectionId) -> Duration {

@@ -1,24 +1,25 @@
 //! The server's datagrams, which can overtake the stream.
 //!
-//! A datagram is applied at once to every record that the client holds. If it also names records whose adds may
-//! still be on the stream, it is parked, and applied again when more of the stream has come. The server can thus
-//! count on every acknowledged value, and a late add stalls no other record.
+//! A datagram is applied at once to every record that the client holds. If it also names records whose adds may still
+//! be on the stream, it is kept as *early*, and is applied again when more of the stream has come. So the server can
+//! count on every value that was acknowledged, and a late add stalls no other record.
 
-use super::whole::Wholeness;
+use super::whole_ticks::WholeTickTracker;
 use crate::parts::Section;
-use crate::wire::{Body, Peer, ReadNumbers, next_section, take_message};
+use crate::wire::{BodyHeader, Peer, ReadNumbers, next_section, take_message};
 use crate::{ClientParts, Reason, Received, Tick};
 use lync_codec::{BitReader, Source};
 use std::collections::VecDeque;
 use std::time::Duration;
 
-/// Past this many parked datagrams, those that might need parking are applied but count as lost.
-const MAX_PARKED: usize = 512;
+/// With this many early datagrams kept, another that is ahead of the stream is applied but not acknowledged. The server
+/// then counts it as lost, and sends its values again.
+const MAX_EARLY: usize = 512;
 const MAX_CLAIMS: usize = 16;
 
 /// A datagram that is to be applied again.
-struct Parked {
-    body: Body,
+struct EarlyDatagram {
+    body: BodyHeader,
     bytes: Box<[u8]>,
     /// Where its sections start, in bits.
     start: usize,
@@ -26,22 +27,22 @@ struct Parked {
 
 /// The server's word that the client has everything through `body.tick`, if it has the datagrams from `first` to
 /// that one, and the state frame of the tick `state`.
-struct Claim {
-    body: Body,
+struct CompletionClaim {
+    body: BodyHeader,
     first: u64,
     state: Tick,
 }
 
 #[derive(Default)]
 pub(super) struct Datagrams {
-    /// In the order of arrival, in which each value's low bits are sure to be enough.
-    parked: VecDeque<Parked>,
-    /// The last state frame that the parked datagrams were tried against.
+    /// In the order of arrival. Applied in that order, each value's low bits are enough to recover it.
+    early: VecDeque<EarlyDatagram>,
+    /// The last state frame that the early datagrams were tried against.
     tried: Tick,
-    claims: VecDeque<Claim>,
+    claims: VecDeque<CompletionClaim>,
     /// The latest datagram that made a claim.
-    ended: Option<Body>,
-    pub wholeness: Wholeness,
+    last_complete: Option<BodyHeader>,
+    pub whole_ticks: WholeTickTracker,
 }
 
 impl Datagrams {
@@ -55,55 +56,60 @@ impl Datagrams {
     ) -> Result<Tick, Reason> {
         let mut input = BitReader::new(bytes);
         let Some(body) = peer.read_header(&mut input, now)? else { return Ok(Tick::ZERO) };
-        self.settle(peer, parts)?;
+        self.catch_up_with_stream(peer, parts)?;
         let (start, ahead) = (8 * bytes.len() - input.remaining(), is_ahead(body, peer));
-        let accepted = !ahead || self.parked.len() < MAX_PARKED;
-        let whole = self.read_sections(&mut input, body, accepted, parts)?;
+        let accepted = !ahead || self.early.len() < MAX_EARLY;
+        let all_applied = self.read_sections(&mut input, body, accepted, parts)?;
         if accepted {
             peer.accept(body);
-            self.wholeness.note(body, self.ended, peer);
-            if ahead && !whole {
-                self.parked.push_back(Parked { body, bytes: bytes.into(), start });
+            self.whole_ticks.note(body, self.last_complete, peer);
+            if ahead && !all_applied {
+                self.early.push_back(EarlyDatagram { body, bytes: bytes.into(), start });
             }
         }
         Ok(body.tick)
     }
 
-    /// Applies what the stream has caught up with.
-    pub fn settle(&mut self, peer: &Peer, parts: &mut ClientParts) -> Result<(), Reason> {
+    /// Applies the early datagrams again if a state frame has arrived, and acts on the claims whose conditions are now
+    /// met.
+    pub fn catch_up_with_stream(&mut self, peer: &Peer, parts: &mut ClientParts) -> Result<(), Reason> {
         if std::mem::replace(&mut self.tried, peer.state_applied) != peer.state_applied {
-            for parked in std::mem::take(&mut self.parked) {
-                let mut input = BitReader::new(&parked.bytes);
-                input.skip(parked.start)?;
-                if !self.read_sections(&mut input, parked.body, false, parts)? && is_ahead(parked.body, peer) {
-                    self.parked.push_back(parked);
+            for early in std::mem::take(&mut self.early) {
+                let mut input = BitReader::new(&early.bytes);
+                input.skip(early.start)?;
+                if !self.read_sections(&mut input, early.body, false, parts)? && is_ahead(early.body, peer) {
+                    self.early.push_back(early);
                 }
             }
         }
-        let holds =
-            |claim: &Claim| claim.state <= peer.state_applied && peer.arrivals.has_all(claim.first, claim.body.number);
+        let holds = |claim: &CompletionClaim| {
+            claim.state <= peer.state_applied && peer.received.has_all(claim.first, claim.body.number)
+        };
         if let Some(last) = self.claims.iter().rposition(holds) {
             let tick = self.claims[last].body.tick;
-            parts.sets.iter_mut().for_each(|(mirror, replica)| mirror.complete_through(&mut **replica, tick));
+            for (mirror, replica) in &mut parts.sets {
+                mirror.complete_through(&mut **replica, tick);
+            }
             self.claims.drain(..=last);
         }
         Ok(())
     }
 
-    /// Returns whether every value found its record. Only when `first_time` does anything but set state count.
+    /// Returns whether every value found its record. Messages and claims are taken only if `first_time`, so that
+    /// reading a datagram again does not repeat them.
     fn read_sections(
         &mut self,
         input: &mut BitReader,
-        body: Body,
+        body: BodyHeader,
         first_time: bool,
         parts: &mut ClientParts,
     ) -> Result<bool, Reason> {
-        let mut whole = true;
+        let mut all_applied = true;
         while let Some(section) = next_section(input, parts.sections())? {
             match section {
                 Section::Set(set) => {
                     let (mirror, replica) = &mut parts.sets[usize::from(set)];
-                    whole &= mirror.read_chunk(input, &mut **replica, body.tick)?;
+                    all_applied &= mirror.read_chunk(input, &mut **replica, body.tick)?;
                 }
                 Section::Pipe(pipe) => {
                     let mut buffer = [0; crate::pipe::MAX_LOSSY_STAMPED];
@@ -114,9 +120,10 @@ impl Datagrams {
                 }
                 Section::Time if input.take_bool()? => {
                     let first = body.number.saturating_sub(input.take_gamma(2)?);
-                    let claim = Claim { body, first, state: body.tick - input.take_gamma(2)? };
+                    let claim = CompletionClaim { body, first, state: body.tick - input.take_gamma(2)? };
                     if first_time {
-                        self.ended = self.ended.filter(|ended| ended.tick > body.tick).or(Some(body));
+                        self.last_complete =
+                            self.last_complete.filter(|last_complete| last_complete.tick > body.tick).or(Some(body));
                         self.claims.push_back(claim);
                         self.claims.drain(..self.claims.len().saturating_sub(MAX_CLAIMS));
                     }
@@ -124,12 +131,12 @@ impl Datagrams {
                 Section::Time => {}
             }
         }
-        Ok(whole)
+        Ok(all_applied)
     }
 }
 
 /// Whether state frames from before this datagram may still be on their way. The frame of its own tick does not
 /// matter, since that carries the same values.
-fn is_ahead(body: Body, peer: &Peer) -> bool {
+fn is_ahead(body: BodyHeader, peer: &Peer) -> bool {
     body.tick > peer.state_applied + 1
 }

@@ -8,13 +8,16 @@ use std::time::Duration;
 
 impl Client {
     pub(crate) fn flush_from(&mut self, entries: &mut [&mut dyn ClientEntry]) {
-        entries.iter_mut().for_each(|entry| entry.flushing(self));
+        for entry in entries.iter_mut() {
+            entry.flushing(self);
+        }
         let mut parts = ClientParts::of(entries);
-        if let Err(reason) = self.post(&mut parts) {
+        if let Err(reason) = self.queue_messages(&mut parts) {
             self.disconnect_with(reason);
         }
         let period = Duration::from_secs(1) / self.tick_hz;
         let Some(Connection { attached, peer, open, welcome, .. }) = &mut self.connection else { return };
+        self.missing_call.flushed(period);
         if !attached.has_clock() {
             self.now += period;
         }
@@ -31,10 +34,10 @@ impl Client {
                 },
             );
             if peer.has_news() {
-                let room = transport.room(connection);
+                let capacity = transport.send_capacity(connection);
                 self.buffers.sections = parts.sections();
-                let mut out = Packer::new(peer, transport, &mut self.buffers, room, self.tick, self.now);
-                out.lossy_messages(|message| give_up(message, &mut parts));
+                let mut out = Packer::new(peer, transport, &mut self.buffers, capacity, self.tick, self.now);
+                out.lossy_messages(|message| drop_unsent(message, &mut parts));
                 out.reliable_messages(Tick::NEVER);
                 out.finish();
             }
@@ -45,15 +48,16 @@ impl Client {
     }
 
     /// Moves the pipes' messages to the connection's queue.
-    fn post(&mut self, parts: &mut ClientParts) -> Result<(), Reason> {
+    fn queue_messages(&mut self, parts: &mut ClientParts) -> Result<(), Reason> {
         for (pipe, mailbox) in &mut parts.mailboxes {
             mailbox.flushing(parts.pipes[*pipe], self);
         }
-        // Tick zero would pass for a message that may leave before the welcome.
+        // A client that leaves before its welcome sends the messages through tick zero. Those that wait for the welcome
+        // must not be among them, so they get a later tick.
         let tick = if self.is_connected() { self.tick } else { self.tick.max(Tick(1)) };
         let mut outcome = Ok(());
         for pipe in 0..parts.pipes.len() {
-            parts.pipes[pipe].thin_out(self);
+            parts.pipes[pipe].select_newest(self);
             let mut outbox = std::mem::take(&mut parts.pipes[pipe].outbox);
             for message in outbox.drain(..) {
                 let message = Message { pipe: pipe as u16, tick, ..message };
@@ -64,7 +68,7 @@ impl Client {
                         let limits = &parts.pipes[pipe].limits;
                         outcome = outcome.and_then(|()| peer.messages.push(Message { way, ..message }, limits));
                     }
-                    _ => give_up(&message, parts),
+                    _ => drop_unsent(&message, parts),
                 }
             }
             parts.pipes[pipe].outbox = outbox;
@@ -73,7 +77,7 @@ impl Client {
     }
 }
 
-fn give_up(message: &Message, parts: &mut ClientParts) {
+fn drop_unsent(message: &Message, parts: &mut ClientParts) {
     if message.way.is_reliable() {
         tracing::warn!("a reliable message was not sent, since the client has no connection");
     } else if message.way == Way::Tracked {

@@ -3,17 +3,19 @@
 mod datagrams;
 mod flush;
 mod receive;
-mod whole;
+mod whole_ticks;
 
-pub use whole::WholeTicks;
+pub use whole_ticks::WholeTicks;
 
 use crate::attached::Attached;
 use crate::extension::ClientExtension;
+use crate::missing_call::MissingCall;
 use crate::shared::Shared;
 use crate::wire::{Buffers, Hello, Peer, Welcome};
 use crate::{Config, PlayerId, Reason, Tick, Transport};
 use datagrams::Datagrams;
 use lync_codec::{ClientId, Description};
+use std::fmt;
 use std::time::Duration;
 
 /// Something that the game should know about its connection.
@@ -80,13 +82,14 @@ pub struct Client {
     /// Why the last connection ended. Unlike `ended_by` it outlasts an `attach`, for the queries that were still open.
     last_reason: Option<Reason>,
     /// The transport that was last closed, kept so that it can go on delivering the goodbye.
-    parting: Option<Attached>,
+    closing: Option<Attached>,
     tick: Tick,
     tick_hz: u32,
     now: Duration,
     progress: Progress,
     ended_by: Option<Reason>,
     events: Vec<ClientEvent>,
+    missing_call: MissingCall,
     buffers: Buffers,
     shared: Shared,
     /// Taken out while it runs.
@@ -103,13 +106,14 @@ impl Client {
             connection: None,
             attachment: Attachment::default(),
             last_reason: None,
-            parting: None,
+            closing: None,
             tick: Tick::ZERO,
             tick_hz: Config::default().tick_hz,
             now: Duration::ZERO,
             progress: Progress::default(),
             ended_by: None,
             events: Vec::new(),
+            missing_call: MissingCall::new("client"),
             buffers: Buffers::default(),
             shared: Shared::default(),
             extension: None,
@@ -150,7 +154,7 @@ impl Client {
         if open {
             peer.close(&mut *attached.transport, if welcome.is_some() { Tick::NEVER } else { Tick::ZERO }, &reason);
             attached.transport.flush();
-            self.parting = Some(attached);
+            self.closing = Some(attached);
         }
         tracing::info!(%reason, "disconnected");
         self.last_reason = Some(reason.clone());
@@ -234,7 +238,7 @@ impl Client {
 
     /// The recent flushes that arrived whole.
     pub fn whole_ticks(&self) -> WholeTicks {
-        self.connection.as_ref().map(|connection| connection.datagrams.wholeness.ticks).unwrap_or_default()
+        self.connection.as_ref().map(|connection| connection.datagrams.whole_ticks.ticks).unwrap_or_default()
     }
 
     /// All the bytes that the present connection has handed to its transport.
@@ -262,6 +266,17 @@ impl Client {
 
     fn welcome(&self) -> Option<&Welcome> {
         self.connection.as_ref()?.welcome.as_ref()
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("id", &self.id())
+            .field("tick", &self.tick)
+            .field("synced", &self.is_synced())
+            .field("ended_by", &self.ended_by)
+            .finish_non_exhaustive()
     }
 }
 

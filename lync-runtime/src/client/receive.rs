@@ -9,7 +9,9 @@ use lync_codec::BitReader;
 impl Client {
     pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ClientEntry]) {
         if let Some(mut connection) = self.connection.take() {
-            self.now += connection.attached.elapsed().unwrap_or_default();
+            let elapsed = connection.attached.elapsed();
+            self.now += elapsed.unwrap_or_default();
+            self.missing_call.received(elapsed);
             let (mut parts, mut transport) = (ClientParts::of(entries), connection.attached.lend());
             let mut outcome = Ok(());
             transport.receive(&mut |id, incoming| {
@@ -18,8 +20,9 @@ impl Client {
                     outcome = self.handle(&mut connection, id, incoming, &mut parts);
                 }
             });
-            // Even after a goodbye, since the server counts on every value that was acknowledged.
-            let outcome = outcome.and(connection.datagrams.settle(&connection.peer, &mut parts));
+            // Early datagrams are applied even after a goodbye, since the server counts on every value that was
+            // acknowledged.
+            let outcome = outcome.and(connection.datagrams.catch_up_with_stream(&connection.peer, &mut parts));
             connection.attached.transport = transport;
             self.connection = Some(connection);
             if let Err(reason) = outcome {
@@ -31,7 +34,9 @@ impl Client {
             mailbox.received(parts.pipes[*pipe], self);
         }
         drop(parts);
-        entries.iter_mut().for_each(|entry| entry.received(self));
+        for entry in entries.iter_mut() {
+            entry.received(self);
+        }
     }
 
     fn handle(
@@ -55,7 +60,7 @@ impl Client {
                 peer.reader.feed(bytes);
                 self.read_frames(connection, parts)?;
             }
-            // One that overtakes the welcome counts as lost.
+            // A datagram that overtakes the welcome is ignored, so the server counts it as lost.
             Incoming::Datagram(bytes) => {
                 peer.bytes_received += bytes.len() as u64;
                 if connection.welcome.is_some() {
@@ -90,7 +95,7 @@ impl Client {
                 }
                 (Some(Frame::Control(bytes)), welcomed) => match (Control::from_bytes(bytes)?, welcomed) {
                     (Control::Goodbye(reason), _) => return Err(reason.shortened()),
-                    (Control::Welcome(welcome), false) => self.enter(connection, welcome, parts)?,
+                    (Control::Welcome(welcome), false) => self.accept_welcome(connection, welcome, parts)?,
                     (Control::CatchUp(total), true) => self.progress = Progress { received: 0, total, synced: false },
                     (Control::Synced, true) => self.finish_catch_up(parts),
                     _ => return Err(unexpected()),
@@ -100,7 +105,12 @@ impl Client {
         }
     }
 
-    fn enter(&mut self, connection: &mut Connection, welcome: Welcome, parts: &mut ClientParts) -> Result<(), Reason> {
+    fn accept_welcome(
+        &mut self,
+        connection: &mut Connection,
+        welcome: Welcome,
+        parts: &mut ClientParts,
+    ) -> Result<(), Reason> {
         let Welcome { client, player, tick, tick_hz, limits } = welcome;
         let config = Config { tick_hz, limits, ..Config::default() };
         config.check().map_err(|error| Reason::Protocol(error.to_string()))?;
@@ -110,8 +120,12 @@ impl Client {
         (self.tick, self.tick_hz) = (tick, tick_hz);
         connection.peer.start(tick);
         connection.welcome = Some(welcome);
-        parts.sets.iter_mut().for_each(|(mirror, replica)| mirror.restart(&mut **replica, tick_hz));
-        parts.pipes.iter_mut().for_each(|pipe| pipe.limits = limits);
+        for (mirror, replica) in &mut parts.sets {
+            mirror.restart(&mut **replica, tick_hz);
+        }
+        for pipe in &mut parts.pipes {
+            pipe.limits = limits;
+        }
         tracing::info!(%client, "connected");
         self.events.push(ClientEvent::Connected { client, player });
         Ok(())
@@ -132,9 +146,11 @@ impl Client {
     }
 
     fn finish_catch_up(&mut self, parts: &mut ClientParts) {
-        parts.sets.iter_mut().for_each(|(mirror, replica)| mirror.sweep(&mut **replica, self.tick));
+        for (mirror, replica) in &mut parts.sets {
+            mirror.sweep(&mut **replica, self.tick);
+        }
         self.progress = Progress { received: self.progress.total, synced: true, ..self.progress };
-        // Catch-ups that nobody reads of in between are one, so unread events stay few.
+        // Consecutive `Synced` events are merged, so that they cannot pile up in a game that never reads its events.
         if self.events.last() != Some(&ClientEvent::Synced) {
             self.events.push(ClientEvent::Synced);
         }

@@ -45,7 +45,8 @@ pub(super) fn read_reply(input: &mut BitReader) -> Result<(QueryId, bool), Decod
 ///
 /// Dropping it ends the query with [`QueryError::Unanswered`](super::QueryError::Unanswered).
 pub struct Responder<R> {
-    /// Dangles once the query has been answered.
+    /// Where the reply goes. It is emptied once the query has been answered, so that dropping this sends no second
+    /// reply.
     replies: Weak<Mutex<Encoded>>,
     origin: Origin,
     id: QueryId,
@@ -87,7 +88,8 @@ impl<R> Responder<R> {
 impl<R> Drop for Responder<R> {
     fn drop(&mut self) {
         if self.replies.strong_count() > 0 {
-            // With no bytes, which no reply can be, the query is still counted as closed.
+            // If even this is over the size limit, an empty reply is posted. That is never sent, but it makes the flush
+            // count the query as closed.
             self.post(self.encode(false, &()).unwrap_or_default());
         }
     }

@@ -1,12 +1,12 @@
 //! Queries that the server asks and one client answers.
 
 use super::answering::{Replies, Responder};
-use super::asking::{Asked, QUERY_TIMEOUT, QueryId};
+use super::asking::{OpenQueries, QUERY_TIMEOUT, QueryId};
 use super::payload::{rest, validated};
 use super::pending::{Pending, Promise, QueryError};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
-use crate::pipe::{TheServer, Unread};
+use crate::pipe::{ServerAsSender, Unread};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
 use foldhash::HashMap;
@@ -28,13 +28,19 @@ impl<Q: Codec + Send + 'static, R: Codec + Send + 'static> Entry for AskClient<Q
     }
 
     fn server(config: &Config) -> Self::Server {
-        let ledger = Ledger { next: HashMap::default(), asked: Asked::default(), closed: false };
-        ServerAsker { pipe: ServerPipe::new(config.limits), ledger, request: PhantomData }
+        let mailbox = AskerMailbox { next: HashMap::default(), asked: OpenQueries::default(), closed: false };
+        ServerAsker { pipe: ServerPipe::new(config.limits), mailbox, request: PhantomData }
     }
 
     fn client() -> Self::Client {
-        let (unread, replies, attachment) = Default::default();
-        ClientAnswerer { pipe: ClientPipe::new(), desk: Desk { unread, replies, attachment } }
+        ClientAnswerer {
+            pipe: ClientPipe::new(),
+            mailbox: AnswererMailbox {
+                unread: Unread::default(),
+                replies: Replies::default(),
+                attachment: Attachment::default(),
+            },
+        }
     }
 }
 
@@ -52,7 +58,7 @@ pub struct ServerQuery<Q, R> {
 /// The server's half of [`AskClient`].
 pub struct ServerAsker<Q, R> {
     pipe: ServerPipe,
-    ledger: Ledger<R>,
+    mailbox: AskerMailbox<R>,
     request: PhantomData<fn(Q)>,
 }
 
@@ -68,7 +74,7 @@ impl<Q: Codec, R> ServerAsker<Q, R> {
 
     /// As [`ask`](Self::ask), with a timeout of your own.
     pub fn ask_within(&mut self, client: ClientId, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
-        let Ledger { next, asked, closed } = &mut self.ledger;
+        let AskerMailbox { next, asked, closed } = &mut self.mailbox;
         if *closed {
             // The promise is dropped, which ends the query.
             return Ok(Promise::new().1);
@@ -80,18 +86,18 @@ impl<Q: Codec, R> ServerAsker<Q, R> {
 
 impl<Q: 'static, R: Codec + Send + 'static> ServerEntry for ServerAsker<Q, R> {
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
-        parts.add_mailbox(&mut self.pipe, &mut self.ledger);
+        parts.add_mailbox(&mut self.pipe, &mut self.mailbox);
     }
 }
 
-struct Ledger<R> {
+struct AskerMailbox<R> {
     next: HashMap<ClientId, QueryId>,
-    asked: Asked<ClientId, R>,
+    asked: OpenQueries<ClientId, R>,
     /// Whether the server has shut down, so that no flush is left to end a query.
     closed: bool,
 }
 
-impl<R: Codec> ServerMailbox for Ledger<R> {
+impl<R: Codec> ServerMailbox for AskerMailbox<R> {
     fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         self.asked.start_clocks(server.now());
         for (client, reply) in pipe.messages() {
@@ -110,54 +116,54 @@ impl<R: Codec> ServerMailbox for Ledger<R> {
     }
 
     fn shut_down(&mut self) {
-        (self.closed, self.asked) = (true, Asked::default());
+        (self.closed, self.asked) = (true, OpenQueries::default());
     }
 }
 
 /// The client's half of [`AskClient`].
 pub struct ClientAnswerer<Q, R> {
     pipe: ClientPipe,
-    desk: Desk<Q, R>,
+    mailbox: AnswererMailbox<Q, R>,
 }
 
 impl<Q, R> ClientAnswerer<Q, R> {
     /// Takes all the queries that have arrived, oldest first. The iterator does not borrow the client.
     pub fn queries(&mut self) -> impl Iterator<Item = ServerQuery<Q, R>> + use<Q, R> {
-        self.desk.unread.take()
+        self.mailbox.unread.take()
     }
 
     /// Takes the oldest query, and leaves the others.
     pub fn next_query(&mut self) -> Option<ServerQuery<Q, R>> {
-        self.desk.unread.pop()
+        self.mailbox.unread.pop()
     }
 }
 
 impl<Q: Codec + Send + 'static, R: 'static> ClientEntry for ClientAnswerer<Q, R> {
     fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
-        parts.add_mailbox(&mut self.pipe, &mut self.desk);
+        parts.add_mailbox(&mut self.pipe, &mut self.mailbox);
     }
 }
 
-struct Desk<Q, R> {
-    unread: Unread<TheServer, ServerQuery<Q, R>>,
+struct AnswererMailbox<Q, R> {
+    unread: Unread<ServerAsSender, ServerQuery<Q, R>>,
     replies: Replies,
     /// The connection that the unread queries came on.
     attachment: Attachment,
 }
 
-impl<Q: Codec, R> Desk<Q, R> {
+impl<Q: Codec, R> AnswererMailbox<Q, R> {
     fn read(&mut self, pipe: &mut ClientPipe) -> Result<(), Reason> {
         let limits = pipe.limits;
         for Received { tick, bytes, .. } in pipe.messages() {
             let (responder, input) = self.replies.open(self.attachment.0, bytes, limits.message_bytes)?;
             let query = ServerQuery { tick, request: rest(input)?, responder };
-            self.unread.push(TheServer { reliable: true }, bytes.len(), query, &limits)?;
+            self.unread.push(ServerAsSender { reliable: true }, bytes.len(), query, &limits)?;
         }
         Ok(())
     }
 }
 
-impl<Q: Codec, R> ClientMailbox for Desk<Q, R> {
+impl<Q: Codec, R> ClientMailbox for AnswererMailbox<Q, R> {
     fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
         if std::mem::replace(&mut self.attachment, client.attachment()) != client.attachment() {
             self.unread = Unread::default();
@@ -168,7 +174,8 @@ impl<Q: Codec, R> ClientMailbox for Desk<Q, R> {
     }
 
     fn flushing(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
-        // A new connection numbers its queries afresh, so it would take an old reply for its own.
+        // A reply to a query from an earlier connection is dropped. A new connection numbers its queries afresh, so the
+        // server would match the reply to the wrong one.
         for (origin, bytes) in self.replies.take() {
             if origin == client.attachment().0 && client.is_connected() && !bytes.is_empty() {
                 pipe.send(Way::Reliable, &bytes).expect("its responder checked the size");

@@ -1,8 +1,8 @@
 //! Queries that a client asks and the server answers.
 
 use super::answering::{Replies, Responder};
-use super::asking::{Asked, QUERY_TIMEOUT, QueryId};
-use super::payload::{Fault, rest, validated};
+use super::asking::{OpenQueries, QUERY_TIMEOUT, QueryId};
+use super::payload::{BadMessage, rest, validated};
 use super::pending::{Pending, QueryError};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
@@ -27,12 +27,17 @@ impl<Q: Codec + Send + 'static, R: Codec + Send + 'static> Entry for AskServer<Q
     }
 
     fn server(config: &Config) -> Self::Server {
-        let desk = Desk { unread: Unread::default(), replies: Replies::default() };
-        ServerAnswerer { pipe: ServerPipe::new(config.limits), desk }
+        let mailbox = AnswererMailbox { unread: Unread::default(), replies: Replies::default() };
+        ServerAnswerer { pipe: ServerPipe::new(config.limits), mailbox }
     }
 
     fn client() -> Self::Client {
-        ClientAsker { pipe: ClientPipe::new(), next: QueryId::default(), asked: Asked::default(), request: PhantomData }
+        ClientAsker {
+            pipe: ClientPipe::new(),
+            next: QueryId::default(),
+            asked: OpenQueries::default(),
+            request: PhantomData,
+        }
     }
 }
 
@@ -53,7 +58,7 @@ pub struct ClientQuery<Q, R> {
 pub struct ClientAsker<Q, R> {
     pipe: ClientPipe,
     next: QueryId,
-    asked: Asked<Attachment, R>,
+    asked: OpenQueries<Attachment, R>,
     request: PhantomData<fn(Q)>,
 }
 
@@ -69,7 +74,7 @@ impl<Q: Codec, R> ClientAsker<Q, R> {
     /// As [`ask`](Self::ask), with a timeout of your own.
     pub fn ask_within(&mut self, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
         let send = |bytes: &[u8]| self.pipe.send(Way::Reliable, bytes).map(drop);
-        // The flush puts in the connection that there is then.
+        // This attachment is a placeholder. The flush replaces it with the one that the request is sent on.
         self.asked.ask((Attachment::default(), &mut self.next), request, timeout, send)
     }
 }
@@ -80,7 +85,7 @@ impl<Q: 'static, R: Codec + Send + 'static> ClientEntry for ClientAsker<Q, R> {
     }
 }
 
-/// What ends the queries that went out on this attachment, if anything does.
+/// The error that ends the queries that were sent on this attachment, or `None` while its connection lasts.
 fn end_of(attachment: Attachment, client: &Client) -> Option<QueryError> {
     match client.last_reason() {
         _ if attachment != client.attachment() => Some(QueryError::ShutDown),
@@ -90,7 +95,7 @@ fn end_of(attachment: Attachment, client: &Client) -> Option<QueryError> {
     }
 }
 
-impl<R: Codec> ClientMailbox for Asked<Attachment, R> {
+impl<R: Codec> ClientMailbox for OpenQueries<Attachment, R> {
     fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
         self.start_clocks(client.now());
         if let Err(error) = pipe.messages().try_for_each(|reply| self.reply(client.attachment(), reply.bytes, rest)) {
@@ -107,35 +112,40 @@ impl<R: Codec> ClientMailbox for Asked<Attachment, R> {
 /// The server's half of [`AskServer`].
 pub struct ServerAnswerer<Q, R> {
     pipe: ServerPipe,
-    desk: Desk<Q, R>,
+    mailbox: AnswererMailbox<Q, R>,
 }
 
 impl<Q, R> ServerAnswerer<Q, R> {
     /// Takes all the queries that have arrived, oldest first. The iterator does not borrow the server.
     pub fn queries(&mut self) -> impl Iterator<Item = ClientQuery<Q, R>> + use<Q, R> {
-        self.desk.unread.take()
+        self.mailbox.unread.take()
     }
 
     /// Takes the oldest query, and leaves the others.
     pub fn next_query(&mut self) -> Option<ClientQuery<Q, R>> {
-        self.desk.unread.pop()
+        self.mailbox.unread.pop()
     }
 }
 
 impl<Q: Codec + Send + 'static, R: 'static> ServerEntry for ServerAnswerer<Q, R> {
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
-        parts.add_mailbox(&mut self.pipe, &mut self.desk);
+        parts.add_mailbox(&mut self.pipe, &mut self.mailbox);
     }
 }
 
-struct Desk<Q, R> {
+struct AnswererMailbox<Q, R> {
     unread: Unread<ClientId, ClientQuery<Q, R>>,
     replies: Replies,
 }
 
-impl<Q: Codec, R> Desk<Q, R> {
+impl<Q: Codec, R> AnswererMailbox<Q, R> {
     /// Takes in a request. Each [`Responder`] counts as an open query until its reply is flushed.
-    fn read(&mut self, client: ClientId, query: Received, server: &mut Server) -> Result<Result<(), Reason>, Fault> {
+    fn read(
+        &mut self,
+        client: ClientId,
+        query: Received,
+        server: &mut Server,
+    ) -> Result<Result<(), Reason>, BadMessage> {
         let limits = server.config().limits;
         let (responder, input) = self.replies.open(client.raw(), query.bytes, limits.message_bytes)?;
         if let Err(reason) = server.open_query(client) {
@@ -147,7 +157,7 @@ impl<Q: Codec, R> Desk<Q, R> {
     }
 }
 
-impl<Q: Codec, R> ServerMailbox for Desk<Q, R> {
+impl<Q: Codec, R> ServerMailbox for AnswererMailbox<Q, R> {
     fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         self.unread.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
         // A client that has left has no count of open queries, and nobody to take the replies.

@@ -14,7 +14,7 @@ use std::time::Duration;
 /// How long `ask` waits for a reply.
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Numbers one asker's queries to one peer, so that it tells nothing of those to others.
+/// The number of a query. Each peer has its own sequence, so a number reveals nothing of the queries to others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct QueryId(pub u64);
 
@@ -30,29 +30,34 @@ impl QueryId {
     }
 }
 
-/// A query whose time has not started, with its peer and its timeout.
+/// A query whose timeout has not started to run, with its peer and that timeout.
 type Waiting<P, R> = (P, QueryId, Promise<R>, Duration);
 
 /// The queries to peers of type `P` that have not ended.
-pub(super) struct Asked<P, R> {
+pub(super) struct OpenQueries<P, R> {
     encoder: Encoder,
     unflushed: Vec<Waiting<P, R>>,
-    /// Their time starts at the next `receive`. Until then the clock still shows the last `receive`, and a game that has
-    /// been loading since then would use their time up.
+    /// The timeouts of these start at the next `receive`. Until then the clock still shows the last `receive`, so a
+    /// game that has been loading since then would find them already expired.
     flushed: Vec<Waiting<P, R>>,
     /// Each with its deadline. A peer with none has no entry.
     open: HashMap<P, BTreeMap<QueryId, (Promise<R>, Duration)>>,
     deadlines: BTreeSet<(Duration, P, QueryId)>,
 }
 
-impl<P, R> Default for Asked<P, R> {
+impl<P, R> Default for OpenQueries<P, R> {
     fn default() -> Self {
-        let (encoder, unflushed, flushed, open, deadlines) = Default::default();
-        Self { encoder, unflushed, flushed, open, deadlines }
+        Self {
+            encoder: Encoder::default(),
+            unflushed: Vec::new(),
+            flushed: Vec::new(),
+            open: HashMap::default(),
+            deadlines: BTreeSet::new(),
+        }
     }
 }
 
-impl<P: Copy + Ord + Hash, R> Asked<P, R> {
+impl<P: Copy + Ord + Hash, R> OpenQueries<P, R> {
     /// Hands `send` the bytes of a request, under the number `next`, which then moves on.
     pub fn ask(
         &mut self,
@@ -78,7 +83,8 @@ impl<P: Copy + Ord + Hash, R> Asked<P, R> {
         }
     }
 
-    /// Ends the query that a reply is for, if it is open. `read` takes in the answer, and if it fails there is none.
+    /// Ends the query that a reply is for, if it is open. `read` decodes the answer, and if that fails the query ends
+    /// unanswered.
     pub fn reply<E: From<DecodeError>>(
         &mut self,
         peer: P,
@@ -96,7 +102,8 @@ impl<P: Copy + Ord + Hash, R> Asked<P, R> {
         checked
     }
 
-    /// Starts the time of the queries that have been flushed. It comes before their replies are read.
+    /// Starts the timeouts of the queries that have been flushed. It must be called before replies are read, since only
+    /// then do those queries count as open.
     pub fn start_clocks(&mut self, now: Duration) {
         for (peer, id, promise, timeout) in self.flushed.drain(..) {
             let deadline = now.saturating_add(timeout);

@@ -31,18 +31,18 @@ impl Encoder {
 }
 
 /// Why a message was dropped.
-pub(super) enum Fault {
+pub(super) enum BadMessage {
     Decode(DecodeError),
     Invalid(ValueError),
 }
 
-impl From<DecodeError> for Fault {
+impl From<DecodeError> for BadMessage {
     fn from(error: DecodeError) -> Self {
         Self::Decode(error)
     }
 }
 
-impl Fault {
+impl BadMessage {
     pub fn report(&self, server: &mut crate::Server, client: ClientId, entry: usize) {
         match self {
             Self::Decode(error) => server.reject(client, entry, error.path(), error.reason()),
@@ -60,14 +60,14 @@ pub(super) fn rest<T: Codec>(mut input: BitReader) -> Result<T, DecodeError> {
 
 /// The value that takes up the rest of a client's message, if it passes its `validate` functions.
 #[inline]
-pub(super) fn validated<T: Codec>(input: BitReader, sender: ClientId) -> Result<T, Fault> {
+pub(super) fn validated<T: Codec>(input: BitReader, sender: ClientId) -> Result<T, BadMessage> {
     let value: T = rest(input)?;
-    value.validate(sender).map_err(Fault::Invalid)?;
+    value.validate(sender).map_err(BadMessage::Invalid)?;
     Ok(value)
 }
 
 /// A packet whose content has not been read yet.
-pub(super) struct Opened<'a> {
+pub(super) struct UndecodedPacket<'a> {
     /// The tick at which it was sent.
     pub tick: Tick,
     pub serial: u64,
@@ -75,8 +75,8 @@ pub(super) struct Opened<'a> {
 }
 
 #[inline]
-pub(super) fn open(packet: Received<'_>, newest: bool) -> Result<Opened<'_>, DecodeError> {
+pub(super) fn open(packet: Received<'_>, newest: bool) -> Result<UndecodedPacket<'_>, DecodeError> {
     let mut content = BitReader::new(packet.bytes);
     let Stamp { age, serial } = if newest { Stamp::read(&mut content)? } else { Stamp { age: 0, serial: 0 } };
-    Ok(Opened { tick: packet.tick - age, serial, content })
+    Ok(UndecodedPacket { tick: packet.tick - age, serial, content })
 }

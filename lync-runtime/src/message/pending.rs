@@ -28,7 +28,7 @@ enum State<R> {
     Taken,
 }
 
-/// Nothing can panic while one of these is locked and half changed, so poison means nothing.
+/// Locks a mutex, poisoned or not. Nothing can panic while one of these is half changed, so its content is still valid.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -77,7 +77,7 @@ impl<R> fmt::Debug for Pending<R> {
     }
 }
 
-/// The right to end a query. It cannot be lost, since dropping it ends the query too.
+/// The half of a query that supplies its outcome. Dropping it ends the query too, so none stays open for ever.
 pub(super) struct Promise<R>(Arc<Mutex<State<R>>>);
 
 impl<R> Promise<R> {
@@ -96,7 +96,9 @@ impl<R> Promise<R> {
         let waker = waker.take();
         *state = State::Ended(outcome);
         drop(state);
-        waker.into_iter().for_each(Waker::wake);
+        if let Some(waker) = waker {
+            waker.wake();
+        }
     }
 }
 

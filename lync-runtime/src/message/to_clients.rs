@@ -1,10 +1,10 @@
 //! Packets from the server to its clients.
 
-use super::payload::{Encoder, Opened, open, rest};
+use super::payload::{Encoder, UndecodedPacket, open, rest};
 use super::travel::{Mode, Reliable, Travel};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
-use crate::pipe::{TheServer, Unread};
+use crate::pipe::{ServerAsSender, Unread};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Recipients};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick};
 use lync_codec::{Codec, Describer};
@@ -29,7 +29,7 @@ impl<T: Codec + Send + 'static, W: Travel> Entry for ToClients<T, W> {
         if let Mode::Newest(hz) = W::MODE {
             pipe.keep_newest(hz);
         }
-        ServerSender { pipe, encoder: Encoder::default(), deaf: Deaf, types: PhantomData }
+        ServerSender { pipe, encoder: Encoder::default(), mailbox: RejectAll, types: PhantomData }
     }
 
     fn client() -> Self::Client {
@@ -51,7 +51,7 @@ pub struct FromServer<T> {
 pub struct ServerSender<T, W = Reliable> {
     pipe: ServerPipe,
     encoder: Encoder,
-    deaf: Deaf,
+    mailbox: RejectAll,
     types: PhantomData<fn(T, W)>,
 }
 
@@ -68,14 +68,14 @@ impl<T: Codec, W: Travel> ServerSender<T, W> {
 
 impl<T: 'static, W: Travel> ServerEntry for ServerSender<T, W> {
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
-        parts.add_mailbox(&mut self.pipe, &mut self.deaf);
+        parts.add_mailbox(&mut self.pipe, &mut self.mailbox);
     }
 }
 
-/// Takes what a client sends the wrong way, which only a forged one can.
-struct Deaf;
+/// Rejects whatever a client sends on a pipe that is only for the server's packets. Lync's own client never does.
+struct RejectAll;
 
-impl ServerMailbox for Deaf {
+impl ServerMailbox for RejectAll {
     fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         for (client, _) in pipe.messages() {
             server.reject(client, entry, "", "only the server sends these");
@@ -108,7 +108,7 @@ impl<T: Codec + Send + 'static, W: Travel> ClientEntry for ClientReceiver<T, W> 
 }
 
 struct Mailbox<T, W> {
-    unread: Unread<TheServer, FromServer<T>>,
+    unread: Unread<ServerAsSender, FromServer<T>>,
     /// The connection and tick of the newest packet so far.
     newest: Option<(Attachment, Tick)>,
     travel: PhantomData<W>,
@@ -118,7 +118,7 @@ impl<T: Codec, W: Travel> Mailbox<T, W> {
     fn read(&mut self, pipe: &mut ClientPipe, attachment: Attachment) -> Result<(), Reason> {
         let limits = pipe.limits;
         for packet in pipe.messages() {
-            let Opened { tick, content, .. } = open(packet, W::MODE.is_newest())?;
+            let UndecodedPacket { tick, content, .. } = open(packet, W::MODE.is_newest())?;
             if W::MODE.is_newest() {
                 if Some((attachment, tick)) <= self.newest {
                     continue;
@@ -127,7 +127,7 @@ impl<T: Codec, W: Travel> Mailbox<T, W> {
                 self.unread.pop();
             }
             let message = FromServer { tick, message: rest(content)? };
-            self.unread.push(TheServer { reliable: packet.reliable }, packet.bytes.len(), message, &limits)?;
+            self.unread.push(ServerAsSender { reliable: packet.reliable }, packet.bytes.len(), message, &limits)?;
         }
         Ok(())
     }

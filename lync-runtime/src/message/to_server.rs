@@ -1,7 +1,7 @@
 //! Packets from clients to the server.
 
 use super::ServerMailbox;
-use super::payload::{Encoder, Fault, Opened, open, validated};
+use super::payload::{BadMessage, Encoder, UndecodedPacket, open, validated};
 use super::travel::{Mode, Reliable, Travel};
 use crate::pipe::Unread;
 use crate::{ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
@@ -26,8 +26,12 @@ impl<T: Codec + Send + 'static, W: Travel> Entry for ToServer<T, W> {
     }
 
     fn server(config: &Config) -> Self::Server {
-        let (unread, newest, serials) = Default::default();
-        let mailbox = Mailbox { unread, newest, serials, travel: PhantomData };
+        let mailbox = Mailbox {
+            unread: Unread::default(),
+            newest: BTreeMap::new(),
+            serials: HashMap::default(),
+            travel: PhantomData,
+        };
         ServerReceiver { pipe: ServerPipe::new(config.limits), mailbox }
     }
 
@@ -112,8 +116,8 @@ struct Mailbox<T, W> {
 
 impl<T: Codec, W: Travel> Mailbox<T, W> {
     /// The packet's content, unless a newer one has overtaken it.
-    fn check(&mut self, client: ClientId, packet: Received) -> Result<Option<FromClient<T>>, Fault> {
-        let Opened { tick, serial, content } = open(packet, W::MODE.is_newest())?;
+    fn check(&mut self, client: ClientId, packet: Received) -> Result<Option<FromClient<T>>, BadMessage> {
+        let UndecodedPacket { tick, serial, content } = open(packet, W::MODE.is_newest())?;
         if W::MODE.is_newest() {
             let newest = self.serials.entry(client).or_default();
             if serial <= *newest {
@@ -139,14 +143,15 @@ impl<T: Codec, W: Travel> ServerMailbox for Mailbox<T, W> {
         if server.mostly_left(self.newest.len()) {
             self.newest.retain(|&client, _| server.is_connected(client));
         }
-        // A client that is put out is not heard any further, or the game would read its messages with a gap.
-        let mut put_out = foldhash::HashSet::default();
+        // Once a client is disconnected its later messages are dropped, or the game would read a sequence with a gap in
+        // it.
+        let mut disconnected = foldhash::HashSet::default();
         for (client, packet) in pipe.messages() {
             match self.check(client, packet) {
-                Ok(Some(message)) if !put_out.contains(&client) => {
+                Ok(Some(message)) if !disconnected.contains(&client) => {
                     if let Err(reason) = self.keep(message, packet.bytes.len(), server) {
                         server.disconnect(client, reason);
-                        put_out.insert(client);
+                        disconnected.insert(client);
                     }
                 }
                 Ok(_) => {}

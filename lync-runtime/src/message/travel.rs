@@ -14,7 +14,7 @@ pub trait Travel: Send + 'static {
     const MODE: Mode;
 }
 
-/// The value of a [`Travel`]. Nobody outside can name it, which keeps the list closed.
+/// The value of a [`Travel`]. It is not exported, so no other crate can implement that trait.
 #[derive(Clone, Copy)]
 pub enum Mode {
     Every(Way),

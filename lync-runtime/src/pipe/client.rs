@@ -1,7 +1,7 @@
 //! The client's end of a pipe.
 
 use super::inbox::Inbox;
-use super::{Beat, Fate, Latest, Receipt, Received, Stamp, TheServer, Way, prepare};
+use super::{Beat, Fate, Latest, Receipt, Received, ServerAsSender, Stamp, Way, prepare};
 use crate::client::Attachment;
 use crate::wire::Message;
 use crate::{Client, ClientEntry, ClientParts, Error, Limits, Reason};
@@ -13,7 +13,7 @@ const NEWEST_PER_TICK: u32 = 4;
 
 /// What a pipe keeps when only its latest message counts.
 #[derive(Default)]
-struct Newest {
+struct NewestState {
     hz: Option<NonZeroU32>,
     latest: Option<Latest>,
     /// The connection that `latest` is for.
@@ -28,25 +28,32 @@ pub struct ClientPipe {
     /// The server's limits, or the defaults until it has told them.
     pub(crate) limits: Limits,
     next: Receipt,
-    inbox: Inbox<TheServer>,
-    newest: Option<Newest>,
+    inbox: Inbox<ServerAsSender>,
+    newest: Option<NewestState>,
     pub(crate) outbox: Vec<Message>,
     pub(crate) fates: Vec<Fate>,
 }
 
 impl ClientPipe {
     pub(crate) fn new() -> Self {
-        let (limits, next, newest, outbox, fates) = Default::default();
-        Self { limits, next, inbox: Inbox::new(), newest, outbox, fates }
+        Self {
+            limits: Limits::default(),
+            next: Receipt::default(),
+            inbox: Inbox::new(),
+            newest: None,
+            outbox: Vec::new(),
+            fates: Vec::new(),
+        }
     }
 
     /// From now on a message replaces the one before.
     pub(crate) fn keep_newest(&mut self, hz: Option<NonZeroU32>) {
-        self.newest = Some(Newest { hz, ..Newest::default() });
+        self.newest = Some(NewestState { hz, ..NewestState::default() });
     }
 
-    /// If only the latest message counts, leaves that alone in the outbox, and only when it is due.
-    pub(crate) fn thin_out(&mut self, client: &Client) {
+    /// In a pipe where only the latest message counts, empties the outbox, and puts that message back if it is due to
+    /// be sent or sent again.
+    pub(crate) fn select_newest(&mut self, client: &Client) {
         let Some(newest) = &mut self.newest else { return };
         if std::mem::replace(&mut newest.attachment, client.attachment()) != client.attachment() {
             newest.latest = None;
@@ -61,12 +68,17 @@ impl ClientPipe {
         }
         let (fates, before) = (self.fates.drain(..), std::mem::replace(&mut newest.last_flush, client.now()));
         let Some(latest) = newest.latest.as_mut().filter(|_| client.is_connected()) else { return };
-        fates.for_each(|fate| latest.learn(fate));
+        for fate in fates {
+            latest.learn(fate);
+        }
         let hz = newest.hz.map_or(u32::MAX, NonZeroU32::get).min(NEWEST_PER_TICK * client.tick_hz());
-        // A nanosecond short, since the clock rounds down.
+        // The period is a nanosecond short. The clock rounds down, so a message would otherwise miss the flush that it
+        // is due in.
         let period = (Duration::from_secs(1) / hz).as_nanos() - 1;
         let due = latest.due(Beat { now: client.now().as_nanos(), before: before.as_nanos(), period }, &self.limits);
-        self.outbox.extend(due.map(|message| Stamp::put_on(message, newest.serial, client.tick())));
+        if let Some(message) = due {
+            self.outbox.push(Stamp::put_on(message, newest.serial, client.tick()));
+        }
     }
 
     /// Sends `bytes` to the server in the next flush. While the client is connecting, a reliable message waits.
@@ -87,13 +99,13 @@ impl ClientPipe {
         self.inbox.drain().map(|(_, message)| message)
     }
 
-    /// Takes the news of [`Way::Tracked`] messages. Whoever sends such messages must read it.
+    /// Takes the fates of [`Way::Tracked`] messages. They pile up unless whoever sends such messages reads them.
     pub fn fates(&mut self) -> impl Iterator<Item = Fate> {
         self.fates.drain(..)
     }
 
     pub(crate) fn deliver(&mut self, message: Received) -> Result<(), Reason> {
-        self.inbox.push(TheServer { reliable: message.reliable }, message, &self.limits)
+        self.inbox.push(ServerAsSender { reliable: message.reliable }, message, &self.limits)
     }
 }
 

@@ -27,7 +27,7 @@ impl<S: Sender> Inbox<S> {
         self.messages.push(from, size, (message.tick, message.reliable, start..start + size), limits)?;
         self.bytes.extend_from_slice(message.bytes);
         if self.messages.len() <= before {
-            self.close_gaps();
+            self.compact();
         }
         Ok(())
     }
@@ -44,12 +44,12 @@ impl<S: Sender> Inbox<S> {
         let before = self.messages.len();
         self.messages.sweep(now, patience, gone);
         if self.messages.len() < before {
-            self.close_gaps();
+            self.compact();
         }
     }
 
     /// Frees the bytes of messages that were dropped.
-    fn close_gaps(&mut self) {
+    fn compact(&mut self) {
         let mut end = 0;
         for (_, _, range) in self.messages.iter_mut() {
             self.bytes.copy_within(range.clone(), end);

@@ -38,7 +38,8 @@ impl Stamp {
     }
 }
 
-/// The time of a flush, of the flush before, and between two messages, all in the same unit.
+/// The times that decide whether a rate allows another message: that of this flush, that of the flush before, and the
+/// period between two messages. All are in one unit, which the caller chooses.
 #[derive(Clone, Copy)]
 pub(crate) struct Beat {
     pub now: u128,
@@ -56,7 +57,7 @@ impl Beat {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Status {
-    /// It leaves when its turn comes.
+    /// It is sent as soon as the rate allows.
     New,
     InFlight,
     /// It leaves again at once, since a repair does not count against the rate.
@@ -70,18 +71,19 @@ pub(crate) struct Latest {
     message: Message,
     status: Status,
     losses: u8,
-    next_turn: Option<u128>,
+    next_send: Option<u128>,
 }
 
 impl Latest {
     pub fn new(message: Message) -> Self {
-        Self { message, status: Status::New, losses: 0, next_turn: None }
+        Self { message, status: Status::New, losses: 0, next_send: None }
     }
 
     pub fn replace(&mut self, message: Message) {
         (self.message, self.status, self.losses) = (message, Status::New, 0);
     }
 
+    /// Takes in the fate of a message. That of one which has since been replaced is ignored.
     pub fn learn(&mut self, fate: Fate) {
         let (receipt, status): (Receipt, _) = match fate {
             Fate::Delivered(receipt) => (receipt, Status::Delivered),
@@ -101,10 +103,11 @@ impl Latest {
                 (self.message.way, self.status) = (Way::Urgent, Status::Delivered);
                 return Some(&self.message);
             }
-            Status::New if self.next_turn.is_none_or(|turn| turn <= beat.now) => {
-                // Counting from the turn, not the flush, keeps a rate that does not divide the rate of flushes.
-                let from = self.next_turn.filter(|&turn| turn > beat.before).unwrap_or(beat.now);
-                self.next_turn = Some(from + beat.period);
+            Status::New if self.next_send.is_none_or(|turn| turn <= beat.now) => {
+                // The period is counted from when this message was due, if that was since the last flush. This keeps
+                // the rate exact when it does not divide the rate of flushes.
+                let from = self.next_send.filter(|&turn| turn > beat.before).unwrap_or(beat.now);
+                self.next_send = Some(from + beat.period);
             }
             Status::New | Status::InFlight | Status::Delivered => return None,
         }
@@ -114,6 +117,6 @@ impl Latest {
 
     /// Whether it has arrived and the next could leave at once, so that nothing need be remembered.
     pub fn is_at_rest(&self, beat: Beat) -> bool {
-        self.status == Status::Delivered && self.next_turn.is_none_or(|turn| turn <= beat.now)
+        self.status == Status::Delivered && self.next_send.is_none_or(|turn| turn <= beat.now)
     }
 }

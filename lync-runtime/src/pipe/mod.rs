@@ -12,7 +12,7 @@ pub(crate) use latest::{Beat, Latest, Stamp};
 pub use recipients::Recipients;
 pub(crate) use server::Newest;
 pub use server::ServerPipe;
-pub(crate) use unread::{OVERHEAD, TheServer, Unread};
+pub(crate) use unread::{OVERHEAD, ServerAsSender, Unread};
 
 use crate::wire::Message;
 use crate::{Config, Entry, Error, Limits, Tick};
@@ -20,7 +20,7 @@ use lync_codec::Describer;
 
 /// The most bytes in a lossy message.
 pub const MAX_LOSSY: usize = 1000;
-/// The most bytes that one takes in a datagram.
+/// The most bytes in a lossy message together with its stamp.
 pub(crate) const MAX_LOSSY_STAMPED: usize = MAX_LOSSY + latest::MAX_STAMP;
 
 /// An entry that carries plain bytes both ways, reliably or not.

@@ -28,8 +28,15 @@ pub struct ServerPipe {
 
 impl ServerPipe {
     pub(crate) fn new(limits: Limits) -> Self {
-        let (next, outbox, newest, fates) = Default::default();
-        Self { limits, next, entry: 0, inbox: Inbox::new(), outbox, newest, fates }
+        Self {
+            limits,
+            next: Receipt::default(),
+            entry: 0,
+            inbox: Inbox::new(),
+            outbox: Vec::new(),
+            newest: None,
+            fates: Vec::new(),
+        }
     }
 
     /// From now on a message replaces the one before, for each of its recipients.
@@ -50,13 +57,13 @@ impl ServerPipe {
         self.inbox.drain()
     }
 
-    /// Takes the news of [`Way::Tracked`] messages. Whoever sends such messages must read it.
+    /// Takes the fates of [`Way::Tracked`] messages. They pile up unless whoever sends such messages reads them.
     pub fn fates(&mut self) -> impl Iterator<Item = (ClientId, Fate)> {
         self.fates.drain(..)
     }
 
-    /// Tells the game, with a [`ServerEvent::Rejected`](crate::ServerEvent::Rejected), that a client's message was dropped
-    /// as invalid. The client stays, and cannot raise the rate of such reports.
+    /// Tells the game, with a [`ServerEvent::Rejected`](crate::ServerEvent::Rejected), that a client's message was
+    /// dropped as invalid. The client stays, and cannot raise the rate of such reports.
     pub fn reject(&self, server: &mut Server, client: ClientId, error: &ValueError) {
         server.reject(client, self.entry, error.path(), error.reason());
     }

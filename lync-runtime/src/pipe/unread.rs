@@ -14,8 +14,8 @@ pub(crate) trait Sender: Copy + Eq + Hash {
     /// Whether there is room for one more message of `size` bytes, after `count` of them with `bytes` in all.
     fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool;
 
-    /// Whether its oldest messages give way when there is no room.
-    fn is_expendable(self) -> bool;
+    /// Whether its oldest messages are dropped when there is no room. If not, the connection is ended.
+    fn drops_oldest(self) -> bool;
 }
 
 impl Sender for lync_codec::ClientId {
@@ -23,24 +23,24 @@ impl Sender for lync_codec::ClientId {
         count < limits.unread_messages && bytes + size <= limits.queued_bytes
     }
 
-    fn is_expendable(self) -> bool {
+    fn drops_oldest(self) -> bool {
         false
     }
 }
 
 /// The server as a sender. Its lossy messages are counted apart, so that they never crowd out a reliable one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct TheServer {
+pub(crate) struct ServerAsSender {
     pub reliable: bool,
 }
 
-impl Sender for TheServer {
-    /// This is the measure of the server's own queue, so all that it may send at once can be taken in at once.
+impl Sender for ServerAsSender {
+    /// This counts as the server's send queue does, so a client can take in all that the server may send at once.
     fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool {
         bytes + size + count * OVERHEAD <= limits.queued_bytes
     }
 
-    fn is_expendable(self) -> bool {
+    fn drops_oldest(self) -> bool {
         !self.reliable
     }
 }
@@ -51,12 +51,12 @@ pub(crate) struct Unread<S, M> {
     /// The count and the bytes from each sender.
     totals: HashMap<S, (usize, usize)>,
     /// Since when nothing has been read or swept.
-    neglected_since: Option<Duration>,
+    unread_since: Option<Duration>,
 }
 
 impl<S, M> Default for Unread<S, M> {
     fn default() -> Self {
-        Self { messages: VecDeque::new(), totals: HashMap::default(), neglected_since: None }
+        Self { messages: VecDeque::new(), totals: HashMap::default(), unread_since: None }
     }
 }
 
@@ -69,10 +69,11 @@ impl<S: Sender, M> Unread<S, M> {
     pub fn push(&mut self, from: S, size: usize, message: M, limits: &Limits) -> Result<(), Reason> {
         let (count, bytes) = self.totals.entry(from).or_default();
         if !S::has_room(*count, *bytes, size, limits) {
-            if !from.is_expendable() {
+            if !from.drops_oldest() {
                 return Err(Reason::Limit(format!("{count} messages of {bytes} bytes in all have not been read")));
             }
-            // Half go at once, so that making room takes constant time for each message.
+            // Half of the sender's messages are dropped at once, so that the search takes constant time for each
+            // message.
             let (most, most_bytes) = (*count / 2, *bytes / 2);
             self.messages.retain(|&(sender, size, _)| {
                 let goes = sender == from && (*count > most || *bytes > most_bytes);
@@ -90,10 +91,12 @@ impl<S: Sender, M> Unread<S, M> {
     /// Takes the oldest message.
     pub fn pop(&mut self) -> Option<M> {
         let (from, size, message) = self.messages.pop_front()?;
-        self.neglected_since = None;
+        self.unread_since = None;
         match self.totals.get_mut(&from) {
             Some((count, bytes)) if *count > 1 => (*count, *bytes) = (*count - 1, *bytes - size),
-            _ => _ = self.totals.remove(&from),
+            _ => {
+                self.totals.remove(&from);
+            }
         }
         Some(message)
     }
@@ -101,14 +104,14 @@ impl<S: Sender, M> Unread<S, M> {
     /// Takes every message, and keeps the memory.
     pub fn drain(&mut self) -> impl Iterator<Item = (S, M)> {
         self.totals.clear();
-        self.neglected_since = None;
+        self.unread_since = None;
         self.messages.drain(..).map(|(from, _, message)| (from, message))
     }
 
     /// Takes every message, with an iterator that borrows nothing.
     pub fn take(&mut self) -> impl Iterator<Item = M> + use<S, M> {
         self.totals.clear();
-        self.neglected_since = None;
+        self.unread_since = None;
         std::mem::take(&mut self.messages).into_iter().map(|(_, _, message)| message)
     }
 
@@ -116,13 +119,13 @@ impl<S: Sender, M> Unread<S, M> {
         self.messages.iter_mut().map(|(_, _, message)| message)
     }
 
-    /// Drops the messages of senders who are `gone`, once nothing has been read for as long as `patience`. Each
-    /// sender's limit would otherwise bound nothing, as one could come back under a new name again and again.
+    /// Drops the messages of senders who are `gone`, once nothing has been read for as long as `patience`. Without this
+    /// the limit for each sender would not bound memory, since a client can reconnect under a new id again and again.
     pub fn sweep(&mut self, now: Duration, patience: Duration, gone: impl Fn(S) -> bool) {
-        if self.messages.is_empty() || now < self.neglected_since.get_or_insert(now).saturating_add(patience) {
+        if self.messages.is_empty() || now < self.unread_since.get_or_insert(now).saturating_add(patience) {
             return;
         }
-        self.neglected_since = Some(now);
+        self.unread_since = Some(now);
         let (before, senders) = (self.messages.len(), self.totals.len());
         self.totals.retain(|&sender, _| !gone(sender));
         if self.totals.len() < senders {

@@ -1,6 +1,8 @@
-//! How clients come and go.
+//! How clients come and go. Each step keeps the roster, the sessions, the transports and the game's events in
+//! agreement.
 
 use super::session::{CatchUp, JoinState, Session};
+use super::transports::Goodbye;
 use super::{Server, ServerEvent};
 use crate::ids::Seat;
 use crate::wire::{Control, Hello, Peer, Welcome};
@@ -8,15 +10,7 @@ use crate::{ConnectionId, Error, PlayerId, Reason, Tick};
 use lync_codec::ClientId;
 
 /// However small the game, this many connections can be in their handshake or waiting for approval.
-const MIN_WAITING_ROOM: usize = 1024;
-
-/// A connection that is still to be told goodbye, which cannot happen while its transport is handing over input.
-pub(super) struct Departure {
-    pub transport: usize,
-    pub peer: Peer,
-    through: Tick,
-    reason: Reason,
-}
+const MIN_PENDING: usize = 1024;
 
 impl Server {
     /// Lets in a client that [asked](ServerEvent::Requested), as this player. If the player is already connected,
@@ -56,28 +50,26 @@ impl Server {
 
     pub(super) fn open(&mut self, transport: usize, connection: ConnectionId) {
         let waiting = self.roster.len() - self.roster.joined_count();
-        if self.closed || waiting >= self.config.max_clients.max(MIN_WAITING_ROOM) {
+        if self.closed || waiting >= self.config.max_clients.max(MIN_PENDING) {
             let reason = if self.closed { Reason::ShutDown } else { Reason::Full };
             self.meter.left(false, &reason);
-            self.departures.push(Departure { transport, peer: Peer::new(connection), through: Tick::ZERO, reason });
+            self.transports.queue_goodbye(Goodbye {
+                transport,
+                peer: Peer::new(connection),
+                through: Tick::ZERO,
+                reason,
+            });
             return;
         }
         let (seat, client) = self.roster.arrive();
         self.sessions.put(seat, Session::new(client, transport, connection, self.now, &self.config));
         self.buffers.note(|ledger| ledger.open(seat, self.tick, 0));
-        self.deadlines.push_back((self.now.saturating_add(self.config.timeout), client));
-        let seats = &mut self.transports[transport].seats;
-        seats.resize(seats.len().max(connection.0 as usize + 1), None);
-        seats[connection.0 as usize] = Some(seat);
+        self.handshakes.begin(client, self.now.saturating_add(self.config.timeout));
+        self.transports.set_seat(transport, connection, Some(seat));
     }
 
     pub(super) fn greet(&mut self, seat: Seat, hello: Hello) -> Result<(), Reason> {
-        if let Some(difference) = self.description.difference(&hello.description) {
-            return Err(Reason::Schema(difference.to_string()));
-        }
-        if hello.token.len() > Hello::MAX_TOKEN {
-            return Err(Reason::Limit(format!("a token can have at most {} bytes", Hello::MAX_TOKEN)));
-        }
+        self.handshakes.verify(&hello)?;
         if !self.config.approval {
             return self.admit(seat, None);
         }
@@ -99,9 +91,11 @@ impl Server {
         session.peer.say(&Control::Welcome(welcome).to_bytes());
         (session.join_state, session.player) = (JoinState::Joined, player);
         session.catch_up =
-            if player.is_some() { CatchUp::Starting } else { CatchUp::Unannounced { polls: self.polls } };
+            if player.is_some() { CatchUp::Starting } else { CatchUp::Unannounced { polls: self.events.polls() } };
         session.wake(seat, &mut self.active);
-        self.players.extend(player.map(|player| (player, client)));
+        if let Some(player) = player {
+            self.players.insert(player, client);
+        }
         tracing::info!(%client, ?player, "client joined");
         self.meter.joined();
         self.report(ServerEvent::Joined { client, player });
@@ -114,7 +108,7 @@ impl Server {
         let (client, player, through) = (session.client, session.player, session.sent_through(self.tick - 1));
         self.roster.leave(seat);
         self.buffers.note(|ledger| ledger.close(seat, session.peer.bytes_sent));
-        self.transports[session.transport].seats[session.peer.connection.0 as usize] = None;
+        self.transports.set_seat(session.transport, session.peer.connection, None);
         if let Some(player) = player {
             self.players.remove(&player);
         }
@@ -126,46 +120,42 @@ impl Server {
                 ServerEvent::TurnedAway { client, reason: reason.clone() }
             }
         });
-        self.departures.push(Departure { transport: session.transport, peer: session.peer, through, reason });
+        self.transports.queue_goodbye(Goodbye { transport: session.transport, peer: session.peer, through, reason });
     }
 
     pub(super) fn say_goodbyes(&mut self) {
-        for Departure { transport, peer, through, reason } in self.departures.drain(..) {
-            let sent = peer.close(&mut *self.transports[transport].attached.transport, through, &reason);
-            self.buffers.note(|ledger| ledger.bytes_to_departed += sent as u64);
-        }
+        let sent = self.transports.send_goodbyes();
+        self.buffers.note(|ledger| ledger.bytes_to_departed += sent as u64);
     }
 
-    pub(super) fn dismiss_latecomers(&mut self) {
-        while let Some(&(deadline, client)) = self.deadlines.front() {
-            match self.roster.seat(client).filter(|&seat| !self.roster.has_joined(seat)) {
-                Some(_) if deadline >= self.now => break,
-                Some(seat) => self.dismiss(seat, Reason::TimedOut),
-                None => {}
-            }
-            self.deadlines.pop_front();
+    pub(super) fn dismiss_overdue(&mut self) {
+        while let Some(seat) = self.handshakes.pop_overdue(self.now, &self.roster) {
+            self.dismiss(seat, Reason::TimedOut);
         }
     }
 
     pub(super) fn dismiss_all(&mut self) {
         let seats: Vec<Seat> = self.sessions.iter().map(|(seat, _)| seat).collect();
-        seats.into_iter().for_each(|seat| self.dismiss(seat, Reason::ShutDown));
+        for seat in seats {
+            self.dismiss(seat, Reason::ShutDown);
+        }
         self.say_goodbyes();
-        self.transports.iter_mut().for_each(|port| port.attached.transport.flush());
+        self.transports.flush();
         self.meter.export();
     }
 
-    /// Sends a joined client its welcome ahead of the flush, for the simulator, which tells its user of the join.
+    /// Sends a joined client its welcome without waiting for a flush, so that the simulator's `connect` takes no time.
+    /// That call tells the game of the client, so its catch-up need not wait for the game to read its events.
     pub(crate) fn welcome_now(&mut self, client: ClientId) {
         let Some(seat) = self.roster.seat(client).filter(|&seat| self.roster.has_joined(seat)) else { return };
         let session = &mut self.sessions[seat];
         session.catch_up = CatchUp::Starting;
-        session.peer.send_control(&mut *self.transports[session.transport].attached.transport);
+        session.peer.send_control(self.transports.get_mut(session.transport));
         self.meter.bytes_sent += session.peer.bytes_sent;
     }
 
     /// The client on a connection of the first transport, which in the simulator is the simulated one.
     pub(crate) fn client_on(&self, connection: ConnectionId) -> Option<ClientId> {
-        Some(self.roster.client((*self.transports.first()?.seats.get(connection.0 as usize)?)?))
+        Some(self.roster.client(self.transports.seat(0, connection)?))
     }
 }

@@ -1,7 +1,7 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
-use super::Server;
 use super::session::{Flush, JoinState, Session};
+use super::{Probe, Server};
 use crate::invariant::{Checked, ensure};
 
 use crate::slab::prefetch;
@@ -29,9 +29,7 @@ impl Server {
         drop(parts);
         // Routing and serving can dismiss clients, whose goodbyes leave with the rest.
         self.say_goodbyes();
-        for port in &mut self.transports {
-            port.attached.transport.flush();
-        }
+        self.transports.flush();
         // Entries read `published()` here: the game has not written again, and the tick is still the flushed one.
         for entry in entries.iter_mut() {
             entry.flushed(self);
@@ -39,14 +37,17 @@ impl Server {
         self.advance_tick();
         // Watchers see the server as the game will.
         if self.recorder.is_some() {
-            self.run_watchers(entries);
+            Probe::new(self, entries).run_watchers();
         }
     }
 
     fn advance_tick(&mut self) {
         self.tick = self.tick + 1;
         self.meter.flushed(self.config.tick_hz);
-        if !self.transports.iter().any(|port| port.attached.has_clock()) {
+        if self.transports.len() > 0 {
+            self.missing_call.flushed(self.config.tick_period());
+        }
+        if !self.transports.has_clock() {
             self.now += self.config.tick_period();
         }
     }
@@ -81,9 +82,9 @@ impl Server {
             }
         }
         self.buffers.sections = parts.sections();
-        let Self { config, tick, now, polls, buffers, meter, .. } = self;
+        let Self { config, tick, now, events, buffers, meter, .. } = self;
         let period = config.tick_period();
-        let mut flush = Flush { config, tick: *tick, now: *now, period, polls: *polls, buffers, meter };
+        let mut flush = Flush { config, tick: *tick, now: *now, period, polls: events.polls(), buffers, meter };
         let mut failed = Vec::new();
         // In the order of seats, the tables of sessions and viewers are read from front to back.
         self.active.sort_unstable();
@@ -92,7 +93,7 @@ impl Server {
             // The client may have left. Its seat cannot be another's yet, since it was freed only earlier in this
             // flush.
             let Some(session) = self.sessions.get_mut(seat) else { return false };
-            let transport = &mut *self.transports[session.transport].attached.transport;
+            let transport = self.transports.get_mut(session.transport);
             let bytes_before = session.peer.bytes_sent;
             flush.buffers.note(|ledger| ledger.turn_to(seat));
             let outcome = session.flush(seat, &mut flush, transport, parts);

@@ -1,7 +1,9 @@
 //! The part of a server that no entry owns: its clients, groups, transports and tick.
 
 mod admission;
+mod events;
 mod flush;
+mod handshake;
 mod messages;
 mod meter;
 mod probe;
@@ -10,29 +12,33 @@ mod rejections;
 mod roster;
 mod scheduler;
 mod session;
+#[cfg(test)]
+mod tests;
+mod transports;
 mod watchdog;
 
 pub use probe::Probe;
 pub use rejections::Rejection;
 pub(crate) use roster::{Roster, RosterChange};
 
-use crate::attached::Attached;
 use crate::extension::ServerExtension;
 use crate::ids::Seat;
+use crate::missing_call::MissingCall;
 use crate::shared::Shared;
-use crate::sim::Network;
 use crate::slab::Slab;
-use crate::wire::{Buffers, Hello};
+use crate::wire::Buffers;
 use crate::{Config, GroupId, PlayerId, Reason, Tick, To, Transport};
-use admission::Departure;
+use events::EventQueue;
 use foldhash::HashMap;
+use handshake::Handshakes;
 use lync_codec::{ClientId, Description};
 use meter::Meter;
 use probe::Recorder;
 use rejections::Rejections;
 use session::{CatchUp, Session};
-use std::collections::VecDeque;
+use std::fmt;
 use std::time::Duration;
+use transports::Transports;
 
 /// Something that the game should know about its clients.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,56 +79,41 @@ pub enum ServerEvent {
     Rejected(Rejection),
 }
 
-/// One of a server's transports.
-struct Port {
-    attached: Attached,
-    /// By connection.
-    seats: Vec<Option<Seat>>,
-}
-
 /// The clients, groups and tick of a server. The server that `#[schema]` generates dereferences to this.
 ///
 /// A call that names a client who has left, or a group that was removed, does nothing. Dropping the server says
 /// goodbye to its clients.
 pub struct Server {
     config: Config,
-    description: Description,
     /// The names of the schema's entries.
     entries: &'static [&'static str],
-    /// The most bytes in a client's first frame.
-    max_hello: usize,
     tick: Tick,
     now: Duration,
     /// Taken out while it runs.
     pub(crate) extension: Option<Box<dyn ServerExtension>>,
-    /// The events that the extension has not read yet, if there is an extension.
-    pub(crate) extension_events: Option<Vec<ServerEvent>>,
-    transports: Vec<Port>,
-    local: Option<Network>,
+    transports: Transports,
+    handshakes: Handshakes,
     roster: Roster,
     sessions: Slab<Seat, Session>,
     players: HashMap<PlayerId, ClientId>,
     /// The only sessions that the next flush looks at, besides those that it wakes.
     active: Vec<Seat>,
-    /// When each recent connection must have joined by.
-    deadlines: VecDeque<(Duration, ClientId)>,
-    departures: Vec<Departure>,
-    events: VecDeque<ServerEvent>,
-    /// How many times the events have been read.
-    polls: u64,
+    pub(crate) events: EventQueue,
     rejections: Rejections,
     meter: Meter,
     recorder: Option<Box<Recorder>>,
     /// Memory for listing the recipients of one message after another.
     recipients: Vec<Seat>,
+    /// Whether it has shut down.
     closed: bool,
+    missing_call: MissingCall,
     buffers: Buffers,
     shared: Shared,
 }
 
 impl Server {
     /// The most events that are kept for a game that does not read them; past it the oldest are dropped.
-    pub const MAX_EVENTS: usize = 1 << 16;
+    pub const MAX_EVENTS: usize = EventQueue::MAX;
 
     pub(crate) fn new(config: Config, description: Description, entries: &'static [&'static str]) -> Self {
         if let Err(error) = config.check() {
@@ -133,31 +124,25 @@ impl Server {
                 "`{path}` is `owner_only`, but its entry would send it to others: use `Owned`, `Located` or `Objects`"
             );
         }
-        let hello = Hello { description, token: Vec::new() };
         Self {
-            max_hello: 2 * hello.to_bytes().len() + 4 * Hello::MAX_TOKEN,
-            description: hello.description,
             entries,
             tick: config.first_tick,
             config,
             now: Duration::ZERO,
             extension: None,
-            extension_events: None,
-            transports: Vec::new(),
-            local: None,
+            transports: Transports::default(),
+            handshakes: Handshakes::new(description),
             roster: Roster::default(),
             sessions: Slab::default(),
             players: HashMap::default(),
             active: Vec::new(),
-            deadlines: VecDeque::new(),
-            departures: Vec::new(),
-            events: VecDeque::new(),
-            polls: 0,
+            events: EventQueue::default(),
             rejections: Rejections::default(),
             meter: Meter::default(),
             recorder: None,
             recipients: Vec::new(),
             closed: false,
+            missing_call: MissingCall::new("server"),
             buffers: Buffers::default(),
             shared: Shared::default(),
         }
@@ -180,24 +165,19 @@ impl Server {
 
     /// Starts to take clients from `transport`, beside any others.
     pub fn attach(&mut self, transport: impl Transport + 'static) {
-        self.transports.push(Port { attached: Attached::new(transport), seats: Vec::new() });
+        self.transports.attach(transport);
     }
 
     /// A connection for a client in this process, such as the host's own player: give it to
-    /// [`Client::attach`](crate::Client::attach). Nothing is lost or delayed, and the client is otherwise like any other.
+    /// [`Client::attach`](crate::Client::attach). Nothing is lost or delayed, and the client is otherwise like any
+    /// other.
     pub fn local_transport(&mut self) -> impl Transport + use<> {
-        let network = self.local.clone().unwrap_or_else(|| {
-            let network = Network::in_process();
-            self.attach(network.server_end());
-            network
-        });
-        self.local.insert(network).dial(Default::default())
+        self.transports.dial_local()
     }
 
     /// Takes the events since the last call. The iterator does not borrow the server.
     pub fn events(&mut self) -> impl Iterator<Item = ServerEvent> + use<> {
-        self.polls += 1;
-        std::mem::take(&mut self.events).into_iter()
+        self.events.take().into_iter()
     }
 
     /// The clients that have joined and not left.
@@ -210,8 +190,8 @@ impl Server {
         self.roster.joined_count()
     }
 
-    /// A number that changes whenever a client joins or leaves. An entry that keeps something for each client looks
-    /// them over only then.
+    /// A number that changes whenever a client joins or leaves. An entry that keeps something for each client need only
+    /// look for departures when it has changed.
     pub fn turnover(&self) -> u64 {
         self.roster.turnover
     }
@@ -239,7 +219,7 @@ impl Server {
     /// The round trip to this client, as its transport measures it.
     pub fn round_trip(&self, client: ClientId) -> Option<Duration> {
         let session = self.session(client)?;
-        Some(self.transports[session.transport].attached.transport.round_trip(session.peer.connection))
+        Some(self.transports.get(session.transport).round_trip(session.peer.connection))
     }
 
     /// The smoothed time that this client takes to acknowledge a datagram: the round trip, and both sides' waits for
@@ -251,13 +231,13 @@ impl Server {
     /// Where this client's packets come from at present, if its transport knows.
     pub fn address(&self, client: ClientId) -> Option<std::net::SocketAddr> {
         let session = self.session(client)?;
-        self.transports[session.transport].attached.transport.address(session.peer.connection)
+        self.transports.get(session.transport).address(session.peer.connection)
     }
 
     /// The [channel binding](Transport::channel_binding) of this client's connection, if its transport has one.
     pub fn channel_binding(&self, client: ClientId) -> Option<[u8; 32]> {
         let session = self.session(client)?;
-        self.transports[session.transport].attached.transport.channel_binding(session.peer.connection)
+        self.transports.get(session.transport).channel_binding(session.peer.connection)
     }
 
     /// All the bytes that have been handed to this client's transport.
@@ -351,17 +331,26 @@ impl Server {
     }
 
     fn report(&mut self, event: ServerEvent) {
-        if let Some(events) = &mut self.extension_events {
-            events.push(event.clone());
-            if matches!(event, ServerEvent::Requested { .. }) {
-                return;
-            }
+        self.events.push(event, &mut self.meter);
+    }
+
+    /// Reports that a message to the schema's entry of this index was dropped.
+    pub(crate) fn reject(&mut self, client: ClientId, entry: usize, field: &str, cause: &str) {
+        let entry = self.entries.get(entry).copied().unwrap_or_default();
+        self.meter.messages_rejected += 1;
+        if let Some(rejection) = self.rejections.add(client, entry, field, cause, self.now) {
+            self.report(ServerEvent::Rejected(rejection));
         }
-        if self.events.len() == Self::MAX_EVENTS {
-            self.events.pop_front();
-            self.meter.event_dropped();
-        }
-        self.events.push_back(event);
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server")
+            .field("tick", &self.tick)
+            .field("clients", &self.client_count())
+            .field("shut_down", &self.closed)
+            .finish_non_exhaustive()
     }
 }
 

@@ -4,7 +4,7 @@ use super::Server;
 use super::session::{JoinState, Session};
 use crate::ids::Seat;
 use crate::set::{Fanout, RecordStore};
-use crate::sim::{Conditioned, Link};
+use crate::sim::Link;
 use crate::slab::Index;
 use crate::stats::{
     ClientStats, EntryStats, Holdings, Ledger, Possession, Seen, ShownRecord, Sight, Stats, StatsError,
@@ -61,7 +61,9 @@ impl<'a, 'b> Probe<'a, 'b> {
         owners.extend(pipe_owners);
         let impairments = server.buffers.ledger.take().map(|ledger| ledger.impairments).unwrap_or_default();
         let mut ledger = Ledger::new(ServerParts::of(self.entries).sections(), impairments);
-        server.sessions.iter().for_each(|(seat, session)| ledger.open(seat, server.tick, session.peer.bytes_sent));
+        for (seat, session) in server.sessions.iter() {
+            ledger.open(seat, server.tick, session.peer.bytes_sent);
+        }
         server.buffers.ledger = Some(Box::new(ledger));
         let watchers = server.recorder.take().map(|recorder| recorder.watchers).unwrap_or_default();
         server.recorder = Some(Box::new(Recorder { since: server.tick, started: server.now, owners, seen, watchers }));
@@ -74,6 +76,13 @@ impl<'a, 'b> Probe<'a, 'b> {
         self.server.recorder.as_mut().expect("it was just made").watchers.push(watcher);
     }
 
+    pub(super) fn run_watchers(&mut self) {
+        let Some(recorder) = &mut self.server.recorder else { return };
+        let mut watchers = std::mem::take(&mut recorder.watchers);
+        watchers.retain_mut(|watcher| watcher(self));
+        self.server.recorder.as_mut().expect("nothing switches it off").watchers = watchers;
+    }
+
     /// As [`Inspect::stats`](crate::stats::Inspect::stats).
     pub fn stats(&mut self) -> Result<Stats, StatsError> {
         let (server, count) = (&*self.server, self.entries.len());
@@ -81,7 +90,9 @@ impl<'a, 'b> Probe<'a, 'b> {
         let parts = ServerParts::of(self.entries);
         let by_entry = |by_section: &[u64]| {
             let mut sums = vec![0; count];
-            recorder.owners.iter().zip(by_section).for_each(|(&entry, figure)| sums[entry] += figure);
+            for (&entry, figure) in recorder.owners.iter().zip(by_section) {
+                sums[entry] += figure;
+            }
             sums
         };
         let time = |ticks: u64| Duration::from_secs(ticks) / server.config.tick_hz;
@@ -92,10 +103,14 @@ impl<'a, 'b> Probe<'a, 'b> {
             let (account, by_section) = ledger.of(seat);
             let (sent, entry_bits) = (session.peer.bytes_sent - account.sent_before, by_entry(by_section));
             bytes_sent += sent;
-            bits.iter_mut().zip(&entry_bits).for_each(|(sum, bits)| *sum += bits);
-            let (transport, connection) =
-                (&server.transports[session.transport].attached.transport, session.peer.connection);
-            clients.extend((session.join_state == JoinState::Joined).then(|| ClientStats {
+            for (sum, bits) in bits.iter_mut().zip(&entry_bits) {
+                *sum += bits;
+            }
+            let (transport, connection) = (server.transports.get(session.transport), session.peer.connection);
+            if session.join_state != JoinState::Joined {
+                continue;
+            }
+            clients.push(ClientStats {
                 client: session.client,
                 player: session.player,
                 address: transport.address(connection),
@@ -112,20 +127,21 @@ impl<'a, 'b> Probe<'a, 'b> {
                 datagrams_sent: account.datagrams,
                 datagrams_lost: account.lost,
                 impairment: ledger.impairments[seat.get()],
-            }));
+            });
         }
         clients.sort_unstable_by_key(|stats| stats.client);
 
-        let heard = by_entry(&ledger.heard);
+        let message_bytes = by_entry(&ledger.message_bytes);
         let entries = (0..count).map(|index| {
             let name = server.entries.get(index).copied().unwrap_or("entry");
             let sets =
                 recorder.seen.iter().zip(&parts.sets).zip(&recorder.owners).filter(|(_, owner)| **owner == index);
-            let lines = server.description.lines().iter().filter(|line| line.path.split('.').next() == Some(name));
+            let lines =
+                server.handshakes.description().lines().iter().filter(|line| line.path.split('.').next() == Some(name));
             EntryStats {
                 name,
                 bits_sent: bits[index],
-                bytes_received: heard[index],
+                bytes_received: message_bytes[index],
                 sets: sets.map(|((seen, (fanout, _)), _)| seen.figures(fanout.inspect().field_bits())).collect(),
                 lines: lines.cloned().collect(),
             }
@@ -153,7 +169,9 @@ impl<'a, 'b> Probe<'a, 'b> {
                     coming += 1;
                 } else {
                     held += 1;
-                    rows.extend(Some((store.id(row), row, possession)).filter(|&(id, ..)| id >= from));
+                    if store.id(row) >= from {
+                        rows.push((store.id(row), row, possession));
+                    }
                 }
             }
             let next = (rows.len() > limit).then(|| rows.select_nth_unstable_by_key(limit, |&(id, ..)| id).1.0);
@@ -189,15 +207,9 @@ impl<'a, 'b> Probe<'a, 'b> {
         let seat = self.seat(client)?;
         let Server { sessions, transports, buffers, .. } = &mut *self.server;
         let ledger = buffers.ledger.as_mut().ok_or(StatsError::Off)?;
-        let (attached, connection) =
-            (&mut transports[sessions[seat].transport].attached, sessions[seat].peer.connection);
-        if !attached.has_clock() {
-            return Err(StatsError::NoClock(client));
-        }
         let added = link.unwrap_or(Link { mtu: usize::MAX, ..Link::default() });
-        if !attached.transport.impair(connection, added) {
-            attached.transport = Box::new(Conditioned::on_demand(attached.lend()));
-            attached.transport.impair(connection, added);
+        if !transports.impair(sessions[seat].transport, sessions[seat].peer.connection, added) {
+            return Err(StatsError::NoClock(client));
         }
         ledger.impairments[seat.get()] = link;
         Ok(())
@@ -228,15 +240,6 @@ impl Recorder {
             fanout.settle_tally();
             fanout.inspect().observe_published(&**store, seen, tick);
         }
-    }
-}
-
-impl Server {
-    pub(super) fn run_watchers(&mut self, entries: &mut [&mut dyn ServerEntry]) {
-        let Some(recorder) = &mut self.recorder else { return };
-        let mut watchers = std::mem::take(&mut recorder.watchers);
-        watchers.retain_mut(|watcher| watcher(&mut Probe::new(self, entries)));
-        self.recorder.as_mut().expect("nothing switches it off").watchers = watchers;
     }
 }
 

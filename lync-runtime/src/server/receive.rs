@@ -1,40 +1,50 @@
 //! Taking in what clients send. None of it is trusted: an error ends that one connection.
 
-use super::Server;
-use super::session::JoinState;
+use super::session::{JoinState, Session};
+use super::{Server, ServerEvent};
 use crate::ids::Seat;
 use crate::parts::Section;
-use crate::wire::{Control, Frame, FrameWriter, Hello, next_section, take_message};
-use crate::{ConnectionId, Incoming, Reason, Received, ServerEntry, ServerParts};
+use crate::wire::{Buffers, Control, Frame, FrameWriter, Hello, next_section, take_message};
+use crate::{Config, ConnectionId, Incoming, Reason, Received, ServerEntry, ServerParts, Tick};
 use lync_codec::BitReader;
+use std::time::Duration;
 
 impl Server {
+    /// The phases of a `receive`.
     pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ServerEntry]) {
-        let elapsed = self.transports.iter_mut().filter_map(|port| port.attached.elapsed()).max();
+        let elapsed = self.transports.elapsed();
         self.now += elapsed.unwrap_or_default();
-        if let Some(network) = &self.local {
-            network.set_time(self.now, self.transports.iter().find_map(|port| port.attached.transport.stopwatch()));
+        self.transports.set_local_time(self.now);
+        if self.transports.len() > 0 {
+            self.missing_call.received(elapsed);
         }
 
         let mut parts = ServerParts::of(entries);
         for index in 0..self.transports.len() {
-            let mut transport = self.transports[index].attached.lend();
+            let mut transport = self.transports.lend(index);
             transport.receive(&mut |connection, incoming| self.handle(index, connection, incoming, &mut parts));
-            self.transports[index].attached.transport = transport;
+            self.transports.give_back(index, transport);
         }
-        self.release_rejections();
+        // Reports that have waited go ahead of those that the mailboxes are about to make.
+        self.rejections
+            .release(self.now, |rejection| self.events.push(ServerEvent::Rejected(rejection), &mut self.meter));
         for (entry, pipe, mailbox) in &mut parts.mailboxes {
             mailbox.received(parts.pipes[*pipe], self, *entry);
         }
-        parts.pipes.iter_mut().for_each(|pipe| pipe.sweep(self));
+        for pipe in &mut parts.pipes {
+            pipe.sweep(self);
+        }
         drop(parts);
-        self.dismiss_latecomers();
+        // A hello that arrived during a stall of the game has been read by now, so its client is not overdue.
+        self.dismiss_overdue();
         self.say_goodbyes();
-        entries.iter_mut().for_each(|entry| entry.received(self));
+        for entry in entries {
+            entry.received(self);
+        }
     }
 
     fn handle(&mut self, transport: usize, connection: ConnectionId, incoming: Incoming, parts: &mut ServerParts) {
-        let seat = self.transports[transport].seats.get(connection.0 as usize).copied().flatten();
+        let seat = self.transports.seat(transport, connection);
         let closed = matches!(incoming, Incoming::Closed(_));
         if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
             self.meter.bytes_received += bytes.len() as u64;
@@ -42,8 +52,8 @@ impl Server {
         }
         let outcome = match (incoming, seat) {
             (Incoming::Opened, None) => return self.open(transport, connection),
-            (Incoming::Stream(bytes), Some(seat)) => self.read_stream(seat, bytes, parts),
-            (Incoming::Datagram(bytes), Some(seat)) => self.read_datagram(seat, bytes, parts),
+            (Incoming::Stream(bytes), Some(seat)) => self.handle_stream(seat, bytes, parts),
+            (Incoming::Datagram(bytes), Some(seat)) => self.handle_datagram(seat, bytes, parts),
             (Incoming::Closed(closure), _) => Err(closure.into()),
             _ => Ok(()),
         };
@@ -51,66 +61,91 @@ impl Server {
             self.dismiss(seat, reason);
         }
         if closed {
-            // The transport may give this number to a new connection, which must not get the goodbye.
-            self.departures.retain(|gone| (gone.transport, gone.peer.connection) != (transport, connection));
+            self.transports.cancel_goodbye(transport, connection);
         }
     }
 
-    fn read_stream(&mut self, seat: Seat, bytes: &[u8], parts: &mut ServerParts) -> Result<(), Reason> {
+    fn handle_stream(&mut self, seat: Seat, bytes: &[u8], parts: &mut ServerParts) -> Result<(), Reason> {
         self.sessions[seat].peer.reader.feed(bytes);
-        loop {
-            let (session, limits) = (&mut self.sessions[seat], &self.config.limits);
-            let (max_frame, max_message) = match session.join_state {
-                JoinState::AwaitingHello => (self.max_hello, 0),
-                JoinState::AwaitingApproval => (FrameWriter::MAX_PIECE, 0),
-                JoinState::Joined => (FrameWriter::MAX_PIECE, limits.message_bytes),
-            };
-            match (session.peer.reader.next(max_frame, max_message)?, session.join_state) {
-                (None, _) => return Ok(()),
-                (Some(Frame::Control(bytes)), JoinState::AwaitingHello) => {
-                    let hello = Hello::from_bytes(bytes)?;
-                    self.greet(seat, hello)?;
+        let max_hello = self.handshakes.max_hello();
+        while let Some(hello) = self.reader(seat).read_frames(max_hello, parts)? {
+            self.greet(seat, hello)?;
+        }
+        Ok(())
+    }
+
+    fn handle_datagram(&mut self, seat: Seat, bytes: &[u8], parts: &mut ServerParts) -> Result<(), Reason> {
+        if self.reader(seat).read_datagram(bytes, parts)? {
+            self.sessions[seat].wake(seat, &mut self.active);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn reader(&mut self, seat: Seat) -> SessionReader<'_> {
+        let Self { sessions, config, tick, now, buffers, .. } = self;
+        SessionReader { session: &mut sessions[seat], config, tick: *tick, now: *now, buffers }
+    }
+}
+
+/// Parses one client's input, and delivers its messages to the pipes.
+struct SessionReader<'a> {
+    session: &'a mut Session,
+    config: &'a Config,
+    tick: Tick,
+    now: Duration,
+    buffers: &'a mut Buffers,
+}
+
+impl SessionReader<'_> {
+    /// Reads the whole frames that have arrived. It stops at a hello, whose outcome decides what may follow.
+    fn read_frames(self, max_hello: usize, parts: &mut ServerParts) -> Result<Option<Hello>, Reason> {
+        let session = self.session;
+        let (max_frame, max_message) = match session.join_state {
+            JoinState::AwaitingHello => (max_hello, 0),
+            JoinState::AwaitingApproval => (FrameWriter::MAX_PIECE, 0),
+            JoinState::Joined => (FrameWriter::MAX_PIECE, self.config.limits.message_bytes),
+        };
+        while let Some(frame) = session.peer.reader.next(max_frame, max_message)? {
+            match (frame, session.join_state) {
+                (Frame::Control(bytes), JoinState::AwaitingHello) => return Hello::from_bytes(bytes).map(Some),
+                (Frame::Control(bytes), _) => {
+                    let Control::Goodbye(claim) = Control::from_bytes(bytes)? else { return Err(unexpected()) };
+                    // A client's own account of why it leaves could be anything, so it is only logged.
+                    tracing::debug!(client = %session.client, %claim, "client said goodbye");
+                    return Err(Reason::Quit);
                 }
-                (Some(Frame::Control(bytes)), _) => {
-                    return Err(match Control::from_bytes(bytes)? {
-                        // A client's own account of why it leaves could be anything, so it is only logged.
-                        Control::Goodbye(claim) => {
-                            tracing::debug!(client = %session.client, %claim, "client said goodbye");
-                            Reason::Quit
-                        }
-                        _ => unexpected(),
-                    });
-                }
-                (Some(Frame::Message { pipe, tick, bytes }), JoinState::Joined) => {
-                    session.allowance.spend(bytes.len(), self.now, &self.config)?;
-                    self.buffers.note(|ledger| ledger.hear(pipe, bytes.len()));
+                (Frame::Message { pipe, tick, bytes }, JoinState::Joined) => {
+                    session.allowance.spend(bytes.len(), self.now, self.config)?;
+                    self.buffers.note(|ledger| ledger.receive_message(pipe, bytes.len()));
                     let message = Received { tick: tick.min(self.tick), reliable: true, bytes };
                     parts.pipes.get_mut(pipe).ok_or_else(unexpected)?.deliver(session.client, message)?;
                 }
-                (Some(_), _) => return Err(unexpected()),
+                _ => return Err(unexpected()),
             }
         }
+        Ok(None)
     }
 
-    fn read_datagram(&mut self, seat: Seat, bytes: &[u8], parts: &mut ServerParts) -> Result<(), Reason> {
-        let session = &mut self.sessions[seat];
+    /// Returns whether the datagram must be acknowledged.
+    fn read_datagram(self, bytes: &[u8], parts: &mut ServerParts) -> Result<bool, Reason> {
+        let session = self.session;
         if session.join_state != JoinState::Joined {
             return Err(unexpected());
         }
         let mut input = BitReader::new(bytes);
-        let Some(body) = session.peer.read_header(&mut input, self.now)? else { return Ok(()) };
+        let Some(header) = session.peer.read_header(&mut input, self.now)? else { return Ok(false) };
         let mut buffer = [0; crate::pipe::MAX_LOSSY_STAMPED];
         while let Some(section) = next_section(&mut input, parts.sections())? {
             let Section::Pipe(pipe) = section else { return Err(unexpected()) };
             let bytes = take_message(&mut input, &mut buffer)?;
-            session.allowance.spend(bytes.len(), self.now, &self.config)?;
-            self.buffers.note(|ledger| ledger.hear(pipe.into(), bytes.len()));
-            let message = Received { tick: body.tick.min(self.tick), reliable: false, bytes };
+            session.allowance.spend(bytes.len(), self.now, self.config)?;
+            self.buffers.note(|ledger| ledger.receive_message(pipe.into(), bytes.len()));
+            let message = Received { tick: header.tick.min(self.tick), reliable: false, bytes };
             parts.pipes[usize::from(pipe)].deliver(session.client, message)?;
         }
-        session.peer.accept(body);
-        session.wake(seat, &mut self.active);
-        Ok(())
+        session.peer.accept(header);
+        Ok(true)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Telling the game of messages that were dropped, at a rate that a client cannot raise.
 
-use super::{Server, ServerEvent};
 use crate::rate::{Bucket, Rate};
 use crate::{Printable, Reason};
 use lync_codec::ClientId;
@@ -36,54 +35,53 @@ impl fmt::Display for Rejection {
     }
 }
 
-/// A client that has been reported lately.
+/// The reports about one client that has had a message rejected lately.
 #[derive(Default)]
-struct Offender {
+struct Reporting {
     reports: Bucket,
-    /// The first report that had to wait, which counts those after it.
+    /// The first report that the rate has held back. Later rejections only add to its count.
     waiting: Option<Rejection>,
 }
 
-impl Offender {
-    fn take_turn(&mut self, now: Duration) -> Option<Rejection> {
-        self.waiting.take_if(|_| self.reports.try_spend(1, now, REPORTS))
+impl Reporting {
+    /// Takes and logs the waiting report, if the rate allows.
+    fn take_due(&mut self, now: Duration) -> Option<Rejection> {
+        let rejection = self.waiting.take_if(|_| self.reports.try_spend(1, now, REPORTS))?;
+        tracing::warn!("{rejection}");
+        Some(rejection)
     }
 }
 
 #[derive(Default)]
-pub(super) struct Rejections(BTreeMap<ClientId, Offender>);
+pub(super) struct Rejections(BTreeMap<ClientId, Reporting>);
 
-impl Server {
-    /// Reports that a message to the schema's entry of this index was dropped.
-    pub(crate) fn reject(&mut self, client: ClientId, entry: usize, field: &str, cause: &str) {
-        let entry = self.entries.get(entry).copied().unwrap_or_default();
-        self.meter.messages_rejected += 1;
-        let offender = self.rejections.0.entry(client).or_default();
-        if let Some(waiting) = &mut offender.waiting {
+impl Rejections {
+    /// Notes that a message was dropped. Returns the report, unless it has to wait.
+    pub fn add(
+        &mut self,
+        client: ClientId,
+        entry: &'static str,
+        field: &str,
+        cause: &str,
+        now: Duration,
+    ) -> Option<Rejection> {
+        let reporting = self.0.entry(client).or_default();
+        if let Some(waiting) = &mut reporting.waiting {
             waiting.unreported += 1;
-            return;
+            return None;
         }
         let cause = cause[..cause.floor_char_boundary(Reason::MAX_TEXT)].to_owned();
-        offender.waiting = Some(Rejection { client, entry, field: field.to_owned(), cause, unreported: 0 });
-        if let Some(rejection) = offender.take_turn(self.now) {
-            self.report_rejection(rejection);
-        }
+        reporting.waiting = Some(Rejection { client, entry, field: field.to_owned(), cause, unreported: 0 });
+        reporting.take_due(now)
     }
 
-    /// Hands over the reports whose turn has come.
-    pub(super) fn release_rejections(&mut self) {
-        let mut offenders = std::mem::take(&mut self.rejections.0);
-        offenders.retain(|_, offender| {
-            if let Some(rejection) = offender.take_turn(self.now) {
-                self.report_rejection(rejection);
+    /// Hands over the reports that have waited long enough, and forgets the clients that have gone quiet.
+    pub fn release(&mut self, now: Duration, mut report: impl FnMut(Rejection)) {
+        self.0.retain(|_, reporting| {
+            if let Some(rejection) = reporting.take_due(now) {
+                report(rejection);
             }
-            !offender.reports.is_empty(self.now, REPORTS)
+            !reporting.reports.is_empty(now, REPORTS)
         });
-        self.rejections.0 = offenders;
-    }
-
-    fn report_rejection(&mut self, rejection: Rejection) {
-        tracing::warn!("{rejection}");
-        self.report(ServerEvent::Rejected(rejection));
     }
 }

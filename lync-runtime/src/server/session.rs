@@ -8,7 +8,7 @@ use crate::invariant::{Checked, ensure};
 use crate::parts::Section;
 use crate::set::AckState;
 use crate::wire::{Buffers, Control, Packer, Peer, Token};
-use crate::{Config, ConnectionId, Fate, PlayerId, Reason, Room, ServerParts, Tick, Transport, Way};
+use crate::{Config, ConnectionId, Fate, PlayerId, Reason, SendCapacity, ServerParts, Tick, Transport, Way};
 use lync_codec::ClientId;
 use std::time::Duration;
 
@@ -138,7 +138,7 @@ impl Session {
         }
         let mut blocked = false;
         if self.has_news(parts) {
-            let room = transport.room(connection);
+            let room = transport.send_capacity(connection);
             if self.owes_state(parts) || !Packer::messages_alone(&mut self.peer, transport, flush.buffers, room) {
                 let sent = self.write(seat, flush, transport, parts, room, flush.config.budget);
                 blocked = sent == 0 && room.bytes < *Config::BUDGETS.start();
@@ -163,7 +163,7 @@ impl Session {
     /// Sends all that is owed, on the stream and whatever the budget, since no later flush could repair a loss.
     pub fn drain(&mut self, seat: Seat, flush: &mut Flush, transport: &mut dyn Transport, parts: &mut ServerParts) {
         self.peer.flight.abandon(report_fate(self.client, seat, &mut self.scheduler, parts));
-        let room = Room { bytes: *Config::BUDGETS.end(), datagram: 0 };
+        let room = SendCapacity { bytes: *Config::BUDGETS.end(), datagram: 0 };
         while self.join_state == JoinState::Joined && self.write(seat, flush, transport, parts, room, room.bytes) > 0 {}
     }
 
@@ -175,7 +175,7 @@ impl Session {
         flush: &mut Flush,
         transport: &mut dyn Transport,
         parts: &mut ServerParts,
-        room: Room,
+        room: SendCapacity,
         budget: usize,
     ) -> usize {
         let (acks, tick) = (self.ack_state(seat, flush.tick), flush.tick);

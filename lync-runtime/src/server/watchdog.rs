@@ -17,19 +17,19 @@ const MIN_UNCONFIRMED_FRAMES: u64 = 256;
 /// Beside its burst a client can save up as much as it may send during an outage or a stall of the server's game loop,
 /// since all of that then arrives at once.
 pub(super) struct Allowance {
-    messages: Gauge,
-    bytes: Gauge,
+    messages: RateLimit,
+    bytes: RateLimit,
     open_queries: usize,
 }
 
-/// A bucket, with the burst that it takes too long to work out for every message.
-struct Gauge {
+/// A token bucket with its burst, which is kept because it is too slow to work out for every message.
+struct RateLimit {
     bucket: Bucket,
     burst: u64,
 }
 
-impl Gauge {
-    /// That of a newcomer, which has saved nothing yet. `largest` always fits in a burst.
+impl RateLimit {
+    /// The limit for a new client, which has saved nothing up yet. An amount of `largest` always fits in a burst.
     fn new(per_second: u32, largest: u64, now: Duration, config: &Config) -> Self {
         let savings = config.timeout.min(LONGEST_OUTAGE);
         let [always, saved] = [BURST, savings].map(|time| Rate::per_second(per_second.into(), time));
@@ -48,8 +48,8 @@ impl Gauge {
 impl Allowance {
     pub fn new(now: Duration, config: &Config) -> Self {
         let Limits { messages_per_second, bytes_per_second, message_bytes, .. } = config.limits;
-        let messages = Gauge::new(messages_per_second, 0, now, config);
-        Self { messages, bytes: Gauge::new(bytes_per_second, message_bytes as u64, now, config), open_queries: 0 }
+        let messages = RateLimit::new(messages_per_second, 0, now, config);
+        Self { messages, bytes: RateLimit::new(bytes_per_second, message_bytes as u64, now, config), open_queries: 0 }
     }
 
     pub fn spend(&mut self, bytes: usize, now: Duration, config: &Config) -> Result<(), Reason> {
@@ -78,7 +78,7 @@ impl Allowance {
 
 #[derive(Default)]
 pub(super) struct Watchdog {
-    /// When the connection last began to take nothing of what waits.
+    /// Since when the connection has had no capacity for anything that waits.
     blocked_since: Option<Duration>,
     /// A state frame that the client has not confirmed: its tick, since when an answer has been due, and how many
     /// frames have followed it.
@@ -86,15 +86,16 @@ pub(super) struct Watchdog {
 }
 
 impl Watchdog {
-    /// Looks at a connection after the flush of `tick`.
+    /// Looks at a connection after the flush of `tick`. Returns false if it has timed out: it has taken no bytes, or
+    /// has acknowledged no datagram or no state frame, for too long.
     #[inline]
     pub fn check(&mut self, peer: &mut Peer, blocked: bool, tick: Tick, now: Duration, config: &Config) -> bool {
         self.blocked_since = blocked.then(|| self.blocked_since.unwrap_or(now));
         if peer.flight.is_empty() {
-            peer.flight.rest();
+            peer.flight.forget_silence();
         }
         let overdue = |since: Duration| now > since.saturating_add(config.timeout);
-        let mut deaf = false;
+        let mut unresponsive = false;
         if peer.state_sent == tick {
             self.unconfirmed.take_if(|(frame, ..)| *frame <= peer.state_applied);
             let (_, since, frames) = self.unconfirmed.get_or_insert((tick, now, 0));
@@ -102,8 +103,8 @@ impl Watchdog {
                 *since = now;
             }
             *frames += 1;
-            deaf = *frames > MIN_UNCONFIRMED_FRAMES && overdue(*since);
+            unresponsive = *frames > MIN_UNCONFIRMED_FRAMES && overdue(*since);
         }
-        !(deaf || self.blocked_since.is_some_and(overdue) || peer.flight.silent_since().is_some_and(overdue))
+        !(unresponsive || self.blocked_since.is_some_and(overdue) || peer.flight.silent_since().is_some_and(overdue))
     }
 }

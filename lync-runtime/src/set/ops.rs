@@ -12,8 +12,10 @@ pub(super) enum Op {
     /// A list of [`Head`]s follows, each with its values. The first for a page opens it.
     Records(PageNumber),
     Remove(PageNumber, Slots, Cause),
-    /// These records have left their slots but stay in sight; a `Move` will place each, or a `Forget` remove it.
+    /// These records have left their slots for another page that the client sees. The client keeps them, *detached*,
+    /// until a `Move` places each or a `Forget` removes it.
     Detach(PageNumber, Slots),
+    /// Removes a detached record, by its id.
     Forget(i64, Cause),
     /// Removes all that the page holds, and frees its number.
     Close(PageNumber),
@@ -22,8 +24,9 @@ pub(super) enum Op {
         first: bool,
         bytes: usize,
     },
-    /// One [`Head`] follows whose values are the pieces, then a list of fields with their later values. With an age
-    /// there is no list: the pieces are that many ticks old, and the record takes no datagram until its next jump.
+    /// Applies the pieces. One [`Head`] follows, whose values they are, and then a list of the fields that have changed
+    /// since, with their values. With an age there is no such list: the pieces are that many ticks old, and the client
+    /// applies no datagram to the record until its next jump.
     Assemble {
         page: PageNumber,
         age: Option<u64>,
@@ -188,7 +191,7 @@ pub(super) fn is_valid_id(id: i64) -> bool {
     id.unsigned_abs() < 1 << 53
 }
 
-/// Lists fields: one by its index, none in two bits, and several by a bit for each.
+/// Writes a list of fields: a single field as its index, an empty list in two bits, and any other as a bit mask.
 #[inline]
 pub(super) fn write_fields(fields: Fields, layout: &Layout, out: &mut BitWriter) {
     if fields.0.is_power_of_two() {

@@ -1,4 +1,4 @@
-//! Some of a page's slots, and how the wire names them.
+//! A set of a page's slots as a bit mask, and its encoding on the wire.
 
 use crate::wire::{ReadNumbers, WriteNumbers};
 use lync_codec::{BitReader, BitWriter, DecodeError, Sink, Source, low_bits};
@@ -87,7 +87,7 @@ impl Slots {
     pub fn read(input: &mut BitReader) -> Result<Self, DecodeError> {
         let count = input.take_at_most(1, Self::MAX - 1, "a count of slots")? + 1;
         let order = input.take(3)? as u32;
-        // Gaps are taken from one word for as long as it lasts.
+        // Gaps are decoded from one peeked word until it runs out, which saves a call to the reader for each.
         let (mut words, mut next, mut ahead, mut used) = ([0u64; 2], 0, input.peek(), 0);
         for _ in 0..count {
             let zeros = ahead.trailing_zeros();

@@ -1,7 +1,7 @@
 //! The simulator's bad network, round a real connection.
 
 use super::{Lane, Link};
-use crate::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
+use crate::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -35,7 +35,7 @@ impl Lanes {
     }
 
     fn set_link(&mut self, link: Link) {
-        // The peer was not told of this link's MTU, so it cannot be held to it.
+        // The MTU applies only outwards. The peer does not know of it, and so cannot keep to it.
         (self.outward.link, self.inward.link) = (link, Link { mtu: usize::MAX, ..link });
     }
 }
@@ -52,12 +52,12 @@ impl<T: Transport> Conditioned<T> {
 impl<T: Transport + ?Sized> Conditioned<T> {
     /// Wraps a transport that may be in use, and leaves each connection alone until it is impaired.
     pub(crate) fn on_demand(inner: Box<T>) -> Self {
-        // The nanoseconds of a real clock keep two players from losing the same packets.
+        // The seed comes from the clock, so that two players do not lose the same packets.
         let seeds = fastrand::Rng::with_seed(inner.now().unwrap_or_default().as_nanos() as u64);
         Self { inner, link: None, seeds, connections: BTreeMap::new() }
     }
 
-    /// Sends what has served its delay by `now`.
+    /// Sends what has been delayed long enough by `now`.
     fn release(inner: &mut T, id: ConnectionId, lanes: &mut Lanes, now: Duration) {
         if lanes.closure.is_none() {
             lanes.outward.receive(now, |due| match due {
@@ -87,7 +87,9 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
                     earlier.inward.receive(Duration::MAX, |incoming| handle(id, incoming));
                     handle(id, Incoming::Closed(earlier.closure.unwrap_or(Closure::ByPeer)));
                 }
-                connections.extend(link.map(|link| (id, Lanes::new(link, seeds))));
+                if let Some(link) = *link {
+                    connections.insert(id, Lanes::new(link, seeds));
+                }
                 handle(id, Incoming::Opened);
             }
             (Incoming::Stream(bytes), Some(lanes)) => lanes.inward.send_stream(now, bytes),
@@ -98,7 +100,9 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
         connections.retain(|&id, lanes| {
             lanes.inward.receive(now, |incoming| handle(id, incoming));
             let ended = lanes.closure.take_if(|_| lanes.inward.is_drained() || lanes.inward.link.is_down());
-            ended.map(|closure| handle(id, Incoming::Closed(closure))).is_none()
+            let Some(closure) = ended else { return true };
+            handle(id, Incoming::Closed(closure));
+            false
         });
     }
 
@@ -118,10 +122,11 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
         self.inner.channel_binding(id)
     }
 
-    fn room(&mut self, id: ConnectionId) -> Room {
-        let real = self.inner.room(id);
-        let own = self.connections.get(&id).zip(self.now()).map_or(real, |(lanes, now)| lanes.outward.room(now));
-        Room { bytes: real.bytes.min(own.bytes), datagram: real.datagram.min(own.datagram) }
+    fn send_capacity(&mut self, id: ConnectionId) -> SendCapacity {
+        let real = self.inner.send_capacity(id);
+        let own =
+            self.connections.get(&id).zip(self.now()).map_or(real, |(lanes, now)| lanes.outward.send_capacity(now));
+        SendCapacity { bytes: real.bytes.min(own.bytes), datagram: real.datagram.min(own.datagram) }
     }
 
     fn round_trip(&self, id: ConnectionId) -> Duration {
@@ -154,7 +159,9 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
 
     fn flush(&mut self) {
         let now = self.inner.now().unwrap_or_default();
-        self.connections.iter_mut().for_each(|(&id, lanes)| Self::release(&mut self.inner, id, lanes, now));
+        for (&id, lanes) in &mut self.connections {
+            Self::release(&mut self.inner, id, lanes, now);
+        }
         self.inner.flush();
     }
 
@@ -166,7 +173,9 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
 
 impl<T: Transport + ?Sized> Drop for Conditioned<T> {
     fn drop(&mut self) {
-        std::mem::take(&mut self.connections).into_iter().for_each(|(id, lanes)| self.release_all(id, lanes));
+        for (id, lanes) in std::mem::take(&mut self.connections) {
+            self.release_all(id, lanes);
+        }
         self.inner.flush();
     }
 }

@@ -1,6 +1,6 @@
 //! The model of a bad network: what a link is like, and one direction of it.
 
-use crate::{Incoming, Room};
+use crate::{Incoming, SendCapacity};
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
@@ -78,7 +78,7 @@ pub struct Lane {
 }
 
 impl Lane {
-    /// An empty lane, whose luck follows from `seed`.
+    /// An empty lane, whose random losses and delays follow from `seed`.
     pub fn new(link: Link, seed: u64) -> Self {
         Self {
             link,
@@ -94,7 +94,7 @@ impl Lane {
     }
 
     /// How much the lane can take at the time `now`.
-    pub fn room(&self, now: Duration) -> Room {
+    pub fn send_capacity(&self, now: Duration) -> SendCapacity {
         let window = if self.link.is_down() { OUTAGE_WINDOW } else { WINDOW };
         let mut bytes = window.saturating_sub(self.stream_bytes);
         if let Some(bandwidth) = self.link.bandwidth {
@@ -102,7 +102,7 @@ impl Lane {
             let queued = carried_in(self.busy_until.saturating_sub(now));
             bytes = bytes.min(carried_in(QUEUE_TIME).max(2400).saturating_sub(queued));
         }
-        Room { bytes, datagram: self.link.mtu }
+        SendCapacity { bytes, datagram: self.link.mtu }
     }
 
     /// Appends to the stream, which is late by a round trip for each loss.
@@ -151,7 +151,10 @@ impl Lane {
     }
 
     fn resend(&mut self, now: Duration) {
-        for index in 0..if self.lost_segments > 0 { self.segments.len() } else { 0 } {
+        if self.lost_segments == 0 {
+            return;
+        }
+        for index in 0..self.segments.len() {
             while let Segment { lost: true, at, ref bytes } = self.segments[index]
                 && at <= now
             {
@@ -181,7 +184,8 @@ impl Lane {
         self.link.latency + self.link.jitter.mul_f64(self.random.f64())
     }
 
-    /// A two-state chain whose share of losses is `loss`, and whose runs of losses are `burst` long.
+    /// Whether the next packet is lost, by a two-state Markov chain (the Gilbert model). Its share of losses is `loss`,
+    /// and its runs of losses have the mean length `burst`.
     fn loses(&mut self) -> bool {
         let Link { loss, burst, .. } = self.link;
         self.in_burst = self.chance(match self.in_burst {

@@ -13,6 +13,7 @@ pub(crate) use network::Network;
 use crate::{ClientEvent, Config, ConnectionId, Reason, Schema, SchemaClient, SchemaServer, Transport};
 use lync_codec::ClientId;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::hash::Hasher;
 use std::time::Duration;
 
@@ -44,7 +45,8 @@ impl<S: Schema> Sim<S> {
         self.try_connect(S::Client::new(), link).unwrap_or_else(|reason| panic!("the client was turned away: {reason}"))
     }
 
-    /// As [`connect`](Self::connect), for a client of your own making: one with a token, or one that was connected before.
+    /// As [`connect`](Self::connect), for a client of your own making: one with a token, or one that was connected
+    /// before.
     pub fn try_connect(&mut self, mut client: S::Client, link: Link) -> Result<ClientId, Reason> {
         let end = self.network.dial(Link::default());
         let connection = end.connection();
@@ -52,9 +54,11 @@ impl<S: Schema> Sim<S> {
         client.attach(end);
         client.receive();
         client.flush();
-        self.hear(connection);
+        self.receive_from(connection);
         let id = self.server.client_on(connection);
-        id.inspect(|&id| self.server.welcome_now(id));
+        if let Some(id) = id {
+            self.server.welcome_now(id);
+        }
         client.receive();
         let Some(id) = id.filter(|_| client.is_connected() || client.is_connecting()) else {
             self.network.release(connection);
@@ -83,7 +87,7 @@ impl<S: Schema> Sim<S> {
         self.server.disconnect(id, Reason::Quit);
     }
 
-    /// Takes a client out of the simulator. If it is still connected, so it stays until it is dropped.
+    /// Takes a client out of the simulator. If it is still connected, it stays connected until it is dropped.
     pub fn remove(&mut self, id: ClientId) -> S::Client {
         self.network.release(self.connection(id));
         self.clients.remove(&id).expect("it has a connection").0
@@ -150,7 +154,9 @@ impl<S: Schema> Sim<S> {
 
     /// Steps this many times.
     pub fn run(&mut self, ticks: usize) {
-        (0..ticks).for_each(|_| self.step());
+        for _ in 0..ticks {
+            self.step();
+        }
     }
 
     /// The time of this many ticks passes, and nobody runs.
@@ -161,12 +167,12 @@ impl<S: Schema> Sim<S> {
 
     /// All that the server has handed to this client's link, reliable or not, without the link's resends.
     pub fn bytes_sent(&self, id: ClientId) -> u64 {
-        self.network.tally(self.connection(id)).bytes
+        self.network.sent(self.connection(id)).bytes
     }
 
     /// A hash of those bytes, to show that two runs sent a client the very same. It differs between Rust releases.
     pub fn digest(&self, id: ClientId) -> u64 {
-        self.network.tally(self.connection(id)).digest.finish()
+        self.network.sent(self.connection(id)).digest.finish()
     }
 
     fn connection(&self, id: ClientId) -> ConnectionId {
@@ -174,10 +180,20 @@ impl<S: Schema> Sim<S> {
     }
 
     /// The server takes in what has arrived on one connection.
-    fn hear(&mut self, connection: ConnectionId) {
-        self.network.focus(Some(connection));
+    fn receive_from(&mut self, connection: ConnectionId) {
+        self.network.receive_only(Some(connection));
         self.server.receive();
-        self.network.focus(None);
+        self.network.receive_only(None);
+    }
+}
+
+impl<S: Schema> fmt::Debug for Sim<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sim")
+            .field("now", &self.now())
+            .field("server", &*self.server)
+            .field("clients", &self.clients())
+            .finish_non_exhaustive()
     }
 }
 

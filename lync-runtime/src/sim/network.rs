@@ -2,7 +2,7 @@
 
 use super::{Lane, Link};
 use crate::slab::{Index, Slab};
-use crate::{Closure, ConnectionId, Incoming, Room, Stopwatch, Transport};
+use crate::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -24,7 +24,7 @@ enum Side {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum EndState {
     New,
     Open,
     /// This end has closed, or has been told that the other did.
@@ -33,36 +33,37 @@ enum Stage {
 
 /// What the server has handed to one connection.
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(super) struct SentBytes {
     pub bytes: u64,
     pub digest: DefaultHasher,
 }
 
 struct Connection {
-    /// Each is indexed by a side: the lane that it sends into, and its stage.
+    /// Each is indexed by a side: the lane that it sends into, and the state of its end.
     lanes: [Lane; 2],
-    stages: [Stage; 2],
+    states: [EndState; 2],
     down_since: Option<Duration>,
-    tally: Tally,
-    /// How many hold the connection's number: the client's end, and the simulator.
-    holders: u8,
+    sent: SentBytes,
+    /// How many still use the connection's number, of the client's endpoint and the simulator.
+    references: u8,
 }
 
-struct Shared {
+struct NetworkState {
     now: Duration,
-    /// The time since `now` was set, where it is real.
+    /// Measures the real time since `now` was set, if the server has a real clock.
     stopwatch: Option<Stopwatch>,
-    /// `None` in a process, where the server's other transports tell the time and no link goes down.
+    /// `None` for clients in the server's process. The server's other transports then tell the time, and no link goes
+    /// down.
     timeout: Option<Duration>,
     seeds: fastrand::Rng,
     connections: Slab<ConnectionId, Connection>,
     /// While it is set, the server hears from this connection alone.
-    focus: Option<ConnectionId>,
+    receive_only: Option<ConnectionId>,
 }
 
 /// A handle on all the connections, which each end holds.
 #[derive(Clone)]
-pub(crate) struct Network(Arc<Mutex<Shared>>);
+pub(crate) struct Network(Arc<Mutex<NetworkState>>);
 
 impl Network {
     pub fn simulated(seed: u64, timeout: Duration) -> Self {
@@ -76,26 +77,32 @@ impl Network {
     fn new(seed: u64, timeout: Option<Duration>) -> Self {
         let seeds = fastrand::Rng::with_seed(seed);
         let connections = Slab::default();
-        let shared = Shared { now: Duration::ZERO, stopwatch: None, timeout, seeds, connections, focus: None };
+        let shared =
+            NetworkState { now: Duration::ZERO, stopwatch: None, timeout, seeds, connections, receive_only: None };
         Self(Arc::new(Mutex::new(shared)))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Shared> {
+    fn lock(&self) -> MutexGuard<'_, NetworkState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn server_end(&self) -> End {
-        End { network: self.clone(), side: Side::Server, only: None }
+    pub fn server_end(&self) -> Endpoint {
+        Endpoint { network: self.clone(), side: Side::Server, only: None }
     }
 
     /// Makes a connection, and returns the client's end.
-    pub fn dial(&self, link: Link) -> End {
+    pub fn dial(&self, link: Link) -> Endpoint {
         let mut shared = self.lock();
         let lanes = [(); 2].map(|()| Lane::new(link, shared.seeds.u64(..)));
-        let (stages, down_since) = ([Stage::New; 2], link.is_down().then_some(shared.now));
-        let id =
-            shared.connections.insert(Connection { lanes, stages, down_since, tally: Tally::default(), holders: 1 });
-        End { network: self.clone(), side: Side::Client, only: Some(id) }
+        let (states, down_since) = ([EndState::New; 2], link.is_down().then_some(shared.now));
+        let id = shared.connections.insert(Connection {
+            lanes,
+            states,
+            down_since,
+            sent: SentBytes::default(),
+            references: 1,
+        });
+        Endpoint { network: self.clone(), side: Side::Client, only: Some(id) }
     }
 
     pub fn set_time(&self, now: Duration, stopwatch: Option<Stopwatch>) {
@@ -104,85 +111,87 @@ impl Network {
     }
 
     pub(super) fn set_link(&self, id: ConnectionId, link: Link) {
-        let Shared { now, connections, .. } = &mut *self.lock();
+        let NetworkState { now, connections, .. } = &mut *self.lock();
         let connection = &mut connections[id];
-        connection.lanes.iter_mut().for_each(|lane| lane.link = link);
+        for lane in &mut connection.lanes {
+            lane.link = link;
+        }
         connection.down_since = link.is_down().then(|| connection.down_since.unwrap_or(*now));
     }
 
-    pub(super) fn focus(&self, id: Option<ConnectionId>) {
-        self.lock().focus = id;
+    pub(super) fn receive_only(&self, id: Option<ConnectionId>) {
+        self.lock().receive_only = id;
     }
 
-    pub(super) fn tally(&self, id: ConnectionId) -> Tally {
-        self.lock().connections[id].tally.clone()
+    pub(super) fn sent(&self, id: ConnectionId) -> SentBytes {
+        self.lock().connections[id].sent.clone()
     }
 
-    /// Keeps a connection and its tally after both ends have closed, until it is [released](Self::release).
+    /// Keeps a connection and its count of bytes after both ends have closed, until it is [released](Self::release).
     pub(super) fn keep(&self, id: ConnectionId) {
-        self.lock().connections[id].holders += 1;
+        self.lock().connections[id].references += 1;
     }
 
     pub(super) fn release(&self, id: ConnectionId) {
-        self.lock().connections[id].holders -= 1;
+        self.lock().connections[id].references -= 1;
     }
 }
 
 /// One side's transport: the server's has every connection, and a client's has one.
-pub(crate) struct End {
+pub(crate) struct Endpoint {
     network: Network,
     side: Side,
     only: Option<ConnectionId>,
 }
 
-impl End {
+impl Endpoint {
     pub(super) fn connection(&self) -> ConnectionId {
         self.only.expect("a client's end has a connection")
     }
 
     /// Visits this end's connections, and frees those that nobody has a use for any more.
-    fn each(&self, shared: &mut Shared, mut visit: impl FnMut(ConnectionId, &mut Connection)) {
-        let ids: smallvec::SmallVec<[ConnectionId; 1]> = match self.only.or(shared.focus) {
+    fn each(&self, shared: &mut NetworkState, mut visit: impl FnMut(ConnectionId, &mut Connection)) {
+        let ids: smallvec::SmallVec<[ConnectionId; 1]> = match self.only.or(shared.receive_only) {
             Some(id) => [id].into(),
             None => shared.connections.iter().map(|(id, _)| id).collect(),
         };
         for id in ids {
             let connection = &mut shared.connections[id];
             visit(id, connection);
-            if connection.holders == 0 && connection.stages == [Stage::Closed; 2] {
+            if connection.references == 0 && connection.states == [EndState::Closed; 2] {
                 shared.connections.remove(id);
             }
         }
     }
 
     fn send(&self, id: ConnectionId, bytes: &[u8], send: fn(&mut Lane, Duration, &[u8])) {
-        let Shared { now, connections, .. } = &mut *self.network.lock();
+        let NetworkState { now, connections, .. } = &mut *self.network.lock();
         let connection = &mut connections[id];
         if self.side == Side::Server {
-            connection.tally.bytes += bytes.len() as u64;
-            connection.tally.digest.write(bytes);
+            connection.sent.bytes += bytes.len() as u64;
+            connection.sent.digest.write(bytes);
         }
         send(&mut connection.lanes[self.side as usize], *now, bytes);
     }
 }
 
-impl Transport for End {
+impl Transport for Endpoint {
     fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
         let mut shared = self.network.lock();
         let (now, timeout, own, other) = (shared.now, shared.timeout, self.side as usize, 1 - self.side as usize);
-        self.each(&mut shared, |id, Connection { lanes, stages, down_since, .. }| {
-            match std::mem::replace(&mut stages[own], Stage::Closed) {
-                Stage::New => handle(id, Incoming::Opened),
-                Stage::Open => {}
-                Stage::Closed => return,
+        self.each(&mut shared, |id, Connection { lanes, states, down_since, .. }| {
+            match std::mem::replace(&mut states[own], EndState::Closed) {
+                EndState::New => handle(id, Incoming::Opened),
+                EndState::Open => {}
+                EndState::Closed => return,
             }
             lanes[other].receive(now, |incoming| handle(id, incoming));
             if down_since.zip(timeout).is_some_and(|(since, timeout)| now > since.saturating_add(timeout)) {
                 handle(id, Incoming::Closed(Closure::TimedOut));
-            } else if stages[other] == Stage::Closed && lanes[other].is_drained() && down_since.is_none() {
+            } else if states[other] == EndState::Closed && lanes[other].is_drained() && down_since.is_none() {
                 handle(id, Incoming::Closed(Closure::ByPeer));
             } else {
-                stages[own] = Stage::Open;
+                states[own] = EndState::Open;
             }
         });
     }
@@ -193,9 +202,9 @@ impl Transport for End {
         (shared.timeout.is_some() || self.side == Side::Client).then_some(shared.now + since)
     }
 
-    fn room(&mut self, id: ConnectionId) -> Room {
+    fn send_capacity(&mut self, id: ConnectionId) -> SendCapacity {
         let shared = self.network.lock();
-        shared.connections[id].lanes[self.side as usize].room(shared.now)
+        shared.connections[id].lanes[self.side as usize].send_capacity(shared.now)
     }
 
     fn round_trip(&self, id: ConnectionId) -> Duration {
@@ -211,17 +220,17 @@ impl Transport for End {
     }
 
     fn close(&mut self, id: ConnectionId) {
-        self.network.lock().connections[id].stages[self.side as usize] = Stage::Closed;
+        self.network.lock().connections[id].states[self.side as usize] = EndState::Closed;
     }
 
     fn flush(&mut self) {}
 }
 
-impl Drop for End {
+impl Drop for Endpoint {
     fn drop(&mut self) {
         self.each(&mut self.network.lock(), |_, connection| {
-            connection.stages[self.side as usize] = Stage::Closed;
-            connection.holders -= u8::from(self.side == Side::Client);
+            connection.states[self.side as usize] = EndState::Closed;
+            connection.references -= u8::from(self.side == Side::Client);
         });
     }
 }

@@ -6,7 +6,7 @@ use crate::parts::{Section, Sections};
 use crate::sim::Link;
 use crate::slab::Index;
 
-/// What every flush adds to. It fills one cache line.
+/// One client's counts. Every flush adds to them, so they are kept to one cache line.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 pub(crate) struct Account {
@@ -26,9 +26,9 @@ pub(crate) struct Account {
 pub(crate) struct Ledger {
     sections: Sections,
     /// The number of sets and pipes.
-    width: usize,
+    section_count: usize,
     /// The seat that is being served.
-    turn: usize,
+    serving: usize,
     accounts: Vec<Account>,
     /// By seat, then by section.
     bits: Vec<u64>,
@@ -36,7 +36,7 @@ pub(crate) struct Ledger {
     pub bits_of_departed: Vec<u64>,
     pub bytes_to_departed: u64,
     /// By section, the bytes of messages from clients.
-    pub heard: Vec<u64>,
+    pub message_bytes: Vec<u64>,
     pub received: u64,
     /// By seat.
     pub impairments: Vec<Option<Link>>,
@@ -44,19 +44,17 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     pub fn new(sections: Sections, impairments: Vec<Option<Link>>) -> Self {
-        let width = sections.number(Section::Time) as usize;
-        let (accounts, bits, bits_of_departed, heard) = (Vec::new(), Vec::new(), vec![0; width], vec![0; width]);
-        let (turn, bytes_to_departed, received) = (0, 0, 0);
+        let section_count = sections.number(Section::Time) as usize;
         Self {
             sections,
-            width,
-            turn,
-            accounts,
-            bits,
-            bits_of_departed,
-            bytes_to_departed,
-            heard,
-            received,
+            section_count,
+            serving: 0,
+            accounts: Vec::new(),
+            bits: Vec::new(),
+            bits_of_departed: vec![0; section_count],
+            bytes_to_departed: 0,
+            message_bytes: vec![0; section_count],
+            received: 0,
             impairments,
         }
     }
@@ -64,7 +62,7 @@ impl Ledger {
     pub fn open(&mut self, seat: Seat, since: Tick, sent_before: u64) {
         let seats = self.accounts.len().max(seat.get() + 1);
         self.accounts.resize(seats, Account::default());
-        self.bits.resize(seats * self.width, 0);
+        self.bits.resize(seats * self.section_count, 0);
         self.impairments.resize(self.impairments.len().max(seats), None);
         self.accounts[seat.get()] = Account { since, sent_before, ..Account::default() };
     }
@@ -72,28 +70,31 @@ impl Ledger {
     pub fn close(&mut self, seat: Seat, sent: u64) {
         self.bytes_to_departed += sent - self.accounts[seat.get()].sent_before;
         self.impairments[seat.get()] = None;
-        let row = &mut self.bits[seat.get() * self.width..][..self.width];
-        self.bits_of_departed.iter_mut().zip(row).for_each(|(sum, bits)| *sum += std::mem::take(bits));
+        let row = &mut self.bits[seat.get() * self.section_count..][..self.section_count];
+        for (sum, bits) in self.bits_of_departed.iter_mut().zip(row) {
+            *sum += std::mem::take(bits);
+        }
     }
 
     pub fn of(&self, seat: Seat) -> (&Account, &[u64]) {
-        (&self.accounts[seat.get()], &self.bits[seat.get() * self.width..][..self.width])
+        (&self.accounts[seat.get()], &self.bits[seat.get() * self.section_count..][..self.section_count])
     }
 
+    /// Chooses the client that later counts are charged to.
     #[inline]
     pub fn turn_to(&mut self, seat: Seat) {
-        self.turn = seat.get();
+        self.serving = seat.get();
     }
 
     /// The account of the client that is being served.
     #[inline]
     pub fn account(&mut self) -> &mut Account {
-        &mut self.accounts[self.turn]
+        &mut self.accounts[self.serving]
     }
 
     #[inline]
     pub fn charge(&mut self, section: Section, bits: usize) {
-        self.bits[self.turn * self.width + self.sections.number(section) as usize] += bits as u64;
+        self.bits[self.serving * self.section_count + self.sections.number(section) as usize] += bits as u64;
     }
 
     #[inline]
@@ -112,12 +113,16 @@ impl Ledger {
     #[inline]
     pub fn receive(&mut self, seat: Option<Seat>, bytes: usize) {
         self.received += bytes as u64;
-        seat.into_iter().for_each(|seat| self.accounts[seat.get()].received += bytes as u64);
+        if let Some(seat) = seat {
+            self.accounts[seat.get()].received += bytes as u64;
+        }
     }
 
-    /// A client may name a pipe that does not exist, and is then dismissed.
-    pub fn hear(&mut self, pipe: usize, bytes: usize) {
+    /// Counts a client's message. The pipe may not exist, since the caller checks that afterwards.
+    pub fn receive_message(&mut self, pipe: usize, bytes: usize) {
         let section = pipe.saturating_add(self.sections.number(Section::Pipe(0)) as usize);
-        self.heard.get_mut(section).into_iter().for_each(|heard| *heard += bytes as u64);
+        if let Some(total) = self.message_bytes.get_mut(section) {
+            *total += bytes as u64;
+        }
     }
 }

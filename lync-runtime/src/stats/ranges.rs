@@ -1,6 +1,6 @@
 //! The values that a set's fields have had, and the codecs that would hold them in fewer bits.
 
-use super::shape::{Leaf, Number, Reading, Shape, Short, children};
+use super::shape::{Leaf, Number, Rounded, Shape, ValueReader, children};
 use super::{FieldStats, SetStats, Tighter, ValueStats};
 use crate::ids::Row;
 use crate::set::{FieldBits, RecordStore};
@@ -20,7 +20,7 @@ struct Field {
     lanes: Vec<[(u32, u32); 2]>,
 }
 
-/// What has been seen in one set.
+/// The ranges of the values that one set's fields have had since counting began.
 pub(crate) struct Seen {
     pub name: String,
     record: &'static str,
@@ -29,14 +29,16 @@ pub(crate) struct Seen {
 }
 
 impl Seen {
-    pub fn new(name: String, source: &dyn RecordStore) -> Self {
-        let (record, describe, fields) = source.kind();
+    pub fn new(name: String, store: &dyn RecordStore) -> Self {
+        let (record, describe, fields) = store.kind();
         let description =
             Describer::run(|describer| describer.protecting_owner_only(|describer| describer.field(&name, describe)));
         let fields = fields.iter().map(|field| {
             // A codec that was written by hand may say nothing of itself.
-            let silent = [Line { path: format!("{name}.{}", field.name), codec: String::new(), bits: None }];
-            let lines = children(description.lines()).find(|lines| lines[0].path == silent[0].path).unwrap_or(&silent);
+            let undescribed = [Line { path: format!("{name}.{}", field.name), codec: String::new(), bits: None }];
+            let lines = children(description.lines())
+                .find(|lines| lines[0].path == undescribed[0].path)
+                .unwrap_or(&undescribed);
             let (mut line, mut leaves) = (lines[0].clone(), Vec::new());
             let mut shape = Shape::of(lines, &mut leaves);
             // An entry that splits a record between two sets leaves a field that is in the other with no bits.
@@ -48,18 +50,18 @@ impl Seen {
         Self { fields: fields.collect(), name, record, scratch: BitWriter::default() }
     }
 
-    fn read(&mut self, source: &dyn RecordStore, row: Row, index: usize, text: Option<&mut String>) -> Option<()> {
+    fn read(&mut self, store: &dyn RecordStore, row: Row, index: usize, text: Option<&mut String>) -> Option<()> {
         let field = &mut self.fields[index];
         self.scratch.clear();
-        source.encode_fields(row, Fields::one(index), &mut self.scratch);
+        store.encode_fields(row, Fields::one(index), &mut self.scratch);
         field.bits += if text.is_none() { self.scratch.len() as u64 } else { 0 };
-        Reading { input: BitReader::new(self.scratch.finish()), leaves: &mut field.leaves, text }.read(&field.shape)
+        ValueReader { input: BitReader::new(self.scratch.finish()), leaves: &mut field.leaves, text }.read(&field.shape)
     }
 
-    pub fn observe(&mut self, source: &dyn RecordStore, row: Row, fields: Fields) {
+    pub fn observe(&mut self, store: &dyn RecordStore, row: Row, fields: Fields) {
         for index in fields.iter() {
             if !self.fields[index].leaves.is_empty() {
-                self.read(source, row, index, None);
+                self.read(store, row, index, None);
             }
         }
     }
@@ -72,26 +74,26 @@ impl Seen {
     }
 
     /// Each field of a record, as text.
-    pub fn show(&mut self, source: &dyn RecordStore, row: Row) -> Vec<String> {
+    pub fn show(&mut self, store: &dyn RecordStore, row: Row) -> Vec<String> {
         let show = |index: usize| {
             let mut text = String::new();
             // A rotation's bits mean nothing without its codec, but its type can give the numbers.
-            if let (Shape::Opaque(_), Some(numbers)) = (&self.fields[index].shape, source.numbers(row, index)) {
-                let numbers = (0..numbers.count().min(16)).map(|at| Short(numbers.number(at)).to_string());
+            if let (Shape::Opaque(_), Some(numbers)) = (&self.fields[index].shape, store.numbers(row, index)) {
+                let numbers = (0..numbers.count().min(16)).map(|at| Rounded(numbers.number(at)).to_string());
                 return format!("[{}]", numbers.collect::<Vec<_>>().join(", "));
             }
-            if self.read(source, row, index, Some(&mut text)).is_none() {
-                text += &format!("… <{} bits in all>", source.field_bits(row, index));
+            if self.read(store, row, index, Some(&mut text)).is_none() {
+                text += &format!("… <{} bits in all>", store.field_bits(row, index));
             }
             text
         };
-        (0..source.kind().2.len()).map(show).collect()
+        (0..store.kind().2.len()).map(show).collect()
     }
 
     pub fn figures(&self, spent: &[FieldBits]) -> SetStats {
         let fields = self.fields.iter().zip(spent).map(|(field, spent)| {
             let values = field.leaves.iter().filter(|leaf| leaf.least <= leaf.greatest).map(|leaf| {
-                let round = |value| if leaf.is_whole() { value } else { Short(value).rounded() };
+                let round = |value| if leaf.is_whole() { value } else { Rounded(value).rounded() };
                 let (least, greatest) = (round(leaf.least), round(leaf.greatest));
                 let bits_now = leaf.bits as f64 / leaf.count as f64;
                 let tighter = leaf.tightest(least, greatest).filter(|&(_, bits)| f64::from(bits) < bits_now);
@@ -117,12 +119,13 @@ impl Leaf {
         matches!(self.number, Number::Int { .. } | Number::Length { .. } | Number::Varint { .. })
     }
 
-    /// The codec that just holds a range, and its bits. There is none where a float could not tell the bounds.
+    /// The smallest codec that holds a range, and its bits. There is none if the bounds are too large for a float to be
+    /// exact.
     fn tightest(&self, least: f64, greatest: f64) -> Option<(String, u32)> {
         let (reach, bits) = (least.abs().max(greatest.abs()), bits_for((greatest - least) as u64));
         let quant = |step: f64, first: f64, last: f64| {
             let last = last.max(first + 1.0);
-            let codec = format!("quant({}..={}, step = {step:?})", Short(first * step), Short(last * step));
+            let codec = format!("quant({}..={}, step = {step:?})", Rounded(first * step), Rounded(last * step));
             Some((codec, bits_for((last - first) as u64)))
         };
         match self.number {

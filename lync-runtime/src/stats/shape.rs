@@ -151,55 +151,58 @@ fn unescape(mut quoted: &str) -> Vec<u8> {
 }
 
 /// Reads one value. It either writes the value as text, or adds its numbers to the leaves.
-pub(super) struct Reading<'a> {
+pub(super) struct ValueReader<'a> {
     pub input: BitReader<'a>,
     pub leaves: &'a mut [Leaf],
     pub text: Option<&'a mut String>,
 }
 
-impl Reading<'_> {
+impl ValueReader<'_> {
     /// Returns `None` if it stopped short of the value's end.
     pub fn read(&mut self, shape: &Shape) -> Option<()> {
         match shape {
             Shape::Number(leaf) => {
                 let (value, whole) = self.number(*leaf)?;
                 match whole {
-                    Some(whole) => self.say(format_args!("{whole}")),
-                    None => self.say(format_args!("{}", Short(value))),
+                    Some(whole) => self.print(format_args!("{whole}")),
+                    None => self.print(format_args!("{}", Rounded(value))),
                 }
             }
-            Shape::Bool => self.take(1).and_then(|bit| self.say(format_args!("{}", bit == 1))),
+            Shape::Bool => self.take(1).and_then(|bit| self.print(format_args!("{}", bit == 1))),
             Shape::Text(leaf, letters) => self.string(*leaf, letters.as_deref()),
             Shape::List(leaf, each) => self.number(*leaf).and_then(|(count, _)| self.list(count as usize, each)),
             Shape::Array(count, each) => self.list(*count, each),
             Shape::Option(inner) if self.take(1)? == 1 => self.read(inner),
-            Shape::Option(_) => self.say(format_args!("None")),
+            Shape::Option(_) => self.print(format_args!("None")),
             Shape::Struct(parts) => {
-                self.say(format_args!("("))?;
+                self.print(format_args!("("))?;
                 for (index, (name, part)) in parts.iter().enumerate() {
-                    self.say(format_args!("{}", if index > 0 { ", " } else { "" }))?;
+                    self.print(format_args!("{}", if index > 0 { ", " } else { "" }))?;
                     if !name.starts_with(|first: char| first.is_ascii_digit()) {
-                        self.say(format_args!("{name}: "))?;
+                        self.print(format_args!("{name}: "))?;
                     }
                     self.read(part)?;
                 }
-                self.say(format_args!(")"))
+                self.print(format_args!(")"))
             }
             Shape::Enum(variants) => {
                 let index = self.take(bits_for((variants.len() as u64).checked_sub(1)?))?;
                 let (name, content) = variants.get(index as usize)?;
-                self.say(format_args!("{name}"))?;
+                self.print(format_args!("{name}"))?;
                 match content {
                     Shape::Struct(parts) if parts.is_empty() => Some(()),
                     Shape::Struct(_) => self.read(content),
-                    _ => self.say(format_args!("(")).and(self.read(content)).and_then(|()| self.say(format_args!(")"))),
+                    _ => self
+                        .print(format_args!("("))
+                        .and(self.read(content))
+                        .and_then(|()| self.print(format_args!(")"))),
                 }
             }
             Shape::Absent => Some(()),
             Shape::Opaque(bits) => {
                 let left = self.input.remaining();
                 self.input.skip(bits.map(|bits| bits as usize).filter(|&bits| bits <= left)?).ok()?;
-                self.say(format_args!("<{} bits>", (*bits)?))
+                self.print(format_args!("<{} bits>", (*bits)?))
             }
         }
     }
@@ -209,17 +212,17 @@ impl Reading<'_> {
     }
 
     #[inline]
-    fn say(&mut self, words: fmt::Arguments) -> Option<()> {
+    fn print(&mut self, words: fmt::Arguments) -> Option<()> {
         self.text.as_mut().map_or(Some(()), |text| text.write_fmt(words).ok().filter(|()| text.len() <= SHOWN_BYTES))
     }
 
     fn list(&mut self, count: usize, each: &Shape) -> Option<()> {
-        self.say(format_args!("["))?;
+        self.print(format_args!("["))?;
         for index in 0..count {
-            self.say(format_args!("{}", if index > 0 { ", " } else { "" }))?;
+            self.print(format_args!("{}", if index > 0 { ", " } else { "" }))?;
             self.read(each)?;
         }
-        self.say(format_args!("]"))
+        self.print(format_args!("]"))
     }
 
     fn string(&mut self, leaf: usize, letters: Option<&[u8]>) -> Option<()> {
@@ -233,7 +236,7 @@ impl Reading<'_> {
             letters.map_or(Some(code as u8), |letters| letters.get(code as usize).copied())
         };
         let bytes: Vec<u8> = (0..count.min(SHOWN_BYTES)).map(|_| letter()).collect::<Option<_>>()?;
-        self.say(format_args!("{:?}", String::from_utf8_lossy(&bytes)))
+        self.print(format_args!("{:?}", String::from_utf8_lossy(&bytes)))
     }
 
     /// The number, and if it is an integer, that without rounding.
@@ -272,9 +275,9 @@ impl Reading<'_> {
 }
 
 /// A float without the digits that only rounding gave it.
-pub(super) struct Short(pub f64);
+pub(super) struct Rounded(pub f64);
 
-impl Short {
+impl Rounded {
     pub fn rounded(&self) -> f64 {
         let narrow = self.0 as f32;
         let text = if f64::from(narrow) == self.0 { narrow.to_string() } else { format!("{:.12e}", self.0) };
@@ -282,7 +285,7 @@ impl Short {
     }
 }
 
-impl fmt::Display for Short {
+impl fmt::Display for Rounded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.rounded())
     }

@@ -8,22 +8,22 @@ use std::ops::Range;
 /// The most runs of consecutive numbers that are remembered; a datagram from before them all counts as a duplicate.
 const MAX_RUNS: usize = 256;
 /// The most runs in one acknowledgement.
-const MAX_TOLD: usize = 64;
-/// How far an acknowledgement repeats the one before, in case that was lost.
+const MAX_ACK_RUNS: usize = 64;
+/// How many numbers below the new ones an acknowledgement covers again, in case the one before was lost.
 const OVERLAP: u64 = 62;
 
 /// The numbers of the datagrams that have arrived.
 #[derive(Default)]
-pub(crate) struct Arrivals {
+pub(crate) struct ReceivedNumbers {
     /// Rising, with gaps between them.
     runs: SmallVec<[Range<u64>; 2]>,
     /// Every number below this counts as seen.
     floor: u64,
-    /// The lowest number that no acknowledgement has told of.
-    untold: Option<u64>,
+    /// The lowest number that has arrived since the last acknowledgement was written.
+    unreported: Option<u64>,
 }
 
-impl Arrivals {
+impl ReceivedNumbers {
     pub fn starting_at(first: u64) -> Self {
         Self { floor: first, ..Self::default() }
     }
@@ -43,7 +43,7 @@ impl Arrivals {
 
     /// Notes a number that was not seen before.
     pub fn insert(&mut self, number: u64) {
-        self.untold = Some(self.untold.map_or(number, |untold| untold.min(number)));
+        self.unreported = Some(self.unreported.map_or(number, |unreported| unreported.min(number)));
         let at = self.runs.partition_point(|run| run.end < number);
         match self.runs.get_mut(at) {
             Some(run) if run.end == number => {
@@ -62,10 +62,10 @@ impl Arrivals {
 
     /// Writes the runs from the highest down: each one's length, and the gap to the next.
     pub fn write(&mut self, out: &mut BitWriter) {
-        let oldest = self.untold.take().unwrap_or(self.end()).saturating_sub(OVERLAP);
+        let oldest = self.unreported.take().unwrap_or(self.end()).saturating_sub(OVERLAP);
         out.put(self.end() & 0xffff, 16);
         let mut above = self.end();
-        for run in self.runs.iter().rev().take(MAX_TOLD).take_while(|run| run.end > oldest) {
+        for run in self.runs.iter().rev().take(MAX_ACK_RUNS).take_while(|run| run.end > oldest) {
             out.put_bool(true);
             out.put_gamma(above - run.end, 0);
             above = run.start.max(oldest);
@@ -75,13 +75,13 @@ impl Arrivals {
     }
 }
 
-/// Reads what [`Arrivals::write`] wrote, to an end whose next datagram will have the number `next`.
+/// Reads what [`ReceivedNumbers::write`] wrote, to an end whose next datagram will have the number `next`.
 pub(crate) fn read(input: &mut BitReader, next: u64, mut acked: impl FnMut(Range<u64>)) -> Result<(), DecodeError> {
     let mut above = widen(input.take(16)?, next);
     let mut runs = 0;
     while input.take_bool()? {
         runs += 1;
-        if runs > MAX_TOLD {
+        if runs > MAX_ACK_RUNS {
             return Err(DecodeError::invalid("an acknowledgement has too many runs"));
         }
         let end = above.saturating_sub(input.take_gamma(0)?);

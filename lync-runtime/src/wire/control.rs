@@ -24,7 +24,8 @@ impl Hello {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Reason> {
         match postcard::take_from_bytes(bytes).map_err(malformed)? {
             (PROTOCOL, rest) => postcard::from_bytes(rest).map_err(malformed),
-            // No release has this version: it is the tag of a goodbye, from a client that gave up before its hello.
+            // No protocol has version 0. That byte is the tag of a goodbye, from a client that gave up before it sent
+            // its hello.
             (0, _) => Err(Reason::Quit),
             (client, _) => Err(Reason::Version { server: PROTOCOL, client }),
         }

@@ -1,4 +1,5 @@
-//! The datagrams whose fate is not known yet. Nothing is stored to be sent again: only who should hear of a loss.
+//! Loss detection for the datagrams in flight. No content is kept to be sent again, only a token for each part that
+//! must hear of a loss, and that part then sends whatever is current.
 
 use crate::Tick;
 use crate::parts::Section;
@@ -10,7 +11,8 @@ use std::time::Duration;
 const MAX_IN_FLIGHT: usize = 1 << 13;
 /// The most that repeated silence adds to the wait before a datagram counts as lost, in microseconds.
 const MAX_BACKOFF: u64 = 1_000_000;
-/// A longer gap between a flush and the next `receive` is a stall of this end, and no part of the peer's delay.
+/// If the next `receive` comes later than this after a flush, in microseconds, this end has stalled. The
+/// acknowledgements that it then reads say nothing of the peer's delay, and are not sampled.
 const MAX_GAP: u64 = 2_000_000;
 
 /// Names something that a datagram carried, for the part that wrote it.
@@ -20,8 +22,8 @@ pub(crate) struct Token {
     pub value: u32,
 }
 
-/// One datagram. Its `tokens` are that many of the flight's.
-struct Sent {
+/// One datagram in flight. The next `tokens` entries of [`Flight::tokens`] are its own.
+struct SentDatagram {
     tick: Tick,
     /// In microseconds, as are the delays below.
     at: u64,
@@ -35,7 +37,7 @@ struct Sent {
 pub(crate) struct Flight {
     /// The number of the front of `sent`.
     first: u64,
-    sent: VecDeque<Sent>,
+    sent: VecDeque<SentDatagram>,
     tokens: VecDeque<Token>,
     /// The number after the highest that was acknowledged, and that datagram's tick.
     acked: (u64, Tick),
@@ -44,8 +46,9 @@ pub(crate) struct Flight {
     backoff: u64,
     /// The time of the last flush that left a datagram in flight.
     flushed_at: u64,
-    /// The first flush to find a datagram unanswered, if nothing has been heard since. The datagram's own time will
-    /// not do: it is that of the `receive` before it, and the game may have stalled in between.
+    /// The time of the first flush that found a datagram unanswered, if no acknowledgement has come since. Silence is
+    /// counted from here and not from the datagram's own time, which is that of the `receive` before it was sent: the
+    /// game may have stalled between the two.
     unanswered_since: Option<Duration>,
 }
 
@@ -68,16 +71,17 @@ impl Flight {
         self.sent.is_empty()
     }
 
-    /// Whether the peer can widen the low 16 bits of the next datagram's number and of `tick`.
+    /// Whether 16 bits each are enough for the next datagram's number and for `tick`. They are if both are near those
+    /// of a datagram that the peer has acknowledged.
     #[inline]
-    pub fn is_near(&self, tick: Tick) -> bool {
+    pub fn has_short_header(&self, tick: Tick) -> bool {
         (self.next() - self.acked.0).max(tick.since(self.acked.1)) < 1 << 14
     }
 
     #[inline]
     pub fn open(&mut self, tick: Tick, now: Duration) {
         self.flushed_at = micros(now);
-        self.sent.push_back(Sent { tick, at: self.flushed_at, tokens: 0, notify: false, acked: false });
+        self.sent.push_back(SentDatagram { tick, at: self.flushed_at, tokens: 0, notify: false, acked: false });
     }
 
     /// Adds a token to the datagram that was opened last.
@@ -96,7 +100,9 @@ impl Flight {
             return;
         }
         let indices = (start - self.first) as usize..(end - self.first) as usize;
-        self.sent.range_mut(indices.clone()).for_each(|sent| sent.acked = true);
+        for sent in self.sent.range_mut(indices.clone()) {
+            sent.acked = true;
+        }
         if end > self.acked.0 {
             let newest = &self.sent[indices.end - 1];
             if micros(now).saturating_sub(self.flushed_at) <= MAX_GAP {
@@ -109,8 +115,11 @@ impl Flight {
         }
     }
 
-    /// Decides the fate of the oldest datagrams, in order. `report` gets a token, its tick and whether it arrived.
-    /// Returns how many were lost.
+    /// Decides the fate of the oldest datagrams, in order, and returns how many were lost. `report` gets a token, its
+    /// tick and whether it arrived.
+    ///
+    /// A datagram is lost if a later one has been acknowledged and it is older than the usual delay, or else once a
+    /// timeout has passed, which doubles while the peer stays silent.
     pub fn settle(
         &mut self,
         now: Duration,
@@ -165,7 +174,7 @@ impl Flight {
     }
 
     /// The number of the oldest datagram in flight that carries anything.
-    pub fn oldest_loaded(&self) -> Option<u64> {
+    pub fn oldest_unacked_with_tokens(&self) -> Option<u64> {
         self.sent.iter().position(|sent| sent.tokens > 0 && !sent.acked).map(|at| self.first + at as u64)
     }
 
@@ -175,8 +184,8 @@ impl Flight {
         self.unanswered_since
     }
 
-    /// Forgets the silence once nothing needs an answer any more.
-    pub fn rest(&mut self) {
+    /// Stops counting silence, once no datagram is waiting for an answer.
+    pub fn forget_silence(&mut self) {
         self.unanswered_since = None;
     }
 }

@@ -7,21 +7,22 @@ use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// The most room that a flush leaves free for the next ones while reliable messages are waiting.
+/// The most bytes of capacity that a flush leaves unused while reliable messages are waiting.
 const MAX_HEADROOM: usize = 64 << 10;
 
-/// A message's bytes. A few are quicker to copy for each recipient than to count references to.
+/// A message's bytes. A short message is stored inline, since copying it for each recipient is quicker than counting
+/// references.
 #[derive(Clone)]
-pub(crate) enum Content {
+pub(crate) enum MessageBytes {
     Short(u8, [u8; Self::SHORT]),
     Shared(Arc<[u8]>),
 }
 
-impl Content {
+impl MessageBytes {
     const SHORT: usize = 30;
 }
 
-impl From<&[u8]> for Content {
+impl From<&[u8]> for MessageBytes {
     fn from(bytes: &[u8]) -> Self {
         let mut short = [0; Self::SHORT];
         let Some(start) = short.get_mut(..bytes.len()) else { return Self::Shared(bytes.into()) };
@@ -30,7 +31,7 @@ impl From<&[u8]> for Content {
     }
 }
 
-impl Deref for Content {
+impl Deref for MessageBytes {
     type Target = [u8];
 
     #[inline]
@@ -49,17 +50,18 @@ pub(crate) struct Message {
     pub way: Way,
     pub receipt: Receipt,
     pub tick: Tick,
-    pub bytes: Content,
+    pub bytes: MessageBytes,
 }
 
 #[derive(Default)]
 pub(crate) struct MessageQueue {
     ordered: VecDeque<Message>,
     urgent: VecDeque<Message>,
-    /// These leave in this flush or never.
+    /// Unreliable messages. Those that do not fit in this flush are dropped.
     pub lossy: Vec<Message>,
     /// A reliable message that has begun to leave, and how many of its bytes have.
     pub started: Option<(Message, usize)>,
+    /// The size of `ordered` and `urgent`, with `OVERHEAD` for each message.
     bytes: usize,
 }
 
@@ -76,7 +78,7 @@ impl MessageQueue {
             }
         }
         if self.bytes > limits.queued_bytes.saturating_add(OVERHEAD) {
-            // The goodbye that tells the peer why must not wait behind all that it was too slow to take.
+            // The queue is dropped, so that the goodbye does not wait behind all that the peer was too slow to take.
             *self = Self::default();
             return Err(Reason::Limit(format!("over {} bytes of messages wait to be sent", limits.queued_bytes)));
         }
@@ -94,20 +96,20 @@ impl MessageQueue {
         self.lossy_bytes() + self.started_bytes() + if ready { self.bytes } else { 0 }
     }
 
-    /// How much of `room` to keep from state, when state has been crowding messages out. A message that will take
-    /// many flushes anyway gets a quarter, so that newest fields keep their rate.
-    pub fn claim(&self, through: Tick, room: usize) -> usize {
+    /// How many bytes of `capacity` to reserve for messages, after a flush in which state crowded them out. A message
+    /// that will take many flushes anyway gets a quarter, so that newest fields keep their rate.
+    pub fn claim(&self, through: Tick, capacity: usize) -> usize {
         match &self.started {
-            Some((message, sent)) if message.bytes.len() - sent > room => self.lossy_bytes() + room / 4,
+            Some((message, sent)) if message.bytes.len() - sent > capacity => self.lossy_bytes() + capacity / 4,
             _ => self.ready_bytes(through),
         }
     }
 
-    /// How much of `room` reliable messages must leave free. Were they to fill the connection, newest fields and
-    /// lossy messages would find no room until the acknowledgements came, a round trip later.
+    /// How many bytes of `capacity` reliable messages must leave free. If they filled the connection, newest fields and
+    /// lossy messages could not be sent until the acknowledgements came, a round trip later.
     #[inline]
-    pub fn headroom(&self, room: usize) -> usize {
-        if self.started_bytes() + self.bytes > room { (room / 3).min(MAX_HEADROOM) } else { 0 }
+    pub fn headroom(&self, capacity: usize) -> usize {
+        if self.started_bytes() + self.bytes > capacity { (capacity / 3).min(MAX_HEADROOM) } else { 0 }
     }
 
     fn lossy_bytes(&self) -> usize {
@@ -119,13 +121,14 @@ impl MessageQueue {
         self.started.as_ref().map_or(0, |(message, sent)| message.bytes.len() - sent + OVERHEAD)
     }
 
-    /// Whether all that waits is reliable, is whole, and fits in `room`.
+    /// Whether only reliable messages wait, none has been partly sent, and together they fit in `capacity`.
     #[inline]
-    pub fn is_light(&self, room: usize) -> bool {
-        self.lossy.is_empty() && self.started.is_none() && self.bytes <= room.min(FrameWriter::MAX_PIECE)
+    pub fn can_leave_at_once(&self, capacity: usize) -> bool {
+        self.lossy.is_empty() && self.started.is_none() && self.bytes <= capacity.min(FrameWriter::MAX_PIECE)
     }
 
-    /// Writes out a [light](Self::is_light) queue whose messages wait for no state. `wrote` gets each one's pipe and bytes.
+    /// Writes every message of a queue that [can leave at once](Self::can_leave_at_once). No state may be unsent.
+    /// `wrote` gets each message's pipe and size.
     #[inline]
     pub fn write_all(&mut self, writer: &mut FrameWriter, out: &mut Vec<u8>, mut wrote: impl FnMut(u16, usize)) {
         for queue in [&mut self.urgent, &mut self.ordered] {

@@ -15,4 +15,4 @@ pub(crate) use frames::{Frame, FrameWriter};
 pub(crate) use messages::Message;
 pub(crate) use numbers::{ReadNumbers, WriteNumbers, gamma, gamma_bits};
 pub(crate) use packer::{Buffers, Packer};
-pub(crate) use peer::{Body, FRAMES_PER_ACK, Peer, next_section, take_message};
+pub(crate) use peer::{BodyHeader, FRAMES_PER_ACK, Peer, next_section, take_message};

@@ -28,7 +28,7 @@ pub fn unzigzag(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
 }
 
-/// Writes these codes.
+/// Writes the variable-length codes of the wire format.
 pub trait WriteNumbers {
     /// An exponential Golomb code for a value below 2^56; those below 2^`order` take `order + 1` bits.
     fn put_gamma(&mut self, value: u64, order: u32);
@@ -64,7 +64,7 @@ fn put_long_gamma(out: &mut BitWriter, value: u64, order: u32) {
     out.put(shifted & low_bits(bits), bits);
 }
 
-/// Reads them.
+/// Reads what [`WriteNumbers`] wrote.
 pub trait ReadNumbers {
     /// The number of zeros before the next one, all of which it takes.
     fn take_unary(&mut self) -> Result<u32, DecodeError>;

@@ -6,11 +6,11 @@ use super::{Control, Message, Peer, Token};
 use crate::parts::{Section, Sections};
 use crate::pipe::Way;
 use crate::stats::Ledger;
-use crate::{Config, Room, Tick, Transport};
+use crate::{Config, SendCapacity, Tick, Transport};
 use lync_codec::{BitWriter, Sink};
 use std::time::Duration;
 
-/// Memory that one packer after another writes into.
+/// The buffers that a packer writes into. They are reused for every peer.
 #[derive(Default)]
 pub(crate) struct Buffers {
     pub sections: Sections,
@@ -30,25 +30,28 @@ impl Buffers {
     }
 }
 
+/// Sections are written into the state frame or into the open datagram. A datagram is sent as soon as it is full, and
+/// the stream's bytes at the end.
 pub(crate) struct Packer<'a> {
     pub peer: &'a mut Peer,
     pub tick: Tick,
     transport: &'a mut dyn Transport,
     buffers: &'a mut Buffers,
     now: Duration,
-    room: Room,
-    /// The most bytes in all, for what is being written at present.
+    capacity: SendCapacity,
+    /// The most bytes that the whole flush may have. It differs for state and for messages.
     limit: usize,
     /// The bytes of the datagrams that are finished.
     sealed: usize,
     /// Whether the open datagram has its number and tick, or only an acknowledgement.
     has_body: bool,
-    /// The bits that are sure to fit in the open datagram. All else that uses up bytes sets it to zero.
+    /// How many bits are known to fit in the open datagram, which saves working that out for each section. Whatever
+    /// uses up bytes elsewhere resets it to zero.
     spare: usize,
     state_overhead: usize,
     /// The bits of the datagrams' sections.
     carried: usize,
-    /// How many of those and of the state frame's the ledger has been told of.
+    /// How many bits, of those and of the state frame, have been charged to a set in the ledger.
     charged: usize,
 }
 
@@ -57,25 +60,25 @@ impl<'a> Packer<'a> {
         peer: &'a mut Peer,
         transport: &'a mut dyn Transport,
         buffers: &'a mut Buffers,
-        room: Room,
+        capacity: SendCapacity,
         tick: Tick,
         now: Duration,
     ) -> Self {
         if !peer.control.is_empty() {
             buffers.stream.extend(std::mem::take(&mut peer.control));
         }
-        if peer.owes_ack && room.bytes.min(room.datagram) > 0 {
+        if peer.owes_ack && capacity.bytes.min(capacity.datagram) > 0 {
             peer.write_ack(&mut buffers.datagram);
         }
-        let state_overhead = peer.writer.state_overhead(tick, room.bytes.min(*Config::BUDGETS.end()));
+        let state_overhead = peer.writer.state_overhead(tick, capacity.bytes.min(*Config::BUDGETS.end()));
         Self {
             peer,
             tick,
             transport,
             buffers,
             now,
-            room,
-            limit: room.bytes,
+            capacity,
+            limit: capacity.bytes,
             sealed: 0,
             has_body: false,
             spare: 0,
@@ -90,7 +93,8 @@ impl<'a> Packer<'a> {
         self.buffers.note(count);
     }
 
-    /// Puts the sections since the last call down to this set. Sets are written before all else.
+    /// Charges this set, in the statistics, for all that was written since the last call. That is right only because
+    /// sets are written before anything else.
     #[inline(always)]
     pub fn charge(&mut self, set: u16) {
         if let Some(ledger) = &mut self.buffers.ledger {
@@ -99,24 +103,24 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// Limits all that is written from now on, with all that came before, to `bytes` or the connection's room.
+    /// Limits the whole flush, including what is already written, to `bytes` or to the connection's capacity.
     pub fn limit(&mut self, bytes: usize) {
-        (self.limit, self.spare) = (bytes.min(self.room.bytes), 0);
+        (self.limit, self.spare) = (bytes.min(self.capacity.bytes), 0);
     }
 
     #[inline]
     pub fn used(&self) -> usize {
-        self.used_but_for_state() + if self.buffers.state.is_empty() { 0 } else { self.state_bytes() }
+        self.used_without_state() + if self.buffers.state.is_empty() { 0 } else { self.state_bytes() }
     }
 
-    /// Whether the flush has `stop` bytes. For a set that has it to itself, which never stops, nothing is counted.
+    /// Whether the flush has `stop` bytes. A set with no competitor passes `usize::MAX`, which skips the counting.
     #[inline(always)]
     pub fn has_reached(&self, stop: usize) -> bool {
         stop != usize::MAX && self.used() >= stop
     }
 
     #[inline]
-    fn used_but_for_state(&self) -> usize {
+    fn used_without_state(&self) -> usize {
         let datagram = self.buffers.datagram.len();
         self.buffers.stream.len() + self.sealed + (datagram + usize::from(datagram > 0 && !self.has_body)).div_ceil(8)
     }
@@ -139,7 +143,7 @@ impl<'a> Packer<'a> {
     /// How many bits one more section of the state frame can hold.
     #[inline]
     pub fn state_room(&self) -> usize {
-        let bytes = self.limit.saturating_sub(self.used_but_for_state() + self.state_overhead);
+        let bytes = self.limit.saturating_sub(self.used_without_state() + self.state_overhead);
         (bytes * 8).saturating_sub(self.buffers.state.len() + self.section_bits())
     }
 
@@ -155,9 +159,9 @@ impl<'a> Packer<'a> {
     /// Writes a section of the state frame, and takes it back if it does not fit.
     #[inline]
     pub fn try_state(&mut self, set: u16, write: impl FnOnce(&mut BitWriter)) -> bool {
-        let (before, room) = (self.buffers.state.len(), self.state_room() + self.section_bits());
+        let (before, capacity) = (self.buffers.state.len(), self.state_room() + self.section_bits());
         write(self.state(set));
-        let fits = self.buffers.state.len() - before <= room;
+        let fits = self.buffers.state.len() - before <= capacity;
         if !fits {
             self.buffers.state.truncate(before);
         }
@@ -169,15 +173,16 @@ impl<'a> Packer<'a> {
     pub fn could_carry(&self, bits: usize, budget: usize) -> bool {
         const LITTLE_ELSE: usize = 10;
         let size = (1 + self.peer.body_bits(self.tick) + self.section_bits() + bits).div_ceil(8);
-        size <= self.room.datagram.min(budget - LITTLE_ELSE)
+        size <= self.capacity.datagram.min(budget - LITTLE_ELSE)
     }
 
-    /// Starts a section of `bits` bits in a datagram, if it fits. Its writer hears of a loss if it gives a token.
+    /// Starts a section of `bits` bits in a datagram, if it fits. With a token, the caller is told if the datagram is
+    /// lost.
     #[inline(always)]
     pub fn datagram(&mut self, section: Section, token: Option<u32>, bits: usize) -> Option<&mut BitWriter> {
         let bits = self.section_bits() + bits;
         if bits > self.spare {
-            self.make_room(bits)?;
+            self.reserve(bits)?;
         }
         self.spare -= bits;
         self.carried += bits;
@@ -189,10 +194,10 @@ impl<'a> Packer<'a> {
         Some(&mut self.buffers.datagram)
     }
 
-    fn make_room(&mut self, bits: usize) -> Option<()> {
+    fn reserve(&mut self, bits: usize) -> Option<()> {
         let spare = |out: &Self| {
             let open = out.buffers.datagram.len();
-            let bytes = (out.limit + open.div_ceil(8)).saturating_sub(out.used()).min(out.room.datagram);
+            let bytes = (out.limit + open.div_ceil(8)).saturating_sub(out.used()).min(out.capacity.datagram);
             (8 * bytes).saturating_sub(open)
         };
         if !self.has_body || bits > spare(self) {
@@ -204,10 +209,10 @@ impl<'a> Packer<'a> {
 
     fn open_datagram(&mut self, bits: usize) -> Option<()> {
         let (bits, open) = (self.peer.body_bits(self.tick) + bits, self.buffers.datagram.len());
-        let joins_ack = open > 0 && !self.has_body && (open + bits).div_ceil(8) <= self.room.datagram;
+        let joins_ack = open > 0 && !self.has_body && (open + bits).div_ceil(8) <= self.capacity.datagram;
         let size = (bits + if joins_ack { open } else { 1 }).div_ceil(8);
         let grown = size - if joins_ack { (open + 1).div_ceil(8) } else { 0 };
-        if size > self.room.datagram || self.used() + grown > self.limit {
+        if size > self.capacity.datagram || self.used() + grown > self.limit {
             return None;
         }
         if !joins_ack {
@@ -249,9 +254,10 @@ impl<'a> Packer<'a> {
         FrameWriter::control(&mut self.buffers.stream, &control.to_bytes());
     }
 
-    /// Says that the peer has everything through this tick, if it has the last state frame and the datagrams in flight.
+    /// Writes the time section. If `complete`, it says that the peer has everything through this tick, provided that it
+    /// has the last state frame and every datagram from the oldest one still in flight.
     pub fn time(&mut self, complete: bool) {
-        let (oldest, age) = (self.peer.flight.oldest_loaded(), self.tick.since(self.peer.state_sent));
+        let (oldest, age) = (self.peer.flight.oldest_unacked_with_tokens(), self.tick.since(self.peer.state_sent));
         let back = |next: u64| oldest.map_or(0, |oldest| next - oldest);
         let bits = 1 + gamma_bits(back(self.peer.flight.next() + 1), 2) + gamma_bits(age, 2);
         if self.datagram(Section::Time, None, bits).is_some() {
@@ -264,7 +270,7 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// Sends this flush's lossy messages. `dropped` gets those that there is no room for.
+    /// Sends this flush's lossy messages. `dropped` gets those that do not fit.
     #[inline]
     pub fn lossy_messages(&mut self, mut dropped: impl FnMut(&Message)) {
         if self.peer.messages.lossy.is_empty() {
@@ -292,10 +298,10 @@ impl<'a> Packer<'a> {
         self.spare = 0;
         self.limit -= self.peer.messages.headroom(self.limit.saturating_sub(self.used()));
         while let Some((message, sent)) = self.peer.messages.pop(through) {
-            let room = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);
-            let (rest, size) = (&message.bytes[sent..], room.min(FrameWriter::MAX_PIECE));
+            let capacity = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);
+            let (rest, size) = (&message.bytes[sent..], capacity.min(FrameWriter::MAX_PIECE));
             let (pipe, before) = (message.pipe, self.buffers.stream.len());
-            if room == 0 {
+            if capacity == 0 {
                 self.peer.messages.started = Some((message, sent));
                 break;
             } else if rest.len() <= size {
@@ -309,14 +315,21 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// The whole flush for a peer that is owed no state, if it is owed only a few reliable messages, as when one goes to
-    /// every client of a quiet game. Returns whether that was so.
+    /// A fast path for a peer that is owed no state, as when one message goes to every client of a quiet game. If the
+    /// peer is owed only a few reliable messages, this sends them and returns true. Otherwise it does nothing.
     #[inline]
-    pub fn messages_alone(peer: &mut Peer, transport: &mut dyn Transport, buffers: &mut Buffers, room: Room) -> bool {
-        let alone = !peer.owes_ack && peer.control.is_empty() && peer.messages.is_light(room.bytes);
+    pub fn messages_alone(
+        peer: &mut Peer,
+        transport: &mut dyn Transport,
+        buffers: &mut Buffers,
+        capacity: SendCapacity,
+    ) -> bool {
+        let alone = !peer.owes_ack && peer.control.is_empty() && peer.messages.can_leave_at_once(capacity.bytes);
         if alone {
             peer.messages.write_all(&mut peer.writer, &mut buffers.stream, |pipe, bytes| {
-                buffers.ledger.iter_mut().for_each(|ledger| ledger.charge(Section::Pipe(pipe), 8 * bytes));
+                if let Some(ledger) = &mut buffers.ledger {
+                    ledger.charge(Section::Pipe(pipe), 8 * bytes);
+                }
             });
             transport.send_stream(peer.connection, &buffers.stream);
             peer.bytes_sent += buffers.stream.len() as u64;

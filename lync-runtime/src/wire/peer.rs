@@ -1,24 +1,25 @@
 //! All that one end remembers about a connection, and the headers of its datagrams.
 
-use super::acks::{self, Arrivals};
+use super::acks::{self, ReceivedNumbers};
 use super::flight::Flight;
 use super::frames::{FrameReader, FrameWriter};
 use super::messages::MessageQueue;
 use super::numbers::{ReadNumbers, WriteNumbers, widen};
 use super::{Buffers, Control, Packer};
 use crate::parts::{Section, Sections};
-use crate::{ConnectionId, Reason, Room, Tick, Transport};
+use crate::{ConnectionId, Reason, SendCapacity, Tick, Transport};
 use lync_codec::{BitReader, BitWriter, DecodeError, Sink, Source};
 use std::time::Duration;
 
-/// A state frame that changes only reliable fields needs no acknowledgement, but this many get one as a sign of life.
+/// A client acknowledges at least one state frame in this many. The server needs no acknowledgement of a frame that
+/// changes only reliable fields, except to know that the client is still reading.
 pub(crate) const FRAMES_PER_ACK: u32 = 16;
 
 /// The other end of a connection: what it has been sent, what it has confirmed, and what waits for it.
 pub(crate) struct Peer {
     pub connection: ConnectionId,
     pub flight: Flight,
-    pub arrivals: Arrivals,
+    pub received: ReceivedNumbers,
     pub messages: MessageQueue,
     pub reader: FrameReader,
     pub(super) writer: FrameWriter,
@@ -38,7 +39,7 @@ pub(crate) struct Peer {
 
 /// The header of a datagram that carries sections.
 #[derive(Clone, Copy)]
-pub(crate) struct Body {
+pub(crate) struct BodyHeader {
     pub number: u64,
     pub tick: Tick,
 }
@@ -48,7 +49,7 @@ impl Peer {
         Self {
             connection,
             flight: Flight::default(),
-            arrivals: Arrivals::default(),
+            received: ReceivedNumbers::default(),
             messages: MessageQueue::default(),
             reader: FrameReader::default(),
             writer: FrameWriter::default(),
@@ -64,11 +65,12 @@ impl Peer {
 
     /// Starts every counter at the tick of the welcome, which both ends know.
     pub fn start(&mut self, tick: Tick) {
-        (self.flight, self.arrivals) = (Flight::starting_at(tick), Arrivals::starting_at(tick.0));
+        (self.flight, self.received) = (Flight::starting_at(tick), ReceivedNumbers::starting_at(tick.0));
         (self.reader.tick, self.writer.tick) = (tick, tick);
         (self.state_sent, self.state_applied, self.latest_tick) = (tick, tick, tick);
     }
 
+    /// Queues a control frame.
     pub fn say(&mut self, frame: &[u8]) {
         FrameWriter::control(&mut self.control, frame);
     }
@@ -87,11 +89,11 @@ impl Peer {
         self.owes_ack || !self.messages.is_empty() || !self.control.is_empty()
     }
 
-    /// Sends the reliable messages that may leave and a goodbye, whatever the room, and closes the connection.
+    /// Sends the reliable messages that may leave and a goodbye, whatever the capacity, and closes the connection.
     /// Returns the bytes of those.
     pub fn close(mut self, transport: &mut dyn Transport, through: Tick, reason: &Reason) -> usize {
-        let (mut buffers, room) = (Buffers::default(), Room { bytes: usize::MAX / 16, datagram: 0 });
-        let mut out = Packer::new(&mut self, transport, &mut buffers, room, Tick::ZERO, Duration::ZERO);
+        let (mut buffers, capacity) = (Buffers::default(), SendCapacity { bytes: usize::MAX / 16, datagram: 0 });
+        let mut out = Packer::new(&mut self, transport, &mut buffers, capacity, Tick::ZERO, Duration::ZERO);
         out.reliable_messages(through);
         out.control(&Control::Goodbye(reason.clone().shortened()));
         let sent = out.finish();
@@ -104,8 +106,8 @@ impl Peer {
     pub(super) fn write_ack(&mut self, out: &mut BitWriter) {
         self.owes_ack = false;
         out.put_bool(true);
-        self.arrivals.write(out);
-        // Only a client applies state, so only its acknowledgements tell of it.
+        self.received.write(out);
+        // Only a client reports `state_applied`. It sends no state, so on a client alone that tick passes `state_sent`.
         let tells_state = self.state_applied > self.state_sent;
         out.put_bool(tells_state);
         if tells_state {
@@ -116,16 +118,16 @@ impl Peer {
     /// The size of what [`write_body`](Self::write_body) would write.
     #[inline]
     pub(super) fn body_bits(&self, tick: Tick) -> usize {
-        2 + if self.flight.is_near(tick) { 32 } else { self.far_bits(tick) }
+        2 + if self.flight.has_short_header(tick) { 32 } else { self.long_header_bits(tick) }
     }
 
-    fn far_bits(&self, tick: Tick) -> usize {
+    fn long_header_bits(&self, tick: Tick) -> usize {
         super::gamma_bits(self.flight.next(), 24) + super::gamma_bits(tick.0, 24)
     }
 
     #[inline]
     pub(super) fn write_body(&mut self, out: &mut BitWriter, tick: Tick, now: Duration) {
-        if self.flight.is_near(tick) {
+        if self.flight.has_short_header(tick) {
             out.put(0b01 | (self.flight.next() & 0xffff) << 2 | (tick.0 & 0xffff) << 18, 34);
         } else {
             out.put(0b11, 2);
@@ -136,7 +138,7 @@ impl Peer {
     }
 
     /// Takes in a datagram's acknowledgement. Returns its body, unless it has none or is a duplicate.
-    pub fn read_header(&mut self, input: &mut BitReader, now: Duration) -> Result<Option<Body>, DecodeError> {
+    pub fn read_header(&mut self, input: &mut BitReader, now: Duration) -> Result<Option<BodyHeader>, DecodeError> {
         let has_ack = input.take_bool()?;
         if has_ack {
             acks::read(input, self.flight.next(), |numbers| self.flight.ack(numbers, now))?;
@@ -150,21 +152,21 @@ impl Peer {
             return if has_ack { Ok(None) } else { Err(DecodeError::invalid("a datagram says nothing")) };
         }
         let body = if input.take_bool()? {
-            Body { number: input.take_gamma(24)?, tick: Tick(input.take_gamma(24)?) }
+            BodyHeader { number: input.take_gamma(24)?, tick: Tick(input.take_gamma(24)?) }
         } else {
-            let number = widen(input.take(16)?, self.arrivals.end());
-            Body { number, tick: Tick(widen(input.take(16)?, self.latest_tick.0)) }
+            let number = widen(input.take(16)?, self.received.end());
+            BodyHeader { number, tick: Tick(widen(input.take(16)?, self.latest_tick.0)) }
         };
         if body.tick > Tick::LAST || body.number > Tick::LAST.0 {
             return Err(DecodeError::invalid("a datagram's number or tick is out of range"));
         }
         self.latest_tick = self.latest_tick.max(body.tick);
-        Ok((!self.arrivals.has_seen(body.number)).then_some(body))
+        Ok((!self.received.has_seen(body.number)).then_some(body))
     }
 
-    /// Owes the peer an acknowledgement of this datagram.
-    pub fn accept(&mut self, body: Body) {
-        self.arrivals.insert(body.number);
+    /// Records a datagram as received, so that the next flush acknowledges it.
+    pub fn accept(&mut self, body: BodyHeader) {
+        self.received.insert(body.number);
         self.owes_ack = true;
     }
 }

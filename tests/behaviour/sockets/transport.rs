@@ -82,7 +82,7 @@ impl End {
     }
 
     fn room(&mut self) -> usize {
-        self.transport.room(self.id()).bytes
+        self.transport.send_capacity(self.id()).bytes
     }
 
     /// Ends one tick, and begins the next.
@@ -270,13 +270,13 @@ fn the_stream_survives_a_path_whose_packets_shrink() {
     until("larger packets are found to fit", || {
         client.tick();
         let id = server.tick().id();
-        server.transport.room(id).datagram > 1300
+        server.transport.send_capacity(id).datagram > 1300
     });
     relay.path().mtu = Some(1250);
     let bytes = pattern(100_000);
     server.send(&bytes);
     until("all has arrived", || (server.tick(), client.tick()).1.stream == bytes);
-    assert!(server.transport.room(server.opened[0]).datagram < 1250);
+    assert!(server.transport.send_capacity(server.opened[0]).datagram < 1250);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A transport of one connection, whose other end is the fuzzer.
 
-use lync::{ConnectionId, Incoming, Room, Transport};
+use lync::{ConnectionId, Incoming, SendCapacity, Transport};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -53,8 +53,8 @@ impl Transport for Wire {
         None
     }
 
-    fn room(&mut self, _: ConnectionId) -> Room {
-        Room { bytes: 1 << 16, datagram: 1200 }
+    fn send_capacity(&mut self, _: ConnectionId) -> SendCapacity {
+        SendCapacity { bytes: 1 << 16, datagram: 1200 }
     }
 
     fn round_trip(&self, _: ConnectionId) -> Duration {

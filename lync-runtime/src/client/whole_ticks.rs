@@ -1,7 +1,7 @@
-//! Which flushes arrived whole and in their turn. A field that such a flush left out did not change in it.
+//! Which flushes arrived whole and in order. If such a flush left a field out, that field did not change in its tick.
 
 use crate::Tick;
-use crate::wire::{Body, Peer};
+use crate::wire::{BodyHeader, Peer};
 
 /// The recent ticks of which every datagram arrived, before any of a later tick, and at which the server had nothing
 /// left waiting. There are none unless an entry calls [`ServerParts::keep_time`](crate::ServerParts::keep_time).
@@ -34,17 +34,19 @@ impl WholeTicks {
 
 /// Works out the [`WholeTicks`] from the numbers of the datagrams.
 #[derive(Default)]
-pub(super) struct Wholeness {
+pub(super) struct WholeTickTracker {
     pub ticks: WholeTicks,
     /// The latest tick of any datagram, and the highest number among its datagrams.
     newest: (Tick, u64),
-    /// The lowest number that a datagram of that tick can have, since every flush that keeps time sends one.
+    /// A lower bound on the numbers of that tick's datagrams. It follows from the datagrams of earlier ticks, since a
+    /// server that keeps time sends at least one in every flush.
     first: u64,
 }
 
-impl Wholeness {
-    /// Notes a datagram that was accepted. `ended` is the last one in which the server said that nothing waited.
-    pub fn note(&mut self, body: Body, ended: Option<Body>, peer: &Peer) {
+impl WholeTickTracker {
+    /// Notes a datagram that was accepted. `last_complete` is the last one in which the server said that nothing
+    /// waited.
+    pub fn note(&mut self, body: BodyHeader, last_complete: Option<BodyHeader>, peer: &Peer) {
         let (tick, number) = self.newest;
         if body.tick > tick {
             (self.first, self.newest) = (number.saturating_add(body.tick.since(tick)), (body.tick, body.number));
@@ -53,8 +55,8 @@ impl Wholeness {
         } else {
             self.first = self.first.max(body.number.saturating_add(tick.since(body.tick)));
         }
-        if let Some(end) = ended.filter(|end| end.tick == self.newest.0 && end.tick == body.tick)
-            && peer.arrivals.has_all(self.first.min(end.number), end.number)
+        if let Some(end) = last_complete.filter(|end| end.tick == self.newest.0 && end.tick == body.tick)
+            && peer.received.has_all(self.first.min(end.number), end.number)
         {
             self.ticks.insert(end.tick);
         }
