@@ -8,10 +8,6 @@ pub use lync_codec::{Codec, Description, Fields, Patch, Record};
 pub use lync_derive::{Codec, replicate, schema};
 #[cfg(feature = "game")]
 pub use lync_game::lockstep;
-#[cfg(feature = "game")]
-pub use lync_game::motion;
-#[cfg(feature = "game")]
-pub use lync_game::objects;
 #[cfg(all(feature = "inspect", not(target_family = "wasm")))]
 pub use lync_inspect as inspect;
 #[cfg(feature = "net")]
@@ -40,7 +36,7 @@ pub mod prelude {
     #[cfg(all(feature = "net", not(target_family = "wasm")))]
     pub use crate::net::Listen;
     pub use crate::{AskClient, AskServer, ClientQuery, Pending, QueryError, Responder, ServerQuery};
-    pub use crate::{Cause, Change, Routed, Set, Value};
+    pub use crate::{Cause, Change, Owner, Reference, Routed, Set, Value};
     pub use crate::{ClientEvent, ClientId, Config, GroupId, PlayerId, Priority, Reason, ServerEvent, Tick, To};
     pub use crate::{Codec, Schema, SchemaClient, SchemaServer, replicate, schema};
     pub use crate::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};

@@ -85,14 +85,13 @@ pub struct Describer {
     lines: Vec<Line>,
     /// The types being described, outermost first, each with its path.
     open: Vec<(&'static str, String)>,
-    pub(crate) protects_owner_only: bool,
+    pub(crate) is_in_set: bool,
 }
 
 impl Describer {
     /// The description that `describe` makes: `Describer::run(Fighter::describe)`.
     pub fn run(describe: impl FnOnce(&mut Describer)) -> Description {
-        let mut describer =
-            Self { path: String::new(), lines: Vec::new(), open: Vec::new(), protects_owner_only: false };
+        let mut describer = Self { path: String::new(), lines: Vec::new(), open: Vec::new(), is_in_set: false };
         describe(&mut describer);
         Description { version: Description::VERSION, lines: describer.lines }
     }

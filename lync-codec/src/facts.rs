@@ -10,6 +10,11 @@ impl Marks {
     pub const NEWEST: Self = Self(2);
     pub const KEY: Self = Self(4);
     pub const OWNER_ONLY: Self = Self(8);
+    pub const REFERENCE: Self = Self(16);
+
+    pub const fn has(self, mark: Self) -> bool {
+        self.0 & mark.0 != 0
+    }
 
     pub const fn and(self, other: Self) -> Self {
         Self(self.0 | other.0)
@@ -25,22 +30,22 @@ impl Marks {
 
     /// Why a type with these marks cannot be a field of a record.
     pub const fn mistake_in_record(self) -> Option<&'static str> {
-        if self.0 & Self::VALIDATE.0 != 0 {
+        if self.has(Self::VALIDATE) {
             Some(
                 "this type has `validate` inside it, which checks clients' messages and would never run in a record \
                  that the server writes: use a type without `validate` here",
             )
-        } else if self.0 & Self::NEWEST.0 != 0 {
+        } else if self.has(Self::NEWEST) {
             Some(
                 "this type has a `newest` field inside it, but only a record's own fields can be `newest`: use a \
                  `#[derive(Codec)]` type here, and mark this field `newest`",
             )
-        } else if self.0 & Self::KEY.0 != 0 {
+        } else if self.has(Self::KEY) {
             Some(
                 "this type has a `key` inside it, which would hide nothing here: use a `#[derive(Codec)]` type, and \
                  put `key` on one of the record's own fields",
             )
-        } else if self.0 & Self::OWNER_ONLY.0 != 0 {
+        } else if self.has(Self::OWNER_ONLY) {
             Some(
                 "this type has an `owner_only` field inside it, which would hide nothing here: use a \
                  `#[derive(Codec)]` type, and mark this field `owner_only`",

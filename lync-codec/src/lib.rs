@@ -23,8 +23,10 @@ mod facts;
 #[allow(missing_docs)]
 mod field;
 #[allow(missing_docs)]
-mod owner_only;
+mod per_viewer;
 mod record;
+#[allow(missing_docs)]
+mod reference;
 #[allow(missing_docs)]
 mod support;
 
@@ -37,6 +39,7 @@ pub use description::{Cost, Describer, Description, Line};
 pub use difference::Difference;
 pub use error::{DecodeError, ValueError};
 pub use record::*;
+pub use reference::Reference;
 
 /// What the macros' output is made of. Not a stable interface.
 #[doc(hidden)]
@@ -57,7 +60,8 @@ pub mod __private {
     pub use crate::depth::Depth;
     pub use crate::facts::{Facts, Marks};
     pub use crate::field::*;
-    pub use crate::owner_only::{NotAnOption, Shape, describe_owner_only};
+    pub use crate::per_viewer::{OtherShape, Shape, describe_owner_only, record_field_mistake};
+    pub use crate::reference::{Life, SetNumber, Target};
     pub use crate::support::*;
     pub use lync_derive::{ReplicatedRecord, SchemaEntries};
 }

@@ -1,5 +1,6 @@
 //! What `#[replicate]` implements: a struct seen field by field.
 
+use crate::reference::Target;
 use crate::{BitWriter, Blend, Codec, DecodeError, Numbers, Sink, Source, ValueError};
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -23,8 +24,14 @@ pub trait Record: Codec + Clone + Send + 'static {
     const FIELDS: &'static [FieldInfo];
     /// Where the key comes from.
     const KEYING: Keying;
-    /// The fields that only the record's owner may get. Each is an `Option`, whose `None` is one zero bit.
+    /// The fields that only the record's owner may get. Each is an `Option` or a reference, and so one zero bit when absent.
     const OWNER_ONLY: Fields = Fields::NONE;
+    /// The fields that are a [`Reference`](crate::Reference).
+    const REFERENCES: Fields = Fields::NONE;
+    /// The reference to the record whose viewers see this one too.
+    const FOLLOWS_AUDIENCE: Option<usize> = None;
+    /// The reference to the record whose owner owns this one too.
+    const FOLLOWS_OWNER: Option<usize> = None;
     /// How each field is interpolated. Empty if none is.
     const BLENDS: &'static [Blend] = &[];
 
@@ -52,21 +59,15 @@ pub trait Record: Codec + Clone + Send + 'static {
     /// The widths of the numbers that one field puts into a [`Sink`], if they are the same for every value.
     fn field_widths(field: usize) -> Option<Vec<u32>>;
 
-    /// Encodes one field from a patch, if it is one of [`OWNER_ONLY`](Self::OWNER_ONLY).
+    /// The record that a field names, if it is one of [`REFERENCES`](Self::REFERENCES).
     #[doc(hidden)]
-    fn encode_owner_only(_patch: &Self::Patch, _field: usize, _sink: &mut impl Sink) -> Result<(), ValueError> {
-        Ok(())
+    fn target(&self, _field: usize) -> Option<Target> {
+        None
     }
 
-    /// The reverse of `encode_owner_only`.
+    /// Makes such a field name another.
     #[doc(hidden)]
-    fn decode_owner_only(
-        _patch: &mut Self::Patch,
-        _field: usize,
-        _source: &mut impl Source,
-    ) -> Result<(), DecodeError> {
-        Ok(())
-    }
+    fn set_target(&mut self, _field: usize, _target: Option<Target>) {}
 
     /// One field as numbers, if its type is made of them.
     fn numbers(&self, _field: usize) -> Option<&dyn Numbers> {
@@ -139,6 +140,9 @@ impl Fields {
     pub const MAX: usize = 64;
     /// No field.
     pub const NONE: Self = Self(0);
+
+    /// Every field of any record.
+    pub const ANY: Self = Self(u64::MAX);
 
     /// Only this field.
     #[inline]

@@ -2,11 +2,7 @@
 //!
 //! Depend on `lync`, which re-exports all of this.
 
-mod events;
 pub mod lockstep;
-pub mod motion;
-pub mod objects;
-mod relayed;
 pub mod shared;
 
 /// What the macros' output needs of the `lync` crate, which depends on this one.

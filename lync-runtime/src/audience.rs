@@ -1,23 +1,25 @@
 //! Who gets something.
 
-use crate::GroupId;
+use crate::groups::{Area, Membership};
 use crate::ids::Seat;
 use crate::server::Roster;
 use crate::stats::Rule;
+use crate::{GroupId, Priority};
 use lync_codec::ClientId;
 use smallvec::SmallVec;
 
 /// The viewers of a key, or the recipients of a message.
 ///
-/// Wherever one is asked for, a [`ClientId`], a [`GroupId`], or an array, slice or `Vec` of either will do.
-/// `To::from(client).and(group)` is a union, and `To::except(client)` is everyone else.
+/// Wherever one is asked for, a [`ClientId`], a [`GroupId`], an area, or an array, slice or `Vec` of one of those will
+/// do. `To::from(client).and(group)` is a union, and `To::except(client)` is everyone else.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct To {
     /// Clients that are in or out by name, whatever the groups say; sorted.
     named: SmallVec<[(ClientId, bool); 1]>,
-    groups: SmallVec<[GroupId; 1]>,
-    /// Whether it is those outside the groups who are in.
-    inverted: bool,
+    /// Groups whose members are in or out. For a client that is in several, the last decides.
+    groups: SmallVec<[(GroupId, bool); 1]>,
+    /// Whether the clients that neither list has are in.
+    is_open: bool,
 }
 
 /// A client or a group: one member of a union.
@@ -32,34 +34,37 @@ pub enum Party {
 #[allow(non_upper_case_globals)]
 impl To {
     /// Every client, now and later.
-    pub const All: Self = Self { named: SmallVec::new_const(), groups: SmallVec::new_const(), inverted: true };
+    pub const All: Self = Self { named: SmallVec::new_const(), groups: SmallVec::new_const(), is_open: true };
     /// No client.
-    pub const Nobody: Self = Self { named: SmallVec::new_const(), groups: SmallVec::new_const(), inverted: false };
+    pub const Nobody: Self = Self { named: SmallVec::new_const(), groups: SmallVec::new_const(), is_open: false };
 
-    /// Everyone but these.
+    /// Everyone but these. To leave out several, list them all here: `To::except([ann, bob])`.
     pub fn except(others: impl Into<To>) -> Self {
         let mut to = others.into();
-        to.inverted = !to.inverted;
-        to.named.iter_mut().for_each(|(_, included)| *included = !*included);
+        to.is_open = !to.is_open;
+        for (_, is_in) in &mut to.named {
+            *is_in = !*is_in;
+        }
+        for (_, is_in) in &mut to.groups {
+            *is_in = !*is_in;
+        }
         to
     }
 
-    /// Lists one more party: in a union it is one more who is in, and after [`except`](Self::except) one more who
-    /// is out.
+    /// These, and one more party as well. A client that was left out by name stays out of any group that is added.
     #[must_use]
     pub fn and(mut self, party: impl Into<Party>) -> Self {
         match party.into() {
-            Party::Client(client) => self.name(client, !self.inverted),
-            Party::Group(group) => self.groups.push(group),
+            Party::Client(client) => self.name(client, true),
+            Party::Group(group) => self.groups.push((group, true)),
         }
         self
     }
 
     /// The same, and this client for certain.
     #[must_use]
-    pub fn with(mut self, client: ClientId) -> Self {
-        self.name(client, true);
-        self
+    pub fn with(self, client: ClientId) -> Self {
+        self.and(client)
     }
 
     /// The same, but never this client, whichever groups it is in.
@@ -69,19 +74,26 @@ impl To {
         self
     }
 
-    fn name(&mut self, client: ClientId, included: bool) {
+    pub(crate) fn name(&mut self, client: ClientId, is_in: bool) {
         match self.find(client) {
-            Ok(at) => self.named[at].1 = included,
-            Err(at) => self.named.insert(at, (client, included)),
+            Ok(at) => self.named[at].1 = is_in,
+            Err(at) => self.named.insert(at, (client, is_in)),
         }
     }
 
     /// Puts a client in or out of an audience that gets no more groups, and so need not name one that is so anyway.
-    pub(crate) fn amend(&mut self, client: ClientId, included: bool) {
-        if !self.groups.is_empty() || included != self.inverted {
-            self.name(client, included);
+    pub(crate) fn amend(&mut self, client: ClientId, is_in: bool) {
+        if !self.groups.is_empty() || is_in != self.is_open {
+            self.name(client, is_in);
         } else if let Ok(at) = self.find(client) {
             self.named.remove(at);
+        }
+    }
+
+    /// Puts in or out each client that `other` names.
+    pub(crate) fn amend_as(&mut self, other: &Self) {
+        for &(client, is_in) in &other.named {
+            self.amend(client, is_in);
         }
     }
 
@@ -89,60 +101,83 @@ impl To {
         self.named.binary_search_by_key(&client, |&(named, _)| named)
     }
 
-    pub(crate) fn groups(&self) -> &[GroupId] {
-        &self.groups
+    pub(crate) fn groups(&self) -> impl Iterator<Item = GroupId> {
+        self.groups.iter().map(|&(group, _)| group)
     }
 
     /// Whether a client can be in it merely by joining.
     pub(crate) fn is_open(&self) -> bool {
-        self.inverted
+        self.is_open
     }
 
+    fn by_name(&self, client: ClientId) -> Option<bool> {
+        self.find(client).ok().map(|at| self.named[at].1)
+    }
+
+    fn by_group(&self, client: ClientId, membership: &Membership) -> Option<(GroupId, bool)> {
+        self.groups.iter().rev().copied().find(|&(group, _)| membership.is_member(group, client))
+    }
+
+    /// Whether a client is in it, for a caller that has no roster.
+    pub(crate) fn admits(&self, client: ClientId, membership: &Membership) -> bool {
+        let listed = self.by_name(client).or_else(|| Some(self.by_group(client, membership)?.1));
+        listed.unwrap_or_else(|| self.is_open && membership.has_joined(client))
+    }
+
+    #[inline]
     pub(crate) fn includes(&self, seat: Seat, roster: &Roster) -> bool {
-        match self.find(roster.client(seat)) {
-            Ok(at) => self.named[at].1,
-            Err(_) => {
-                let member = self.groups.iter().any(|&group| roster.is_member(group, seat));
-                member != self.inverted && (member || roster.has_joined(seat))
-            }
+        let client = roster.client(seat);
+        if self.groups.is_empty() {
+            self.by_name(client).unwrap_or_else(|| self.is_open && roster.has_joined(seat))
+        } else {
+            self.admits(client, &roster.groups().lock())
         }
+    }
+
+    /// The best priority that a client has in any of its groups.
+    pub(crate) fn priority(&self, client: ClientId, membership: &Membership) -> Option<Priority> {
+        self.groups().filter_map(|group| membership.priority(group, client)).max()
     }
 
     /// What makes [`includes`](Self::includes) true or false of a client that has joined.
     pub(crate) fn rule(&self, seat: Seat, roster: &Roster) -> Rule {
-        let named = self.find(roster.client(seat)).ok().map(|at| self.named[at].1);
-        match (named, self.groups.iter().find(|&&group| roster.is_member(group, seat)), self.inverted) {
-            (Some(true), ..) => Rule::Named,
-            (Some(false), ..) => Rule::LeftOut,
-            (None, Some(&group), false) => Rule::InGroup(group),
-            (None, Some(&group), true) => Rule::GroupLeftOut(group),
-            (None, None, true) => Rule::Everyone,
-            (None, None, false) if *self == Self::Nobody => Rule::Nobody,
-            (None, None, false) => Rule::NotListed(self.groups.to_vec()),
+        let client = roster.client(seat);
+        match (self.by_name(client), self.by_group(client, &roster.groups().lock())) {
+            (Some(true), _) => Rule::Named,
+            (Some(false), _) => Rule::LeftOut,
+            (None, Some((group, true))) => Rule::InGroup(group),
+            (None, Some((group, false))) => Rule::GroupLeftOut(group),
+            (None, None) if self.is_open => Rule::Everyone,
+            (None, None) if *self == Self::Nobody => Rule::Nobody,
+            (None, None) => Rule::NotListed(self.groups().collect()),
         }
     }
 
     /// Replaces `seats` with the clients that are in it, sorted.
     pub(crate) fn resolve(&self, roster: &Roster, seats: &mut Vec<Seat>) {
         seats.clear();
-        if self.inverted {
+        if self.is_open {
             seats.extend(roster.joined());
-        } else {
-            self.groups.iter().for_each(|&group| seats.extend(roster.members(group)));
         }
-        if !seats.is_empty() && (!self.named.is_empty() || self.inverted && !self.groups.is_empty()) {
+        if !self.groups.is_empty() {
+            let membership = roster.groups().lock();
+            for &(group, _) in self.groups.iter().filter(|(_, is_in)| *is_in) {
+                seats.extend(membership.members_of(group).map(|(_, seat)| seat));
+            }
+        }
+        if self.named.iter().any(|(_, is_in)| !is_in) || self.groups.iter().any(|(_, is_in)| !is_in) {
             seats.retain(|&seat| self.includes(seat, roster));
         }
-        seats.extend(self.named.iter().filter(|named| named.1).filter_map(|named| roster.seat(named.0)));
+        seats.extend(self.named.iter().filter(|(_, is_in)| *is_in).filter_map(|&(client, _)| roster.seat(client)));
         seats.sort_unstable();
         seats.dedup();
     }
 
     /// Whether nobody is in it, nor ever can be.
     pub(crate) fn is_dead(&self, roster: &Roster) -> bool {
-        !self.inverted
-            && !self.groups.iter().any(|&group| roster.has_group(group))
-            && !self.named.iter().any(|&(client, included)| included && roster.seat(client).is_some())
+        !self.is_open
+            && !self.groups.iter().any(|&(group, is_in)| is_in && roster.groups().lock().has_group(group))
+            && !self.named.iter().any(|&(client, is_in)| is_in && roster.seat(client).is_some())
     }
 
     /// Drops the names of clients that have left, once they are the majority.
@@ -165,6 +200,12 @@ impl From<GroupId> for Party {
     }
 }
 
+impl From<Area> for Party {
+    fn from(area: Area) -> Self {
+        Self::Group(area.into())
+    }
+}
+
 impl From<ClientId> for To {
     fn from(client: ClientId) -> Self {
         Self::Nobody.and(client)
@@ -177,13 +218,19 @@ impl From<GroupId> for To {
     }
 }
 
+impl From<Area> for To {
+    fn from(area: Area) -> Self {
+        Self::Nobody.and(area)
+    }
+}
+
 impl<P: Into<Party>> FromIterator<P> for To {
     fn from_iter<I: IntoIterator<Item = P>>(parties: I) -> Self {
         let mut to = Self::Nobody;
         for party in parties {
             match party.into() {
                 Party::Client(client) => to.named.push((client, true)),
-                Party::Group(group) => to.groups.push(group),
+                Party::Group(group) => to.groups.push((group, true)),
             }
         }
         to.named.sort_unstable();

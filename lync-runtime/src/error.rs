@@ -60,12 +60,28 @@ pub enum Error {
         id: i64,
     },
     /// A client cannot own an object that it does not see.
-    #[error("client {client} shares no area with object {id}, and so cannot own it")]
+    #[error("client {client} would not see object {id}, and so cannot own it")]
     OutOfSight {
         /// The client.
         client: ClientId,
         /// The object's id.
         id: i64,
+    },
+    /// The record has the owner of the one that it follows.
+    #[error("the {record} with id {id} follows another record's owner: give that one, or clear the reference first")]
+    FollowsOwner {
+        /// The type of the set's records.
+        record: &'static str,
+        /// The id.
+        id: i64,
+    },
+    /// A client tried to write a reference.
+    #[error("`{record}.{field}` is a reference, which only the server can write: ask for it with a call")]
+    ServerWrites {
+        /// The type of the objects.
+        record: &'static str,
+        /// The field.
+        field: &'static str,
     },
     /// A client tried to destroy an object of the level.
     #[error("object {0} is part of the level, so only the server can destroy it")]

@@ -47,10 +47,6 @@ impl fmt::Display for Tick {
     }
 }
 
-/// A live group of clients, from [`Server::new_group`](crate::Server::new_group). It is never handed out twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct GroupId(pub(crate) u64);
-
 /// The game's own name for a player. Unlike a [`ClientId`](crate::ClientId), it is the same after a reconnection.
 /// It can be a field or a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

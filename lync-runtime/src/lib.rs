@@ -1,4 +1,4 @@
-//! Lync's sets, audiences, flush and simulator. It has no sockets, clock or threads: bytes and time come in through
+//! Lync's sets, audiences, flush and simulator, and the options of a set for motion and objects. It has no sockets, clock or threads: bytes and time come in through
 //! a [`Transport`].
 //!
 //! Depend on `lync`, which re-exports all of this.
@@ -8,15 +8,22 @@ mod audience;
 mod client;
 mod config;
 mod error;
+mod events;
 mod extension;
+mod groups;
 mod ids;
 mod invariant;
 mod message;
 mod missing_call;
+#[cfg(feature = "game")]
+pub mod motion;
+#[cfg(feature = "game")]
+pub mod objects;
 mod parts;
 mod pipe;
 mod rate;
 mod reason;
+mod relayed;
 mod schema;
 mod server;
 mod set;
@@ -24,38 +31,57 @@ mod shared;
 pub mod sim;
 mod slab;
 pub mod stats;
-mod transport;
+pub mod transport;
 mod wire;
 
 pub use audience::{Party, To};
-pub use client::{Client, ClientEvent, Progress, WholeTicks};
+pub use client::{Client, ClientEvent, Progress};
 pub use config::{Config, Limits};
 pub use error::Error;
-pub use ids::{GroupId, PlayerId, Priority, Tick};
-pub use lync_codec::ClientId;
-pub use message::{
-    AskClient, AskServer, ClientAnswerer, ClientAsker, ClientQuery, ClientReceiver, ClientSender, FromClient,
-    FromServer, Newest, Pending, QUERY_TIMEOUT, QueryError, Reliable, Responder, ServerAnswerer, ServerAsker,
-    ServerQuery, ServerReceiver, ServerSender, ToClients, ToServer, Travel, Unreliable, Urgent,
-};
-pub use parts::{ClientParts, ServerParts};
-pub use pipe::{ClientPipe, Fate, MAX_LOSSY, Pipe, Receipt, Received, Recipients, ServerPipe, Way};
+pub use groups::{Area, Grid, GroupId};
+pub use ids::{PlayerId, Priority, Tick};
+pub use lync_codec::{ClientId, Reference};
+pub use message::{AskClient, AskServer, ClientQuery, Pending, QUERY_TIMEOUT, QueryError, Responder, ServerQuery};
+pub use message::{FromClient, FromServer, Newest, Reliable, ToClients, ToServer, Unreliable, Urgent};
+pub use pipe::Recipients;
 pub use reason::{Printable, Reason};
-pub use schema::{ClientEntry, Entry, Schema, SchemaClient, SchemaServer, ServerEntry};
-pub use server::{Rejection, Server, ServerEvent};
-pub use set::{
-    Cause, Change, LocalView, Published, Routed, RoutedSet, Sample, SampleKind, ServerSet, ServerValue, Set, Value,
-    ValueView, View,
-};
-pub use transport::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
+pub use schema::{Schema, SchemaClient, SchemaServer};
+pub use server::{MAX_FOLLOW_DEPTH, Rejection, Server, ServerEvent};
+pub use set::{Cause, Change, Located, Owned, Owner, Place, Routed, ServerSet, Set, Value, View, options};
+
+// The macros' output and the crate itself find every name at the root. Its documentation lists only those for games.
+#[doc(hidden)]
+pub use {entry::*, halves::*, transport::*};
+
+/// The types of a generated server's and client's fields, for a function that takes one as a parameter.
+pub mod halves {
+    pub use crate::message::{ClientAnswerer, ClientAsker, ClientReceiver, ClientSender, Travel};
+    pub use crate::message::{ServerAnswerer, ServerAsker, ServerReceiver, ServerSender};
+    pub use crate::set::{Records, Replica, RoutedSet, ServerValue, ValueView};
+}
+
+/// What it takes to write an entry of your own.
+pub mod entry {
+    pub use crate::client::WholeTicks;
+    pub use crate::events::Events;
+    pub use crate::parts::{ClientParts, ServerParts};
+    pub use crate::pipe::{ClientPipe, Fate, MAX_LOSSY, Pipe, Receipt, Received, ServerPipe, Way};
+    pub use crate::rate::{Bucket, Rate};
+    pub use crate::relayed::Relayed;
+    pub use crate::schema::{ClientEntry, Entry, ServerEntry};
+    pub use crate::set::{LocalView, Published, Sample, SampleKind, SetEntry};
+    pub use crate::wire::numbers::{ReadNumbers, WriteNumbers, unzigzag, zigzag};
+}
 
 /// What Lync's other crates share with this one. It can change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::extension::{ClientExtension, ServerExtension};
-    pub use crate::rate::{Bucket, Rate};
-    pub use crate::slab::prefetch;
-    pub use crate::wire::numbers::{ReadNumbers, WriteNumbers, unzigzag, widen, zigzag};
+}
+
+/// What the derive macros' output needs of the `lync` crate, which depends on this one.
+mod api {
+    pub use lync_codec as codec;
 }
 
 /// The bytes of any [`Codec`](lync_codec::Codec) or record, with no connection.

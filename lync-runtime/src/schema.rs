@@ -28,8 +28,8 @@ pub trait Schema: 'static {
 /// A type that can be a field of a `#[schema]`.
 ///
 /// An entry has a half for each side, and both are built from the same two kinds of part: sets, which carry state, and
-/// pipes, which carry bytes. An entry can also contain other entries and hand each call on to them; for sets, packets
-/// and queries, `describe` and `parts` are enough.
+/// pipes, which carry bytes. An entry can also contain other entries, which it lists as its
+/// [`children`](ServerEntry::children).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an entry of a schema",
     note = "write `Set<{Self}>` for many records or `Value<{Self}>` for one"
@@ -55,8 +55,15 @@ pub trait Entry: 'static {
 
 /// The server's half of an [`Entry`].
 pub trait ServerEntry: Send + 'static {
-    /// Lists the entry's sets and pipes: the same ones every time, in the order of [`ClientEntry::parts`].
-    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>);
+    /// Calls `visit` with each set, pipe or other entry that this one holds: the same ones every time, in the order of
+    /// [`ClientEntry::children`]. Lync runs their hooks: `flushing` after this entry's own, and the others before.
+    fn children<'a>(&'a mut self, _visit: &mut dyn FnMut(&'a mut dyn ServerEntry)) {}
+
+    /// Lists the entry's sets and pipes, which are those of its children unless it says otherwise. An entry that lists
+    /// others here and not as children must hand each hook on to them.
+    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
+        self.children(&mut |child| child.parts(parts));
+    }
 
     /// Runs at the end of each `receive`, when the pipes hold what arrived.
     fn received(&mut self, _server: &mut Server) {}
@@ -66,18 +73,57 @@ pub trait ServerEntry: Send + 'static {
 
     /// Runs at the end of each `flush`, before the tick advances, when the sets can tell what they published.
     fn flushed(&mut self, _server: &mut Server) {}
+
+    /// Runs a hook of this entry and of all that it holds.
+    #[doc(hidden)]
+    fn run(&mut self, hook: Hook, server: &mut Server) {
+        if hook == Hook::Flushing {
+            self.flushing(server);
+        }
+        self.children(&mut |child| child.run(hook, server));
+        match hook {
+            Hook::Received => self.received(server),
+            Hook::Flushed => self.flushed(server),
+            Hook::Flushing => {}
+        }
+    }
+}
+
+/// A point in a tick at which entries run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hook {
+    Received,
+    Flushing,
+    Flushed,
 }
 
 /// The client's half of an [`Entry`].
 pub trait ClientEntry: Send + 'static {
-    /// Lists the entry's sets and pipes: the same ones every time, in the order of [`ServerEntry::parts`].
-    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>);
+    /// As [`ServerEntry::children`], and in the same order.
+    fn children<'a>(&'a mut self, _visit: &mut dyn FnMut(&'a mut dyn ClientEntry)) {}
+
+    /// As [`ServerEntry::parts`].
+    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
+        self.children(&mut |child| child.parts(parts));
+    }
 
     /// Runs at the end of each `receive`, when the sets are up to date and the pipes hold what arrived.
     fn received(&mut self, _client: &mut Client) {}
 
     /// Runs at the start of each `flush`, in time to send.
     fn flushing(&mut self, _client: &mut Client) {}
+
+    /// Runs a hook of this entry and of all that it holds.
+    #[doc(hidden)]
+    fn run(&mut self, hook: Hook, client: &mut Client) {
+        if hook == Hook::Flushing {
+            self.flushing(client);
+        }
+        self.children(&mut |child| child.run(hook, client));
+        if hook == Hook::Received {
+            self.received(client);
+        }
+    }
 }
 
 /// The server that `#[schema]` generates. It dereferences to [`Server`], which has the calls that no entry owns.
@@ -109,7 +155,9 @@ pub trait SchemaServer: DerefMut<Target = Server> + Send + Sized + 'static {
             core.events.add_extension();
         }
         core.extension = extension;
-        Self::assemble(core)
+        let mut server = Self::assemble(core);
+        server.split(Server::adopt);
+        server
     }
 
     /// Takes in what has arrived. Call it at the start of each tick.
@@ -159,7 +207,9 @@ pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
     fn extended(description: Description, extension: Option<Box<dyn ClientExtension>>) -> Self {
         let mut core = Client::new(description);
         core.extension = extension;
-        Self::assemble(core)
+        let mut client = Self::assemble(core);
+        client.split(|_, entries| ClientParts::of(entries).number_sets());
+        client
     }
 
     /// Takes in what has arrived. Call it at the start of each tick or frame.

@@ -47,6 +47,11 @@ impl<I: Index, T> Slab<I, T> {
         self.values[index.get()].take().expect("the index is in use")
     }
 
+    /// As [`take`](Self::take), for a place that may be empty.
+    pub fn vacate(&mut self, index: I) -> Option<T> {
+        self.values.get_mut(index.get())?.take()
+    }
+
     pub fn release(&mut self, index: I) {
         self.free.push(index);
     }

@@ -4,8 +4,8 @@
 mod blend;
 mod codec;
 mod field;
-mod owner_only;
 mod patch;
+mod per_viewer;
 mod record;
 mod schema;
 

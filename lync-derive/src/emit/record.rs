@@ -45,7 +45,7 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
     let on: Vec<_> = item.fields().map(|field| context.on(field)).collect();
     let (names, delivery) = (item.fields().map(|field| &field.name), item.fields().map(delivery));
     let blends = super::blend::items(item);
-    let owner_only = super::owner_only::emit(context, checks);
+    let per_viewer = super::per_viewer::emit(context, checks);
     let (other, patch) = (quote!(_ => __lync::no_such_field(__field)), patch::emit(context, &generics));
     quote! {
         #[automatically_derived]
@@ -59,7 +59,7 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
             const FIELDS: &'static [__codec::FieldInfo] =
                 &[#(__codec::FieldInfo { name: #names, delivery: #delivery, max_bits: #on::FACTS.max_bits }),*];
             const KEYING: __codec::Keying = __codec::Keying::#keying;
-            #owner_only
+            #per_viewer
             #blends
 
             #[inline]
@@ -133,11 +133,7 @@ pub fn delivery(field: &Field) -> TokenStream {
 
 fn check(context: &Context, checks: &mut Checks) {
     let item = context.item;
-    for field @ Field { ty, is_generic, .. } in item.fields() {
-        let on = context.on(field);
-        // A record may contain itself, and its own key and newest fields are then nested ones too.
-        checks.add(ty.span(), *is_generic, quote!(#on::MARKS.mistake_in_record()));
-
+    for field @ Field { is_generic, .. } in item.fields() {
         if let Some(hz) = field.newest.as_ref().and_then(|newest| newest.hz.as_ref()) {
             let rate = whole(hz);
             checks.add(hz.span(), *is_generic, quote!(__lync::hz_mistake(#rate)));

@@ -31,6 +31,7 @@ pub struct Field {
     pub key: Option<Span>,
     pub newest: Option<Newest>,
     pub owner_only: Option<Span>,
+    pub follows: Option<Follows>,
     /// The variant of `Blend`, unless the field is stepped.
     pub blend: Option<Ident>,
     pub depth: Option<Expr>,
@@ -40,6 +41,31 @@ pub struct Field {
 pub struct Newest {
     pub span: Span,
     pub hz: Option<Expr>,
+}
+
+/// What a record takes over from the one that a field refers to.
+pub struct Follows {
+    pub audience: bool,
+    pub owner: bool,
+}
+
+impl Follows {
+    fn parse(word: &Word, item: &Item) -> syn::Result<Self> {
+        let follows = match word.bare().is_ok() {
+            true => Self { audience: true, owner: true },
+            false => match word.arguments()?.to_string().as_str() {
+                "audience" => Self { audience: true, owner: false },
+                "owner" => Self { audience: false, owner: true },
+                _ => return Err(word.misused()),
+            },
+        };
+        let mut earlier = item.fields().filter_map(|field| field.follows.as_ref());
+        if earlier.any(|earlier| earlier.audience && follows.audience || earlier.owner && follows.owner) {
+            let message = "a record has one audience and one owner: follow each through one field at most";
+            return Err(syn::Error::new_spanned(word, message));
+        }
+        Ok(follows)
+    }
 }
 
 impl Field {
@@ -76,6 +102,7 @@ impl Field {
             key: None,
             newest: None,
             owner_only: None,
+            follows: None,
             blend: None,
             depth: None,
             validate: None,
@@ -127,6 +154,10 @@ impl Field {
                 return refuse("`owner_only` is for a record's own fields: put it in the `#[replicate]` struct");
             }
             "owner_only" => self.owner_only = word.bare().map(|()| Some(span))?,
+            "follows" if !in_record => {
+                return refuse("`follows` is for a record's own fields: put it in the `#[replicate]` struct");
+            }
+            "follows" => self.follows = Some(Follows::parse(word, item)?),
             "recursive" => self.depth = Some(word.setting("depth")?),
             "validate" if in_record => return refuse(VALIDATE_IN_RECORD),
             "validate" => self.validate = Some(word.value()?),

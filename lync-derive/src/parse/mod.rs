@@ -6,7 +6,7 @@ mod field;
 mod words;
 
 pub use coding::Coding;
-pub use field::{Field, mentions};
+pub use field::{Field, Follows, mentions};
 pub use words::Range;
 
 use crate::errors::Errors;

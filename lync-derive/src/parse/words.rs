@@ -17,6 +17,7 @@ const USAGE: &[(&str, &str)] = &[
     ("clamp", "`clamp`"),
     ("crate", "`crate = path`"),
     ("each", "`each(int(0..=100))`, with the elements' codec"),
+    ("follows", "`follows`, `follows(audience)` or `follows(owner)`"),
     ("half", "`half`"),
     ("int", "`int(0..=100)`"),
     ("key", "`key` on a field, or `#[replicate(key = id)]`"),
@@ -56,6 +57,7 @@ const OTHER_NAMES: &[(&str, &str)] = &[
     ("unreliable", "newest"),
     ("depth", "recursive"),
     ("owner", "owner_only"),
+    ("parent", "follows"),
     ("private", "owner_only"),
 ];
 

@@ -8,8 +8,8 @@ use super::input_log::take_number;
 use super::simulation::Simulation;
 use super::{MAX_INPUT_BYTES, MAX_PLAYERS, MAX_TICKS, Rules, Seat};
 use lync_codec::{BitReader, BitWriter, ClientId, Codec, DecodeError, Sink, Source};
-use lync_runtime::__private::WriteNumbers;
 use lync_runtime::MAX_LOSSY;
+use lync_runtime::entry::WriteNumbers;
 use std::ops::Range;
 use std::time::Duration;
 

@@ -2,8 +2,8 @@
 
 use super::{MAX_INPUT_BYTES, MAX_TICKS};
 use lync_codec::{BitCounter, BitReader, BitWriter, Codec, DecodeError, Sink, Source};
-use lync_runtime::__private::{ReadNumbers, WriteNumbers};
 use lync_runtime::Error;
+use lync_runtime::entry::{ReadNumbers, WriteNumbers};
 use std::ops::Range;
 
 /// What a change is taken to cost besides its input, when a stretch is cut to a size.

@@ -3,7 +3,7 @@
 use super::replay::Recorder;
 use super::simulation::{Role, Simulation};
 use super::{Ending, Event, Rules, Seat, Setup, Start, Status};
-use crate::events::Events;
+use lync_runtime::entry::Events;
 use lync_runtime::{Error, Tick};
 use std::io::Write;
 use std::slice::ChunksExact;

@@ -57,7 +57,7 @@ pub enum Attempt {
 
 /// The events that the game has not read, up to a size of 32 MiB.
 #[derive(Default)]
-pub(super) struct Events(crate::events::Events<StateEvent, { 32 << 20 }>);
+pub(super) struct Events(lync_runtime::entry::Events<StateEvent, { 32 << 20 }>);
 
 impl Events {
     pub fn push(&mut self, event: StateEvent) {

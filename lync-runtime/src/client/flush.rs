@@ -2,6 +2,7 @@
 
 use super::{Client, Connection};
 use crate::parts::Section;
+use crate::schema::Hook;
 use crate::wire::{Message, Packer};
 use crate::{ClientEntry, ClientParts, Fate, Reason, Tick, Way};
 use std::time::Duration;
@@ -9,7 +10,7 @@ use std::time::Duration;
 impl Client {
     pub(crate) fn flush_from(&mut self, entries: &mut [&mut dyn ClientEntry]) {
         for entry in entries.iter_mut() {
-            entry.flushing(self);
+            entry.run(Hook::Flushing, self);
         }
         let mut parts = ClientParts::of(entries);
         if let Err(reason) = self.queue_messages(&mut parts) {

@@ -3,6 +3,7 @@
 mod datagrams;
 mod flush;
 mod receive;
+mod references;
 mod whole_ticks;
 
 pub use whole_ticks::WholeTicks;
@@ -90,6 +91,7 @@ pub struct Client {
     ended_by: Option<Reason>,
     events: Vec<ClientEvent>,
     missing_call: MissingCall,
+    references: references::ReferenceResolver,
     buffers: Buffers,
     shared: Shared,
     /// Taken out while it runs.
@@ -114,6 +116,7 @@ impl Client {
             ended_by: None,
             events: Vec::new(),
             missing_call: MissingCall::new("client"),
+            references: Default::default(),
             buffers: Buffers::default(),
             shared: Shared::default(),
             extension: None,

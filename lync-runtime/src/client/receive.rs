@@ -1,7 +1,9 @@
 //! Taking in what the server sends. Bytes that make no sense end the connection.
 
+use super::references::ReferenceResolver;
 use super::{Client, ClientEvent, Connection, Progress};
 use crate::parts::Section;
+use crate::schema::Hook;
 use crate::wire::{Control, FRAMES_PER_ACK, Frame, Welcome, next_section};
 use crate::{ClientEntry, ClientParts, Config, ConnectionId, Incoming, Reason, Received, Tick};
 use lync_codec::BitReader;
@@ -23,6 +25,7 @@ impl Client {
             // Early datagrams are applied even after a goodbye, since the server counts on every value that was
             // acknowledged.
             let outcome = outcome.and(connection.datagrams.catch_up_with_stream(&connection.peer, &mut parts));
+            self.references.show_arrivals(&mut parts);
             connection.attached.transport = transport;
             self.connection = Some(connection);
             if let Err(reason) = outcome {
@@ -35,7 +38,7 @@ impl Client {
         }
         drop(parts);
         for entry in entries.iter_mut() {
-            entry.received(self);
+            entry.run(Hook::Received, self);
         }
     }
 
@@ -120,8 +123,9 @@ impl Client {
         (self.tick, self.tick_hz) = (tick, tick_hz);
         connection.peer.start(tick);
         connection.welcome = Some(welcome);
-        for (mirror, replica) in &mut parts.sets {
-            mirror.restart(&mut **replica, tick_hz);
+        self.references = ReferenceResolver::default();
+        for (mirror, sink) in &mut parts.sets {
+            mirror.restart(&mut **sink, tick_hz);
         }
         for pipe in &mut parts.pipes {
             pipe.limits = limits;
@@ -137,18 +141,20 @@ impl Client {
         let (mut input, mut wants_ack) = (BitReader::new(bytes), false);
         while let Some(section) = next_section(&mut input, parts.sections())? {
             let Section::Set(set) = section else { return Err(unexpected()) };
-            let (mirror, replica) = &mut parts.sets[usize::from(set)];
-            let applied = mirror.read_op(&mut input, &mut **replica, tick)?;
+            let (mirror, sink) = &mut parts.sets[usize::from(set)];
+            let applied = mirror.read_op(&mut input, &mut **sink, tick)?;
             wants_ack |= applied.wants_ack;
             self.progress.received = self.progress.total.min(self.progress.received + applied.added);
         }
+        self.references.show_arrivals(parts);
         Ok(wants_ack)
     }
 
     fn finish_catch_up(&mut self, parts: &mut ClientParts) {
-        for (mirror, replica) in &mut parts.sets {
-            mirror.sweep(&mut **replica, self.tick);
+        for (mirror, sink) in &mut parts.sets {
+            mirror.sweep(&mut **sink, self.tick);
         }
+        self.references.show_arrivals(parts);
         self.progress = Progress { received: self.progress.total, synced: true, ..self.progress };
         // Consecutive `Synced` events are merged, so that they cannot pile up in a game that never reads its events.
         if self.events.last() != Some(&ClientEvent::Synced) {

@@ -10,6 +10,7 @@ mod unread;
 pub use client::ClientPipe;
 pub(crate) use latest::{Beat, Latest, Stamp};
 pub use recipients::Recipients;
+pub(crate) use recipients::Subject;
 pub(crate) use server::Newest;
 pub use server::ServerPipe;
 pub(crate) use unread::{OVERHEAD, ServerAsSender, Unread};

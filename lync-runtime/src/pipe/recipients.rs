@@ -1,25 +1,54 @@
 //! Who gets a message, which is settled at its flush.
 
-use crate::To;
-use crate::ids::Seat;
+use crate::ids::{Row, Seat};
 use crate::server::Roster;
-use crate::set::{AudienceRef, Fanout, RecordStore};
+use crate::set::{Fanout, RecordStore};
+use crate::{Tick, To};
+use lync_codec::__private::{SetNumber, Target};
 use lync_codec::ClientId;
+use std::any::Any;
+use std::sync::Arc;
 
-/// Those who get a message: anything that makes a [`To`], or the viewers of a key or record.
+/// Those who get a message or see a key: anything that makes a [`To`], or the viewers of a key or record.
 ///
 /// It names them without listing them. The list is made at the flush, by the groups, keys and audiences that the
 /// flush goes by, so a message about a record reaches just those who then hold that record.
 #[derive(Clone, Debug)]
 pub struct Recipients {
-    to: To,
+    pub(crate) to: To,
     /// If there is one, only those in `to` who also see this.
-    sighting: Option<AudienceRef>,
+    pub(crate) subject: Option<Subject>,
+}
+
+/// Something in a set that clients may see.
+#[derive(Clone, Debug)]
+pub(crate) enum Subject {
+    Key(SetNumber, Arc<dyn Any + Send + Sync>),
+    /// With the tick in which it was named. Until that flush its row is its own, even if it is removed.
+    Record(Target, Tick),
+}
+
+impl Subject {
+    pub fn set(&self) -> SetNumber {
+        match self {
+            Self::Key(set, _) | Self::Record(Target { set, .. }, _) => *set,
+        }
+    }
+
+    /// The audience that the coming flush will give it.
+    fn audience<'a>(&self, fanout: &'a Fanout, store: &dyn RecordStore) -> Option<&'a To> {
+        let key = match self {
+            Self::Key(_, name) => store.find_key(&**name),
+            Self::Record(target, tick) if *tick == fanout.tick() => Some(fanout.last_key(Row(target.life.row()))?),
+            Self::Record(target, _) => Some(fanout.key(store.locate(*target)?)),
+        };
+        Some(fanout.audience(key))
+    }
 }
 
 impl Recipients {
-    pub(crate) fn seeing(sighting: AudienceRef) -> Self {
-        Self { to: To::All, sighting: Some(sighting) }
+    pub(crate) fn seeing(subject: Subject) -> Self {
+        Self { to: To::All, subject: Some(subject) }
     }
 
     /// The same, but never this client: everyone who sees the shot except the shooter, say.
@@ -30,8 +59,8 @@ impl Recipients {
 
     /// Replaces `seats` with the clients that are in it. The sets must not have published this tick yet.
     pub(crate) fn resolve(&self, sets: &[(&mut Fanout, &mut dyn RecordStore)], roster: &Roster, seats: &mut Vec<Seat>) {
-        let Some(sighting) = &self.sighting else { return self.to.resolve(roster, seats) };
-        let audience = sets.iter().find_map(|(fanout, source)| fanout.viewers_of(sighting, &**source));
+        let Some(subject) = &self.subject else { return self.to.resolve(roster, seats) };
+        let audience = sets.get(subject.set().index()).and_then(|(fanout, store)| subject.audience(fanout, &**store));
         audience.unwrap_or(&To::Nobody).resolve(roster, seats);
         seats.retain(|&seat| self.to.includes(seat, roster));
     }
@@ -39,6 +68,6 @@ impl Recipients {
 
 impl<T: Into<To>> From<T> for Recipients {
     fn from(to: T) -> Self {
-        Self { to: to.into(), sighting: None }
+        Self { to: to.into(), subject: None }
     }
 }

@@ -83,7 +83,7 @@ impl Server {
         if self.roster.joined_count() >= self.config.max_clients {
             return Err(Reason::Full);
         }
-        self.roster.join(seat);
+        self.roster.join(seat, player);
         let session = &mut self.sessions[seat];
         let (client, tick, limits) = (session.client, self.tick - 1, self.config.limits.for_clients());
         let welcome = Welcome { client, player, tick, tick_hz: self.config.tick_hz, limits };
@@ -93,9 +93,6 @@ impl Server {
         session.catch_up =
             if player.is_some() { CatchUp::Starting } else { CatchUp::Unannounced { polls: self.events.polls() } };
         session.wake(seat, &mut self.active);
-        if let Some(player) = player {
-            self.players.insert(player, client);
-        }
         tracing::info!(%client, ?player, "client joined");
         self.meter.joined();
         self.report(ServerEvent::Joined { client, player });
@@ -109,9 +106,6 @@ impl Server {
         self.roster.leave(seat);
         self.buffers.note(|ledger| ledger.close(seat, session.peer.bytes_sent));
         self.transports.set_seat(session.transport, session.peer.connection, None);
-        if let Some(player) = player {
-            self.players.remove(&player);
-        }
         tracing::info!(%client, %reason, "client left");
         self.meter.left(session.join_state == JoinState::Joined, &reason);
         self.report(match session.join_state {

@@ -1,23 +1,49 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
 use super::session::{Flush, JoinState, Session};
-use super::{Probe, Server};
+use super::{Probe, Server, reveal};
 use crate::invariant::{Checked, ensure};
-
+use crate::schema::Hook;
 use crate::slab::prefetch;
 use crate::{ServerEntry, ServerParts};
+use lync_codec::__private::SetNumber;
 
 impl Server {
+    /// Numbers the sets of a new server, and gives its entries the groups that they share.
+    pub(crate) fn adopt(&mut self, entries: &mut [&mut dyn ServerEntry]) {
+        let groups = self.roster.groups();
+        let sets = ServerParts::whole_sets(entries, Some(groups.clone()));
+        let has_areas = groups.lock().untold_areas.is_some();
+        for (number, set) in (0..).zip(sets) {
+            set.attach(SetNumber(number), groups, has_areas);
+        }
+    }
+
     /// The phases of a flush.
     pub(crate) fn flush_from(&mut self, entries: &mut [&mut dyn ServerEntry]) {
         // Entries make their last writes and sends, which belong to this tick.
         for entry in entries.iter_mut() {
-            entry.flushing(self);
+            entry.run(Hook::Flushing, self);
         }
         let mut parts = ServerParts::of(entries);
+        // Only sets with owners, places or references depend on each other. The others skip both phases for that.
+        let needs_settling = parts.needs_settling;
+        if needs_settling {
+            drop(parts);
+            self.settle(entries);
+            parts = ServerParts::of(entries);
+        } else if self.roster.has_moves() {
+            self.roster.take_moves();
+        }
         // A message to the viewers of a record that this tick removed needs that record's key, which publishing frees.
         self.route_messages(&mut parts);
         self.publish(&mut parts);
+        if needs_settling {
+            drop(parts);
+            self.reveal(entries);
+            parts = ServerParts::of(entries);
+            self.wake_viewers(&mut parts);
+        }
         // Every set has now seen the roster's changes, so the seats of those who left can be given out again.
         self.roster.settle();
         // All sets publish before any client is served, because they share its budget.
@@ -32,7 +58,7 @@ impl Server {
         self.transports.flush();
         // Entries read `published()` here: the game has not written again, and the tick is still the flushed one.
         for entry in entries.iter_mut() {
-            entry.flushed(self);
+            entry.run(Hook::Flushed, self);
         }
         self.advance_tick();
         // Watchers see the server as the game will.
@@ -61,12 +87,53 @@ impl Server {
         }
     }
 
+    /// Makes every audience and owner final. Each can change another: a player who moves loses sight of an object, which
+    /// passes to another player with all that follows it, and shows that player its surroundings.
+    fn settle(&mut self, entries: &mut [&mut dyn ServerEntry]) {
+        let mut sets = ServerParts::whole_sets(entries, None);
+        loop {
+            let moves = self.roster.take_moves();
+            let mut has_changed = !moves.is_empty();
+            for set in &mut sets {
+                set.follow_clients(&moves);
+            }
+            has_changed |= self.relations.update(&mut sets);
+            // An owner is judged only by audiences that are final, or it could lose what it is about to see.
+            if !has_changed {
+                for set in &mut sets {
+                    has_changed |= set.review_owners(self);
+                }
+            }
+            if !has_changed {
+                break;
+            }
+        }
+        for set in &mut sets {
+            set.settled(self);
+        }
+    }
+
     fn publish(&mut self, parts: &mut ServerParts) {
-        for (set, (fanout, store)) in parts.sets.iter_mut().enumerate() {
+        for (fanout, store) in &mut parts.sets {
             if self.closed {
                 fanout.lift_rates();
             }
             fanout.publish(&mut **store, &self.roster, self.tick);
+        }
+        self.wake_viewers(parts);
+    }
+
+    fn reveal(&mut self, entries: &mut [&mut dyn ServerEntry]) {
+        let mut sets = ServerParts::whole_sets(entries, None);
+        reveal::reveal(&mut self.relations, &mut sets, &self.roster);
+        for set in sets {
+            set.published();
+        }
+    }
+
+    #[inline]
+    fn wake_viewers(&mut self, parts: &mut ServerParts) {
+        for (set, (fanout, _)) in parts.sets.iter_mut().enumerate() {
             for seat in fanout.woken() {
                 let session = &mut self.sessions[seat];
                 session.scheduler.wake(set as u16);

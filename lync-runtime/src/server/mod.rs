@@ -9,16 +9,20 @@ mod meter;
 mod probe;
 mod receive;
 mod rejections;
+mod relations;
+mod reveal;
 mod roster;
 mod scheduler;
 mod session;
 #[cfg(test)]
 mod tests;
 mod transports;
+mod vouching;
 mod watchdog;
 
 pub use probe::Probe;
 pub use rejections::Rejection;
+pub use relations::MAX_FOLLOW_DEPTH;
 pub(crate) use roster::{Roster, RosterChange};
 
 use crate::extension::ServerExtension;
@@ -29,12 +33,12 @@ use crate::slab::Slab;
 use crate::wire::Buffers;
 use crate::{Config, GroupId, PlayerId, Reason, Tick, To, Transport};
 use events::EventQueue;
-use foldhash::HashMap;
 use handshake::Handshakes;
 use lync_codec::{ClientId, Description};
 use meter::Meter;
 use probe::Recorder;
 use rejections::Rejections;
+use relations::Relations;
 use session::{CatchUp, Session};
 use std::fmt;
 use std::time::Duration;
@@ -95,7 +99,7 @@ pub struct Server {
     handshakes: Handshakes,
     roster: Roster,
     sessions: Slab<Seat, Session>,
-    players: HashMap<PlayerId, ClientId>,
+    relations: Relations,
     /// The only sessions that the next flush looks at, besides those that it wakes.
     active: Vec<Seat>,
     pub(crate) events: EventQueue,
@@ -119,10 +123,8 @@ impl Server {
         if let Err(error) = config.check() {
             panic!("{error}");
         }
-        if let Some(path) = description.unprotected_field() {
-            panic!(
-                "`{path}` is `owner_only`, but its entry would send it to others: use `Owned`, `Located` or `Objects`"
-            );
+        if let Some(leak) = description.leak() {
+            panic!("{leak}");
         }
         Self {
             entries,
@@ -134,7 +136,7 @@ impl Server {
             handshakes: Handshakes::new(description),
             roster: Roster::default(),
             sessions: Slab::default(),
-            players: HashMap::default(),
+            relations: Relations::default(),
             active: Vec::new(),
             events: EventQueue::default(),
             rejections: Rejections::default(),
@@ -201,6 +203,12 @@ impl Server {
         self.roster.seat(client).is_some_and(|seat| self.roster.has_joined(seat))
     }
 
+    /// Whether this client has a connection, even one that has not joined yet.
+    #[cfg(feature = "game")]
+    pub(crate) fn has_seat(&self, client: ClientId) -> bool {
+        self.roster.seat(client).is_some()
+    }
+
     /// Whether this client is connected and is in `to` at present.
     pub fn reaches(&self, to: &To, client: ClientId) -> bool {
         self.roster.seat(client).is_some_and(|seat| self.roster.has_joined(seat) && to.includes(seat, &self.roster))
@@ -213,7 +221,7 @@ impl Server {
 
     /// The client that this player is connected as.
     pub fn client_of(&self, player: PlayerId) -> Option<ClientId> {
-        self.players.get(&player).copied()
+        self.roster.groups().lock().client_of(player)
     }
 
     /// The round trip to this client, as its transport measures it.
@@ -253,27 +261,35 @@ impl Server {
 
     /// Makes an empty group.
     pub fn new_group(&mut self) -> GroupId {
-        self.roster.new_group()
+        self.roster.groups().lock().new_group()
     }
 
-    /// Empties a group for good, and frees what it costs.
-    pub fn remove_group(&mut self, group: GroupId) {
-        self.roster.remove_group(group);
+    /// Empties a group, and frees what it costs. One from [`new_group`](Self::new_group) stays empty for good.
+    pub fn remove_group(&mut self, group: impl Into<GroupId>) {
+        self.roster.remove_group(group.into());
     }
 
-    /// Puts a client in a group. Audiences follow at the next flush.
-    pub fn add_to_group(&mut self, group: GroupId, client: ClientId) {
-        self.roster.set_member(group, client, true);
+    /// Puts a client in a group or an area. Audiences follow at the next flush.
+    pub fn add_to_group(&mut self, group: impl Into<GroupId>, client: ClientId) {
+        self.roster.set_member(group.into(), client, true);
     }
 
     /// Takes a client out of a group. Audiences follow at the next flush.
-    pub fn remove_from_group(&mut self, group: GroupId, client: ClientId) {
-        self.roster.set_member(group, client, false);
+    pub fn remove_from_group(&mut self, group: impl Into<GroupId>, client: ClientId) {
+        self.roster.set_member(group.into(), client, false);
     }
 
-    /// The clients in a group.
-    pub fn group_members(&self, group: GroupId) -> impl Iterator<Item = ClientId> {
-        self.roster.members(group).map(|seat| self.roster.client(seat))
+    /// The clients in a group, sorted.
+    pub fn group_members<G: Into<GroupId>>(&self, group: G) -> impl Iterator<Item = ClientId> + use<G> {
+        Vec::from_iter(self.roster.groups().lock().members_of(group.into()).map(|(client, _)| client)).into_iter()
+    }
+
+    /// The clients that have joined and are in `to` at present.
+    #[cfg(feature = "game")]
+    pub(crate) fn clients_in(&self, to: &To) -> impl Iterator<Item = ClientId> + use<'_> {
+        let mut seats = Vec::new();
+        to.resolve(&self.roster, &mut seats);
+        seats.into_iter().filter(|&seat| self.roster.has_joined(seat)).map(|seat| self.roster.client(seat))
     }
 
     /// Sends this client no state, and so no reliable message that must follow state, until it is

@@ -177,7 +177,11 @@ impl<'a, 'b> Probe<'a, 'b> {
             let next = (rows.len() > limit).then(|| rows.select_nth_unstable_by_key(limit, |&(id, ..)| id).1.0);
             rows.truncate(limit);
             rows.sort_unstable_by_key(|&(id, ..)| id);
-            let shown = |(id, row, possession)| ShownRecord { id, possession, fields: seen.show(store, row) };
+            let shown = |(id, row, possession)| ShownRecord {
+                id,
+                possession,
+                fields: seen.show(store, row, fanout.inspect().revealed(seat, row)),
+            };
             let records = rows.into_iter().map(shown).collect();
             Ok(Holdings { in_set: fanout.inspect().record_count(), held, coming, records, next })
         })
@@ -191,7 +195,8 @@ impl<'a, 'b> Probe<'a, 'b> {
             let row = store.find_row(id).ok_or(StatsError::NoSuchRecord(id))?;
             let found = fanout.inspect().visible(seat).find(|&(visible, _)| visible == row);
             let possession = found.map_or(Possession::Hidden, |(_, possession)| possession);
-            let record = ShownRecord { id, possession, fields: seen.show(store, row) };
+            let record =
+                ShownRecord { id, possession, fields: seen.show(store, row, fanout.inspect().revealed(seat, row)) };
             let key = match store.keying() {
                 Keying::Public => None,
                 Keying::Id => Some(id.to_string()),

@@ -39,7 +39,7 @@ impl Server {
         self.dismiss_overdue();
         self.say_goodbyes();
         for entry in entries {
-            entry.received(self);
+            entry.run(crate::schema::Hook::Received, self);
         }
     }
 

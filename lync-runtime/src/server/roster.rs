@@ -1,11 +1,11 @@
-//! Who is connected and in which groups, with what has changed since the last flush.
+//! Who is connected and in which seat, with what has changed since the last flush.
 
-use crate::GroupId;
+use crate::groups::{Groups, Moves};
 use crate::ids::Seat;
 use crate::slab::Slab;
+use crate::{GroupId, PlayerId};
 use foldhash::HashMap;
 use lync_codec::ClientId;
-use std::collections::BTreeSet;
 
 /// Something that audiences must follow at the next flush.
 #[derive(Clone, Copy)]
@@ -20,16 +20,16 @@ pub(crate) enum RosterChange {
 struct Member {
     client: ClientId,
     joined: bool,
-    groups: BTreeSet<GroupId>,
 }
 
 #[derive(Default)]
 pub(crate) struct Roster {
     members: Slab<Seat, Member>,
     seats: HashMap<ClientId, Seat>,
-    groups: HashMap<GroupId, BTreeSet<Seat>>,
+    groups: Groups,
+    /// Whether a call here has changed the groups since [`take_moves`](Self::take_moves).
+    has_moves: bool,
     last_client: u64,
-    last_group: u64,
     joined: usize,
     /// The joins and departures so far.
     pub turnover: u64,
@@ -41,12 +41,15 @@ impl Roster {
     pub fn arrive(&mut self) -> (Seat, ClientId) {
         self.last_client += 1;
         let client = ClientId::from_raw(self.last_client);
-        let seat = self.members.insert(Member { client, joined: false, groups: BTreeSet::new() });
+        let seat = self.members.insert(Member { client, joined: false });
         self.seats.insert(client, seat);
+        self.groups.lock().arrive(client, seat);
         (seat, client)
     }
 
-    pub fn join(&mut self, seat: Seat) {
+    pub fn join(&mut self, seat: Seat, player: Option<PlayerId>) {
+        self.groups.lock().join(self.members[seat].client, player);
+        self.has_moves = true;
         self.members[seat].joined = true;
         self.joined += 1;
         self.turnover += 1;
@@ -58,35 +61,44 @@ impl Roster {
         self.seats.remove(&member.client);
         self.joined -= usize::from(member.joined);
         self.turnover += 1;
-        for group in member.groups {
-            self.groups.entry(group).and_modify(|members| _ = members.remove(&seat));
-        }
+        self.groups.lock().leave(member.client);
+        self.has_moves = true;
         self.changes.push(RosterChange::Left(seat));
     }
 
-    pub fn new_group(&mut self) -> GroupId {
-        self.last_group += 1;
-        self.groups.insert(GroupId(self.last_group), BTreeSet::new());
-        GroupId(self.last_group)
+    pub fn groups(&self) -> &Groups {
+        &self.groups
     }
 
     pub fn remove_group(&mut self, group: GroupId) {
-        if let Some(members) = self.groups.remove(&group) {
-            members.into_iter().for_each(|seat| _ = self.members[seat].groups.remove(&group));
+        self.has_moves = true;
+        if self.groups.lock().remove_group(group) {
             self.changes.push(RosterChange::GroupRemoved(group));
         }
     }
 
-    pub fn set_member(&mut self, group: GroupId, client: ClientId, member: bool) {
-        let (Some(seats), Some(&seat)) = (self.groups.get_mut(&group), self.seats.get(&client)) else { return };
-        let groups = &mut self.members[seat].groups;
-        let changed = match member {
-            true => seats.insert(seat) && groups.insert(group),
-            false => seats.remove(&seat) && groups.remove(&group),
-        };
-        if changed {
-            self.changes.push(RosterChange::Member(group, seat));
-        }
+    pub fn set_member(&mut self, group: GroupId, client: ClientId, is_member: bool) {
+        self.has_moves = true;
+        self.groups.lock().set_member(group, client, is_member);
+    }
+
+    /// Whether there can be moves in a server where no entry changes the groups by itself.
+    #[inline]
+    pub fn has_moves(&self) -> bool {
+        self.has_moves
+    }
+
+    /// Takes what has happened in the groups, and lists it among the changes that audiences must follow.
+    pub fn take_moves(&mut self) -> Moves {
+        self.has_moves = false;
+        let moves = std::mem::take(&mut self.groups.lock().moves);
+        self.changes.extend(moves.groups.iter().map(|&(group, _, seat)| RosterChange::Member(group, seat)));
+        moves
+    }
+
+    /// Whether every set has seen all that has happened to clients.
+    pub fn is_settled(&self) -> bool {
+        self.changes.is_empty() && self.groups.lock().moves.is_empty()
     }
 
     pub fn changes(&self) -> &[RosterChange] {
@@ -130,17 +142,5 @@ impl Roster {
 
     pub fn joined(&self) -> impl Iterator<Item = Seat> {
         self.members.iter().filter(|(_, member)| member.joined).map(|(seat, _)| seat)
-    }
-
-    pub fn has_group(&self, group: GroupId) -> bool {
-        self.groups.contains_key(&group)
-    }
-
-    pub fn is_member(&self, group: GroupId, seat: Seat) -> bool {
-        self.members[seat].groups.contains(&group)
-    }
-
-    pub fn members(&self, group: GroupId) -> impl Iterator<Item = Seat> {
-        self.groups.get(&group).into_iter().flatten().copied()
     }
 }

@@ -112,6 +112,24 @@ impl SetScheduler {
         oldest
     }
 
+    /// After [`end_flush`](Self::end_flush), tells each set which of its records the client has just been sent a reference
+    /// to. Returns whether it was sent any.
+    pub fn promise_named(&self, seat: Seat, parts: &mut ServerParts) -> bool {
+        let mut any = false;
+        for set in 0..parts.sets.len() {
+            let named = parts.sets[set].0.take_named();
+            any |= !named.is_empty();
+            for target in named.into_iter().filter(|_| self.is_busy()) {
+                let (fanout, store) = &mut parts.sets[target.set.index()];
+                fanout.promise(
+                    seat,
+                    store.locate(target).expect("a reference is revealed only while its record is there"),
+                );
+            }
+        }
+        any
+    }
+
     /// How many records the client is still to be given.
     pub fn records_owed(&self, seat: Seat, parts: &ServerParts) -> u64 {
         self.shares.iter().map(|share| parts.sets[usize::from(share.set)].0.records_owed(seat)).sum()

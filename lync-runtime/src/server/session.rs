@@ -2,6 +2,7 @@
 
 use super::meter::Meter;
 use super::scheduler::SetScheduler;
+use super::vouching::ReferenceHolds;
 use super::watchdog::{Allowance, Watchdog};
 use crate::ids::{PageNumber, Seat};
 use crate::invariant::{Checked, ensure};
@@ -64,6 +65,7 @@ pub(super) struct Session {
     pub active: bool,
     /// The oldest tick of which reliable state is unsent.
     oldest_unsent: Tick,
+    reference_holds: ReferenceHolds,
     /// Whether state crowded messages out of the last flush, so that they come first in this one.
     messages_first: bool,
     /// Whether the last flush had an acknowledgement and no room for the next piece of state. This flush then leaves
@@ -86,6 +88,7 @@ impl Session {
             allowance: Allowance::new(now, config),
             active: false,
             oldest_unsent: Tick::NEVER,
+            reference_holds: ReferenceHolds::default(),
             messages_first: false,
             state_first: false,
             watchdog: Watchdog::default(),
@@ -101,7 +104,13 @@ impl Session {
 
     /// The tick through which all reliable state has been sent.
     pub fn sent_through(&self, last_flush: Tick) -> Tick {
-        last_flush.min(self.oldest_unsent - 1)
+        last_flush.min(self.oldest_unshown() - 1)
+    }
+
+    /// The oldest tick of which reliable state is unsent, or waits on the client for some that is.
+    #[inline]
+    fn oldest_unshown(&self) -> Tick {
+        self.reference_holds.oldest_unshown(self.oldest_unsent)
     }
 
     /// Reads a word from each cache line of the session that a flush uses.
@@ -198,20 +207,25 @@ impl Session {
         out.limit(limit);
         let state_fits = self.held || self.scheduler.serve(self.client, acks, parts, &mut out);
         self.state_first = ack_may_crowd && !state_fits;
-        self.oldest_unsent = self.scheduler.end_flush(acks, parts);
+        let oldest_before = std::mem::replace(&mut self.oldest_unsent, self.scheduler.end_flush(acks, parts));
+        if parts.needs_settling && self.scheduler.promise_named(seat, parts) {
+            self.reference_holds.add(oldest_before, tick);
+        }
+        self.reference_holds.release(self.oldest_unsent);
+        let oldest_unshown = self.reference_holds.oldest_unshown(self.oldest_unsent);
         out.end_state();
 
         // The time, `Synced` and reliable messages each vouch for state, so they follow the state frame.
         if parts.timed {
             out.time(!self.scheduler.is_busy());
         }
-        if matches!(self.catch_up, CatchUp::Through(target) if target < self.oldest_unsent) && !self.held {
+        if matches!(self.catch_up, CatchUp::Through(target) if target < oldest_unshown) && !self.held {
             out.control(&Control::Synced);
             tracing::debug!(client = %self.client, %tick, "client has been sent its catch-up");
             self.catch_up = CatchUp::Done;
         }
 
-        let (state_bytes, through) = (out.used(), tick.min(self.oldest_unsent - 1));
+        let (state_bytes, through) = (out.used(), tick.min(oldest_unshown - 1));
         out.note(|ledger| ledger.spend_budget(state_bytes));
         let had_first_turn = std::mem::take(&mut self.messages_first);
         if !out.peer.messages.is_empty() {

@@ -115,8 +115,15 @@ pub(super) struct Journal<T> {
 
 impl<T: Record> Journal<T> {
     pub fn new() -> Self {
-        let (standings, shadow_indices, ticks, shadows, listed, gone, reported) = Default::default();
-        Self { standings, shadow_indices, ticks, shadows, listed, gone, reported }
+        Self {
+            standings: Vec::new(),
+            shadow_indices: Vec::new(),
+            ticks: Vec::new(),
+            shadows: Slab::default(),
+            listed: Vec::new(),
+            gone: Vec::new(),
+            reported: (Vec::new(), Vec::new()),
+        }
     }
 
     /// Gives a row a new standing, and returns the one before.

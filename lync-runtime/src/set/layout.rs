@@ -3,8 +3,9 @@
 //! A newest field whose codec always puts the same sequence of widths is seen as that many *lanes*: plain numbers,
 //! of which a datagram carries only the low bits.
 
+use super::options::Control;
 use super::slots::Slots;
-use lync_codec::{DecodeError, Delivery, FieldInfo, Fields, Record, Sink, Source, low_bits};
+use lync_codec::{ClientId, Codec, DecodeError, Delivery, FieldInfo, Fields, Record, Sink, Source, low_bits};
 use smallvec::SmallVec;
 
 /// A field with more lanes than this is sent whole.
@@ -20,11 +21,21 @@ pub(crate) struct ColumnLayout {
     /// The bits of each lane; none if the field has no fixed layout.
     pub widths: Widths,
     pub hz: Option<u32>,
+    pub is_owner_only: bool,
 }
 
 pub(crate) struct Layout {
+    /// How many fields travel: the record's, and for an object one more, which names its owner.
     pub fields: usize,
     pub newest: Fields,
+    /// The newest fields that every viewer gets, which a jump or a move carries without listing them.
+    pub shared_newest: Fields,
+    pub owner_only: Fields,
+    pub references: Fields,
+    /// Both of those, whose values differ between viewers.
+    pub per_viewer: Fields,
+    /// The reference to the record whose owner owns this one.
+    pub follows_owner: Option<usize>,
     /// The newest fields that have lanes.
     pub laned: Fields,
     pub columns: Vec<ColumnLayout>,
@@ -34,16 +45,24 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn of<T: Record>() -> Self {
-        Self::new(T::FIELDS, T::field_widths)
+    pub fn of<T: Record, C: Control<T>>() -> Self {
+        let owner = FieldInfo { name: "(owner)", delivery: Delivery::Reliable, max_bits: <Option<ClientId>>::MAX_BITS };
+        let fields = [T::FIELDS, if C::OWNERS_WRITE { std::slice::from_ref(&owner) } else { &[] }].concat();
+        Self { follows_owner: T::FOLLOWS_OWNER, ..Self::new(&fields, T::OWNER_ONLY, T::REFERENCES, T::field_widths) }
     }
 
-    fn new(fields: &[FieldInfo], widths_of: fn(usize) -> Option<Vec<u32>>) -> Self {
+    fn new(
+        fields: &[FieldInfo],
+        owner_only: Fields,
+        references: Fields,
+        widths_of: fn(usize) -> Option<Vec<u32>>,
+    ) -> Self {
         // A slot can cost its name and its age in a chunk, and each of its fields a length or an escape.
         let (mut columns, mut laned, mut slot_bits) = (Vec::new(), Fields::NONE, 10);
         for (field, info) in fields.iter().enumerate() {
             let Delivery::Newest { hz } = info.delivery else { continue };
-            let puts = widths_of(field).unwrap_or_default();
+            let is_owner_only = owner_only.contains(field);
+            let puts = widths_of(field).filter(|_| !is_owner_only).unwrap_or_default();
             let mut widths: Widths = puts.into_iter().flat_map(split).collect();
             if widths.is_empty() || widths.len() > MAX_LANES {
                 widths.clear();
@@ -52,13 +71,18 @@ impl Layout {
                 laned |= Fields::one(field);
             }
             slot_bits += info.max_bits + 3;
-            columns.push(ColumnLayout { field, widths, hz });
+            columns.push(ColumnLayout { field, widths, hz, is_owner_only });
         }
         let max_bits = fields.iter().fold(Fields::MAX + 8, |bits, info| bits.saturating_add(info.max_bits));
         let page_slots = (PAGE_BITS / slot_bits).clamp(1, Slots::MAX);
         Self {
             fields: fields.len(),
             newest: Fields::newest(fields),
+            shared_newest: Fields::newest(fields).without(owner_only),
+            owner_only,
+            references,
+            per_viewer: owner_only | references,
+            follows_owner: None,
             laned,
             columns,
             page_slots,

@@ -4,14 +4,19 @@
 //! handed to the viewers), `fanout::serve` (packed), [`mirror`] (unpacked), [`view`] (applied) and [`journal`]
 //! (reported). Only the first and the last two know the record's type.
 
+mod entry;
 mod fanout;
+mod interest;
 mod journal;
+mod key_table;
 mod layout;
-mod local;
 mod mirror;
 mod ops;
+pub mod options;
+mod owners;
 mod published;
-mod routed;
+pub(crate) mod record_ids;
+mod records;
 mod rows_by_id;
 mod server;
 mod slots;
@@ -20,42 +25,17 @@ mod table;
 mod value;
 mod view;
 
-pub(crate) use fanout::{AckState, AudienceRef, Fanout, FieldBits, RecordStore, Served};
+pub use entry::{Located, Owned, Routed, RoutedSet, Set, SetEntry};
+pub(crate) use fanout::{Access, AckState, Fanout, FieldBits, RecordStore, Review, Served};
+pub use interest::Place;
 pub use journal::{Cause, Change};
-pub use local::LocalView;
-pub(crate) use mirror::{Mirror, Replica};
-pub use published::Published;
-pub use routed::{Routed, RoutedSet};
+pub(crate) use mirror::{Mirror, RecordSink};
+pub use owners::Owner;
+pub use published::{Publication, Published};
+pub use records::Records;
+pub(crate) use server::AnySet;
 pub use server::ServerSet;
 pub use value::{ServerValue, Value, ValueView};
-pub use view::{Sample, SampleKind, View};
-
-use crate::{Config, Entry};
-use lync_codec::{Describer, Record};
-use std::marker::PhantomData;
-
-/// An entry that maps ids to records. The server gets a [`ServerSet`], and each client a [`View`] of what it may see.
-pub struct Set<T>(PhantomData<T>);
-
-impl<T: Record> Entry for Set<T> {
-    type Server = ServerSet<T>;
-    type Client = View<T>;
-
-    const MISTAKE: Option<&'static str> = match T::OWNER_ONLY.is_empty() {
-        true => None,
-        false => Some("this entry would send `owner_only` fields to every viewer: use `Owned`, `Located` or `Objects`"),
-    };
-
-    fn describe(describer: &mut Describer) {
-        describer.note("set");
-        T::describe(describer);
-    }
-
-    fn server(config: &Config) -> ServerSet<T> {
-        ServerSet::keyed_by_record(config)
-    }
-
-    fn client() -> View<T> {
-        View::new()
-    }
-}
+pub use view::{LocalView, Replica, Sample, SampleKind, View};
+#[cfg(feature = "game")]
+pub(crate) use {entry::one_control, fanout::KeySerial};

@@ -2,6 +2,7 @@
 
 use super::Cause;
 use super::layout::Layout;
+use super::record_ids;
 use super::slots::{Slot, Slots};
 use crate::ids::PageNumber;
 use crate::wire::{ReadNumbers, WriteNumbers, gamma, gamma_bits};
@@ -15,7 +16,7 @@ pub(super) enum Op {
     /// These records have left their slots for another page that the client sees. The client keeps them, *detached*,
     /// until a `Move` places each or a `Forget` removes it.
     Detach(PageNumber, Slots),
-    /// Removes a detached record, by its id.
+    /// Removes a detached record. For one that the client was never sent, it voids the references that wait for it.
     Forget(i64, Cause),
     /// Removes all that the page holds, and frees its number.
     Close(PageNumber),
@@ -117,7 +118,7 @@ pub(super) enum Action {
 impl Action {
     /// The fields whose values come without being listed.
     pub fn implied(self, layout: &Layout) -> Fields {
-        if self == (Self::Change { jump: false }) { Fields::NONE } else { layout.newest }
+        if self == (Self::Change { jump: false }) { Fields::NONE } else { layout.shared_newest }
     }
 }
 
@@ -183,12 +184,8 @@ impl Heads {
 
     fn read_id(&mut self, input: &mut BitReader) -> Result<i64, DecodeError> {
         self.id = self.id.wrapping_add(input.take_signed()?);
-        if is_valid_id(self.id) { Ok(self.id) } else { Err(DecodeError::invalid("an id is too large")) }
+        if record_ids::is_valid(self.id) { Ok(self.id) } else { Err(DecodeError::invalid("an id is too large")) }
     }
-}
-
-pub(super) fn is_valid_id(id: i64) -> bool {
-    id.unsigned_abs() < 1 << 53
 }
 
 /// Writes a list of fields: a single field as its index, an empty list in two bits, and any other as a bit mask.

@@ -3,20 +3,23 @@
 use super::layout::Lanes;
 use super::rows_by_id::RowsById;
 use crate::ids::Row;
-use crate::slab::Slab;
+use crate::slab::{Index, Slab};
+use lync_codec::__private::{Life, Target};
 use lync_codec::Record;
 
 /// Why a record that is in a set cannot fail to encode.
 pub(super) const CHECKED: &str = "a record is checked against its codec before it is stored";
 
-pub(super) struct Table<T> {
-    pub rows: Slab<Row, (i64, T)>,
-    pub ids: RowsById,
+pub(crate) struct Table<T> {
+    pub(super) rows: Slab<Row, (i64, T)>,
+    pub(super) ids: RowsById,
+    /// By row, how many records have left it. It is only as long as removals have made it.
+    vacated: Vec<u32>,
 }
 
 impl<T: Record> Table<T> {
-    pub fn new() -> Self {
-        Self { rows: Slab::default(), ids: RowsById::default() }
+    pub(super) fn new() -> Self {
+        Self { rows: Slab::default(), ids: RowsById::default(), vacated: Vec::new() }
     }
 
     #[inline]
@@ -28,21 +31,36 @@ impl<T: Record> Table<T> {
         self.rows.iter().map(|(_, (id, record))| (*id, record))
     }
 
-    pub fn insert(&mut self, id: i64, record: T) -> Row {
+    /// Which of the records that have had this id has it now.
+    pub fn life(&self, id: i64) -> Option<Life> {
+        let row = self.ids.get(id)?;
+        Some(Life::in_row(row.0, self.vacated.get(row.get()).copied().unwrap_or(0)))
+    }
+
+    /// The row of the very record that a reference into this set names, unless that is gone.
+    pub(super) fn locate(&self, target: Target) -> Option<Row> {
+        self.ids.get(target.id).filter(|_| self.life(target.id) == Some(target.life))
+    }
+
+    pub(super) fn insert(&mut self, id: i64, record: T) -> Row {
         let row = self.rows.insert((id, record));
         self.ids.insert(id, row);
         row
     }
 
     /// Takes a record out. Its row is not used again until it is released.
-    pub fn take(&mut self, row: Row) -> (i64, T) {
+    pub(super) fn take(&mut self, row: Row) -> (i64, T) {
         let (id, record) = self.rows.take(row);
         self.ids.remove(id);
+        if self.vacated.len() <= row.get() {
+            self.vacated.resize(row.get() + 1, 0);
+        }
+        self.vacated[row.get()] = self.vacated[row.get()].wrapping_add(1);
         (id, record)
     }
 
     #[inline]
-    pub fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes) {
+    pub(super) fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes) {
         // Only a user's codec that decodes what it cannot encode could fail, and bytes from a peer must not panic.
         let encoded = self.rows[row].1.encode_field(field, lanes.rewind());
         debug_assert!(encoded.is_ok(), "{CHECKED}");

@@ -1,7 +1,8 @@
 //! An entry with exactly one record: a set that hides its id.
 
-use super::{Change, ServerSet, Set, View};
-use crate::{ClientEntry, ClientParts, Config, Entry, Error, Priority, ServerEntry, ServerParts, To};
+use super::entry::describe_record;
+use super::{Change, Owner, ServerSet, Set, View};
+use crate::{ClientEntry, Config, Entry, Error, Priority, Recipients, ServerEntry};
 use lync_codec::{Describer, Record};
 use std::marker::PhantomData;
 
@@ -17,11 +18,8 @@ impl<T: Record + Default> Entry for Value<T> {
     type Server = ServerValue<T>;
     type Client = ValueView<T>;
 
-    const MISTAKE: Option<&'static str> = Set::<T>::MISTAKE;
-
     fn describe(describer: &mut Describer) {
-        describer.note("value");
-        T::describe(describer);
+        describe_record::<T>("value", describer);
     }
 
     fn server(config: &Config) -> ServerValue<T> {
@@ -62,18 +60,23 @@ impl<T: Record> ServerValue<T> {
     }
 
     /// As [`ServerSet::edit`].
-    pub fn edit<R>(&mut self, change: impl FnOnce(&mut T) -> R) -> Result<(), Error> {
+    pub fn edit<R>(&mut self, change: impl FnOnce(&mut T) -> R) -> Result<R, Error> {
         self.0.edit(ID, change)
     }
 
     /// As [`ServerSet::audience`]. The key of an unkeyed record is `()`.
-    pub fn audience(&mut self, key: T::Key, to: impl Into<To>) {
+    pub fn audience(&mut self, key: T::Key, to: impl Into<Recipients>) {
         self.0.audience(key, to);
     }
 
     /// Those who see the record at the next flush, to send a message to.
-    pub fn viewers(&self) -> crate::Recipients {
+    pub fn viewers(&self) -> Recipients {
         self.0.viewers_of_record(ID).expect("a value's record is never removed")
+    }
+
+    /// As [`ServerSet::give`]: picks who gets the `owner_only` fields.
+    pub fn give(&mut self, owner: impl Into<Owner>) -> Result<(), Error> {
+        self.0.give(ID, owner)
     }
 
     /// As [`ServerSet::priority`].
@@ -93,8 +96,8 @@ impl<T: Record> ServerValue<T> {
 }
 
 impl<T: Record> ServerEntry for ServerValue<T> {
-    fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
-        self.0.parts(parts);
+    fn children<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut dyn ServerEntry)) {
+        visit(&mut self.0);
     }
 }
 
@@ -114,7 +117,7 @@ impl<T: Record> ValueView<T> {
 }
 
 impl<T: Record> ClientEntry for ValueView<T> {
-    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
-        self.0.parts(parts);
+    fn children<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut dyn ClientEntry)) {
+        visit(&mut self.0);
     }
 }

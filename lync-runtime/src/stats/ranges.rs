@@ -4,7 +4,7 @@ use super::shape::{Leaf, Number, Rounded, Shape, ValueReader, children};
 use super::{FieldStats, SetStats, Tighter, ValueStats};
 use crate::ids::Row;
 use crate::set::{FieldBits, RecordStore};
-use lync_codec::{BitReader, BitWriter, Cost, Describer, Fields, Line, bits_for};
+use lync_codec::{BitReader, BitWriter, Describer, Fields, Line, bits_for};
 
 /// The step that is proposed for a float which has none.
 const FLOAT_STEP: f64 = 0.01;
@@ -39,29 +39,32 @@ impl Seen {
             let lines = children(description.lines())
                 .find(|lines| lines[0].path == undescribed[0].path)
                 .unwrap_or(&undescribed);
-            let (mut line, mut leaves) = (lines[0].clone(), Vec::new());
-            let mut shape = Shape::of(lines, &mut leaves);
-            // An entry that splits a record between two sets leaves a field that is in the other with no bits.
-            if field.max_bits == 0 && line.bits.is_some_and(|bits| bits.max != Some(0)) {
-                (line.bits, shape, leaves) = (Some(Cost { min: 0, max: Some(0) }), Shape::Absent, Vec::new());
-            }
+            let (line, mut leaves) = (lines[0].clone(), Vec::new());
+            let shape = Shape::of(lines, &mut leaves);
             Field { line, shape, leaves, bits: 0, lanes: Vec::new() }
         });
         Self { fields: fields.collect(), name, record, scratch: BitWriter::default() }
     }
 
-    fn read(&mut self, store: &dyn RecordStore, row: Row, index: usize, text: Option<&mut String>) -> Option<()> {
+    fn read(
+        &mut self,
+        store: &dyn RecordStore,
+        (row, revealed): (Row, Fields),
+        index: usize,
+        text: Option<&mut String>,
+    ) -> Option<()> {
         let field = &mut self.fields[index];
         self.scratch.clear();
-        store.encode_fields(row, Fields::one(index), &mut self.scratch);
+        store.encode_fields(row, Fields::one(index), revealed, &mut self.scratch);
         field.bits += if text.is_none() { self.scratch.len() as u64 } else { 0 };
         ValueReader { input: BitReader::new(self.scratch.finish()), leaves: &mut field.leaves, text }.read(&field.shape)
     }
 
     pub fn observe(&mut self, store: &dyn RecordStore, row: Row, fields: Fields) {
         for index in fields.iter() {
-            if !self.fields[index].leaves.is_empty() {
-                self.read(store, row, index, None);
+            // An object's owner travels as one more field, which is not among these.
+            if self.fields.get(index).is_some_and(|field| !field.leaves.is_empty()) {
+                self.read(store, (row, Fields::ANY), index, None);
             }
         }
     }
@@ -73,8 +76,8 @@ impl Seen {
         lanes
     }
 
-    /// Each field of a record, as text.
-    pub fn show(&mut self, store: &dyn RecordStore, row: Row) -> Vec<String> {
+    /// Each field of a record, as text, for a viewer to whom these per-viewer fields are `revealed`.
+    pub fn show(&mut self, store: &dyn RecordStore, row: Row, revealed: Fields) -> Vec<String> {
         let show = |index: usize| {
             let mut text = String::new();
             // A rotation's bits mean nothing without its codec, but its type can give the numbers.
@@ -82,8 +85,8 @@ impl Seen {
                 let numbers = (0..numbers.count().min(16)).map(|at| Rounded(numbers.number(at)).to_string());
                 return format!("[{}]", numbers.collect::<Vec<_>>().join(", "));
             }
-            if self.read(store, row, index, Some(&mut text)).is_none() {
-                text += &format!("… <{} bits in all>", store.field_bits(row, index));
+            if self.read(store, (row, revealed), index, Some(&mut text)).is_none() {
+                text += &format!("… <{} bits in all>", store.field_bits(row, index, revealed));
             }
             text
         };

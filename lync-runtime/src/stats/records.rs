@@ -105,13 +105,13 @@ impl fmt::Display for Sight {
         match &self.rule {
             Rule::Everyone => write!(f, "takes in everyone who is not left out."),
             Rule::Named => write!(f, "names the client."),
-            Rule::InGroup(group) => write!(f, "has group {}, which the client is in.", group.0),
+            Rule::InGroup(group) => write!(f, "has {group}, which the client is in."),
             Rule::LeftOut => write!(f, "leaves the client out by name."),
-            Rule::GroupLeftOut(group) => write!(f, "leaves out group {}, which the client is in.", group.0),
+            Rule::GroupLeftOut(group) => write!(f, "leaves out {group}, which the client is in."),
             Rule::NotListed(groups) if groups.is_empty() => write!(f, "names only other clients."),
             Rule::NotListed(groups) => {
-                let groups: Vec<_> = groups.iter().map(|group| group.0.to_string()).collect();
-                write!(f, "does not name the client, who is not in group {}.", groups.join(" or "))
+                let groups: Vec<_> = groups.iter().map(GroupId::to_string).collect();
+                write!(f, "does not name the client, who is not in {}.", groups.join(" or "))
             }
             Rule::Nobody => write!(f, "is empty: give it one with `audience` or `show`."),
         }

@@ -2,7 +2,7 @@
 //!
 //! A codec that is not known here is passed over if its size is fixed, and otherwise ends the reading.
 
-use lync_codec::{BitReader, Line, Source, bits_for};
+use lync_codec::{BitReader, Codec, Line, Reference, Source, bits_for};
 use std::f64::consts::TAU;
 use std::fmt::{self, Write};
 
@@ -41,7 +41,7 @@ pub(super) enum Shape {
     Struct(Vec<(String, Shape)>),
     Enum(Vec<(String, Shape)>),
     Opaque(Option<u32>),
-    Absent,
+    Reference,
 }
 
 impl Shape {
@@ -77,6 +77,7 @@ impl Shape {
             "option" => {
                 Self::Option(Self::parse(rest, most.map(|most| most.saturating_sub(1)), false, lines, leaves)?.into())
             }
+            "reference" | "reference " => Self::Reference,
             "bool" => Self::Bool,
             "int" => Self::Number(leaf(bounds().map(|(min, _, bits)| Number::Int { min, bits })?)),
             "client id" => Self::Number(leaf(Number::Varint { signed: false, bits: 64 })),
@@ -198,7 +199,10 @@ impl ValueReader<'_> {
                         .and_then(|()| self.print(format_args!(")"))),
                 }
             }
-            Shape::Absent => Some(()),
+            Shape::Reference => match Reference::<()>::decode(&mut self.input).ok()?.target() {
+                Some(target) => self.print(format_args!("→ {}", target.id)),
+                None => self.print(format_args!("None")),
+            },
             Shape::Opaque(bits) => {
                 let left = self.input.remaining();
                 self.input.skip(bits.map(|bits| bits as usize).filter(|&bits| bits <= left)?).ok()?;

@@ -5,7 +5,7 @@
 
 use super::{Data, OVERHEAD, State};
 use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};
-use lync_runtime::__private::{unzigzag, zigzag};
+use lync_runtime::entry::{unzigzag, zigzag};
 use std::collections::BTreeMap;
 
 const SMALL: u64 = 0;

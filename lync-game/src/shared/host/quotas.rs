@@ -3,8 +3,8 @@
 use crate::shared::path::names;
 use crate::shared::{Data, Refusal};
 use foldhash::HashMap;
-use lync_runtime::__private::Rate;
 use lync_runtime::PlayerId;
+use lync_runtime::entry::Rate;
 use std::time::Duration;
 
 /// How much of its rate a guest may use at once.

@@ -14,7 +14,7 @@ use connections::Connections;
 use foldhash::HashMap;
 use lync_derive::Codec;
 use lync_net::Ticket;
-use lync_runtime::__private::Rate;
+use lync_runtime::entry::Rate;
 use lync_runtime::{ClientId, ClientQuery, Config, Limits, Reason, Responder, SchemaServer, Server, ServerEvent};
 use registry::{Holder, Registry, RoomEntry};
 use sharing::Outbox;

@@ -1,7 +1,7 @@
 //! Limits how often one address may do something.
 
 use foldhash::HashMap;
-use lync_runtime::__private::{Bucket, Rate};
+use lync_runtime::entry::{Bucket, Rate};
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 

@@ -1,10 +1,10 @@
 //! The reliable changes of one page that a client has not been sent: a few bit masks, however long it waits.
 
+use super::field_slots::FieldSlots;
 use crate::Tick;
 use crate::invariant::{Checked, ensure};
 use crate::set::slots::{Slot, Slots};
 use lync_codec::Fields;
-use smallvec::SmallVec;
 
 /// Which slots have what kind of change. The values are read from the records when they are sent.
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub(super) struct SlotChanges {
     /// slots.
     pub moved: Slots,
     pub jumped: Slots,
-    fields: SmallVec<[(usize, Slots); 1]>,
+    fields: FieldSlots,
 }
 
 impl SlotChanges {
@@ -34,34 +34,26 @@ impl SlotChanges {
 
     #[inline]
     pub fn change(&mut self, slot: Slot, fields: Fields, jump: bool) {
-        let slot = Slots::one(slot);
-        self.slots |= slot;
+        self.slots |= Slots::one(slot);
         if jump {
-            self.jumped |= slot;
+            self.jumped |= Slots::one(slot);
         }
-        for field in fields.iter() {
-            self.change_field(field, slot);
-        }
+        self.fields.insert_fields(fields, slot);
     }
 
     #[inline]
     fn change_field(&mut self, field: usize, slots: Slots) {
         self.slots |= slots;
-        match self.fields.iter_mut().find(|(listed, _)| *listed == field) {
-            Some((_, changed)) => *changed |= slots,
-            None => self.fields.push((field, slots)),
-        }
+        self.fields.insert(field, slots);
     }
 
     #[inline]
     pub fn fields_of(&self, slot: Slot) -> Fields {
-        self.fields
-            .iter()
-            .fold(Fields::NONE, |all, &(field, slots)| all | Fields(u64::from(slots.contains(slot)) << field))
+        self.fields.fields_of(slot)
     }
 
     pub fn has_any_of(&self, fields: Fields) -> bool {
-        self.fields.iter().any(|&(field, slots)| fields.contains(field) && !slots.is_empty())
+        !self.fields.slots_of(fields).is_empty()
     }
 
     /// The slots that have jumped and that the client already has a record in.
@@ -69,23 +61,15 @@ impl SlotChanges {
         self.jumped - self.added - self.moved
     }
 
-    fn clear_fields(&mut self, slots: Slots, fields: Fields) {
-        for (field, changed) in &mut self.fields {
-            if fields.contains(*field) {
-                *changed -= slots;
-            }
-        }
-    }
-
     fn clear(&mut self, slots: Slots) {
         for mask in [&mut self.slots, &mut self.added, &mut self.moved, &mut self.jumped] {
             *mask -= slots;
         }
-        self.clear_fields(slots, Fields(u64::MAX));
+        self.fields.remove(Fields::ANY, slots);
     }
 
     pub fn check(&self, occupied: Slots) -> Checked {
-        let all = self.fields.iter().fold(self.added | self.moved | self.jumped, |all, &(_, slots)| all | slots);
+        let all = self.added | self.moved | self.jumped | self.fields.slots_of(Fields::ANY);
         ensure((all - self.slots).is_empty(), "every kind of change is included in `slots`")?;
         ensure((self.slots - occupied).is_empty(), "only an occupied slot has changes")?;
         ensure((self.added & self.moved).is_empty(), "no record is both added and moved")
@@ -99,13 +83,14 @@ pub(super) struct UnsentChange {
     pub moved: bool,
     pub jumped: bool,
     pub parked: bool,
+    pub promised: bool,
     pub fields: Fields,
     pub since: Tick,
 }
 
 impl UnsentChange {
     pub fn nothing(since: Tick) -> Self {
-        Self { added: false, moved: false, jumped: false, parked: false, fields: Fields::NONE, since }
+        Self { added: false, moved: false, jumped: false, parked: false, promised: false, fields: Fields::NONE, since }
     }
 }
 
@@ -115,6 +100,8 @@ pub(super) struct Backlog {
     changes: SlotChanges,
     /// The slots that are sent in pieces. They are in no round, and their transfers record how long they have waited.
     parked: Slots,
+    /// The adds that the client is waiting for, since it has been sent a reference to them.
+    promised: Slots,
     round: Slots,
     /// The oldest tick of which a slot of this round has unsent changes, and the same for the other slots.
     since: Tick,
@@ -124,7 +111,14 @@ pub(super) struct Backlog {
 impl Default for Backlog {
     fn default() -> Self {
         let (since, next_since) = (Tick::NEVER, Tick::NEVER);
-        Self { changes: SlotChanges::default(), parked: Slots::NONE, round: Slots::NONE, since, next_since }
+        Self {
+            changes: SlotChanges::default(),
+            parked: Slots::NONE,
+            promised: Slots::NONE,
+            round: Slots::NONE,
+            since,
+            next_since,
+        }
     }
 }
 
@@ -141,6 +135,15 @@ impl Backlog {
 
     pub fn parked(&self) -> Slots {
         self.parked
+    }
+
+    pub fn promised(&self) -> Slots {
+        self.promised
+    }
+
+    /// Notes that the client has been sent a reference to this slot's record, if it has still to be sent that.
+    pub fn promise(&mut self, slot: Slot) {
+        self.promised |= Slots::one(slot) & self.changes.added;
     }
 
     pub fn since(&self) -> Tick {
@@ -162,7 +165,7 @@ impl Backlog {
         self.changes.slots |= new.slots;
         self.changes.added |= new.added - self.changes.moved;
         self.changes.jumped |= new.jumped;
-        for &(field, slots) in &new.fields {
+        for (field, slots) in new.fields.iter() {
             self.changes.change_field(field, slots);
         }
         self.schedule(new.slots, tick);
@@ -190,6 +193,7 @@ impl Backlog {
     pub fn clear(&mut self, slots: Slots) {
         self.changes.clear(slots);
         self.parked -= slots;
+        self.promised -= slots;
         self.leave_round(slots);
     }
 
@@ -203,7 +207,7 @@ impl Backlog {
 
     /// Forgets some fields of a parked slot, which its transfer has taken over.
     pub fn clear_parked_fields(&mut self, slot: Slot, fields: Fields) {
-        self.changes.clear_fields(Slots::one(slot), fields);
+        self.changes.fields.remove(fields, Slots::one(slot));
     }
 
     fn leave_round(&mut self, slots: Slots) {
@@ -222,6 +226,7 @@ impl Backlog {
             moved: moved.contains(slot),
             jumped: jumped.contains(slot),
             parked: self.parked.contains(slot),
+            promised: self.promised.contains(slot),
             fields: self.changes.fields_of(slot),
             since: if self.round.contains(slot) { self.since } else { self.next_since },
         })?;
@@ -237,6 +242,7 @@ impl Backlog {
         self.changes.added |= only(unsent.added);
         self.changes.moved |= only(unsent.moved);
         self.parked |= only(unsent.parked);
+        self.promised |= only(unsent.promised);
         self.schedule(Slots::one(slot), unsent.since);
     }
 
@@ -244,6 +250,7 @@ impl Backlog {
         self.changes.check(occupied)?;
         let waiting = self.changes.slots - self.parked;
         ensure((self.parked - self.changes.slots).is_empty(), "a parked slot has changes")?;
+        ensure((self.promised - self.changes.added).is_empty(), "only an add is promised")?;
         ensure((self.round - waiting).is_empty(), "a round's slots have changes and are not parked")?;
         ensure(self.round.is_empty() == waiting.is_empty(), "there is a round while any slot waits")?;
         ensure(self.round.is_empty() == (self.since == Tick::NEVER), "a round has a tick")?;

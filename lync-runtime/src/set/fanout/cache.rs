@@ -16,6 +16,7 @@ use crate::set::Cause;
 use crate::set::layout::Layout;
 use crate::set::slots::{Slot, Slots};
 use foldhash::HashMap;
+use lync_codec::__private::Target;
 use lync_codec::Fields;
 use smallvec::SmallVec;
 use std::sync::Arc;
@@ -49,7 +50,7 @@ impl Departure {
 /// What one flush changed in one page.
 pub(super) struct PageDelta {
     pub page: PageIndex,
-    /// Whether newest values were published. The page's columns say which.
+    /// Whether newest values that every viewer gets were published. The page's columns say which.
     pub newest: bool,
     /// The changes that go on the stream. A record that came from another page counts as added.
     pub reliable: SlotChanges,
@@ -110,6 +111,10 @@ pub(super) struct FrameCache {
     pub arena: Arena,
     /// Encodings of large records, whole or of some fields, for clients that start on them in the same flush.
     snapshots: HashMap<(Row, Option<Fields>), Arc<[u8]>>,
+    /// The per-viewer fields that were written and go on the stream. No delta has them.
+    pub per_viewer_writes: Vec<(Row, Fields)>,
+    /// The records named by the references that the client in hand has been sent.
+    pub named: Vec<Target>,
 }
 
 impl FrameCache {
@@ -133,7 +138,7 @@ impl FrameCache {
 
     /// Whether [`restart`](Self::restart) has nothing to do. Sending a backlog fills the arena even with no delta.
     pub fn is_empty(&self) -> bool {
-        self.live == 0 && self.snapshots.is_empty() && self.arena.is_empty()
+        self.live == 0 && self.per_viewer_writes.is_empty() && self.snapshots.is_empty() && self.arena.is_empty()
     }
 
     /// The index of a page's delta. An empty one is made if there is none.
@@ -160,6 +165,13 @@ impl FrameCache {
         *page.delta.insert(self.live as u32 - 1)
     }
 
+    #[inline]
+    pub fn note_owner_only(&mut self, row: Row, fields: Fields) {
+        if !fields.is_empty() {
+            self.per_viewer_writes.push((row, fields));
+        }
+    }
+
     /// Starts a flush. The pages that the last one emptied are freed, and those with values that `hz` held back get a
     /// delta again, so that this flush looks at them.
     pub fn restart(&mut self, pages: &mut Pages) {
@@ -177,6 +189,7 @@ impl FrameCache {
         }
         self.deltas.truncate(2 * live.max(16));
         self.snapshots = HashMap::default();
+        self.per_viewer_writes.clear();
         self.arena.clear();
     }
 
@@ -191,7 +204,8 @@ impl FrameCache {
         })
     }
 
-    /// Encodes part of a backlog. The slots of the request must all be adds, which are the same for every client.
+    /// Encodes part of a backlog. The slots of the request must all be adds, with no field revealed, since only
+    /// those are the same for every client.
     pub fn adds(&mut self, delta: u32, encoder: &Encoder, changes: &SlotChanges, request: Request) -> Encoded {
         let cached = &mut self.deltas[delta as usize].adds;
         if let Some(&encoded) = cached.iter().find(|encoded| encoded.answers(request)) {
@@ -207,14 +221,15 @@ impl FrameCache {
     /// The chunk of the flush of `tick` for this window.
     #[inline]
     pub fn chunk(&mut self, delta: u32, encoder: &Encoder, window: ChunkWindow, tick: Tick, tick_hz: u32) -> Span {
-        let delta = &mut self.deltas[delta as usize];
-        if let Some(span) = delta.cached_chunk(window) {
+        let (delta, is_shared) =
+            (&mut self.deltas[delta as usize], encoder.revealing(encoder.layout.newest).is_empty());
+        if is_shared && let Some(span) = delta.cached_chunk(window) {
             return span;
         }
         delta.last_reset = encoder.page.last_reset();
         let window = window.normalized(delta.last_reset);
         let (span, ()) = self.arena.record(|out, tally| encoder.chunk(window, tick, tick_hz, out, tally));
-        if delta.chunks.len() < MAX_CACHED {
+        if is_shared && delta.chunks.len() < MAX_CACHED {
             delta.chunks.push((window, span));
         }
         span
@@ -222,6 +237,9 @@ impl FrameCache {
 
     /// The encoding of some fields of a large record, or with `None` of all of it.
     pub fn snapshot(&mut self, encoder: &Encoder, slot: Slot, fields: Option<Fields>) -> Arc<[u8]> {
+        if !encoder.revealed_in_snapshot(slot).is_empty() {
+            return encoder.snapshot(slot, fields);
+        }
         let cached = self.snapshots.entry((encoder.page.row(slot), fields));
         cached.or_insert_with(|| encoder.snapshot(slot, fields)).clone()
     }
@@ -230,7 +248,7 @@ impl FrameCache {
     pub fn events(&self, pages: &Pages, layout: &Layout, tick: Tick) -> impl Iterator<Item = Event> {
         let departures = self.deltas().iter().flat_map(|delta| &delta.departures);
         let removed = departures.filter_map(|gone| Some(Event::Removed(gone.id, gone.cause()?)));
-        removed.chain(self.deltas().iter().flat_map(move |delta| {
+        let shared = removed.chain(self.deltas().iter().flat_map(move |delta| {
             let (page, reliable) = (&pages[delta.page], &delta.reliable);
             let slots = page.columns.iter().fold(reliable.slots, |slots, column| slots | column.published_at(tick));
             slots.iter().map(move |slot| {
@@ -248,7 +266,8 @@ impl FrameCache {
                 }
                 Event::Changed(row, fields, jump)
             })
-        }))
+        }));
+        shared.chain(self.per_viewer_writes.iter().map(|&(row, fields)| Event::Changed(row, fields, false)))
     }
 
     pub fn check(&self, pages: &Pages) -> Checked {

@@ -36,7 +36,11 @@ impl ChunkWindow {
 impl Encoder<'_> {
     /// The slots of each column that the window takes in.
     pub fn changed(&self, window: ChunkWindow) -> impl Iterator<Item = Slots> {
-        self.page.columns.iter().map(move |column| column.changed(window.since, window.lost) & self.page.occupied())
+        self.page.columns.iter().zip(&self.layout.columns).map(move |(column, layout)| {
+            let seen =
+                if layout.is_owner_only { self.revealing(Fields::one(layout.field)) } else { self.page.occupied() };
+            column.changed(window.since, window.lost) & seen
+        })
     }
 
     /// Writes nothing at all if the window takes in no slot.
@@ -91,7 +95,12 @@ impl Encoder<'_> {
         let mut value = BitWriter::default();
         for slot in slots.iter() {
             value.clear();
-            self.store.encode_fields(self.page.row(slot), Fields::one(layout.field), &mut value);
+            self.store.encode_fields(
+                self.page.row(slot),
+                Fields::one(layout.field),
+                self.revealed_of(slot),
+                &mut value,
+            );
             let bits = value.len();
             out.put_gamma(bits as u64, 4);
             out.put_bits(value.finish(), bits);

@@ -14,19 +14,22 @@ use crate::Tick;
 use crate::ids::{PageNumber, Seat};
 use crate::server::Roster;
 use crate::set::Cause;
+use crate::set::layout::Layout;
 use crate::set::ops::Op;
 use crate::set::slots::{Slot, Slots};
 use crate::slab::Index;
+use lync_codec::Fields;
 
 /// The lists that one step of [`run`](Self::run) leaves for a later one. They are kept between flushes for their
 /// memory.
 #[derive(Default)]
 pub(super) struct Distributor {
-    changes: Vec<VisibilityChange>,
-    gained: Vec<(Seat, PageNumber)>,
+    /// Who gained or lost sight of which key in the last flush, and the subscriptions that those gains made.
+    pub changes: Vec<VisibilityChange>,
+    pub gained: Vec<(Seat, PageNumber)>,
     closing: Vec<(Seat, PageNumber)>,
-    /// What clients are owed about records that have moved to another page that they see.
-    carried: Vec<(Seat, PageNumber, Slot, UnsentChange)>,
+    /// What clients are owed about records that have moved to another page that they see, and what is revealed of them.
+    carried: Vec<(Seat, PageNumber, Slot, UnsentChange, Fields)>,
     /// By seat, the client's number for the page that the record in hand has moved to.
     destinations: Vec<Option<PageNumber>>,
     /// The serial of each page that has a delta, and the index of that delta.
@@ -41,10 +44,13 @@ impl Distributor {
         pages: &mut Pages,
         cache: &mut FrameCache,
         viewers: &mut Viewers,
+        layout: &Layout,
         store: &dyn RecordStore,
         roster: &Roster,
         tick: Tick,
     ) {
+        self.changes.clear();
+        self.gained.clear();
         // Audiences come first: whether a record that changes key is moved or removed depends on what the client sees
         // after this flush. Those who lose sight are only marked, since they must still follow records that move away.
         keys.update_viewers(roster, &mut self.changes);
@@ -64,8 +70,11 @@ impl Distributor {
         for (seat, number) in self.closing.drain(..) {
             close(seat, number, keys, pages, viewers, store, tick);
         }
-        for (seat, number, slot, unsent) in self.carried.drain(..) {
+        for (seat, number, slot, mut unsent, revealed) in self.carried.drain(..) {
             let viewer = &mut viewers[seat];
+            // A move carries all the newest values, and those that only the owner gets must be listed for that.
+            unsent.fields |= revealed & layout.newest;
+            viewer.subscriptions[number].reveal(slot, revealed);
             viewer.subscriptions[number].backlog_mut().put(slot, unsent);
             if let Some(deferred) = &mut viewer.deferred {
                 deferred.ages.note(number, unsent.since);
@@ -99,7 +108,6 @@ impl Distributor {
                 }
             }
         }
-        self.changes.clear();
         for &(seat, number) in &self.closing {
             viewers[seat].subscriptions[number].visibility = Visibility::Lost;
         }
@@ -149,8 +157,10 @@ impl Distributor {
         for &(seat, old) in &from.subscribers {
             let Some(viewer) = wake_if_subscribed_before(viewers, seat, old) else { continue };
             let destination = self.destinations.get(seat.get()).copied().flatten();
+            let revealed = viewer.subscriptions[old].revealed_of(departure.slot);
+            viewer.subscriptions[old].conceal(Slots::one(departure.slot));
             if let Some(new) = destination.filter(|&new| !viewer.subscriptions[new].is_closing()) {
-                self.carried.push((seat, new, slot, detach(viewer, old, departure, new, slot, tick)));
+                self.carried.push((seat, new, slot, detach(viewer, old, departure, new, slot, tick), revealed));
             } else if cancel_unsent(viewer, old, departure, Cause::Removed, tick) {
                 remove_slots(viewer, old, Slots::one(departure.slot), Cause::Removed, tick);
             }
@@ -170,7 +180,7 @@ impl Distributor {
             }
         }
         // A new subscription must merge its page's delta before it sends its backlog, or an add would go out twice.
-        for (seat, number) in self.gained.drain(..) {
+        for &(seat, number) in &self.gained {
             viewers[seat].subscriptions[number].visibility = Visibility::Kept;
             viewers.assign(seat, SendTask { number, delta: None });
         }
@@ -217,6 +227,7 @@ fn remove_records(page: &Page, departures: &[Departure], cause: Cause, viewers: 
     for &(seat, number) in &page.subscribers {
         let Some(viewer) = wake_if_subscribed_before(viewers, seat, number) else { continue };
         let mut held = slots;
+        viewer.subscriptions[number].conceal(slots);
         if viewer.subscriptions[number].backlog().is_some() {
             for departure in removed() {
                 if !cancel_unsent(viewer, number, departure, cause, tick) {
@@ -229,7 +240,8 @@ fn remove_records(page: &Page, departures: &[Departure], cause: Cause, viewers: 
 }
 
 /// Drops what a client is owed about a record that it no longer sees. Returns whether the client has the record in
-/// its slot, from where the caller must remove it. One that the client holds detached is removed here, by its id.
+/// its slot, from where the caller must remove it. One that the client holds detached, or is waiting for, is named
+/// by its id here.
 fn cancel_unsent(viewer: &mut Viewer, number: PageNumber, departure: &Departure, cause: Cause, tick: Tick) -> bool {
     let unsent = viewer.subscriptions[number].take_unsent(departure.slot, tick);
     if unsent.parked {
@@ -238,6 +250,8 @@ fn cancel_unsent(viewer: &mut Viewer, number: PageNumber, departure: &Departure,
     if unsent.moved {
         let cause = if viewer.subscriptions[number].is_closing() { Cause::Removed } else { cause };
         viewer.priority_ops.push(Op::Forget(departure.id, cause), tick);
+    } else if unsent.promised {
+        viewer.priority_ops.push(Op::Forget(departure.id, Cause::Removed), tick);
     }
     !unsent.added && !unsent.moved
 }
@@ -282,7 +296,8 @@ fn close(
     let subscription = viewers.unsubscribe(seat, number, pages);
     let (viewer, page) = (viewers.wake(seat), &pages[subscription.page]);
     viewer.dequeue(number, &subscription, page, keys[page.key].serial());
-    for slot in subscription.backlog().iter().flat_map(|backlog| backlog.changes().moved.iter()) {
+    for slot in subscription.backlog().iter().flat_map(|backlog| (backlog.changes().moved | backlog.promised()).iter())
+    {
         viewer.priority_ops.push(Op::Forget(store.id(page.row(slot)), Cause::Removed), tick);
     }
     if subscription.opened() == Tick::NEVER {

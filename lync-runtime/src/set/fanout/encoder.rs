@@ -3,10 +3,12 @@
 use super::RecordStore;
 use super::arena::{Arena, Span};
 use super::backlog::SlotChanges;
+use super::field_slots::FieldSlots;
 use super::page::Page;
 use crate::set::layout::Layout;
 use crate::set::ops::{Action, Head, Heads, write_fields};
 use crate::set::slots::{Slot, Slots};
+use lync_codec::__private::Target;
 use lync_codec::{BitWriter, Fields, Sink};
 use std::sync::Arc;
 
@@ -48,9 +50,22 @@ pub(super) struct Encoder<'a> {
     pub page: &'a Page,
     pub layout: &'a Layout,
     pub store: &'a dyn RecordStore,
+    /// The per-viewer fields that have their values. With `None` all are absent, and any client can share the bits.
+    pub revealed: Option<&'a FieldSlots>,
 }
 
 impl Encoder<'_> {
+    #[inline]
+    pub fn revealed_of(&self, slot: Slot) -> Fields {
+        self.revealed.map_or(Fields::NONE, |revealed| revealed.fields_of(slot))
+    }
+
+    /// The slots in which any of these fields is revealed.
+    #[inline]
+    pub fn revealing(&self, fields: Fields) -> Slots {
+        self.revealed.map_or(Slots::NONE, |revealed| revealed.slots_of(fields))
+    }
+
     pub fn encode(&self, changes: &SlotChanges, request: Request, arena: &mut Arena) -> Encoded {
         let (span, (done, large)) = arena.record(|out, mut tally| {
             let (start, mut heads, mut done, mut large) = (out.len(), Heads::default(), Slots::NONE, None);
@@ -58,7 +73,7 @@ impl Encoder<'_> {
                 let (before, head) = (out.len(), self.head(changes, slot));
                 heads.write(head, self.layout, out);
                 match head.action {
-                    Action::Add(_) => self.store.encode(self.page.row(slot), out),
+                    Action::Add(_) => self.store.encode(self.page.row(slot), self.revealed_of(slot), out),
                     action => self.fields(slot, changes.fields_of(slot), action.implied(self.layout), out),
                 }
                 if out.len() - start >= request.max_bits {
@@ -70,7 +85,12 @@ impl Encoder<'_> {
                 if let Some(tally) = &mut tally {
                     let changed = changes.fields_of(slot) | head.action.implied(self.layout);
                     let is_add = matches!(head.action, Action::Add(_));
-                    tally.wrote_values(self.store, self.page.row(slot), (!is_add).then_some(changed));
+                    tally.wrote_values(
+                        self.store,
+                        self.page.row(slot),
+                        (!is_add).then_some(changed),
+                        self.revealed_of(slot),
+                    );
                 }
                 if out.len() - start >= request.enough_bits {
                     break;
@@ -99,15 +119,26 @@ impl Encoder<'_> {
     #[inline]
     pub fn fields(&self, slot: Slot, changed: Fields, implied: Fields, out: &mut BitWriter) {
         write_fields(changed.without(implied), self.layout, out);
-        self.store.encode_fields(self.page.row(slot), changed | implied, out);
+        self.store.encode_fields(self.page.row(slot), changed | implied, self.revealed_of(slot), out);
     }
 
-    /// The bytes that a large transfer sends in pieces: these fields, or with `None` the whole record.
+    /// The records named by those of a slot's `fields` that are revealed references.
+    pub fn targets(&self, slot: Slot, fields: Fields) -> impl Iterator<Item = Target> {
+        let references = fields & self.layout.references & self.revealed_of(slot);
+        references.iter().filter_map(move |field| self.store.target(self.page.row(slot), field))
+    }
+
+    pub fn revealed_in_snapshot(&self, slot: Slot) -> Fields {
+        self.revealed_of(slot).without(self.layout.references)
+    }
+
+    /// The bytes that a large transfer sends in pieces: these fields, or with `None` the whole record. Its
+    /// references are absent, since what they name could be gone by the time that the last piece arrives.
     pub fn snapshot(&self, slot: Slot, fields: Option<Fields>) -> Arc<[u8]> {
         let mut out = BitWriter::default();
         match fields {
             Some(fields) => self.fields(slot, fields, Fields::NONE, &mut out),
-            None => self.store.encode(self.page.row(slot), &mut out),
+            None => self.store.encode(self.page.row(slot), self.revealed_in_snapshot(slot), &mut out),
         }
         // The client starts a transfer when it gets the first piece, so even a record of no bits needs a byte.
         out.put_bool(false);

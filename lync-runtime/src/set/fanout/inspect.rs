@@ -116,6 +116,13 @@ impl<'a> Inspector<'a> {
         rows.filter(move |&(row, _)| self.writes.contains(row))
     }
 
+    /// The per-viewer fields of a record that a client gets.
+    pub fn revealed(self, seat: Seat, row: Row) -> Fields {
+        let Some((page, slot)) = self.writes.address(row) else { return Fields::NONE };
+        let number = self.pages[page].subscribers.iter().find(|(subscriber, _)| *subscriber == seat);
+        number.map_or(Fields::NONE, |&(_, number)| self.viewers[seat].subscriptions[number].revealed_of(slot))
+    }
+
     pub fn record_count(self) -> usize {
         self.writes.rows().count()
     }

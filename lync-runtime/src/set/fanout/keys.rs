@@ -1,4 +1,4 @@
-//! A set's keys: their audiences, and working out who has gained or lost change of each.
+//! A set's keys: their audiences, and working out who has gained or lost sight of each.
 
 use super::page::{Page, Pages};
 use crate::ids::{KeyIndex, PageIndex, Seat};
@@ -42,10 +42,25 @@ impl Priorities {
     }
 }
 
+/// Rises in the order in which a set makes its keys, so no two ever have the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct KeySerial(pub(super) u64);
+
+/// When a key that has no records is dropped.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Retention {
+    /// Once nobody is or can come to be in its audience.
+    #[default]
+    WhileAddressed,
+    /// At once, whatever its audience.
+    Transient,
+    Never,
+}
+
 #[derive(Default)]
 pub(in crate::set) struct Key {
-    /// Rises in the order in which keys are made. Keys are handled in this order, which hidden ones cannot affect.
-    serial: u64,
+    /// Keys are handled in this order, which hidden ones cannot affect.
+    serial: KeySerial,
     audience: To,
     /// Who was in the audience at the last flush; sorted.
     viewers: SmallVec<[Seat; 4]>,
@@ -55,8 +70,11 @@ pub(in crate::set) struct Key {
     priorities: Priorities,
     /// How many records will be under it after the next flush.
     records: usize,
-    /// Whether it is kept even when it has no records and no audience.
-    pinned: bool,
+    /// How many other reasons there are to keep it, such as a record that will come back to it.
+    holds: u32,
+    retention: Retention,
+    /// Whether each viewer's priority is the one that it has in the cells of the audience.
+    is_ranked_by_cell: bool,
     /// Whether it is in [`Keys::review`].
     in_review: bool,
     /// Whether the next flush must work out its viewers afresh.
@@ -65,7 +83,7 @@ pub(in crate::set) struct Key {
 
 impl Key {
     pub(super) fn serial(&self) -> u64 {
-        self.serial
+        self.serial.0
     }
 
     pub(super) fn audience(&self) -> &To {
@@ -86,6 +104,20 @@ impl Key {
 
     pub(super) fn priority(&self, client: ClientId) -> Priority {
         self.priorities.get(client)
+    }
+
+    /// Follows a client's entering or leaving the audience, or moving among its cells, with its priority.
+    fn rank(&mut self, seat: Seat, is_viewer: bool, roster: &Roster) {
+        if self.retention != Retention::Transient || !roster.is_taken(seat) {
+            return;
+        }
+        let client = roster.client(seat);
+        if !is_viewer {
+            self.priorities.clients.remove(&client);
+        } else if self.is_ranked_by_cell {
+            let priority = self.audience.priority(client, &roster.groups().lock());
+            self.priorities.set(Some(client), priority.unwrap_or_default());
+        }
     }
 
     fn check_pages(&self, index: KeyIndex, pages: &Pages, layout: &Layout) -> Checked {
@@ -109,10 +141,10 @@ impl Key {
     }
 }
 
-/// A client that has gained or lost change of a key. The order of the fields is the order in which they are applied.
+/// A client that has gained or lost sight of a key. The order of the fields is the order in which they are applied.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct VisibilityChange {
-    serial: u64,
+pub(crate) struct VisibilityChange {
+    pub serial: KeySerial,
     pub gained: bool,
     pub seat: Seat,
     pub key: KeyIndex,
@@ -136,7 +168,7 @@ pub(in crate::set) struct Keys {
 impl Keys {
     pub(super) fn create(&mut self) -> KeyIndex {
         self.keys_made += 1;
-        self.keys.insert(Key { serial: self.keys_made, ..Key::default() })
+        self.keys.insert(Key { serial: KeySerial(self.keys_made), ..Key::default() })
     }
 
     /// Makes the one key of a set that everyone sees at first. It is never dropped, since it would be made again with
@@ -144,24 +176,41 @@ impl Keys {
     pub(super) fn create_public(&mut self) -> KeyIndex {
         let index = self.create();
         self.set_audience(index, To::All);
-        self.keys[index].pinned = true;
+        self.keys[index].retention = Retention::Never;
         index
     }
 
-    pub fn set_audience(&mut self, index: KeyIndex, audience: To) {
+    /// Has a key dropped at the first flush where it has no records.
+    pub fn make_transient(&mut self, index: KeyIndex) {
+        self.reviewed(index).retention = Retention::Transient;
+    }
+
+    pub fn hold(&mut self, index: KeyIndex) {
+        self.keys[index].holds += 1;
+    }
+
+    pub fn release(&mut self, index: KeyIndex) {
+        self.reviewed(index).holds -= 1;
+    }
+
+    /// Returns whether it differs from the audience before.
+    pub fn set_audience(&mut self, index: KeyIndex, audience: To) -> bool {
         let key = self.reviewed(index);
-        if key.audience != audience {
+        let differs = key.audience != audience;
+        if differs {
             key.new_audience = true;
+            key.is_ranked_by_cell = audience.groups().any(GroupId::is_cell);
             let old = std::mem::replace(&mut key.audience, audience);
             self.unlist(index, &old);
             let audience = &self.keys[index].audience;
             if audience.is_open() {
                 self.open.insert(index);
             }
-            for &group in audience.groups() {
+            for group in audience.groups() {
                 self.by_group.entry(group).or_default().insert(index);
             }
         }
+        differs
     }
 
     fn unlist(&mut self, index: KeyIndex, audience: &To) {
@@ -169,8 +218,8 @@ impl Keys {
             self.open.remove(&index);
         }
         for group in audience.groups() {
-            if self.by_group.get_mut(group).is_some_and(|keys| keys.remove(&index) && keys.is_empty()) {
-                self.by_group.remove(group);
+            if self.by_group.get_mut(&group).is_some_and(|keys| keys.remove(&index) && keys.is_empty()) {
+                self.by_group.remove(&group);
             }
         }
     }
@@ -268,14 +317,22 @@ impl Keys {
                 key.audience.resolve(roster, &mut self.scratch);
                 let serial = key.serial;
                 let change = |gained| move |&seat: &Seat| VisibilityChange { serial, gained, seat, key: index };
+                let before = changes.len();
                 changes.extend(missing(&key.viewers, &self.scratch).map(change(false)));
+                for lost in &changes[before..] {
+                    key.rank(lost.seat, false, roster);
+                }
                 changes.extend(missing(&self.scratch, &key.viewers).map(change(true)));
                 key.viewers = SmallVec::from_slice(&self.scratch);
+                for &seat in &self.scratch {
+                    key.rank(seat, true, roster);
+                }
             }
         }
         let mut update = |index: KeyIndex, seat: Seat| {
             let key = &mut self.keys[index];
             let gained = roster.is_taken(seat) && key.audience.includes(seat, roster);
+            key.rank(seat, gained, roster);
             match (key.viewers.binary_search(&seat), gained) {
                 (Err(at), true) => key.viewers.insert(at, seat),
                 (Ok(at), false) => {
@@ -303,17 +360,22 @@ impl Keys {
         changes.sort_unstable();
     }
 
-    /// Ends the review. A key with no records, whose audience is empty for good, is dropped and passed to `forget`.
-    pub(super) fn sweep(&mut self, roster: &Roster, mut forget: impl FnMut(KeyIndex)) {
+    /// Ends the review. Each key that is of no more use is dropped, and passed to `forget` with its last viewers.
+    pub(super) fn sweep(&mut self, roster: &Roster, mut forget: impl FnMut(KeyIndex, KeySerial, &[Seat])) {
         while let Some(index) = self.review.pop() {
             let key = &mut self.keys[index];
             key.in_review = false;
             key.audience.prune(roster);
             key.priorities.prune(roster);
-            if key.records == 0 && !key.pinned && key.audience.is_dead(roster) {
+            let is_wanted = || match key.retention {
+                Retention::WhileAddressed => !key.audience.is_dead(roster),
+                Retention::Transient => false,
+                Retention::Never => true,
+            };
+            if key.records == 0 && key.holds == 0 && !is_wanted() {
                 let key = self.keys.remove(index);
                 self.unlist(index, &key.audience);
-                forget(index);
+                forget(index, key.serial, &key.viewers);
             }
         }
     }
@@ -338,10 +400,10 @@ impl Keys {
         for (index, key) in self.keys.iter() {
             ensure(key.records == counts.remove(&index).unwrap_or(0), "a key counts its records")?;
             ensure(key.audience.is_open() == self.open.contains(&index), "the keys that admit newcomers are listed")?;
-            let is_listed = |group| self.by_group.get(group).is_some_and(|keys| keys.contains(&index));
-            let mut groups = key.audience.groups().iter().filter(|&&group| roster.has_group(group));
+            let is_listed = |group| self.by_group.get(&group).is_some_and(|keys| keys.contains(&index));
+            let mut groups = key.audience.groups().filter(|&group| roster.groups().lock().has_group(group));
             ensure(groups.all(is_listed), "a key is listed under each group of its audience")?;
-            if !key.in_review && roster.changes().is_empty() {
+            if !key.in_review && roster.is_settled() {
                 key.audience.resolve(roster, &mut audience);
                 ensure(audience == key.viewers[..], "a key's viewers are its audience")?;
             }

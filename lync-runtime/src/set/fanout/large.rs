@@ -7,9 +7,11 @@ use super::backlog::UnsentChange;
 use super::encoder::{Encoder, LARGE_BITS};
 use super::queue::Turn;
 use super::send::PageSender;
+use super::tally::BitTally;
 use crate::Tick;
 use crate::ids::{PageNumber, Row};
 use crate::invariant::{Checked, ensure};
+use crate::set::layout::Layout;
 use crate::set::ops::{Action, Head, Heads, Op};
 use crate::set::slots::{Slot, Slots};
 use crate::wire::Packer;
@@ -114,6 +116,11 @@ impl LargeTransfers {
     }
 }
 
+/// The fields that go with a transfer's ending, and not in its pieces, since they must be up to date when they arrive.
+fn in_ending(layout: &Layout) -> Fields {
+    layout.newest | layout.references
+}
+
 /// The encoding of a large record or change, and how much of it one client has been sent.
 struct Snapshot {
     bytes: Arc<[u8]>,
@@ -129,16 +136,24 @@ impl Snapshot {
     /// Encodes what a slot is owed. Its ordinary fields leave the backlog, which from now on collects later changes.
     fn take(slot: Slot, sender: &mut PageSender) -> Self {
         let (layout, store) = (&sender.settings.layout, sender.store);
-        let encoder = Encoder { page: &sender.pages[sender.subscription.page], layout, store };
-        let backlog = sender.subscription.backlog_mut();
-        let unsent = backlog.changes();
-        let jump = unsent.jumped.contains(slot);
-        let newest = if jump { layout.newest } else { Fields::NONE };
-        let fields = (!unsent.added.contains(slot)).then(|| unsent.fields_of(slot).without(layout.newest) | newest);
-        backlog.clear_parked_fields(slot, Fields(!layout.newest.0));
-        let sizes = sender.cache.arena.tally.as_ref().map(|tally| tally.measure(store, encoder.page.row(slot), fields));
+        let (page, revealed) = (&sender.pages[sender.subscription.page], sender.subscription.revealed());
+        let (encoder, tick) = (Encoder { page, layout, store, revealed }, sender.acks.tick);
+        let unsent = sender.subscription.backlog().expect("the slot is parked in it").changes();
+        let (is_add, jump) = (unsent.added.contains(slot), unsent.jumped.contains(slot));
+        let (in_ending, newest) = (in_ending(layout), if jump { layout.shared_newest } else { Fields::NONE });
+        let fields = (!is_add).then(|| unsent.fields_of(slot).without(in_ending) | newest);
+        let measure =
+            |tally: &BitTally| tally.measure(store, page.row(slot), fields, encoder.revealed_in_snapshot(slot));
+        let sizes = sender.cache.arena.tally.as_deref().map(measure);
         let bytes = sender.cache.snapshot(&encoder, slot, fields);
-        Self { bytes, sent: 0, tick: sender.acks.tick, jump, sizes: sizes.unwrap_or_default() }
+
+        let owed_again = if is_add { encoder.revealed_of(slot) & in_ending } else { Fields::NONE };
+        let backlog = sender.subscription.backlog_mut();
+        backlog.clear_parked_fields(slot, Fields::ANY.without(in_ending));
+        for field in owed_again.iter() {
+            backlog.change_field(field, Slots::one(slot), tick);
+        }
+        Self { bytes, sent: 0, tick, jump, sizes: sizes.unwrap_or_default() }
     }
 
     fn send_piece(&mut self, sender: &mut PageSender, out: &mut Packer, enough: usize) -> Turn {
@@ -163,7 +178,8 @@ impl Snapshot {
     /// the newest values, since the client could not apply the datagrams that arrived in between.
     fn send_ending(&self, slot: Slot, sender: &mut PageSender, out: &mut Packer) -> Option<UnsentChange> {
         let (layout, page) = (&sender.settings.layout, sender.number);
-        let encoder = Encoder { page: &sender.pages[sender.subscription.page], layout, store: sender.store };
+        let revealed = sender.subscription.revealed();
+        let encoder = Encoder { page: &sender.pages[sender.subscription.page], layout, store: sender.store, revealed };
         let unsent = sender.subscription.backlog().expect("the slot is parked in it").changes();
         let (head, changed) = (encoder.head(unsent, slot), unsent.fields_of(slot));
         let write_ending = |fields, out: &mut BitWriter| {
@@ -178,13 +194,16 @@ impl Snapshot {
             bits = out.len() - start;
         });
         if !fitted {
-            rest.fields = changed.without(layout.newest);
+            rest.fields = changed.without(in_ending(layout));
             if rest.fields.is_empty() || bits <= LARGE_BITS {
                 return None;
             }
             // The later changes are large too, so the snapshot is applied without them and they return to the backlog.
             // If a jump is among them, the newest values stay behind as well, since a jump must arrive as one change.
             rest.jumped = unsent.jumped.contains(slot) && encoder.page.was_reset_after(slot, self.tick);
+            if rest.jumped {
+                rest.fields |= changed & layout.per_viewer;
+            }
             let action = match head.action {
                 Action::Change { .. } => Action::Change { jump: self.jump },
                 Action::Move { id, .. } => Action::Move { id, jump: self.jump },
@@ -195,18 +214,22 @@ impl Snapshot {
                     Op::Assemble { page, age: Some(sender.acks.tick.since(self.tick)) }.write(out);
                     Heads::default().write(Head { slot, action }, layout, out);
                 } else {
-                    write_ending(changed & layout.newest, out);
+                    write_ending(changed & in_ending(layout), out);
                 }
             });
             if !fitted {
                 return None;
             }
         }
+        sender.cache.named.extend(encoder.targets(slot, changed.without(rest.fields)));
         if !rest.jumped
             && let Some(tally) = &mut sender.cache.arena.tally
         {
             let ended = changed.without(rest.fields) | head.action.implied(layout);
-            tally.sent(&tally.measure(sender.store, encoder.page.row(slot), Some(ended)), 0..usize::MAX);
+            tally.sent(
+                &tally.measure(sender.store, encoder.page.row(slot), Some(ended), encoder.revealed_of(slot)),
+                0..usize::MAX,
+            );
         }
         Some(rest)
     }

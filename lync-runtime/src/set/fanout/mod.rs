@@ -8,13 +8,13 @@
 
 mod ages;
 mod arena;
-mod audience_ref;
 mod backlog;
 mod cache;
 mod chunk;
 mod column;
 mod distribute;
 mod encoder;
+mod field_slots;
 mod inspect;
 mod keys;
 mod large;
@@ -23,6 +23,7 @@ mod page;
 mod priority_ops;
 mod publish;
 mod queue;
+mod reveal;
 mod send;
 mod serve;
 mod subscription;
@@ -32,39 +33,52 @@ mod tests;
 mod viewer;
 mod writes;
 
-pub(crate) use audience_ref::AudienceRef;
+#[cfg(feature = "game")]
+pub(crate) use keys::KeySerial;
+pub(crate) use reveal::{Access, Review};
 pub(crate) use serve::Served;
 pub(crate) use subscription::AckState;
 pub(crate) use tally::FieldBits;
 
 use super::Cause;
 use super::layout::{Lanes, Layout};
+use super::slots::Slots;
 use crate::ids::{KeyIndex, PageNumber, Row, Seat};
 use crate::invariant::Checked;
 use crate::server::{Roster, RosterChange};
 use crate::wire::Packer;
 use crate::{Config, Priority, Tick, To};
-use audience_ref::SetId;
 use cache::FrameCache;
 use distribute::Distributor;
 use inspect::Inspector;
-use keys::{Keys, Priorities};
+use keys::{Keys, Priorities, VisibilityChange};
+use lync_codec::__private::{SetNumber, Target};
 use lync_codec::{BitWriter, ClientId, Describer, FieldInfo, Fields, Keying, Numbers};
 use page::Pages;
 use publish::Publisher;
+use reveal::Disclosure;
 use serve::ViewerFlush;
 use std::any::Any;
 use tally::BitTally;
 use viewer::Viewers;
 use writes::Writes;
 
+/// How long a keyed set may go without any audience before that is taken for an oversight.
+const UNADDRESSED_SECONDS: u32 = 3;
+
 /// The typed half of a server's set, from which the fanout reads values when it sends them.
 pub(crate) trait RecordStore {
+    fn len(&self) -> usize;
     fn id(&self, row: Row) -> i64;
     fn find_row(&self, id: i64) -> Option<Row>;
     fn find_key(&self, key: &dyn Any) -> Option<KeyIndex>;
-    fn encode(&self, row: Row, out: &mut BitWriter);
-    fn encode_fields(&self, row: Row, fields: Fields, out: &mut BitWriter);
+    /// The row of the record that a reference into this set names, unless that is gone.
+    fn locate(&self, target: Target) -> Option<Row>;
+    /// The record that one of a record's references names.
+    fn target(&self, row: Row, field: usize) -> Option<Target>;
+    /// Encodes a record, with its per-viewer fields absent unless they are among the `revealed`.
+    fn encode(&self, row: Row, revealed: Fields, out: &mut BitWriter);
+    fn encode_fields(&self, row: Row, fields: Fields, revealed: Fields, out: &mut BitWriter);
     fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes);
     /// Frees the row of a removed record, once the fanout no longer refers to it.
     fn release(&mut self, row: Row);
@@ -74,7 +88,7 @@ pub(crate) trait RecordStore {
     fn kind(&self) -> (&'static str, fn(&mut Describer), &'static [FieldInfo]);
     /// Where the set's keys come from. A routed set counts as public, since its keys cannot be shown.
     fn keying(&self) -> Keying;
-    fn field_bits(&self, row: Row, field: usize) -> usize;
+    fn field_bits(&self, row: Row, field: usize, revealed: Fields) -> usize;
     fn numbers(&self, row: Row, field: usize) -> Option<&dyn Numbers>;
 }
 
@@ -95,7 +109,7 @@ struct Settings {
 
 /// The untyped half of a server's set. Each method hands the work to the parts that it concerns.
 pub(crate) struct Fanout {
-    id: SetId,
+    number: SetNumber,
     settings: Settings,
     /// The tick of the next flush.
     tick: Tick,
@@ -107,20 +121,24 @@ pub(crate) struct Fanout {
     cache: FrameCache,
     viewers: Viewers,
     distributor: Distributor,
-    pub(super) priorities: Priorities,
+    priorities: Priorities,
+    /// The records that have changed hands since the last flush, if they have `owner_only` fields.
+    new_owners: Vec<Row>,
+    /// The flushes left until a warning that the set has never had an audience; `None` once none can be due.
+    unaddressed: Option<u32>,
 }
 
 /// The game's calls, between flushes.
 impl Fanout {
-    pub(super) fn new(mut layout: Layout, config: &Config) -> Self {
+    pub(super) fn new(mut layout: Layout, public: bool, config: &Config) -> Self {
         for column in &mut layout.columns {
             column.hz = column.hz.filter(|&hz| hz < config.tick_hz);
         }
         Self {
-            id: SetId::new(),
+            number: SetNumber::default(),
             settings: Settings { layout, budget: config.budget, tick_hz: config.tick_hz },
             tick: config.first_tick,
-            public: false,
+            public,
             writes: Writes::default(),
             keys: Keys::default(),
             pages: Pages::default(),
@@ -128,14 +146,24 @@ impl Fanout {
             viewers: Viewers::default(),
             distributor: Distributor::default(),
             priorities: Priorities::default(),
+            new_owners: Vec::new(),
+            unaddressed: (!public).then_some(UNADDRESSED_SECONDS * config.tick_hz),
         }
     }
 
-    pub(super) fn make_public(&mut self) {
-        self.public = true;
+    pub fn number(&self) -> SetNumber {
+        self.number
     }
 
-    pub(super) fn tick(&self) -> Tick {
+    pub(super) fn set_number(&mut self, number: SetNumber) {
+        self.number = number;
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.settings.layout
+    }
+
+    pub fn tick(&self) -> Tick {
         self.tick
     }
 
@@ -162,8 +190,20 @@ impl Fanout {
         self.keys.count_out(self.writes.remove(row, id, cause));
     }
 
-    pub(super) fn key(&self, row: Row) -> KeyIndex {
+    /// Notes that a record has another owner.
+    pub(super) fn review_owner(&mut self, row: Row) {
+        if !self.settings.layout.owner_only.is_empty() {
+            self.new_owners.push(row);
+        }
+    }
+
+    pub fn key(&self, row: Row) -> KeyIndex {
         self.writes.key(row)
+    }
+
+    /// The key of a record that may have been removed since the last flush.
+    pub fn last_key(&self, row: Row) -> Option<KeyIndex> {
+        self.writes.last_key(row)
     }
 
     pub(super) fn keys(&mut self) -> &mut Keys {
@@ -174,18 +214,56 @@ impl Fanout {
         if self.public { self.keys.create_public() } else { self.keys.create() }
     }
 
+    /// Makes a key with no audience, which is dropped as soon as no record is under it.
+    pub(super) fn new_transient_key(&mut self) -> KeyIndex {
+        let key = self.keys.create();
+        self.keys.make_transient(key);
+        self.note_addressed();
+        key
+    }
+
+    /// Notes that the game has thought of who sees this set.
+    pub(super) fn note_addressed(&mut self) {
+        self.unaddressed = None;
+    }
+
     /// A key's audience. `None` stands for a key that has not been made yet.
-    pub(super) fn audience(&self, key: Option<KeyIndex>) -> &To {
+    pub fn audience(&self, key: Option<KeyIndex>) -> &To {
         static DEFAULTS: [To; 2] = [To::Nobody, To::All];
         key.map_or(&DEFAULTS[usize::from(self.public)], |key| self.keys[key].audience())
     }
 
-    pub(super) fn sighting_of_key(&self, key: impl Any + Send + Sync) -> AudienceRef {
-        AudienceRef::of_key(self.id, key)
+    pub(super) fn set_priority(&mut self, client: Option<ClientId>, priority: Priority) {
+        self.priorities.set(client, priority);
+    }
+}
+
+/// What the last flush did.
+impl Fanout {
+    /// Who gained or lost sight of which key.
+    pub fn visibility_changes(&self) -> &[VisibilityChange] {
+        &self.distributor.changes
     }
 
-    pub(super) fn sighting_of_record(&self, id: i64, row: Row) -> AudienceRef {
-        AudienceRef::of_record(self.id, id, row, self.tick)
+    /// The clients that see a record, sorted.
+    pub fn viewers_of_row(&self, row: Row) -> &[Seat] {
+        self.keys[self.key(row)].viewers()
+    }
+
+    #[cfg(feature = "game")]
+    pub fn client_in(&self, seat: Seat) -> ClientId {
+        self.viewers[seat].client
+    }
+
+    #[cfg(feature = "game")]
+    pub(super) fn key_serial(&self, row: Row) -> KeySerial {
+        KeySerial(self.keys[self.key(row)].serial())
+    }
+
+    /// The records that changed key.
+    #[cfg(feature = "game")]
+    pub(super) fn moved_rows(&self) -> impl Iterator<Item = Row> {
+        self.cache.deltas().iter().flat_map(|delta| delta.moved_in.iter().map(|slot| self.pages[delta.page].row(slot)))
     }
 
     /// What the last flush published, removals first.
@@ -196,11 +274,6 @@ impl Fanout {
 
 /// The steps of a flush, in the order in which the server takes them.
 impl Fanout {
-    /// The audience that the coming `publish` will give a key or record, or `None` if it is not in this set.
-    pub fn viewers_of(&self, subject: &AudienceRef, store: &dyn RecordStore) -> Option<&To> {
-        Some(self.audience(subject.key(self.id, self.tick, &self.writes, store)?))
-    }
-
     /// Removes every field's `hz`, for the last flush, after which a value that waited would never be sent.
     pub fn lift_rates(&mut self) {
         for column in &mut self.settings.layout.columns {
@@ -211,8 +284,12 @@ impl Fanout {
     /// Turns the writes since the last flush into a delta for each page, and gives each viewer its tasks.
     pub fn publish(&mut self, store: &mut dyn RecordStore, roster: &Roster, tick: Tick) {
         self.tick = tick + 1;
+        if self.unaddressed.is_some() {
+            self.count_unaddressed(store, roster);
+        }
         let Self { settings, writes, keys, pages, cache, viewers, distributor, priorities, .. } = self;
-        if writes.is_empty() && cache.is_empty() && keys.is_settled() && roster.changes().is_empty() {
+        let is_idle = writes.is_empty() && cache.is_empty() && distributor.changes.is_empty() && keys.is_settled();
+        if is_idle && roster.changes().is_empty() {
             return;
         }
         // Clients that have left go first, so that no later phase subscribes them or gives them work.
@@ -236,10 +313,86 @@ impl Fanout {
         publisher.publish_columns();
 
         // The deltas are complete, so a client that gains sight of a page here is owed just what the page now holds.
-        distributor.run(keys, pages, cache, viewers, store, roster, tick);
+        distributor.run(keys, pages, cache, viewers, &settings.layout, store, roster, tick);
         // Rows and keys are freed last, because the departures and closing subscriptions above refer to them.
         writes.release_removed(store);
-        keys.sweep(roster, |key| store.forget(key));
+        keys.sweep(roster, |key, serial, seats| {
+            store.forget(key);
+            for &seat in seats {
+                viewers.forget_key(seat, key);
+                distributor.changes.push(VisibilityChange { serial, gained: false, seat, key });
+            }
+        });
+    }
+
+    #[cold]
+    fn count_unaddressed(&mut self, store: &dyn RecordStore, roster: &Roster) {
+        if store.len() > 0 && roster.joined_count() > 0 {
+            self.unaddressed = self.unaddressed.and_then(|left| left.checked_sub(1));
+            if self.unaddressed.is_none() {
+                tracing::warn!(
+                    record = store.kind().0,
+                    "no client sees this keyed set: call `audience(key, to)` on it"
+                );
+            }
+        }
+    }
+
+    /// Lists the [per-viewer fields](reveal) that this set's own writes and viewers may have changed for someone.
+    pub fn start_review(&self, owner_of: impl Fn(Row) -> Option<Seat>) -> Review {
+        let (mut review, Self { settings, writes, pages, cache, viewers, .. }) = (Review::default(), self);
+        if settings.layout.per_viewer.is_empty() {
+            return review;
+        }
+        for delta in cache.deltas() {
+            let page = &pages[delta.page];
+            if !delta.reliable.added.is_empty() {
+                review.add(delta.page, delta.reliable.added, None, pages);
+            }
+            let owner_only = page.columns.iter().zip(&settings.layout.columns).filter(|(_, it)| it.is_owner_only);
+            for slot in owner_only.flat_map(|(column, _)| column.published_at(self.tick - 1).iter()) {
+                if let Some(owner) = owner_of(page.row(slot)) {
+                    review.add(delta.page, Slots::one(slot), Some(owner), pages);
+                }
+            }
+        }
+        for &(seat, number) in &self.distributor.gained {
+            let page = viewers[seat].subscriptions[number].page;
+            review.add(page, pages[page].occupied(), Some(seat), pages);
+        }
+        for &row in &self.new_owners {
+            review.add_record(row, Fields::NONE, None, writes, pages);
+        }
+        for &(row, fields) in &cache.per_viewer_writes {
+            if let Some(owner) = owner_of(row) {
+                review.add_record(row, fields, Some(owner), writes, pages);
+            }
+        }
+        review
+    }
+
+    /// Adds a record to the review, for one viewer or with `None` for all of them.
+    pub fn review_record(&self, review: &mut Review, row: Row, written: Fields, seat: Option<Seat>) {
+        review.add_record(row, written, seat, &self.writes, &self.pages);
+    }
+
+    /// Adds a reference that names another record than at the last flush.
+    pub fn review_reference(&mut self, review: &mut Review, row: Row, field: usize) {
+        self.review_record(review, row, Fields::one(field), None);
+        let Some((page, slot)) = self.writes.address(row) else { return };
+        let delta = self.pages[page].delta.map(|delta| self.cache.delta(delta));
+        if delta.is_none_or(|delta| !(delta.reliable.added - delta.moved_in).contains(slot)) {
+            self.cache.per_viewer_writes.push((row, Fields::one(field)));
+        }
+    }
+
+    pub fn judge<'a>(&self, review: Review, access: impl Fn(Row) -> Access<'a>) -> Vec<Disclosure> {
+        review.judge(&self.settings.layout, &self.pages, &self.viewers, self.tick - 1, access)
+    }
+
+    pub fn disclose(&mut self, disclosures: &[Disclosure]) {
+        self.new_owners.clear();
+        reveal::disclose(disclosures, &mut self.viewers, self.tick - 1);
     }
 
     /// Takes the clients that the last [`publish`](Self::publish) left something for. One may come up twice.
@@ -286,6 +439,23 @@ impl Fanout {
     /// which is `NEVER` if only newest values wait.
     pub fn postpone(&mut self, acks: AckState) -> Option<Tick> {
         self.viewer_flush(acks)?.postpone()
+    }
+
+    /// Takes the records named by the references that have been sent since the last call.
+    pub fn take_named(&mut self) -> Vec<Target> {
+        std::mem::take(&mut self.cache.named)
+    }
+
+    /// Notes that a client has been sent a reference to a record. If it is never sent the record, it must be told so,
+    /// or it would take the next record with that id for the one that it is waiting for.
+    pub fn promise(&mut self, seat: Seat, row: Row) {
+        let Some(viewer) = self.viewers.get_mut(seat).filter(|viewer| viewer.deferred.is_some()) else { return };
+        let Some((page, slot)) = self.writes.address(row) else { return };
+        if let Some(&(_, number)) = self.pages[page].subscribers.iter().find(|(other, _)| *other == seat)
+            && viewer.subscriptions[number].backlog().is_some()
+        {
+            viewer.subscriptions[number].backlog_mut().promise(slot);
+        }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! The operations that a client is sent ahead of everything else: those that take records or pages away from it.
 //!
 //! They come first because a later operation may put another record in the same slot. Each is about records that the
-//! client holds, so their number is bounded however long it waits.
+//! client holds or is waiting for, so their number is bounded however long it waits.
 
 use super::AckState;
 use super::subscription::Subscriptions;

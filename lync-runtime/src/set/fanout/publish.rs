@@ -68,7 +68,8 @@ impl Publisher<'_> {
             // A client that sees both pages keeps the record, and so must be told which fields have changed.
             let (fields, jump) = record.take_writes();
             delta.moved_in |= Slots::one(slot);
-            delta.reliable.change(slot, fields.without(layout.newest), jump);
+            delta.reliable.change(slot, fields.without(layout.newest | layout.owner_only), jump);
+            self.cache.note_owner_only(row, fields & layout.owner_only);
             let departure =
                 Departure { slot: old_slot, row, id: self.store.id(row), to: Destination::Slot(index, slot) };
             self.cache.delta_of(from, &mut self.pages[from]).departures.push(departure);
@@ -110,13 +111,17 @@ impl Publisher<'_> {
                 let column = layout.column(field);
                 page.columns[column].write(slot, &lanes, &layout.columns[column]);
             }
-            let reliable = fields.without(layout.newest);
-            if !reliable.is_empty() || jump && page.columns.iter().any(|column| column.pending().contains(slot)) {
+            let reliable = fields.without(layout.newest | layout.owner_only);
+            let mut for_owner = fields.without(layout.newest) & layout.owner_only;
+            let mut shared = page.columns.iter().zip(&layout.columns).filter(|(_, layout)| !layout.is_owner_only);
+            if !reliable.is_empty() || jump && shared.any(|(column, _)| column.pending().contains(slot)) {
                 self.cache.delta_mut(delta).reliable.change(slot, reliable, jump);
                 if jump {
                     page.reset(slot, self.tick, layout, store);
+                    for_owner |= layout.newest & layout.owner_only;
                 }
             }
+            self.cache.note_owner_only(row, for_owner);
         });
     }
 
@@ -125,7 +130,8 @@ impl Publisher<'_> {
         let Settings { layout, tick_hz, .. } = self.settings;
         for delta in self.cache.deltas_mut() {
             for (column, layout) in self.pages[delta.page].columns.iter_mut().zip(&layout.columns) {
-                delta.newest |= !column.pending().is_empty() && column.publish(self.tick, *tick_hz, layout);
+                let is_published = !column.pending().is_empty() && column.publish(self.tick, *tick_hz, layout);
+                delta.newest |= is_published && !layout.is_owner_only;
             }
         }
     }

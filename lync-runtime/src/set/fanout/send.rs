@@ -13,7 +13,9 @@ use crate::Tick;
 use crate::ids::PageNumber;
 use crate::parts::Section;
 use crate::set::ops::Op;
+use crate::set::slots::Slots;
 use crate::wire::Packer;
+use lync_codec::Fields;
 
 /// What became of the newest values that a subscription lacked.
 pub(super) enum ChunkSent {
@@ -44,7 +46,8 @@ impl PageSender<'_> {
             return false;
         }
         let Settings { layout, budget, .. } = self.settings;
-        let encoder = || Encoder { page: &self.pages[self.subscription.page], layout, store: self.store };
+        let encoder =
+            || Encoder { page: &self.pages[self.subscription.page], layout, store: self.store, revealed: None };
         match self.cache.reliable(delta, *budget, encoder) {
             Some(span) if 1 + self.number.bits() + span.bits() <= out.state_room() => {
                 self.write_records(span, out);
@@ -61,20 +64,27 @@ impl PageSender<'_> {
         if self.subscription.backlog().is_none_or(|backlog| backlog.round().is_empty()) {
             return (Turn::Done, None);
         }
-        let (number, index, backlog) = (self.number, self.subscription.page, self.subscription.backlog_mut());
+        let (number, index) = (self.number, self.subscription.page);
+        let (backlog, revealed) = (self.subscription.backlog().expect("it has a round"), self.subscription.revealed());
         let max_bits = out.state_room().saturating_sub(1 + number.bits());
         let request = Request { slots: backlog.round(), max_bits, enough_bits: enough.saturating_mul(8) };
 
-        let only_adds = (request.slots - backlog.changes().added).is_empty();
-        let delta = only_adds.then(|| self.cache.index_of(index, &mut self.pages[index]));
-        let encoder = Encoder { page: &self.pages[index], layout: &self.settings.layout, store: self.store };
+        let revealing = revealed.map_or(Slots::NONE, |revealed| revealed.slots_of(Fields::ANY));
+        let is_shared = (request.slots - (backlog.changes().added - revealing)).is_empty();
+        let delta = is_shared.then(|| self.cache.index_of(index, &mut self.pages[index]));
+        let encoder = Encoder { page: &self.pages[index], layout: &self.settings.layout, store: self.store, revealed };
         let encoded = match delta {
             Some(delta) => self.cache.adds(delta, &encoder, backlog.changes(), request),
             None => encoder.encode(backlog.changes(), request, &mut self.cache.arena),
         };
+        for slot in (encoded.done & revealing).iter() {
+            let sent =
+                if backlog.changes().added.contains(slot) { Fields::ANY } else { backlog.changes().fields_of(slot) };
+            self.cache.named.extend(encoder.targets(slot, sent));
+        }
 
-        let large =
-            encoded.large.map(|slot| Transfer { row: encoder.page.row(slot), number, slot, since: backlog.park(slot) });
+        let (page, backlog) = (&self.pages[index], self.subscription.backlog_mut());
+        let large = encoded.large.map(|slot| Transfer { row: page.row(slot), number, slot, since: backlog.park(slot) });
         backlog.clear(encoded.done);
         let turn = match backlog.round() {
             left if left.is_empty() => Turn::Done,
@@ -102,8 +112,8 @@ impl PageSender<'_> {
         let (Settings { layout, budget, tick_hz }, tick) = (self.settings, self.acks.tick);
         let page = &mut self.pages[self.subscription.page];
         let delta = self.cache.index_of(self.subscription.page, page);
-        let encoder = Encoder { page, layout, store: self.store };
         let mut window = self.subscription.window(*self.acks);
+        let encoder = Encoder { page, layout, store: self.store, revealed: self.subscription.revealed() };
         // A loss whose values have all been replaced since adds nothing, and without it more clients share the chunk.
         window
             .lost
@@ -115,7 +125,7 @@ impl PageSender<'_> {
             if out.could_carry(self.number.bits() + span.bits(), *budget) {
                 return ChunkSent::NoRoom;
             }
-            for (slots, column) in encoder.changed(window).zip(&layout.columns) {
+            for (slots, column) in Vec::from_iter(encoder.changed(window)).into_iter().zip(&layout.columns) {
                 self.subscription.backlog_mut().change_field(column.field, slots, tick);
             }
             self.subscription.loss_mut(self.acks.resolved).stream();
@@ -130,7 +140,7 @@ impl PageSender<'_> {
 /// and the chunk fitted; if not, nothing has changed.
 ///
 /// The window, the lookup and the writing are the same calls as in [`PageSender::send_chunk`], so the bits are the
-/// same. What this leaves out concerns only reliable changes, backlogs and loss states.
+/// same. What this leaves out concerns only reliable changes, backlogs, loss states and revealed fields.
 #[inline(always)]
 pub(super) fn copy_cached_chunk(
     task: SendTask,

@@ -2,6 +2,7 @@
 
 use super::backlog::{Backlog, SlotChanges, UnsentChange};
 use super::chunk::ChunkWindow;
+use super::field_slots::FieldSlots;
 use super::loss::LossState;
 use super::queue::Traffic;
 use crate::Tick;
@@ -10,6 +11,7 @@ use crate::invariant::{Checked, ensure};
 use crate::set::layout::Layout;
 use crate::set::slots::{Slot, Slots};
 use crate::slab::Slab;
+use lync_codec::Fields;
 
 /// One client's subscriptions, by the number that the wire has for each page.
 pub(super) type Subscriptions = Slab<PageNumber, Subscription>;
@@ -33,6 +35,14 @@ pub(super) enum Visibility {
     Lost,
 }
 
+/// The [per-viewer fields](super::reveal) that a client gets of one page's records.
+#[derive(Default)]
+struct Revealed {
+    fields: FieldSlots,
+    /// Whether one of them is a newest field that has been published and not sent.
+    is_chunk_due: bool,
+}
+
 pub(super) struct Subscription {
     pub page: PageIndex,
     /// Its index among the page's subscribers, which `Viewers` keeps.
@@ -41,6 +51,8 @@ pub(super) struct Subscription {
     opened: Tick,
     backlog: Option<Box<Backlog>>,
     loss: Option<Box<LossState>>,
+    /// `None` while no field is revealed, so that the client can share every encoding.
+    revealed: Option<Box<Revealed>>,
     /// Whether it is in the client's queue for reliable traffic, and for newest traffic.
     queued: [bool; 2],
     pub visibility: Visibility,
@@ -55,6 +67,7 @@ impl Subscription {
             opened: Tick::NEVER,
             backlog: None,
             loss: None,
+            revealed: None,
             queued: [false; 2],
             visibility: Visibility::Kept,
         };
@@ -111,17 +124,52 @@ impl Subscription {
         self.loss.get_or_insert_with(|| Box::new(LossState::new(resolved.max(self.opened))))
     }
 
-    /// Whether it has neither a backlog nor a loss state.
+    /// The fields that are revealed, by slot.
+    #[inline]
+    pub fn revealed(&self) -> Option<&FieldSlots> {
+        self.revealed.as_ref().map(|revealed| &revealed.fields)
+    }
+
+    pub fn revealed_of(&self, slot: Slot) -> Fields {
+        self.revealed().map_or(Fields::NONE, |revealed| revealed.fields_of(slot))
+    }
+
+    /// Makes these the fields of a slot that are revealed.
+    pub fn reveal(&mut self, slot: Slot, fields: Fields) {
+        if fields.is_empty() {
+            return self.conceal(Slots::one(slot));
+        }
+        let revealed = &mut self.revealed.get_or_insert_default().fields;
+        revealed.remove(Fields::ANY, Slots::one(slot));
+        revealed.insert_fields(fields, slot);
+    }
+
+    #[inline]
+    pub fn conceal(&mut self, slots: Slots) {
+        self.revealed.take_if(|revealed| {
+            revealed.fields.remove(Fields::ANY, slots);
+            revealed.fields.slots_of(Fields::ANY).is_empty()
+        });
+    }
+
+    pub fn note_revealed_publication(&mut self) {
+        if let Some(revealed) = &mut self.revealed {
+            revealed.is_chunk_due = true;
+        }
+    }
+
+    /// Whether it has no backlog, no loss state and nothing revealed, and so needs just what others do.
     #[inline]
     pub fn keeps_up(&self) -> bool {
-        self.backlog.is_none() && self.loss.is_none()
+        self.backlog.is_none() && self.loss.is_none() && self.revealed.is_none()
     }
 
     /// Whether the flush of `tick` must send a chunk. `published` says whether it published newest values in the page.
     /// A page that opens in this flush or later needs none, since its adds carry the present values.
     #[inline]
     pub fn needs_chunk(&self, tick: Tick, published: bool) -> bool {
-        self.opened < tick && (published || self.loss.as_ref().is_some_and(|loss| loss.owes()))
+        let is_owed = || self.loss.as_ref().is_some_and(|loss| loss.owes());
+        self.opened < tick && (published || is_owed() || self.revealed.as_ref().is_some_and(|it| it.is_chunk_due))
     }
 
     /// What this flush's chunk must hold and may assume. It drops the loss state if the client has caught up.
@@ -145,6 +193,9 @@ impl Subscription {
     pub fn chunk_sent(&mut self, tick: Tick) {
         if let Some(loss) = &mut self.loss {
             loss.sent(tick);
+        }
+        if let Some(revealed) = &mut self.revealed {
+            revealed.is_chunk_due = false;
         }
     }
 
@@ -172,6 +223,9 @@ impl Subscription {
         ensure(self.visibility == Visibility::Kept, "no change of visibility outlasts its flush")?;
         let adds = self.backlog().map_or(Slots::NONE, |backlog| backlog.changes().added | backlog.changes().moved);
         ensure(self.opened != Tick::NEVER || adds == occupied, "an unopened subscription is owed every record")?;
+        let revealed = self.revealed().map(|revealed| revealed.slots_of(Fields::ANY));
+        ensure(revealed.is_none_or(|slots| !slots.is_empty()), "a subscription with nothing revealed keeps no mask")?;
+        ensure((revealed.unwrap_or_default() - occupied).is_empty(), "only an occupied slot has revealed fields")?;
         if let Some(backlog) = &self.backlog {
             backlog.check(occupied)?;
             ensure(backlog.round().is_empty() || self.is_queued(Traffic::Reliable), "a backlog is queued")?;

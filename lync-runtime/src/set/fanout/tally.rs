@@ -45,9 +45,9 @@ impl BitTally {
     }
 
     /// Notes the whole values of these fields in the span that is being written. `None` is all the fields.
-    pub fn wrote_values(&mut self, store: &dyn RecordStore, row: Row, fields: Option<Fields>) {
+    pub fn wrote_values(&mut self, store: &dyn RecordStore, row: Row, fields: Option<Fields>, revealed: Fields) {
         for field in self.or_all(fields).iter() {
-            self.wrote(field, store.field_bits(row, field), false);
+            self.wrote(field, store.field_bits(row, field, revealed), false);
         }
     }
 
@@ -64,8 +64,14 @@ impl BitTally {
     }
 
     /// The size of each of these fields, in the order in which they are written.
-    pub fn measure(&self, store: &dyn RecordStore, row: Row, fields: Option<Fields>) -> Vec<(usize, usize)> {
-        self.or_all(fields).iter().map(|field| (field, store.field_bits(row, field))).collect()
+    pub fn measure(
+        &self,
+        store: &dyn RecordStore,
+        row: Row,
+        fields: Option<Fields>,
+        revealed: Fields,
+    ) -> Vec<(usize, usize)> {
+        self.or_all(fields).iter().map(|field| (field, store.field_bits(row, field, revealed))).collect()
     }
 
     /// Counts a range of the bits of the [measured](Self::measure) fields as sent to one client.

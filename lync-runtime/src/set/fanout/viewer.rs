@@ -173,6 +173,11 @@ impl Viewers {
         }
     }
 
+    /// Notes that a key which a client saw has been dropped.
+    pub fn forget_key(&mut self, seat: Seat, key: KeyIndex) {
+        self.viewers[seat].keys.remove(&key);
+    }
+
     /// Subscribes a client to a page, and owes it all that the page holds.
     pub fn subscribe(&mut self, seat: Seat, index: PageIndex, page: &mut Page, tick: Tick) -> PageNumber {
         let subscription = Subscription::new(index, page.subscribers.len() as u32, page.occupied(), tick);

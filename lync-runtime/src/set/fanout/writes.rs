@@ -44,7 +44,7 @@ pub(super) struct Writes {
     departures: Vec<(PageIndex, Departure)>,
     removed: Vec<Row>,
     /// By row, the key that each of `removed` was last under.
-    last_keys: Vec<KeyIndex>,
+    last_keys: Vec<Option<KeyIndex>>,
     /// For each written field, the bytes of `old_values` that hold its encoding at the last flush. A field with lanes
     /// is not saved, since its column has the old value.
     saved: Vec<(Row, usize, Range<usize>)>,
@@ -75,8 +75,14 @@ impl Writes {
     }
 
     /// The key of a record that may have been removed since the last flush.
-    pub fn last_key(&self, row: Row) -> KeyIndex {
-        self.records.get(row).map_or_else(|| self.last_keys[row.get()], |record| record.key)
+    pub fn last_key(&self, row: Row) -> Option<KeyIndex> {
+        let removed = || self.last_keys.get(row.get()).copied().flatten();
+        self.records.get(row).map(|record| record.key).or_else(removed)
+    }
+
+    /// Where the last flush left a record, unless it is new or gone.
+    pub fn address(&self, row: Row) -> Option<(PageIndex, Slot)> {
+        self.records.get(row)?.address
     }
 
     pub fn add(&mut self, row: Row, key: KeyIndex) {
@@ -105,7 +111,7 @@ impl Writes {
     fn save(&mut self, row: Row, fields: Fields, store: &dyn RecordStore) {
         for field in fields.iter() {
             let start = self.old_values.finish().len();
-            store.encode_fields(row, Fields::one(field), &mut self.old_values);
+            store.encode_fields(row, Fields::one(field), Fields::ANY, &mut self.old_values);
             self.saved.push((row, field, start..self.old_values.finish().len()));
         }
     }
@@ -125,8 +131,8 @@ impl Writes {
     pub fn remove(&mut self, row: Row, id: i64, cause: Cause) -> KeyIndex {
         let RecordState { key, address, .. } = self.records.take(row);
         self.removed.push(row);
-        self.last_keys.resize(self.last_keys.len().max(row.get() + 1), key);
-        self.last_keys[row.get()] = key;
+        self.last_keys.resize(self.last_keys.len().max(row.get() + 1), None);
+        self.last_keys[row.get()] = Some(key);
         if let Some((page, slot)) = address {
             self.departures.push((page, Departure { slot, row, id, to: Destination::Gone(cause) }));
         }
@@ -138,7 +144,7 @@ impl Writes {
         for (row, field, range) in self.saved.drain(..) {
             let Some(record) = self.records.get_mut(row) else { continue };
             self.scratch.clear();
-            store.encode_fields(row, Fields::one(field), &mut self.scratch);
+            store.encode_fields(row, Fields::one(field), Fields::ANY, &mut self.scratch);
             if self.scratch.finish() == &self.old_values.finish()[range] {
                 record.fields = record.fields.without(Fields::one(field));
             }
@@ -183,6 +189,7 @@ impl Writes {
 
     pub fn release_removed(&mut self, store: &mut dyn RecordStore) {
         for row in self.removed.drain(..) {
+            self.last_keys[row.get()] = None;
             store.release(row);
         }
     }

@@ -1,6 +1,6 @@
 //! Reading a chunk: the newest values of one page, from a datagram. `fanout::chunk` writes them.
 
-use super::{Column, LaneValues, Mirror, Page, Replica};
+use super::{Column, LaneValues, Mirror, Page, RecordSink};
 use crate::Tick;
 use crate::ids::{PageNumber, Row};
 use crate::set::layout::{ColumnLayout, MAX_LANES, unrolled};
@@ -27,7 +27,7 @@ impl Mirror {
     pub fn read_chunk(
         &mut self,
         input: &mut BitReader,
-        replica: &mut dyn Replica,
+        sink: &mut dyn RecordSink,
         tick: Tick,
     ) -> Result<bool, DecodeError> {
         let mut unknown = None;
@@ -48,11 +48,7 @@ impl Mirror {
             }
             whole &= (changed - usable).is_empty();
             let values = Values { layout, column, rows: &page.rows, changed, usable, tick };
-            if layout.widths.is_empty() {
-                values.read_opaque(input, replica)
-            } else {
-                values.read_lanes(input, replica)
-            }?;
+            if layout.widths.is_empty() { values.read_opaque(input, sink) } else { values.read_lanes(input, sink) }?;
         }
         Ok(whole)
     }
@@ -74,19 +70,19 @@ impl Values<'_> {
         news
     }
 
-    fn read_opaque(mut self, input: &mut BitReader, replica: &mut dyn Replica) -> Result<(), DecodeError> {
+    fn read_opaque(mut self, input: &mut BitReader, sink: &mut dyn RecordSink) -> Result<(), DecodeError> {
         for slot in self.changed.iter() {
             let bits = input.take_at_most(4, 8 * crate::MAX_LOSSY, "the size of a newest value")?;
             let value = (Fields::one(self.layout.field), &mut input.clone());
             input.skip(bits)?;
             if self.claim(slot) {
-                replica.read(self.rows[usize::from(slot)], &mut [value], Fields::NONE, false, self.tick)?;
+                sink.read(self.rows[usize::from(slot)], &mut [value], Fields::NONE, false, self.tick)?;
             }
         }
         Ok(())
     }
 
-    fn read_lanes(mut self, input: &mut BitReader, replica: &mut dyn Replica) -> Result<(), DecodeError> {
+    fn read_lanes(mut self, input: &mut BitReader, sink: &mut dyn RecordSink) -> Result<(), DecodeError> {
         let (full, mut low, mut escaped) = (&self.layout.widths[..], [0; MAX_LANES], self.changed);
         if input.take_bool()? {
             for (low, &full) in low.iter_mut().zip(full) {
@@ -108,7 +104,7 @@ impl Values<'_> {
         );
         let values =
             LaneValues { slots: fresh, rows: self.rows, lanes: &self.column.lanes, count: full.len(), all_moved };
-        replica.set_lanes(self.layout.field, values, self.tick)
+        sink.set_lanes(self.layout.field, values, self.tick)
     }
 
     /// Fetches the page's tables, if the changes are so dense that they will touch most of them anyway.

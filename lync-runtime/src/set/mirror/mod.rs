@@ -9,11 +9,12 @@ use super::slots::{Slot, Slots};
 use crate::Tick;
 use crate::ids::{PageNumber, Row};
 use foldhash::HashMap;
+use lync_codec::__private::{Life, SetNumber, Target};
 use lync_codec::{BitReader, DecodeError, Fields, Source};
 use smallvec::SmallVec;
 
-/// The typed half of a view.
-pub(crate) trait Replica {
+/// The typed half of a replica.
+pub(crate) trait RecordSink {
     /// Decodes a whole record, and then any `later` values of its fields. `stale` is the row that held its id on an
     /// earlier connection.
     fn add(
@@ -40,6 +41,30 @@ pub(crate) trait Replica {
     /// Begins a connection, and returns what is held.
     fn restart(&mut self, slack: u64) -> Vec<(i64, Row)>;
     fn complete_through(&mut self, tick: Tick);
+
+    /// The log of arrivals, which is kept once it has been made `Some`.
+    fn arrivals(&mut self) -> &mut Option<Arrivals>;
+    /// The life of the record that has arrived under this id.
+    fn life(&self, id: i64) -> Option<Life>;
+    fn is_shown(&self, id: i64) -> bool;
+    fn target(&self, id: i64, field: usize) -> Option<Target>;
+    fn set_target(&mut self, id: i64, field: usize, target: Option<Target>);
+    /// Says whether a record must be held back, since one that it refers to cannot be shown yet.
+    fn set_blocked(&mut self, id: i64, is_blocked: bool);
+    /// Shows what has arrived, except what may have to be held back.
+    fn pass_on(&mut self);
+    /// Shows the rest, unless it is blocked.
+    fn release(&mut self);
+}
+
+/// What one state frame has done to a set that matters to references.
+#[derive(Default)]
+pub(crate) struct Arrivals {
+    pub added: Vec<i64>,
+    /// The records that have been given references.
+    pub referring: Vec<i64>,
+    /// The records that the client was told of in a reference, and will not be sent after all.
+    pub revoked: Vec<i64>,
 }
 
 /// New values of one field, for some of a page's records.
@@ -83,8 +108,9 @@ struct Page {
     columns: SmallVec<[Column; 1]>,
 }
 
-/// The untyped half of a view.
+/// The untyped half of a replica.
 pub(crate) struct Mirror {
+    pub number: SetNumber,
     layout: Layout,
     pages: HashMap<PageNumber, Page>,
     /// The records that are between two slots.
@@ -92,7 +118,7 @@ pub(crate) struct Mirror {
     /// The records of an earlier connection that this one has not added again.
     stale: HashMap<i64, Row>,
     /// The pieces of a large record or change.
-    staged: Vec<u8>,
+    pieces: Vec<u8>,
 }
 
 /// What came of one operation.
@@ -105,29 +131,46 @@ pub(crate) struct Applied {
 
 impl Mirror {
     pub(super) fn new(layout: Layout) -> Self {
-        let (pages, detached, stale) = Default::default();
-        Self { layout, pages, detached, stale, staged: Vec::new() }
+        Self {
+            number: SetNumber::default(),
+            layout,
+            pages: HashMap::default(),
+            detached: HashMap::default(),
+            stale: HashMap::default(),
+            pieces: Vec::new(),
+        }
+    }
+
+    pub fn references(&self) -> Fields {
+        self.layout.references
+    }
+
+    /// Whether the record with this id is left from an earlier connection, and so may not be the one that the server means.
+    pub fn is_stale(&self, id: i64) -> bool {
+        self.stale.contains_key(&id)
     }
 
     /// Begins a connection. What is held stays until it is added again, or [swept](Self::sweep).
-    pub fn restart(&mut self, replica: &mut dyn Replica, tick_hz: u32) {
+    pub fn restart(&mut self, sink: &mut dyn RecordSink, tick_hz: u32) {
         let periods = self.layout.columns.iter().filter_map(|column| Some(tick_hz.div_ceil(column.hz?)));
-        self.stale = replica.restart(periods.max().unwrap_or(0).into()).into_iter().collect();
-        (self.pages, self.detached, self.staged) = Default::default();
+        self.stale = sink.restart(periods.max().unwrap_or(0).into()).into_iter().collect();
+        self.pages.clear();
+        self.detached.clear();
+        self.pieces = Vec::new();
     }
 
     /// Removes the records that the present connection has not given.
-    pub fn sweep(&mut self, replica: &mut dyn Replica, tick: Tick) {
+    pub fn sweep(&mut self, sink: &mut dyn RecordSink, tick: Tick) {
         let mut rows: Vec<Row> = std::mem::take(&mut self.stale).into_values().collect();
         rows.sort_unstable();
-        rows.into_iter().for_each(|row| replica.remove(row, Cause::Removed, tick));
+        rows.into_iter().for_each(|row| sink.remove(row, Cause::Removed, tick));
     }
 
     /// Every datagram through `tick` has arrived. A record that is between two slots may have missed its values,
     /// and one of an earlier connection may be gone.
-    pub fn complete_through(&self, replica: &mut dyn Replica, tick: Tick) {
+    pub fn complete_through(&self, sink: &mut dyn RecordSink, tick: Tick) {
         if self.detached.is_empty() && self.stale.is_empty() {
-            replica.complete_through(tick);
+            sink.complete_through(tick);
         }
     }
 
@@ -135,7 +178,7 @@ impl Mirror {
     pub fn read_op(
         &mut self,
         input: &mut BitReader,
-        replica: &mut dyn Replica,
+        sink: &mut dyn RecordSink,
         tick: Tick,
     ) -> Result<Applied, DecodeError> {
         let mut applied = Applied { wants_ack: true, added: 0 };
@@ -144,33 +187,36 @@ impl Mirror {
                 let mut heads = Heads::default();
                 applied.wants_ack = false;
                 while let Some(head) = heads.read(&self.layout, input)? {
-                    applied.wants_ack |= self.read_record(number, head, None, input, replica, tick)?;
+                    applied.wants_ack |= self.read_record(number, head, None, input, sink, tick)?;
                     applied.added += u64::from(matches!(head.action, Action::Add(_)));
                 }
             }
-            Op::Remove(number, slots, cause) => {
-                self.vacate(number, slots, |_, row| replica.remove(row, cause, tick))?
-            }
+            Op::Remove(number, slots, cause) => self.vacate(number, slots, |_, row| sink.remove(row, cause, tick))?,
             Op::Detach(number, slots) => {
-                self.vacate(number, slots, |detached, row| _ = detached.insert(replica.id(row), row))?;
+                self.vacate(number, slots, |detached, row| {
+                    detached.insert(sink.id(row), row);
+                })?;
             }
-            Op::Forget(id, cause) => replica.remove(self.detached.remove(&id).ok_or_else(not_held)?, cause, tick),
+            Op::Forget(id, cause) => match self.detached.remove(&id) {
+                Some(row) => sink.remove(row, cause, tick),
+                None => sink.arrivals().as_mut().ok_or_else(not_held)?.revoked.push(id),
+            },
             Op::Close(number) => {
                 let page = self.pages.remove(&number).ok_or_else(not_held)?;
-                page.held.iter().for_each(|slot| replica.remove(page.rows[usize::from(slot)], Cause::Removed, tick));
+                page.held.iter().for_each(|slot| sink.remove(page.rows[usize::from(slot)], Cause::Removed, tick));
             }
             Op::Piece { first, bytes } => {
-                let start = if first { 0 } else { self.staged.len() };
+                let start = if first { 0 } else { self.pieces.len() };
                 if start + bytes > self.layout.max_bytes {
                     return Err(DecodeError::invalid("a record is larger than its codecs allow"));
                 }
-                self.staged.resize(start + bytes, 0);
-                input.take_bytes(&mut self.staged[start..])?;
+                self.pieces.resize(start + bytes, 0);
+                input.take_bytes(&mut self.pieces[start..])?;
             }
             Op::Assemble { page, age } => {
                 let head = Heads::default().read(&self.layout, input)?.ok_or_else(not_held)?;
-                let staged = std::mem::take(&mut self.staged);
-                self.read_record(page, head, Some((&staged, age)), input, replica, tick)?;
+                let pieces = std::mem::take(&mut self.pieces);
+                self.read_record(page, head, Some((&pieces, age)), input, sink, tick)?;
                 applied.added += u64::from(matches!(head.action, Action::Add(_)));
             }
         }
@@ -196,14 +242,14 @@ impl Mirror {
         Head { slot, action }: Head,
         pieces: Option<(&[u8], Option<u64>)>,
         input: &mut BitReader,
-        replica: &mut dyn Replica,
+        sink: &mut dyn RecordSink,
         tick: Tick,
     ) -> Result<bool, DecodeError> {
         let layout = &self.layout;
         let page = self.pages.entry(number).or_insert_with(|| Page::new(layout));
         let held = page.make_room(slot, layout);
         let (bytes, age) = pieces.unwrap_or_default();
-        let (staged, tick) = (&mut BitReader::new(bytes), tick - age.unwrap_or(0));
+        let (assembled, tick) = (&mut BitReader::new(bytes), tick - age.unwrap_or(0));
         let listed = |input: &mut BitReader| match age {
             None => read_fields(layout, input).map(|fields| fields | action.implied(layout)),
             Some(_) => Ok(Fields::NONE),
@@ -211,8 +257,8 @@ impl Mirror {
         let (row, fresh) = if let (Action::Add(id), None) = (action, held) {
             let stale = self.stale.get(&id).copied();
             let row = match pieces {
-                Some(_) => replica.add(id, stale, staged, Some((listed(input)?, input)), tick)?,
-                None => replica.add(id, stale, input, None, tick)?,
+                Some(_) => sink.add(id, stale, assembled, Some((listed(input)?, input)), tick)?,
+                None => sink.add(id, stale, input, None, tick)?,
             };
             self.stale.remove(&id);
             (row, layout.newest)
@@ -222,14 +268,15 @@ impl Mirror {
                 (Action::Change { jump }, Some(row)) => (row, jump),
                 _ => return Err(DecodeError::invalid("a slot is not as the server believes")),
             };
-            let first = if pieces.is_some() { read_fields(layout, staged)? } else { Fields::NONE };
+            let first = if pieces.is_some() { read_fields(layout, assembled)? } else { Fields::NONE };
             let second = listed(input)?;
             let newest = (first | second) & layout.newest;
             let outdated = if held.is_some() { page.newer_than(tick, slot, newest, layout) } else { Fields::NONE };
             let mut inline = input.clone();
-            replica.read(row, &mut [(first, staged), (second, &mut inline)], outdated, jump, tick)?;
+            sink.read(row, &mut [(first, assembled), (second, &mut inline)], outdated, jump, tick)?;
             input.skip(input.remaining() - inline.remaining())?;
-            (row, newest.without(outdated))
+            // A move carries no newest value that is concealed, and a late one for the slot's last record must not pass for it.
+            (row, if held.is_none() { layout.newest } else { newest.without(outdated) })
         };
         let placed = action != Action::Change { jump: false } || age.is_some();
         if placed {
@@ -237,15 +284,15 @@ impl Mirror {
             page.held |= Slots::one(slot);
             page.ready = (page.ready - Slots::one(slot)) | Slots::one_if(age.is_none(), slot);
         }
-        page.note(slot, row, fresh, tick, layout, replica);
+        page.note(slot, row, fresh, tick, layout, sink);
         Ok(placed || !fresh.is_empty())
     }
 }
 
 impl Page {
     fn new(layout: &Layout) -> Self {
-        let (held, ready, rows, since) = Default::default();
-        Self { held, ready, rows, since, columns: layout.columns.iter().map(|_| Column::default()).collect() }
+        let columns = layout.columns.iter().map(|_| Column::default()).collect();
+        Self { held: Slots::NONE, ready: Slots::NONE, rows: Vec::new(), since: Vec::new(), columns }
     }
 
     /// Grows the page to have this slot, and returns what it holds.
@@ -268,14 +315,14 @@ impl Page {
     }
 
     /// Remembers the values that the stream has given to newest `fields`, for the low bits that will follow.
-    fn note(&mut self, slot: Slot, row: Row, fields: Fields, tick: Tick, layout: &Layout, replica: &dyn Replica) {
+    fn note(&mut self, slot: Slot, row: Row, fields: Fields, tick: Tick, layout: &Layout, sink: &dyn RecordSink) {
         let (slot, mut lanes) = (usize::from(slot), Lanes::default());
         for field in fields.iter() {
             let index = layout.column(field);
             let (column, count) = (&mut self.columns[index], layout.columns[index].widths.len());
             column.ticks[slot] = tick;
             if count > 0 {
-                replica.lanes(row, field, &mut lanes);
+                sink.lanes(row, field, &mut lanes);
                 column.lanes[slot * count..][..count].copy_from_slice(&lanes.values[..count]);
             }
         }

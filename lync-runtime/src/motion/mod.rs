@@ -1,0 +1,23 @@
+//! Smooth, fair action games: the server runs the one true game, and players send only their inputs.
+//!
+//! | Entry | What it gives |
+//! |---|---|
+//! | [`Smooth<T>`] | A set that clients draw between ticks, and that the server can see as a player saw it |
+//! | [`Predicted<T>`] | The same, where each player also drives one record and sees it answer at once |
+//! | [`Interpolated<E>`], [`Rewindable<E>`] | Either half of `Smooth`, for any set `E` |
+//! | [`Inputs<I>`] | Only the inputs: one for each player and tick |
+//!
+//! All the entries of a client share one [`Clock`]. [`FixedStep`] paces a game loop. To build an entry of your own,
+//! put an [`Interpolator`] on any view and a [`History`] on any set.
+
+mod clock;
+mod input;
+mod numbers;
+mod predict;
+mod smooth;
+
+pub use clock::{Clock, Clocked, FixedStep, Moment};
+pub use input::{Button, Control, Input, InputSender, Inputs, MAX_INPUT, PlayerInputs, RewindLimits, Rewinding};
+pub use predict::{ByInput, Predict, Predicted, PredictedSet, PredictedView, PredictionStats, Step};
+pub use smooth::{Appearance, History, Interpolated, Interpolator, KeepsHistory, Rewindable, Rewound};
+pub use smooth::{Smooth, SmoothSet, SmoothView};

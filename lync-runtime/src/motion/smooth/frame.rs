@@ -1,0 +1,92 @@
+//! The arithmetic of one frame: how a curve takes a new value, and what it shows.
+
+use super::curve::{Curve, End, Kind, Period, Span};
+use super::support::{numbers_of, write_between};
+use crate::motion::clock::MAX_EXTRAPOLATION;
+use crate::motion::{Moment, numbers};
+use crate::{Tick, WholeTicks};
+use lync_codec::{Delivery, Record};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Frame {
+    /// The render time.
+    pub at: Moment,
+    hz: u32,
+    whole: WholeTicks,
+    /// How far a curve may be continued past its last key.
+    reach: Moment,
+}
+
+/// How a field stands once it is drawn.
+pub(super) struct Pose {
+    /// Whether a later frame can change it without another value.
+    pub is_changing: bool,
+    pub is_guess: bool,
+}
+
+impl Frame {
+    pub fn new(at: Moment, hz: u32, whole: WholeTicks) -> Self {
+        Self { at, hz, whole, reach: Moment(0).plus(MAX_EXTRAPOLATION * f64::from(hz)) }
+    }
+
+    /// A frame past `newest` in which nothing is continued, so that it shows the last values of an ended connection.
+    pub fn last(self, newest: Tick) -> Self {
+        Self { at: self.at.max((newest + 1).into()), reach: Moment(0), ..self }
+    }
+
+    /// Gives a curve the value that its field has in `record` at `tick`. This frame is the last that was drawn.
+    #[inline(always)]
+    pub fn extend<T: Record>(&self, curve: &mut Curve, record: &T, field: usize, tick: Tick, jump: bool) {
+        let value = numbers_of(record, field);
+        let (width, at) = (value.count(), Moment::from(tick));
+        let end = curve.end(width);
+        let start = Moment::from(self.start::<T>(field, end, tick));
+        if end.at < self.at && (start..at).contains(&self.at) {
+            // Frames have been drawn past the last key, so the way to the new one starts where they left off.
+            let Span { from, to, share } = curve.span(width, self.at, self.limit::<T>(field, end));
+            let drawn = numbers::between(T::BLENDS[field], from, to, share);
+            curve.push(width, self.at, Kind::Guess, |index| drawn[index]);
+        } else if start > end.at {
+            curve.hold(width, start);
+        }
+        curve.push(width, at, Kind::of(jump), |index| value.number(index));
+    }
+
+    /// Sets a field to this frame. One that `ends` will get no more values.
+    #[inline(always)]
+    pub fn pose<T: Record>(&self, curve: &mut Curve, record: &mut T, field: usize, ends: bool) -> Pose {
+        let width = numbers_of(record, field).count();
+        curve.forget_before(width, self.at);
+        let at = curve.end(width).at;
+        if at < self.at && !curve.resting {
+            curve.resting = ends || Period::of::<T>(field, self.hz).shows_rest(at.tick(), Tick::NEVER, self.whole);
+        }
+        let span = curve.span(width, self.at, self.limit::<T>(field, End { at, resting: curve.resting }));
+        write_between(record, field, &span);
+        let is_guess = span.share > 1.0 && span.from != span.to;
+        Pose { is_changing: at >= self.at || is_guess, is_guess }
+    }
+
+    /// The moment up to which a curve goes on as it was going.
+    #[inline]
+    fn limit<T: Record>(&self, field: usize, end: End) -> Moment {
+        let stays = end.resting || T::FIELDS[field].delivery == Delivery::Reliable;
+        if stays { end.at } else { Moment(end.at.0.saturating_add(self.reach.0)) }
+    }
+
+    /// When a field left its last value for the one of `tick`.
+    #[inline]
+    fn start<T: Record>(&self, field: usize, end: End, tick: Tick) -> Tick {
+        let (period, last) = (Period::of::<T>(field, self.hz), end.at.tick());
+        if tick.since(last) <= period.longest {
+            return last;
+        }
+        if T::FIELDS[field].delivery == Delivery::Reliable {
+            return tick - 1;
+        }
+        let rested = end.resting || period.shows_rest(last, tick, self.whole);
+        let longest = (3 * period.longest).max((2.0 * MAX_EXTRAPOLATION * f64::from(self.hz)) as u64);
+        let earliest = last.max(tick - longest);
+        (earliest.0..tick.0).rev().map(Tick).find(|&tick| rested && self.whole.contains(tick)).unwrap_or(earliest)
+    }
+}

@@ -1,0 +1,284 @@
+//! The calls that a view has only if it holds objects. [`outbox`] sends them, and [`receive`] takes in the server's
+//! notices.
+//!
+//! While the client owns an object, its own values are laid over the replicated ones. What the server writes to such an
+//! object comes as a correction, so the two never have to be told apart.
+
+mod outbox;
+mod receive;
+
+use super::stamps::{Stamp, Stamps};
+use super::wire::{Calls, Command};
+use super::{Area, Attempt, ByOwner, Call, Callee, Events, Refusal, Terms};
+use crate::options::Draw;
+use crate::set::record_ids::of_clients;
+use crate::{Cause, ClientPipe, Entry, Error, Pipe, Sample, SampleKind, Tick, View};
+use lync_codec::{ClientId, Codec, Fields, Patch, Record};
+use outbox::Outbox;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+/// News of what this client owns, or asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OwnerEvent {
+    /// The client owns the object, which is in its view with its owner-only fields. After a spawn it means that the
+    /// server has agreed.
+    Gained {
+        /// The object's id.
+        id: i64,
+    },
+    /// The client no longer owns the object: it changed hands, the server destroyed it, or the connection ended.
+    Lost {
+        /// The object's id.
+        id: i64,
+    },
+    /// The server refused something, and whatever the client had done ahead of its word is undone.
+    Refused {
+        /// The object's id.
+        id: i64,
+        /// What was refused.
+        attempt: Attempt,
+        /// Why.
+        refusal: Refusal,
+    },
+}
+
+/// An object that this client owns.
+struct OwnedObject<T> {
+    /// Whether the server has said so. Until then a datagram could overtake the spawn.
+    confirmed: bool,
+    /// The fields that are written and not sent, and whether a jump is among the writes.
+    unsent: Fields,
+    jump: bool,
+    /// The batch of its last jump. Until that has landed, a datagram could overtake it and pass for a move.
+    jumped_in: Stamp,
+    /// The datagrams that carry the latest values of newest fields, until their fate is known.
+    in_flight: Stamps,
+    /// How many of those have been lost in a row.
+    losses: u8,
+    /// The object, if the client has destroyed it and the server could still refuse.
+    destroyed: Option<Box<T>>,
+}
+
+impl<T> OwnedObject<T> {
+    fn new(confirmed: bool) -> Self {
+        let (jump, jumped_in, in_flight, losses, destroyed) = Default::default();
+        Self { confirmed, unsent: Fields::NONE, jump, jumped_in, in_flight, losses, destroyed }
+    }
+}
+
+/// A client's state for the objects of one kind.
+pub struct Ownership<T, C> {
+    pub(super) pipe: ClientPipe,
+    outbox: Outbox,
+    me: Option<ClientId>,
+    tick: Tick,
+    serials: Range<u32>,
+    owned: BTreeMap<i64, OwnedObject<T>>,
+    /// Those that were among `owned` before the last `receive`, and may no longer be.
+    lost: BTreeSet<i64>,
+    /// The objects that may have unsent fields.
+    written: BTreeSet<i64>,
+    events: Events<OwnerEvent>,
+    /// Each with the tick in which the server sent it.
+    calls: Calls<C, Tick>,
+}
+
+impl<T, C> Ownership<T, C> {
+    pub(super) fn new() -> Self {
+        Self {
+            pipe: Pipe::client(),
+            outbox: Outbox::default(),
+            me: None,
+            tick: Tick::ZERO,
+            serials: 0..0,
+            owned: BTreeMap::new(),
+            lost: BTreeSet::new(),
+            written: BTreeSet::new(),
+            events: Events::default(),
+            calls: Calls::default(),
+        }
+    }
+
+    /// Whether the client owns an object, or has destroyed it and awaits the server's word.
+    pub(super) fn holds(&self, id: i64) -> bool {
+        self.owned.contains_key(&id)
+    }
+
+    pub(super) fn held_lately(&self) -> impl Iterator<Item = i64> {
+        self.owned.keys().chain(self.lost.iter().filter(|&&id| !self.holds(id))).copied()
+    }
+}
+
+impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
+    /// Makes an object that this client owns and can use at once, and returns its id. The client has ids from the
+    /// time that it is synced.
+    pub fn spawn(&mut self, record: T) -> Result<i64, Error> {
+        self.spawn_with(record, Terms::default())
+    }
+
+    /// As [`spawn`](Self::spawn), on other [`Terms`].
+    pub fn spawn_with(&mut self, record: T, terms: impl Into<Terms>) -> Result<i64, Error> {
+        let id = self.next_id().ok_or(Error::OutOfIds)?;
+        check_no_references(&record)?;
+        self.request(id, Command::Spawn(record.clone(), terms.into()))?;
+        self.control.serials.start += 1;
+        self.control.owned.insert(id, OwnedObject::new(false));
+        self.replica.overlay(id);
+        self.show(id, SampleKind::Added(record));
+        Ok(id)
+    }
+
+    /// Whether the client has an id for one more object.
+    pub fn can_spawn(&self) -> bool {
+        self.next_id().is_some()
+    }
+
+    fn next_id(&self) -> Option<i64> {
+        of_clients::spawned(self.control.me?, self.control.serials.clone().next()?)
+    }
+
+    /// Registers an object of the level under its fixed id, unless someone has before. Every client can do so for all
+    /// that it loads. The object comes from the server like any other, and the first to place it owns it.
+    pub fn place(&mut self, id: u32, record: T, terms: impl Into<Terms>) -> Result<(), Error> {
+        check_no_references(&record)?;
+        self.request(id.into(), Command::Place(record, terms.into()))
+    }
+
+    /// Changes the fields that `fields` names, of an object that this client owns.
+    pub fn update(&mut self, id: i64, fields: impl FnOnce(T::Patch) -> T::Patch) -> Result<(), Error> {
+        self.write(id, |record| fields(T::Patch::default()).apply(record), false)
+    }
+
+    /// As [`update`](Self::update), for a respawn or teleport: the fields travel reliably, as one change.
+    pub fn jump(&mut self, id: i64, fields: impl FnOnce(T::Patch) -> T::Patch) -> Result<(), Error> {
+        self.write(id, |record| fields(T::Patch::default()).apply(record), true)
+    }
+
+    /// Lets `change` work on a copy of an object that this client owns, and keeps the copy if every field fits. Returns
+    /// what `change` did.
+    pub fn edit<R>(&mut self, id: i64, change: impl FnOnce(&mut T) -> R) -> Result<R, Error> {
+        self.write(id, change, false)
+    }
+
+    fn write<R>(&mut self, id: i64, change: impl FnOnce(&mut T) -> R, jump: bool) -> Result<R, Error> {
+        let record = self.own(id)?;
+        let mut draft = record.clone();
+        let result = change(&mut draft);
+        let changed = Fields::all::<T>().filter(|field| !draft.same_field(record, field));
+        refuse_references::<T>(changed)?;
+        let patch = T::Patch::of(&draft, changed);
+        self.measure_message(&patch)?;
+        // The server need not hear of a change that is too small for its codec to show.
+        let unsent = changed.filter(|field| draft.field_bytes(field) != record.field_bytes(field));
+        if let Some(object) = self.control.owned.get_mut(&id).filter(|_| !unsent.is_empty()) {
+            object.unsent |= unsent;
+            object.jump |= jump;
+            self.control.written.insert(id);
+        }
+        if !changed.is_empty() {
+            self.show(id, SampleKind::Changed { patch, jump, rested_through: None });
+        }
+        Ok(result)
+    }
+
+    /// Destroys an object that this client owns, and returns it. Those of the level are the server's to destroy.
+    pub fn destroy(&mut self, id: i64) -> Result<T, Error> {
+        let record = self.own(id)?.clone();
+        if of_clients::is_level(id) {
+            return Err(Error::LevelObject(id));
+        }
+        self.request(id, Command::Destroy)?;
+        self.control.owned.entry(id).and_modify(|object| object.destroyed = Some(Box::new(record.clone())));
+        self.show(id, SampleKind::Removed(Cause::Removed));
+        self.drawing.withdraw(id);
+        Ok(record)
+    }
+
+    /// Asks to own an object. The answer is [`OwnerEvent::Gained`] or a refusal, unless the client owns it already.
+    pub fn claim(&mut self, id: i64) -> Result<(), Error> {
+        self.request(id, Command::Claim { heard_at: self.heard_at(id)? })
+    }
+
+    /// Asks that an object of this client's go to another, or with `None` to the server, with all that it has written
+    /// so far. It is still the client's until [`OwnerEvent::Lost`].
+    pub fn hand_over(&mut self, id: i64, to: impl Into<Option<ClientId>>) -> Result<(), Error> {
+        self.own(id)?;
+        self.request(id, Command::HandOver(to.into()))
+    }
+
+    /// Asks that an object of this client's be in one more area. Usually that must be one that the client is in.
+    pub fn add_to_area(&mut self, id: i64, area: Area) -> Result<(), Error> {
+        self.own(id)?;
+        self.request(id, Command::SetArea { area, is_in: true })
+    }
+
+    /// Asks that an object of this client's leave an area. If the client then cannot see it, it is an orphan.
+    pub fn remove_from_area(&mut self, id: i64, area: Area) -> Result<(), Error> {
+        self.own(id)?;
+        self.request(id, Command::SetArea { area, is_in: false })
+    }
+
+    /// Makes a call on any object that this client sees. The server gets it after the client's writes to that object.
+    /// With no connection at the next flush it goes nowhere, as a message would.
+    pub fn call(&mut self, id: i64, to: Callee, call: C) -> Result<(), Error> {
+        self.request(id, Command::Call { heard_at: self.heard_at(id)?, to, call })
+    }
+
+    /// Takes the calls since the last time, but for those on objects that have since gone out of sight.
+    pub fn calls(&mut self) -> impl Iterator<Item = Call<C>> + use<T, C, D> {
+        let calls = self.control.calls.take().filter(|(call, tick)| self.replica.has_held_since(call.id, *tick));
+        Vec::from_iter(calls.map(|(call, _)| call)).into_iter()
+    }
+
+    /// Takes the events since the last call. The iterator does not borrow the client.
+    pub fn events(&mut self) -> impl Iterator<Item = OwnerEvent> + use<T, C, D> {
+        self.control.events.take()
+    }
+
+    /// Whether this client owns an object, as far as it has heard.
+    pub fn owns(&self, id: i64) -> bool {
+        self.control.owned.get(&id).is_some_and(|object| object.destroyed.is_none())
+    }
+
+    /// The ids of the objects that this client owns, sorted.
+    pub fn owned(&self) -> impl Iterator<Item = i64> {
+        self.control.owned.iter().filter(|(_, object)| object.destroyed.is_none()).map(|(&id, _)| id)
+    }
+
+    /// The client that owns an object. `None` if the server does, or if the object is not in sight. It names this
+    /// client exactly when it [`owns`](Self::owns) the object.
+    pub fn owner(&self, id: i64) -> Option<ClientId> {
+        let me = self.control.me;
+        if self.owns(id) { me } else { self.replica.announced_owner(id).filter(|&owner| Some(owner) != me) }
+    }
+
+    fn seen(&self, id: i64) -> Result<&T, Error> {
+        self.replica.get(id).ok_or(Error::IdAbsent { record: T::NAME, id })
+    }
+
+    fn heard_at(&self, id: i64) -> Result<u64, Error> {
+        self.seen(id).map(|_| self.replica.heard_of(id).unwrap_or(Tick::ZERO).0)
+    }
+
+    fn own(&self, id: i64) -> Result<&T, Error> {
+        let record = self.seen(id)?;
+        if self.owns(id) { Ok(record) } else { Err(Error::NotOwner { record: T::NAME, id }) }
+    }
+
+    fn show(&mut self, id: i64, kind: SampleKind<T>) {
+        self.replica.show(Sample { id, tick: self.control.tick, kind });
+    }
+}
+
+fn check_no_references<T: Record>(record: &T) -> Result<(), Error> {
+    refuse_references::<T>(T::REFERENCES.filter(|field| record.target(field).is_some()))
+}
+
+fn refuse_references<T: Record>(written: Fields) -> Result<(), Error> {
+    match (written & T::REFERENCES).iter().next() {
+        Some(field) => Err(Error::ServerWrites { record: T::NAME, field: T::FIELDS[field].name }),
+        None => Ok(()),
+    }
+}

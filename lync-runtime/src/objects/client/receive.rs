@@ -1,0 +1,162 @@
+//! Taking in the server's word on who owns what.
+//!
+//! A notice comes after the state of its flush, so the state is never behind it. A tenure thus begins with a notice,
+//! and ends as soon as the state shows another owner or no object.
+
+use super::outbox::Outbox;
+use super::{OwnedObject, OwnerEvent};
+use crate::objects::wire::{self, BLOCK, Notice, OwnerNotice};
+use crate::objects::{Attempt, ByOwner, Call, Refusal};
+use crate::options::Draw;
+use crate::{Client, Reason, SampleKind, Tick, View};
+use lync_codec::{Codec, Patch, Record};
+
+impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
+    pub(in crate::objects) fn take_notices(&mut self, client: &mut Client) {
+        (self.control.me, self.control.tick) = (self.control.me.or(client.id()), client.tick());
+        self.control.lost.clear();
+        for id in self.replica.take_contested() {
+            // The server can remove only an object that it has had, so a spawn that it removes was agreed to.
+            if !self.replica.is_overlaid(id) {
+                self.confirm(id);
+            }
+            self.check_tenure(id);
+        }
+        // Only calls that the game has had the chance to read give way. The pipe has limited those that come now.
+        self.control.calls.trim();
+        let messages = self.control.pipe.messages();
+        for (notice, size, tick) in
+            Vec::from_iter(messages.map(|it| (lync_codec::decode(it.bytes), it.bytes.len(), it.tick)))
+        {
+            match notice {
+                Ok(notice) => self.take_notice(notice, size, tick),
+                Err(error) => {
+                    client.disconnect_with(error.into());
+                    break;
+                }
+            }
+        }
+        self.follow_connection(client);
+    }
+
+    pub(in crate::objects) fn send_commands(&mut self, client: &mut Client) {
+        self.follow_connection(client);
+        if !client.is_connected() && !client.is_connecting() {
+            self.control.outbox.keep_only_places();
+        }
+        if self.control.me.is_some()
+            && let Err(error) = self.send_all(client)
+        {
+            client.disconnect_with(Reason::Limit(error.to_string()));
+        }
+    }
+
+    /// Nothing that the client owned or was about to send outlives its connection.
+    fn follow_connection(&mut self, client: &Client) {
+        if self.control.me.is_some() && client.id() != self.control.me {
+            while let Some((&id, _)) = self.control.owned.first_key_value() {
+                self.lose(id);
+            }
+            (self.control.me, self.control.outbox) = (None, Outbox::default());
+            self.control.written.clear();
+        }
+        if self.control.me.is_none() {
+            self.control.serials = 0..0;
+        } else if client.is_synced() {
+            self.control.serials.end = self.control.serials.end.max(BLOCK);
+        }
+    }
+
+    fn is_announced_mine(&self, id: i64) -> bool {
+        self.control.me.is_some() && self.replica.announced_owner(id) == self.control.me
+    }
+
+    fn confirm(&mut self, id: i64) {
+        let Some(object) = self.control.owned.get_mut(&id) else { return };
+        if !std::mem::replace(&mut object.confirmed, true) && object.destroyed.is_none() {
+            self.control.events.push(OwnerEvent::Gained { id });
+        }
+    }
+
+    fn check_tenure(&mut self, id: i64) {
+        let is_confirmed = self.control.owned.get(&id).is_some_and(|object| object.confirmed);
+        if is_confirmed && !(self.is_announced_mine(id) && self.replica.is_overlaid(id)) {
+            self.lose(id);
+        }
+    }
+
+    /// Goes back to the server's values of an object, and returns what was kept for it.
+    fn let_go(&mut self, id: i64) -> Option<OwnedObject<T>> {
+        let object = self.control.owned.remove(&id)?;
+        self.control.lost.insert(id);
+        self.replica.restore(id, self.control.tick);
+        // It was drawn in the present, and must not come back from the past to vanish a second time.
+        if !self.replica.contains(id) {
+            self.drawing.withdraw(id);
+        }
+        Some(object)
+    }
+
+    fn lose(&mut self, id: i64) {
+        if self.let_go(id).is_some_and(|object| object.destroyed.is_none() || self.replica.contains(id)) {
+            self.control.events.push(OwnerEvent::Lost { id });
+        }
+    }
+
+    fn take_notice(&mut self, notice: Notice<T::Patch, C>, size: usize, tick: Tick) {
+        match notice {
+            Notice::Ids(granted) => self.control.serials.end = granted,
+            Notice::Own { stamp, id, notice } => {
+                self.control.outbox.hear(stamp);
+                self.take_owner_notice(id, notice);
+            }
+            Notice::Refused(id, attempt, refusal) => {
+                match attempt {
+                    Attempt::Spawn => drop(self.let_go(id)),
+                    // `NotOwner` is about an earlier tenure, which has been undone as a whole.
+                    Attempt::Destroy if refusal != Refusal::NotOwner => {
+                        if let Some(record) = self.control.owned.get_mut(&id).and_then(|object| object.destroyed.take())
+                        {
+                            self.show(id, SampleKind::Added(*record));
+                        }
+                    }
+                    _ => {}
+                }
+                self.control.events.push(OwnerEvent::Refused { id, attempt, refusal });
+            }
+            Notice::Call(id, from, call) => {
+                self.control.calls.append((Call { id, from, call }, tick), wire::weight(size))
+            }
+            Notice::Landed(batch) => self.control.outbox.landed = batch,
+        }
+    }
+
+    fn take_owner_notice(&mut self, id: i64, notice: OwnerNotice<T::Patch>) {
+        let changed = |patch, jump| SampleKind::Changed { patch, jump, rested_through: None };
+        match notice {
+            OwnerNotice::Spawned => {
+                self.confirm(id);
+                self.check_tenure(id);
+            }
+            OwnerNotice::Gained(newest) => {
+                self.lose(id);
+                if self.is_announced_mine(id) {
+                    self.control.owned.insert(id, OwnedObject::new(true));
+                    self.replica.overlay(id);
+                    self.show(id, changed(newest, false));
+                    self.control.events.push(OwnerEvent::Gained { id });
+                }
+            }
+            OwnerNotice::Corrected { patch, jump } => {
+                let Some(object) = self.control.owned.get_mut(&id) else { return };
+                object.unsent = object.unsent.without(patch.fields());
+                object.jump &= !object.unsent.is_empty();
+                object.in_flight.forget(patch.fields());
+                match &mut object.destroyed {
+                    Some(record) => patch.apply(record),
+                    None => self.show(id, changed(patch, jump)),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Interest management: which key each record is under, and what audience each key has. Nothing here knows the record's
+//! type.
+//!
+//! The fanout knows only keys and their audiences, so every way to say who sees a record comes down to a key:
+//!
+//! | The record is | Its key | The key's audience |
+//! |---|---|---|
+//! | keyed or routed | the game's | what the game gives it |
+//! | in areas or a cell | one for each [`Region`] | those groups |
+//! | on an exact grid | its own | the clients that are near enough |
+//! | following another | one for each leader | that of the leader's key |
+
+mod exact;
+mod place;
+mod placement;
+mod watchlist;
+
+pub use place::Place;
+pub(crate) use placement::{Placement, Site};
+pub(crate) use watchlist::{Touched, Watchlist};
+
+use super::fanout::Fanout;
+use super::key_table::KeyTable;
+use crate::groups::{Groups, Region};
+use crate::ids::{KeyIndex, Row};
+use crate::pipe::Subject;
+use crate::{Cause, Recipients, To};
+use foldhash::HashMap;
+use lync_codec::__private::Target;
+use lync_codec::ClientId;
+
+/// The name of a key that Lync makes, and forgets as soon as no record is under it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Scope {
+    Region(Region),
+    Exact(Row),
+    FollowersOf(Target),
+}
+
+/// An audience that is the viewers of something else.
+#[derive(Clone)]
+pub(crate) struct DerivedAudience {
+    pub subject: Subject,
+    /// Names the clients that are in or out whatever the subject's audience says.
+    pub exceptions: To,
+}
+
+pub(crate) struct Interest {
+    pub fanout: Fanout,
+    pub groups: Groups,
+    pub watchlist: Watchlist,
+    /// Whether a flush has more to do for this set than publish and serve it. It stays on once it is on.
+    pub needs_settling: bool,
+    scopes: KeyTable<Scope>,
+    /// The key that each follower goes back to when it stops following.
+    own_keys: HashMap<Row, KeyIndex>,
+    derived: HashMap<KeyIndex, DerivedAudience>,
+    /// The keys whose derived audience has been given since the last flush, and is still to be worked out.
+    pub newly_derived: Vec<KeyIndex>,
+}
+
+impl Interest {
+    pub fn new(fanout: Fanout) -> Self {
+        Self {
+            fanout,
+            groups: Groups::default(),
+            watchlist: Watchlist::default(),
+            needs_settling: false,
+            scopes: KeyTable::new(),
+            own_keys: HashMap::default(),
+            derived: HashMap::default(),
+            newly_derived: Vec::new(),
+        }
+    }
+
+    /// The key that a record is under when it follows no other.
+    pub fn own_key(&self, row: Row) -> KeyIndex {
+        self.own_keys.get(&row).copied().unwrap_or_else(|| self.fanout.key(row))
+    }
+
+    #[inline]
+    pub fn set_own_key(&mut self, row: Row, key: KeyIndex) {
+        match self.own_keys.get_mut(&row) {
+            Some(own) => {
+                self.fanout.keys().hold(key);
+                self.fanout.keys().release(std::mem::replace(own, key));
+            }
+            None => self.route(row, key),
+        }
+    }
+
+    #[inline]
+    fn route(&mut self, row: Row, key: KeyIndex) {
+        self.watchlist.moved(row, self.fanout.key(row), key);
+        self.fanout.route(row, key);
+    }
+
+    /// Gives a record the viewers of `leader`, or with `None` those of its own key again.
+    pub fn follow(&mut self, row: Row, leader: Option<Target>) {
+        let Some(leader) = leader else {
+            if let Some(own) = self.own_keys.remove(&row) {
+                self.route(row, own);
+                self.fanout.keys().release(own);
+            }
+            return;
+        };
+        if !self.own_keys.contains_key(&row) {
+            let own = self.fanout.key(row);
+            self.fanout.keys().hold(own);
+            self.own_keys.insert(row, own);
+        }
+        let key = self.scopes.intern(Scope::FollowersOf(leader), || {
+            let key = self.fanout.new_transient_key();
+            let subject = Subject::Record(leader, self.fanout.tick());
+            self.derived.insert(key, DerivedAudience { subject, exceptions: To::All });
+            self.newly_derived.push(key);
+            key
+        });
+        self.route(row, key);
+    }
+
+    pub fn remove(&mut self, row: Row, id: i64, cause: Cause) {
+        self.watchlist.removed(row, self.fanout.key(row));
+        if let Some(own) = self.own_keys.remove(&row) {
+            self.fanout.keys().release(own);
+        }
+        self.fanout.remove(row, id, cause);
+    }
+
+    /// Reports from now on whenever this record's viewers may have changed, or it is removed.
+    pub fn watch(&mut self, row: Row, target: Target) {
+        self.watchlist.insert(row, self.fanout.key(row), target);
+    }
+
+    /// Gives one of the game's keys its audience.
+    pub fn set_audience(&mut self, key: KeyIndex, audience: Recipients) {
+        self.stop_deriving(key);
+        let Recipients { to, subject } = audience;
+        let Some(subject) = subject else { return self.assign(key, to) };
+        // While the subject has no viewers, the key would pass for one that nobody can ever see, and be forgotten.
+        self.fanout.keys().hold(key);
+        self.derived.insert(key, DerivedAudience { subject, exceptions: to });
+        self.newly_derived.push(key);
+        self.needs_settling = true;
+    }
+
+    /// Leaves one of the game's keys with the audience that it has now.
+    pub fn stop_deriving(&mut self, key: KeyIndex) {
+        if self.scopes.name(key).is_none() && self.derived.remove(&key).is_some() {
+            self.fanout.keys().release(key);
+        }
+    }
+
+    pub fn derived_audience(&self, key: KeyIndex) -> Option<&DerivedAudience> {
+        self.derived.get(&key)
+    }
+
+    pub fn assign(&mut self, key: KeyIndex, audience: To) {
+        if self.fanout.keys().set_audience(key, audience) {
+            self.watchlist.audience_changed(key);
+        }
+    }
+
+    /// Puts one client in a key's audience, or out of it.
+    #[inline]
+    pub fn name(&mut self, key: KeyIndex, client: ClientId, is_in: bool) {
+        if let Some(derived) = self.derived.get_mut(&key) {
+            derived.exceptions.name(client, is_in);
+        }
+        self.fanout.keys().name(key, client, is_in);
+        self.watchlist.audience_changed(key);
+    }
+
+    /// Drops what is known of one of Lync's own keys, which the fanout has forgotten.
+    pub fn forget(&mut self, key: KeyIndex) {
+        self.scopes.forget(key);
+        self.derived.remove(&key);
+    }
+
+    fn key_of_region(&mut self, region: Region) -> KeyIndex {
+        self.scopes.intern(Scope::Region(region.clone()), || {
+            let key = self.fanout.new_transient_key();
+            self.fanout.keys().set_audience(key, region.groups().into());
+            key
+        })
+    }
+
+    fn exact_key(&mut self, row: Row) -> KeyIndex {
+        self.scopes.intern(Scope::Exact(row), || self.fanout.new_transient_key())
+    }
+
+    fn is_exact(&self, row: Row) -> bool {
+        matches!(self.scopes.name(self.own_key(row)), Some(Scope::Exact(_)))
+    }
+
+    /// The region that a record's own key stands for, if it stands for one.
+    fn region_of(&self, row: Row) -> Option<&Region> {
+        match self.scopes.name(self.own_key(row))? {
+            Scope::Region(region) => Some(region),
+            Scope::Exact(_) | Scope::FollowersOf(_) => None,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The ids that Lync hands out. Each source has a range of its own, so none ever takes an id from another.
+//!
+//! | Ids | Are for |
+//! |---|---|
+//! | from 0 to below 2^32 | the game's own choice, such as the objects of a level |
+//! | from 2^32 | the records that a set numbers itself |
+//! | negative | the objects that clients spawn, with a block for each connection |
+
+use crate::Error;
+
+const FIRST_ALLOCATED: i64 = 1 << 32;
+
+/// Whether an id is exact in JavaScript and JSON.
+pub(crate) fn is_valid(id: i64) -> bool {
+    id.unsigned_abs() < 1 << 53
+}
+
+pub(crate) fn check(id: i64) -> Result<(), Error> {
+    if is_valid(id) { Ok(()) } else { Err(Error::IdTooLarge(id)) }
+}
+
+/// Counts up, so it never hands out an id twice.
+pub(crate) struct IdAllocator {
+    next: i64,
+}
+
+impl IdAllocator {
+    pub fn new() -> Self {
+        Self { next: FIRST_ALLOCATED }
+    }
+
+    /// The next id that the game has not taken for a record of its own.
+    pub fn allocate(&mut self, is_taken: impl Fn(i64) -> bool) -> i64 {
+        while is_taken(self.next) {
+            self.next += 1;
+        }
+        self.next += 1;
+        self.next - 1
+    }
+}
+
+/// The ids of objects that clients make.
+#[cfg(feature = "game")]
+pub(crate) mod of_clients {
+    use lync_codec::ClientId;
+
+    /// Each connection numbers its objects by itself, so that no id tells of the spawns that a client cannot see.
+    pub const SERIALS: u32 = 1 << 24;
+
+    /// The id of a client's object, unless the server has had so many connections that it would be too large.
+    pub fn spawned(client: ClientId, serial: u32) -> Option<i64> {
+        let id = client.raw().checked_mul(SERIALS.into())?.checked_add(serial.into())?;
+        (id < 1 << 53).then(|| -(id as i64))
+    }
+
+    pub fn is_level(id: i64) -> bool {
+        (0..super::FIRST_ALLOCATED).contains(&id)
+    }
+}
