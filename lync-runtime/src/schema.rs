@@ -29,7 +29,7 @@ pub trait Schema: 'static {
 ///
 /// An entry has a half for each side, and both are built from the same two kinds of part: sets, which carry state, and
 /// pipes, which carry bytes. An entry can also contain other entries, which it lists as its
-/// [`children`](ServerEntry::children).
+/// [`children`](ServerEntry::visit_children).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an entry of a schema",
     note = "write `Set<{Self}>` for many records or `Value<{Self}>` for one"
@@ -56,13 +56,13 @@ pub trait Entry: 'static {
 /// The server's half of an [`Entry`].
 pub trait ServerEntry: Send + 'static {
     /// Calls `visit` with each set, pipe or other entry that this one holds: the same ones every time, in the order of
-    /// [`ClientEntry::children`]. Lync runs their hooks: `flushing` after this entry's own, and the others before.
-    fn children<'a>(&'a mut self, _visit: &mut dyn FnMut(&'a mut dyn ServerEntry)) {}
+    /// [`ClientEntry::visit_children`]. Lync runs their hooks: `flushing` after this entry's own, and the others before.
+    fn visit_children<'a>(&'a mut self, _visit: &mut dyn FnMut(&'a mut dyn ServerEntry)) {}
 
     /// Lists the entry's sets and pipes, which are those of its children unless it says otherwise. An entry that lists
     /// others here and not as children must hand each hook on to them.
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
-        self.children(&mut |child| child.parts(parts));
+        self.visit_children(&mut |child| child.parts(parts));
     }
 
     /// Runs at the end of each `receive`, when the pipes hold what arrived.
@@ -80,7 +80,7 @@ pub trait ServerEntry: Send + 'static {
         if hook == Hook::Flushing {
             self.flushing(server);
         }
-        self.children(&mut |child| child.run(hook, server));
+        self.visit_children(&mut |child| child.run(hook, server));
         match hook {
             Hook::Received => self.received(server),
             Hook::Flushed => self.flushed(server),
@@ -99,12 +99,12 @@ pub enum Hook {
 
 /// The client's half of an [`Entry`].
 pub trait ClientEntry: Send + 'static {
-    /// As [`ServerEntry::children`], and in the same order.
-    fn children<'a>(&'a mut self, _visit: &mut dyn FnMut(&'a mut dyn ClientEntry)) {}
+    /// As [`ServerEntry::visit_children`], and in the same order.
+    fn visit_children<'a>(&'a mut self, _visit: &mut dyn FnMut(&'a mut dyn ClientEntry)) {}
 
     /// As [`ServerEntry::parts`].
     fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
-        self.children(&mut |child| child.parts(parts));
+        self.visit_children(&mut |child| child.parts(parts));
     }
 
     /// Runs at the end of each `receive`, when the sets are up to date and the pipes hold what arrived.
@@ -119,7 +119,7 @@ pub trait ClientEntry: Send + 'static {
         if hook == Hook::Flushing {
             self.flushing(client);
         }
-        self.children(&mut |child| child.run(hook, client));
+        self.visit_children(&mut |child| child.run(hook, client));
         if hook == Hook::Received {
             self.received(client);
         }

@@ -219,7 +219,9 @@ fn a_spawned_record_goes_with_its_player_whatever_it_has_driven_since() {
     let [_, released, taken] = [second, third, fourth].map(|client| heroes.spawn(client, Hero::default()).unwrap());
     heroes.add(100, Hero::default()).unwrap();
     // One gets into a car and out again, and another is still in it when it leaves.
-    [(first, 100), (first, id), (second, 100)].into_iter().for_each(|(client, id)| heroes.control(client, id).unwrap());
+    for (client, id) in [(first, 100), (first, id), (second, 100)] {
+        heroes.control(client, id).unwrap();
+    }
     heroes.release(third);
     heroes.control(fourth, 100).unwrap();
     heroes.control(second, taken).unwrap();

@@ -2,7 +2,7 @@
 
 use crate::game::*;
 use lync::codec::{BitWriter, Describer, Sink};
-use lync::{ClientEntry, ClientParts, ClientPipe, Entry, Pipe, View, Way};
+use lync::{ClientEntry, ClientPipe, Entry, Pipe, View, Way};
 
 #[replicate]
 #[derive(Clone)]
@@ -11,7 +11,7 @@ struct Unused {
 }
 
 struct Rogue {
-    sets: [View<Unused>; 2],
+    set: View<Unused>,
     pipe: ClientPipe,
 }
 
@@ -24,18 +24,18 @@ impl Entry for Rogue {
     }
 
     fn server(config: &Config) -> Self::Server {
-        Objects::server(config)
+        Objects::<Cart, Honk>::server(config)
     }
 
     fn client() -> Self {
-        Self { sets: [(); 2].map(|()| Set::<Unused>::client()), pipe: Pipe::client() }
+        Self { set: Set::<Unused>::client(), pipe: Pipe::client() }
     }
 }
 
 impl ClientEntry for Rogue {
-    fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
-        self.sets.iter_mut().for_each(|set| set.parts(parts));
-        self.pipe.parts(parts);
+    fn visit_children<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut dyn ClientEntry)) {
+        visit(&mut self.set);
+        visit(&mut self.pipe);
     }
 }
 
@@ -46,13 +46,19 @@ struct Forged {
     areas: Areas,
 }
 
+/// The tick at which a client claims to have heard of an object.
+#[derive(Codec)]
+struct HeardAt(#[lync(varint)] u64);
+
+const LATE: HeardAt = HeardAt(1 << 40);
+
 /// A batch of one item, from a client that claims to have heard every notice.
-fn batch(id: i64, wish: u64, body: &impl Codec) -> Vec<u8> {
+fn batch(id: i64, command: u64, body: &impl Codec) -> Vec<u8> {
     #[derive(Codec)]
     struct Head(#[lync(varint)] u64, #[lync(varint)] u64, bool, #[lync(varint)] i64);
     let mut out = BitWriter::default();
     Head(1 << 40, 1 << 40, true, id).encode(&mut out).unwrap();
-    out.put(wish, 3);
+    out.put(command, 3);
     body.encode(&mut out).unwrap();
     out.put_bool(false);
     out.into_bytes()
@@ -83,15 +89,16 @@ fn send(forge: impl FnOnce(i64) -> Vec<u8>) -> Option<Reason> {
 fn well_formed_requests_about_the_hidden_object_of_another_change_nothing() {
     assert_eq!(send(|id| batch(id, 0, &(CartPatch::default().load(9), false))), None);
     assert_eq!(send(|id| batch(id, 3, &())), None);
-    assert_eq!(send(|id| batch(id, 4, &())), None);
+    assert_eq!(send(|id| batch(id, 4, &LATE)), None);
     assert_eq!(send(|id| batch(id, 5, &None::<ClientId>)), None);
-    assert_eq!(send(|id| batch(id, 6, &(Callee::Everyone, Honk(1)))), None);
+    assert_eq!(send(|id| batch(id, 6, &(LATE, Callee::Everyone, Honk(1)))), None);
+    assert_eq!(send(|id| batch(id, 7, &(Area(1), false))), None);
 }
 
 #[test]
 fn a_spawn_under_an_id_that_was_not_granted_ends_the_connection() {
-    for wish in [1, 2] {
-        let reason = send(|id| batch(id, wish, &(cart(1.0), Terms::default())));
+    for command in [1, 2] {
+        let reason = send(|id| batch(id, command, &(cart(1.0), Terms::default())));
         assert!(matches!(&reason, Some(Reason::Protocol(text)) if text.starts_with("an id is not")), "{reason:?}");
     }
 }

@@ -92,8 +92,7 @@ impl<G: Game> GameServer<G> {
                 Op::Rekey(id, key) => set.routed()?.route(id.0.into(), key)?,
                 Op::Sight(id, seat, shown) => {
                     let client = self.clients[seat.index()].context("a seat is empty")?;
-                    let set = set.keyed_by_id()?;
-                    if shown { set.show(id.0.into(), client) } else { set.hide(id.0.into(), client) }
+                    set.set_sight(id.0.into(), client, shown)?;
                 }
                 _ if self.scenario.edit => G::Record::edit(set.records(), op)?,
                 _ => G::Record::update(set.records(), op)?,

@@ -1,25 +1,21 @@
 //! The driver's records as Lync's, and its operations as writes to them.
 
-use std::hash::Hash;
 use std::hint::black_box;
 
 use anyhow::{Result, bail};
 use bench_driver::codec::Format;
 use bench_driver::{Op, Record};
+use lync::options::{ByServer, Keys, Rewind};
 use lync::{Codec, ServerSet, replicate};
-
-/// What a set's key must be.
-pub trait SetKey: Clone + Eq + Hash + Send + 'static {}
-impl<K: Clone + Eq + Hash + Send + 'static> SetKey for K {}
 
 /// A record that stands for one of the driver's.
 pub trait Stored: lync::codec::Record {
     fn from_record(record: &Record) -> Result<Self>;
     fn to_record(&self) -> Record;
     /// Applies an operation that sets fields, with `update`.
-    fn update(set: &mut ServerSet<Self, impl SetKey>, op: &Op) -> Result<()>;
+    fn update(set: &mut ServerSet<Self, impl Keys<Self>, ByServer, impl Rewind<Self>>, op: &Op) -> Result<()>;
     /// The same with `edit`.
-    fn edit(set: &mut ServerSet<Self, impl SetKey>, op: &Op) -> Result<()>;
+    fn edit(set: &mut ServerSet<Self, impl Keys<Self>, ByServer, impl Rewind<Self>>, op: &Op) -> Result<()>;
     /// Reads the fields that the peers' clients read of a change.
     fn glance(&self);
 }
@@ -66,7 +62,7 @@ macro_rules! fighter {
                 Record::$shape(bench_driver::Fighter { name, team: team as u8, hp, pos, title } $(, [$($stat),*])?)
             }
 
-            fn update(set: &mut ServerSet<Self, impl SetKey>, op: &Op) -> Result<()> {
+            fn update(set: &mut ServerSet<Self, impl Keys<Self>, ByServer, impl Rewind<Self>>, op: &Op) -> Result<()> {
                 Ok(match *op {
                     Op::Move(id, pos) => set.update(id.0.into(), |f| f.pos(pos)),
                     Op::Hp(id, hp) => set.update(id.0.into(), |f| f.hp(hp)),
@@ -75,7 +71,7 @@ macro_rules! fighter {
                 }?)
             }
 
-            fn edit(set: &mut ServerSet<Self, impl SetKey>, op: &Op) -> Result<()> {
+            fn edit(set: &mut ServerSet<Self, impl Keys<Self>, ByServer, impl Rewind<Self>>, op: &Op) -> Result<()> {
                 Ok(match *op {
                     Op::Move(id, pos) => set.edit(id.0.into(), |f| f.pos = pos),
                     Op::Hp(id, hp) => set.edit(id.0.into(), |f| f.hp = hp),
@@ -136,12 +132,12 @@ impl Stored for Body {
         Record::Body(bench_driver::Body { car: self.car, pos: self.pos, rot: self.rot })
     }
 
-    fn update(set: &mut ServerSet<Self, impl SetKey>, op: &Op) -> Result<()> {
+    fn update(set: &mut ServerSet<Self, impl Keys<Self>, ByServer, impl Rewind<Self>>, op: &Op) -> Result<()> {
         let &Op::Pose(id, pos, rot) = op else { bail!("{op:?} does not apply to a body") };
         Ok(set.update(id.0.into(), |body| body.pos(pos).rot(rot))?)
     }
 
-    fn edit(set: &mut ServerSet<Self, impl SetKey>, op: &Op) -> Result<()> {
+    fn edit(set: &mut ServerSet<Self, impl Keys<Self>, ByServer, impl Rewind<Self>>, op: &Op) -> Result<()> {
         let &Op::Pose(id, pos, rot) = op else { bail!("{op:?} does not apply to a body") };
         Ok(set.edit(id.0.into(), |body| (body.pos, body.rot) = (pos, rot))?)
     }

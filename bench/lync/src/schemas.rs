@@ -1,11 +1,12 @@
 //! A schema for each shape of record and way of choosing viewers, so that no run pays for another's sets.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use bench_driver::Key;
-use lync::motion::Smooth;
-use lync::{Change, Routed, RoutedSet, Schema, ServerSet, Set, To, ToClients, View, schema};
+use lync::motion::{Smooth, SmoothSet};
+use lync::options::{ByServer, Keys, NoHistory, RecordKeys, Rewind, RouteKeys};
+use lync::{Change, ClientId, Replica, Routed, RoutedSet, Schema, ServerSet, Set, To, ToClients, View, schema};
 
-use crate::records::{Body, Fighter, Lurker, SetKey, Stored, WideFighter, WideLurker};
+use crate::records::{Body, Fighter, Lurker, Stored, WideFighter, WideLurker};
 
 /// A schema of one set, and perhaps one message.
 pub trait Game: Schema {
@@ -13,7 +14,7 @@ pub trait Game: Schema {
     type Set: Filing<Self::Record>;
 
     fn set(server: &mut Self::Server) -> &mut Self::Set;
-    fn view(client: &mut Self::Client) -> &mut View<Self::Record>;
+    fn view(client: &mut Self::Client) -> &mut Replica<Self::Record>;
 
     /// Reads the records that have changed, and counts them.
     fn read(client: &mut Self::Client) -> u64 {
@@ -75,8 +76,8 @@ macro_rules! games {
                 &mut server.records
             }
 
-            fn view(client: &mut Self::Client) -> &mut View<$record> {
-                &mut client.records
+            fn view(client: &mut Self::Client) -> &mut Replica<$record> {
+                client.records.latest_mut()
             }
 
             $($($method)*)?
@@ -92,7 +93,7 @@ games! {
     KeyedWide: WideFighter, Routed<WideFighter, Key> => RoutedSet<WideFighter, Key>;
     FoggyWide: WideLurker, Set<WideLurker> => ServerSet<WideLurker>;
     Match: Body, Set<Body> => ServerSet<Body>;
-    Rewindable: Fighter, Remembered => ServerSet<Fighter>;
+    Rewindable: Fighter, Remembered => SmoothSet<Fighter>;
     // The set is there because bevy_replicon runs its replication beside its events.
     Announcing: Fighter, Set<Fighter> => ServerSet<Fighter>, announcements: ToClients<[u8; 20]> {
         fn announce(server: &mut Self::Server, text: &[u8; 20]) -> Result<()> {
@@ -107,22 +108,27 @@ games! {
 
 /// The calls that depend on how a set is keyed. A script asks only for those that its set has.
 pub trait Filing<T: Stored> {
-    type Key: SetKey;
+    type Keys: Keys<T>;
+    type Rewind: Rewind<T>;
 
-    fn records(&mut self) -> &mut ServerSet<T, Self::Key>;
+    fn records(&mut self) -> &mut ServerSet<T, Self::Keys, ByServer, Self::Rewind>;
     fn file(&mut self, id: i64, key: Key, record: T) -> Result<()>;
 
     fn routed(&mut self) -> Result<&mut RoutedSet<T, Key>> {
         bail!("the set has no routing keys")
     }
 
-    fn keyed_by_id(&mut self) -> Result<&mut ServerSet<T, i64>> {
+    fn set_sight(&mut self, _id: i64, _client: ClientId, _is_shown: bool) -> Result<()> {
         bail!("the set is not keyed by id")
     }
 }
 
-impl<T: Stored<Key = ()>> Filing<T> for ServerSet<T, ()> {
-    type Key = ();
+impl<T: Stored, H: Rewind<T>> Filing<T> for ServerSet<T, RecordKeys, ByServer, H>
+where
+    T::Key: KeyOfId,
+{
+    type Keys = RecordKeys;
+    type Rewind = H;
 
     fn records(&mut self) -> &mut Self {
         self
@@ -130,29 +136,41 @@ impl<T: Stored<Key = ()>> Filing<T> for ServerSet<T, ()> {
 
     fn file(&mut self, id: i64, _: Key, record: T) -> Result<()> {
         Ok(self.add(id, record)?)
+    }
+
+    fn set_sight(&mut self, id: i64, client: ClientId, is_shown: bool) -> Result<()> {
+        let key = T::Key::of(id).context("the set is not keyed by id")?;
+        if is_shown {
+            self.show(key, client)
+        } else {
+            self.hide(key, client)
+        }
+        Ok(())
     }
 }
 
-impl<T: Stored<Key = i64>> Filing<T> for ServerSet<T, i64> {
-    type Key = i64;
+/// The key of a record with this id, in a set that is keyed by id.
+pub trait KeyOfId: Sized {
+    fn of(id: i64) -> Option<Self>;
+}
 
-    fn records(&mut self) -> &mut Self {
-        self
+impl KeyOfId for () {
+    fn of(_: i64) -> Option<Self> {
+        None
     }
+}
 
-    fn file(&mut self, id: i64, _: Key, record: T) -> Result<()> {
-        Ok(self.add(id, record)?)
-    }
-
-    fn keyed_by_id(&mut self) -> Result<&mut Self> {
-        Ok(self)
+impl KeyOfId for i64 {
+    fn of(id: i64) -> Option<Self> {
+        Some(id)
     }
 }
 
 impl<T: Stored> Filing<T> for RoutedSet<T, Key> {
-    type Key = Key;
+    type Keys = RouteKeys<Key>;
+    type Rewind = NoHistory;
 
-    fn records(&mut self) -> &mut ServerSet<T, Key> {
+    fn records(&mut self) -> &mut Self {
         self
     }
 

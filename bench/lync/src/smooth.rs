@@ -1,7 +1,7 @@
 //! Arena with clients that interpolate.
 
-use lync::motion::Smooth;
-use lync::{ServerSet, View, schema};
+use lync::motion::{Smooth, SmoothSet};
+use lync::{Replica, schema};
 
 use crate::records::{Fighter, Stored};
 use crate::schemas::Game;
@@ -13,13 +13,13 @@ pub struct Drawn {
 
 impl Game for Drawn {
     type Record = Fighter;
-    type Set = ServerSet<Fighter>;
+    type Set = SmoothSet<Fighter>;
 
     fn set(server: &mut Self::Server) -> &mut Self::Set {
         &mut server.records
     }
 
-    fn view(client: &mut Self::Client) -> &mut View<Fighter> {
+    fn view(client: &mut Self::Client) -> &mut Replica<Fighter> {
         client.records.latest_mut()
     }
 

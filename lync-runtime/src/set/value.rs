@@ -96,7 +96,7 @@ impl<T: Record> ServerValue<T> {
 }
 
 impl<T: Record> ServerEntry for ServerValue<T> {
-    fn children<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut dyn ServerEntry)) {
+    fn visit_children<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut dyn ServerEntry)) {
         visit(&mut self.0);
     }
 }
@@ -117,7 +117,7 @@ impl<T: Record> ValueView<T> {
 }
 
 impl<T: Record> ClientEntry for ValueView<T> {
-    fn children<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut dyn ClientEntry)) {
+    fn visit_children<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut dyn ClientEntry)) {
         visit(&mut self.0);
     }
 }

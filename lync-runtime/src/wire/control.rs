@@ -5,7 +5,7 @@ use lync_codec::{ClientId, Description};
 use serde::{Deserialize, Serialize};
 
 /// The version of the wire format. Both ends must have the same.
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 
 /// A client's first frame. The protocol's version comes before it, so that any release can refuse any other by name.
 #[derive(Serialize, Deserialize)]

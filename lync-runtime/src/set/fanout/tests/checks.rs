@@ -40,7 +40,7 @@ fn a_key_that_disagrees_with_its_records_or_pages_fails_the_check() {
 fn a_key_that_has_missed_a_change_of_the_roster_fails_the_check() {
     let join_unseen = |rig: &mut Rig| {
         let (seat, _) = rig.roster.arrive();
-        rig.roster.join(seat);
+        rig.roster.join(seat, None);
         rig.roster.settle();
     };
     assert_eq!(broken_by(join_unseen), "a key's viewers are its audience");

@@ -11,6 +11,7 @@ use crate::sim::{Link, Network};
 use crate::slab::{Index, Slab};
 use crate::wire::{Buffers, Packer, Peer};
 use crate::{Config, ConnectionId, Incoming, SendCapacity, To, Transport};
+use lync_codec::__private::Target;
 use lync_codec::{BitWriter, Describer, FieldInfo, Fields, Keying, Numbers, Sink};
 use std::any::Any;
 use std::time::Duration;
@@ -21,13 +22,25 @@ pub const NOTE: usize = 0;
 pub const X: usize = 1;
 
 pub fn column_layout(hz: Option<u32>) -> ColumnLayout {
-    ColumnLayout { field: X, widths: Widths::from_slice(&[16]), hz }
+    ColumnLayout { field: X, widths: Widths::from_slice(&[16]), hz, is_owner_only: false }
 }
 
 /// Pages have four slots, so that a few records fill several.
 pub fn layout() -> Layout {
     let newest = Fields::one(X);
-    Layout { fields: 2, newest, laned: newest, columns: vec![column_layout(None)], page_slots: 4, max_bytes: 1 << 16 }
+    Layout {
+        fields: 2,
+        newest,
+        shared_newest: newest,
+        owner_only: Fields::NONE,
+        references: Fields::NONE,
+        per_viewer: Fields::NONE,
+        follows_owner: None,
+        laned: newest,
+        columns: vec![column_layout(None)],
+        page_slots: 4,
+        max_bytes: 1 << 16,
+    }
 }
 
 /// Each record's note and x. Its id is its row.
@@ -35,15 +48,19 @@ pub fn layout() -> Layout {
 pub struct Store(Slab<Row, (Vec<u8>, u16)>);
 
 impl RecordStore for Store {
+    fn len(&self) -> usize {
+        self.0.iter().count()
+    }
+
     fn id(&self, row: Row) -> i64 {
         row.0.into()
     }
 
-    fn encode(&self, row: Row, out: &mut BitWriter) {
-        self.encode_fields(row, Fields::one(NOTE) | Fields::one(X), out);
+    fn encode(&self, row: Row, revealed: Fields, out: &mut BitWriter) {
+        self.encode_fields(row, Fields::one(NOTE) | Fields::one(X), revealed, out);
     }
 
-    fn encode_fields(&self, row: Row, fields: Fields, out: &mut BitWriter) {
+    fn encode_fields(&self, row: Row, fields: Fields, _: Fields, out: &mut BitWriter) {
         let (note, x) = &self.0[row];
         if fields.contains(NOTE) {
             out.put_bytes(note);
@@ -67,6 +84,14 @@ impl RecordStore for Store {
         unimplemented!("only messages and statistics ask")
     }
 
+    fn locate(&self, _: Target) -> Option<Row> {
+        unimplemented!("only references ask")
+    }
+
+    fn target(&self, _: Row, _: usize) -> Option<Target> {
+        unimplemented!("only references ask")
+    }
+
     fn find_key(&self, _: &dyn Any) -> Option<KeyIndex> {
         unimplemented!("only messages ask")
     }
@@ -79,7 +104,7 @@ impl RecordStore for Store {
         unimplemented!("only statistics ask")
     }
 
-    fn field_bits(&self, _: Row, _: usize) -> usize {
+    fn field_bits(&self, _: Row, _: usize, _: Fields) -> usize {
         unimplemented!("only statistics ask")
     }
 
@@ -107,9 +132,9 @@ impl Rig {
         let mut roster = Roster::default();
         for _ in 0..clients {
             let (seat, _) = roster.arrive();
-            roster.join(seat);
+            roster.join(seat, None);
         }
-        Self { fanout: Fanout::new(layout(), &Config::default()), roster, store: Store::default() }
+        Self { fanout: Fanout::new(layout(), false, &Config::default()), roster, store: Store::default() }
     }
 
     pub fn key(&mut self, audience: To) -> KeyIndex {
@@ -152,6 +177,7 @@ impl Rig {
 
     /// Publishes, and serves nobody.
     pub fn publish(&mut self) {
+        self.roster.take_moves();
         self.fanout.publish(&mut self.store, &self.roster, self.fanout.tick());
         self.roster.settle();
         self.fanout.woken().count();
