@@ -76,14 +76,14 @@ fn turned_away(sim: &mut Sim<World>) -> Reason {
 #[test]
 fn a_client_states_its_version_first_and_understands_the_refusal_of_an_older_server() {
     let (hello, reason) = meet_an_old_server();
-    assert_eq!((hello[0], hello[content(&hello)]), (CONTROL, 2));
-    assert_eq!(reason, Some(Reason::Version { server: 1, client: 2 }));
-    assert_eq!(reason.unwrap().to_string(), "the server speaks version 1 of Lync's protocol and the client version 2");
+    assert_eq!((hello[0], hello[content(&hello)]), (CONTROL, 3));
+    assert_eq!(reason, Some(Reason::Version { server: 1, client: 3 }));
+    assert_eq!(reason.unwrap().to_string(), "the server speaks version 1 of Lync's protocol and the client version 3");
 }
 
 #[test]
 fn a_client_of_another_version_is_refused_by_name_whatever_else_it_says() {
-    for version in [1, 3] {
+    for version in [1, 2, 4] {
         let (mut same_schema, _) = meet_an_old_server();
         let at = content(&same_schema);
         same_schema[at] = version;
@@ -92,14 +92,14 @@ fn a_client_of_another_version_is_refused_by_name_whatever_else_it_says() {
             let mut stranger = sim.transport(Link::default());
             stranger.send_stream(ConnectionId(0), &hello);
             sim.run(2);
-            assert_eq!(turned_away(&mut sim), Reason::Version { server: 2, client: version.into() });
+            assert_eq!(turned_away(&mut sim), Reason::Version { server: 3, client: version.into() });
             let mut answer = Vec::new();
             stranger.receive(&mut |_, incoming| {
                 if let Incoming::Stream(bytes) | Incoming::Datagram(bytes) = incoming {
                     answer.extend_from_slice(bytes);
                 }
             });
-            assert_eq!(answer, refusal(2, version));
+            assert_eq!(answer, refusal(3, version));
         }
     }
 }

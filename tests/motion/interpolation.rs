@@ -1,14 +1,14 @@
 use crate::game::*;
 use crate::rig::Rig;
 use glam::Quat;
-use lync::motion::Appearance;
+use lync::motion::{Appearance, SmoothSet};
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
 use std::collections::{BTreeMap, BTreeSet};
 use std::f32::consts::PI;
 
 /// The frames of a ball that `script` moves, each with its render time in ticks since the script began.
-fn film(link: Link, first: Ball, ticks: u64, script: impl Fn(u64, &mut BallSet)) -> Vec<(f64, Ball)> {
+fn film(link: Link, first: Ball, ticks: u64, script: impl Fn(u64, &mut SmoothSet<Ball>)) -> Vec<(f64, Ball)> {
     let mut rig = Rig::<Game>::new(30, 120, link);
     rig.server.balls.add(1, first).unwrap();
     rig.idle(240);
@@ -32,7 +32,7 @@ fn a_linear_field_is_drawn_where_it_was_at_the_render_time() {
 fn an_angle_turns_the_short_way_and_a_rotation_along_its_arc() {
     let first = Ball { heading: PI - 0.2, spin: Quat::from_rotation_z(3.0), ..ball(0.0) };
     let turn =
-        |_, balls: &mut BallSet| balls.update(1, |f| f.heading(0.2 - PI).spin(Quat::from_rotation_z(-1.5))).unwrap();
+        |_, balls: &mut SmoothSet<Ball>| balls.update(1, |f| f.heading(0.2 - PI).spin(Quat::from_rotation_z(-1.5))).unwrap();
     let frames = film(steady(20), first, 10, turn);
     let turning: Vec<_> = frames.iter().filter(|(at, _)| (-1.0..0.0).contains(at)).collect();
     assert!(turning.len() >= 3);
@@ -70,7 +70,7 @@ fn an_object_that_starts_after_a_long_rest_neither_jumps_nor_creeps() {
     for (link, slack) in [(steady(50), 0.011), (bad(), 1.0)] {
         for rest in 300..310 {
             let walk =
-                |tick: u64, balls: &mut BallSet| balls.update(1, |f| f.x(tick.saturating_sub(rest) as f32)).unwrap();
+                |tick: u64, balls: &mut SmoothSet<Ball>| balls.update(1, |f| f.x(tick.saturating_sub(rest) as f32)).unwrap();
             let frames = film(link, ball(0.0), 340, walk);
             assert!(frames.iter().all(|(at, ball)| (f64::from(ball.x) - (at - rest as f64).max(0.0)).abs() < slack));
             assert!(frames.windows(2).all(|pair| (0.0..0.6).contains(&(pair[1].1.x - pair[0].1.x))));
@@ -81,7 +81,7 @@ fn an_object_that_starts_after_a_long_rest_neither_jumps_nor_creeps() {
 #[test]
 fn a_teleport_is_not_swept_through() {
     for link in [steady(50), bad()] {
-        let script = |tick: u64, balls: &mut BallSet| {
+        let script = |tick: u64, balls: &mut SmoothSet<Ball>| {
             let x = (tick / 20 % 2) as f32 * 1000.0 + (tick % 20) as f32;
             if tick.is_multiple_of(20) { balls.jump(1, |f| f.x(x)) } else { balls.update(1, |f| f.x(x)) }.unwrap();
         };
@@ -288,27 +288,4 @@ fn whatever_happens_on_the_way_what_is_drawn_ends_as_what_arrived() {
         assert_eq!((balls.len(), present.len(), balls.extrapolated()), (balls.latest().len(), balls.len(), 0));
         balls.latest().iter().for_each(|(id, ball)| assert_eq!(balls.get(id), Some(ball), "seed {seed}"));
     }
-}
-
-#[test]
-fn an_entry_that_wraps_a_set_passes_on_the_compile_error_for_owner_only() {
-    use lync::Entry;
-    use lync::motion::{Interpolated, Predict, Predicted, Smooth, Step};
-
-    #[replicate]
-    #[derive(Clone)]
-    struct Purse {
-        #[lync(owner_only)]
-        coins: Option<u8>,
-    }
-
-    impl Predict for Purse {
-        type Input = bool;
-
-        fn step(&mut self, _: Step<bool>) {}
-    }
-
-    let mistake = Some(Set::<Purse>::MISTAKE.unwrap());
-    assert_eq!([Smooth::<Purse>::MISTAKE, Predicted::<Purse>::MISTAKE], [mistake; 2]);
-    assert_eq!([Smooth::<Ball>::MISTAKE, Interpolated::<lync::objects::Owned<Purse>>::MISTAKE], [None; 2]);
 }

@@ -67,7 +67,8 @@ fn an_avatar_is_its_owners_viewpoint_for_every_entry() {
     sim.server().carts.on_grid_as_viewers(GRID, |cart| cart.pos);
     sim.server().signs.on_grid(GRID, |sign| sign.pos);
     sim.server().signs.add(1, cart(300.0)).unwrap();
-    let [hers, his] = [ann, bob].map(|client| spawned(&mut sim, client, Place::Usual));
+    let [hers, his] = [ann, bob].map(|client| sim.server().carts.spawn_for(client, cart(0.0), Place::Usual).unwrap());
+    sim.run(2);
     assert!(sim.client(ann).carts.contains(his) && sim.client(ann).signs.is_empty());
     sim.client(ann).carts.update(hers, |f| f.pos([290.0, 0.0])).unwrap();
     sim.run(2);
@@ -147,7 +148,7 @@ fn what_follows_an_owner_with_hundreds_of_viewpoints_is_seen_from_each_and_moves
     sim.server().areas.look_from(bob, grid, [-200.0, 0.0]).unwrap();
     for (x, seen) in [(-100.0, 0), (-200.0, 200), (-300.0, 0), (-200.0, 200)] {
         sim.client(ann).carts.update(eyes[0], |f| f.pos([x, 0.0])).unwrap();
-        sim.run(5);
+        run_with(&mut sim, 5, |_| Verdict::Allow);
         assert_eq!(pets.iter().filter(|&&pet| sim.client(bob).carts.contains(pet)).count(), seen);
         assert_eq!(sim.client(ann).carts.owned().count(), 400);
     }

@@ -29,7 +29,7 @@ struct Quest {
 }
 
 #[test]
-fn an_entry_of_several_sets_is_counted_as_one_and_lists_each() {
+fn an_owner_only_field_is_counted_and_shown_for_its_owner_alone() {
     let mut sim = Sim::<Quest>::new(1, Config::default());
     sim.server().keep_stats();
     let [owner, other] = [(); 2].map(|()| sim.connect(Link::default()));
@@ -42,9 +42,8 @@ fn an_entry_of_several_sets_is_counted_as_one_and_lists_each() {
     assert_eq!(stats.field("balls.x").unwrap().bits_sent, 2 * 8);
     let [mine, theirs] = [owner, other].map(|client| stats.client(client).unwrap().entry_bits[0]);
     assert!(mine >= theirs + 16, "{mine} and {theirs}");
-    let held = [owner, other].map(|client| sim.server().holdings(client, "heroes#2", 0, 10).unwrap().held);
-    assert_eq!(held, [1, 0]);
-    let shown = ["heroes", "heroes#2"].map(|set| sim.server().sight(owner, set, 1).unwrap().record.fields);
-    assert_eq!(shown, [vec!["1.0", "None", "None"], vec!["", "700"]]);
-    assert!(stats.field("heroes#2.gold").unwrap().codec.starts_with("owner_only, "));
+    let shown = [owner, other].map(|client| sim.server().sight(client, "heroes", 1).unwrap().record.fields);
+    assert_eq!(shown, [["1.0", "700"], ["1.0", "None"]]);
+    assert_eq!(sim.server().holdings(other, "heroes", 0, 10).unwrap().records[0].fields, shown[1]);
+    assert!(stats.field("heroes.gold").unwrap().codec.starts_with("owner_only, "));
 }
