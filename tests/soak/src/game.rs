@@ -9,6 +9,7 @@ use crate::value::ValueModel;
 use crate::world::World;
 use fastrand::Rng;
 use lync::codec::Describer;
+use lync::options::{RecordKeys, RouteKeys};
 use lync::{ClientEntry, ClientParts, Config, Entry, Error, Pipe, Routed, ServerEntry, ServerParts, ServerSet};
 use lync::{Set, Value, View, replicate, schema};
 
@@ -178,7 +179,7 @@ fn bytes(most: usize, random: &mut Rng) -> Vec<u8> {
 /// The part of [`Subject`] that only names things.
 macro_rules! entry {
     ($entry:ident) => {
-        fn set(server: &mut GameServer) -> &mut ServerSet<Self, Self::Route> {
+        fn set(server: &mut GameServer) -> &mut ServerSet<Self, Self::Keying> {
             &mut server.$entry
         }
 
@@ -201,7 +202,7 @@ macro_rules! entry {
 }
 
 impl Subject for Unit {
-    type Route = u8;
+    type Keying = RecordKeys;
     const KEYS: Keys = Keys::Field;
     entry!(units);
 
@@ -229,7 +230,7 @@ impl Subject for Unit {
 }
 
 impl Subject for Spark {
-    type Route = ();
+    type Keying = RecordKeys;
     const KEYS: Keys = Keys::Public;
     entry!(sparks);
 
@@ -249,7 +250,7 @@ impl Subject for Spark {
 }
 
 impl Subject for Scout {
-    type Route = i64;
+    type Keying = RecordKeys;
     const KEYS: Keys = Keys::Id;
     entry!(scouts);
 
@@ -278,7 +279,7 @@ impl Subject for Scout {
 }
 
 impl Subject for Token {
-    type Route = u8;
+    type Keying = RecordKeys;
     const KEYS: Keys = Keys::Field;
     entry!(tokens);
 
@@ -304,7 +305,7 @@ impl Subject for Token {
 }
 
 impl Subject for Parcel {
-    type Route = u8;
+    type Keying = RouteKeys<u8>;
     const KEYS: Keys = Keys::Routed;
     const LARGE: bool = true;
     entry!(parcels);

@@ -65,11 +65,13 @@ pub struct Present<T> {
     pub audiences: BTreeMap<i64, Audience>,
     /// The lives that `clear` has ended since the last flush.
     pub cleared: Vec<u32>,
+    /// Where the key is the id: the audiences that went with the lives that have ended since the last flush.
+    retired: BTreeMap<u32, Audience>,
 }
 
 impl<T> Default for Present<T> {
     fn default() -> Self {
-        Self { records: BTreeMap::new(), audiences: BTreeMap::new(), cleared: Vec::new() }
+        Self { records: BTreeMap::new(), audiences: BTreeMap::new(), cleared: Vec::new(), retired: BTreeMap::new() }
     }
 }
 
@@ -77,6 +79,15 @@ impl<T: Subject> Present<T> {
     pub fn audience(&mut self, key: i64) -> &mut Audience {
         let first = || if T::KEYS == Keys::Public { Audience::everyone() } else { Audience::default() };
         self.audiences.entry(key).or_insert_with(first)
+    }
+
+    /// Takes a record out, and with it its audience if its key is its id.
+    pub fn remove(&mut self, id: i64) -> Option<T> {
+        let record = self.records.remove(&id)?.record;
+        if T::KEYS == Keys::Id {
+            self.retired.insert(record.life(), self.audiences.remove(&id).unwrap_or_default());
+        }
+        Some(record)
     }
 
     fn shows(&self, key: i64, client: ClientId, groups: &Groups) -> bool {
@@ -164,7 +175,11 @@ impl Ledger {
             }
             for life in sight.now.iter().filter(|life| now.binary_search(life).is_err()) {
                 // A client that loses sight of the key in the same flush must not learn of the clear.
-                let told = present.cleared.contains(life) && present.shows(self.lives[life].key, client, &world.groups);
+                let sees_key = match present.retired.get(life) {
+                    Some(audience) => audience.includes(client, &world.groups),
+                    None => present.shows(self.lives[life].key, client, &world.groups),
+                };
+                let told = present.cleared.contains(life) && sees_key;
                 let span = sight.spans.get_mut(life).and_then(|spans| spans.last_mut()).expect("it was in sight");
                 (span.until, span.cause) = (tick, if told { Cause::Cleared } else { Cause::Removed });
             }
@@ -175,6 +190,7 @@ impl Ledger {
             sight.now = now;
         }
         present.cleared.clear();
+        present.retired.clear();
         self.is_final = world.shut;
     }
 }

@@ -17,12 +17,11 @@ use fastrand::Rng;
 use holder::Holder;
 use ledger::{Ledger, Present};
 use lync::codec::Record;
-use lync::{ClientId, Error, Sample, SampleKind, ServerSet, Tick, View};
+use lync::{ClientId, Error, Sample, SampleKind, ServerSet, Tick, View, options};
 use publisher::Publisher;
 use shadow::Shadow;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::hash::Hash;
 use writer::Writer;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,14 +61,14 @@ impl Stride {
 /// A record of the soaked schema. The model numbers its keys, and gives each record that it adds a *life* of its own,
 /// in the first field, to tell it from others with the same id.
 pub trait Subject: Record + PartialEq + Debug {
-    type Route: Clone + Eq + Hash + Send + 'static;
+    type Keying: options::Keys<Self>;
     const KEYS: Keys;
     /// Whether it can be too large for one flush, so that its ordinary fields are older than their arrival.
     const LARGE: bool = false;
 
-    fn set(server: &mut GameServer) -> &mut ServerSet<Self, Self::Route>;
+    fn set(server: &mut GameServer) -> &mut ServerSet<Self, Self::Keying>;
     fn view(client: &mut GameClient) -> &mut View<Self>;
-    fn route(key: i64) -> Self::Route;
+    fn route(key: i64) -> <Self::Keying as options::Keys<Self>>::Key;
     fn add(server: &mut GameServer, id: i64, key: i64, record: Self) -> Result<(), Error>;
     fn blank(life: u32) -> Self;
     fn life(&self) -> u32;

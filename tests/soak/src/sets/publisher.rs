@@ -27,7 +27,7 @@ impl Publisher {
 
     pub fn follow<T: Subject>(
         &mut self,
-        set: &ServerSet<T, T::Route>,
+        set: &ServerSet<T, T::Keying>,
         present: &Present<T>,
         ledger: &Ledger,
         tick: Tick,

@@ -193,8 +193,10 @@ impl<T: Subject> Turn<'_, T> {
         match (action, self.hand.spy) {
             (Action::Clear, None) => {
                 T::set(world.sim.server()).clear();
-                let records = std::mem::take(&mut self.present.records);
-                self.present.cleared.extend(records.values().map(|written| written.record.life()));
+                for id in Vec::from_iter(self.present.records.keys().copied()) {
+                    let life = self.present.remove(id).expect("it was just listed").life();
+                    self.present.cleared.push(life);
+                }
             }
             (Action::Audience, None) => {
                 let audience = world.any_audience();
@@ -234,12 +236,17 @@ impl<T: Subject> Turn<'_, T> {
         let result = T::add(self.world.sim.server(), id, key, record.clone());
         demand!(result.is_ok() != self.present.records.contains_key(&id), Call, "adding {id} gives {result:?}");
         self.present.records.entry(id).or_insert(Written { record, key, touched: true, jumped: false });
+        // An audience goes with the record whose id is its key, so without this most such records would have no viewers.
+        if T::KEYS == Keys::Id && !self.present.audiences.contains_key(&id) && !self.hand.last_life.is_multiple_of(4) {
+            let audience = self.hand.spy.map_or_else(|| self.world.any_audience(), Audience::only);
+            set_audience(self.world, self.present, id, audience);
+        }
         Ok(())
     }
 
     fn remove(&mut self, id: i64) -> Outcome {
         let removed = T::set(self.world.sim.server()).remove(id).ok();
-        demand!(removed == self.present.records.remove(&id).map(|written| written.record), Call, "removing {id}");
+        demand!(removed == self.present.remove(id), Call, "removing {id}");
         Ok(())
     }
 
