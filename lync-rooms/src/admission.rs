@@ -1,6 +1,6 @@
 //! Who is let into a room, and under which number.
 
-use crate::members::report;
+use crate::members::RoomEvents;
 use crate::secret::{Fingerprint, Secret};
 use crate::{HOST, Peer, RoomEvent};
 use lync_derive::Codec;
@@ -34,7 +34,7 @@ pub(crate) struct Admission {
     pub own: Secret,
     pub open: bool,
     pub guests: Vec<Peer>,
-    pub events: VecDeque<RoomEvent>,
+    pub events: RoomEvents,
     max_guests: usize,
     /// The number of each guest who is in or may rejoin, the oldest first.
     known: Vec<(Fingerprint, PlayerId)>,
@@ -48,7 +48,7 @@ impl Admission {
             own: Secret::new(),
             open: true,
             guests: Vec::new(),
-            events: VecDeque::new(),
+            events: RoomEvents::default(),
             max_guests: capacity - 1,
             known: Vec::new(),
             last_player: HOST,
@@ -64,7 +64,7 @@ impl Admission {
                     ServerEvent::Requested { client, token } => requests.push_back((client, token)),
                     ServerEvent::Joined { client, player: Some(player) } if player != HOST => {
                         self.guests.push(Peer { client, player });
-                        report(&mut self.events, RoomEvent::Joined(Peer { client, player }));
+                        self.events.push(RoomEvent::Joined(Peer { client, player }));
                         changed = true;
                     }
                     ServerEvent::Left { client, player: Some(player), reason } if player != HOST => {
@@ -73,10 +73,10 @@ impl Admission {
                             self.known.retain(|&(_, known)| known != player);
                         }
                         let peer = Peer { client, player };
-                        report(&mut self.events, RoomEvent::Left { peer, reason: Some(reason) });
+                        self.events.push(RoomEvent::Left { peer, reason: Some(reason) });
                         changed = true;
                     }
-                    ServerEvent::Rejected(rejection) => report(&mut self.events, RoomEvent::Rejected(rejection)),
+                    ServerEvent::Rejected(rejection) => self.events.push(RoomEvent::Rejected(rejection)),
                     _ => {}
                 }
             }
@@ -153,7 +153,7 @@ mod tests {
             client
         });
         let [RoomEvent::Joined(old), RoomEvent::Left { peer, reason }, RoomEvent::Joined(new)] =
-            &Vec::from(admission.events)[..]
+            &Vec::from_iter(admission.events.take())[..]
         else {
             panic!("the stranger got in, or the guest did not")
         };

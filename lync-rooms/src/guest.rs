@@ -3,7 +3,7 @@
 use crate::admission::{CLOSED, Token};
 use crate::directory::protocol::Game;
 use crate::directory::{Invitation, Lookup};
-use crate::members::{RoomInfo, description, report};
+use crate::members::{RoomEvents, RoomInfo, description};
 use crate::secret::Secret;
 use crate::waiting::sealed::Advance;
 use crate::{Code, Directory, Peer, RoomError, RoomEvent, Waiting};
@@ -11,7 +11,6 @@ use lync_net::{ConnectOptions, QuicTransport};
 use lync_runtime::__private::ClientExtension;
 use lync_runtime::{Client, ClientEntry, ClientParts, Entry, PlayerId, Printable, Reason};
 use lync_runtime::{Schema, SchemaClient, Transport, Value, ValueView};
-use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fmt, sync::Arc};
@@ -42,7 +41,7 @@ struct GuestExtension {
     player: Option<PlayerId>,
     title: String,
     guests: Vec<Peer>,
-    events: VecDeque<RoomEvent>,
+    events: RoomEvents,
     /// Whether the end of the last connection has been reported.
     ended: bool,
 }
@@ -58,14 +57,14 @@ impl GuestExtension {
             let others = info.guests.iter().map(Peer::from).filter(|peer| Some(peer.player) != self.player);
             let before = std::mem::replace(&mut self.guests, others.collect());
             for &peer in before.iter().filter(|peer| !self.guests.contains(peer)) {
-                report(&mut self.events, RoomEvent::Left { peer, reason: None });
+                self.events.push(RoomEvent::Left { peer, reason: None });
             }
             for &peer in self.guests.iter().filter(|peer| !before.contains(peer)) {
-                report(&mut self.events, RoomEvent::Joined(peer));
+                self.events.push(RoomEvent::Joined(peer));
             }
         }
         if let Some(reason) = client.ended_by().filter(|_| !self.ended) {
-            report(&mut self.events, RoomEvent::Ended { reason: reason.clone() });
+            self.events.push(RoomEvent::Ended { reason: reason.clone() });
         }
         self.ended = client.ended_by().is_some();
     }
@@ -107,7 +106,7 @@ impl<S: Schema> Guest<S> {
             player: None,
             title: String::new(),
             guests: Vec::new(),
-            events: VecDeque::new(),
+            events: RoomEvents::default(),
             ended: false,
         };
         let client = Box::new(S::Client::extended(description::<S>(), Some(Box::new(room))));
@@ -137,7 +136,7 @@ impl<S: Schema> Guest<S> {
     pub fn events(&mut self) -> impl Iterator<Item = RoomEvent> + use<S> {
         self.with_room(|room, client| {
             room.update(client);
-            std::mem::take(&mut room.events).into_iter()
+            room.events.take()
         })
     }
 
@@ -213,7 +212,7 @@ impl<S: Schema> Guest<S> {
         self.client.attach(transport);
         self.client.events().for_each(drop);
         self.with_room(|room, _| {
-            room.events.retain(|event| !matches!(event, RoomEvent::Ended { .. }));
+            room.events.withdraw(|event| matches!(event, RoomEvent::Ended { .. }));
             room.ended = false;
         });
     }

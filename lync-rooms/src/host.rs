@@ -99,7 +99,7 @@ impl<S: Schema> Host<S> {
     pub fn events(&mut self) -> impl Iterator<Item = RoomEvent> + use<S> {
         self.with_room(|room, server| {
             room.update(server);
-            std::mem::take(&mut room.admission.events).into_iter()
+            room.admission.events.take()
         })
     }
 

@@ -3,8 +3,8 @@
 use crate::{Setup, setup::MAX_LABEL};
 use lync_codec::{Describer, Description};
 use lync_derive::{Codec, replicate};
+use lync_runtime::entry::Events;
 use lync_runtime::{ClientId, Entry, PlayerId, Reason, Rejection, Schema, Server, Value};
-use std::collections::VecDeque;
 
 /// The host's number. Guests count from 1, in the order in which they first joined.
 pub const HOST: PlayerId = PlayerId(0);
@@ -83,10 +83,5 @@ pub(crate) fn description<S: Schema>() -> Description {
     })
 }
 
-/// Queues an event for the game. If it reads none, the oldest are dropped.
-pub(crate) fn report(events: &mut VecDeque<RoomEvent>, event: RoomEvent) {
-    if events.len() == Server::MAX_EVENTS {
-        events.pop_front();
-    }
-    events.push_back(event);
-}
+/// The events that wait for the game.
+pub(crate) type RoomEvents = Events<RoomEvent, { Server::MAX_EVENTS }>;

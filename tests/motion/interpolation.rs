@@ -31,8 +31,9 @@ fn a_linear_field_is_drawn_where_it_was_at_the_render_time() {
 #[test]
 fn an_angle_turns_the_short_way_and_a_rotation_along_its_arc() {
     let first = Ball { heading: PI - 0.2, spin: Quat::from_rotation_z(3.0), ..ball(0.0) };
-    let turn =
-        |_, balls: &mut SmoothSet<Ball>| balls.update(1, |f| f.heading(0.2 - PI).spin(Quat::from_rotation_z(-1.5))).unwrap();
+    let turn = |_, balls: &mut SmoothSet<Ball>| {
+        balls.update(1, |f| f.heading(0.2 - PI).spin(Quat::from_rotation_z(-1.5))).unwrap()
+    };
     let frames = film(steady(20), first, 10, turn);
     let turning: Vec<_> = frames.iter().filter(|(at, _)| (-1.0..0.0).contains(at)).collect();
     assert!(turning.len() >= 3);
@@ -69,8 +70,9 @@ fn an_object_that_stops_comes_to_rest_exactly_on_its_last_value() {
 fn an_object_that_starts_after_a_long_rest_neither_jumps_nor_creeps() {
     for (link, slack) in [(steady(50), 0.011), (bad(), 1.0)] {
         for rest in 300..310 {
-            let walk =
-                |tick: u64, balls: &mut SmoothSet<Ball>| balls.update(1, |f| f.x(tick.saturating_sub(rest) as f32)).unwrap();
+            let walk = |tick: u64, balls: &mut SmoothSet<Ball>| {
+                balls.update(1, |f| f.x(tick.saturating_sub(rest) as f32)).unwrap()
+            };
             let frames = film(link, ball(0.0), 340, walk);
             assert!(frames.iter().all(|(at, ball)| (f64::from(ball.x) - (at - rest as f64).max(0.0)).abs() < slack));
             assert!(frames.windows(2).all(|pair| (0.0..0.6).contains(&(pair[1].1.x - pair[0].1.x))));

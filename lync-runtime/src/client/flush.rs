@@ -34,7 +34,7 @@ impl Client {
                     }
                 },
             );
-            if peer.has_news() {
+            if peer.has_unsent() {
                 let capacity = transport.send_capacity(connection);
                 self.buffers.sections = parts.sections();
                 let mut out = Packer::new(peer, transport, &mut self.buffers, capacity, self.tick, self.now);

@@ -1,12 +1,12 @@
 //! Which groups each client is in, and why. A server has one such table, and each of its sets can read it.
 
 use super::grid::{Lattice, RINGS};
-use super::{Area, Cell, GridShape, Group, GroupId, Point, Region};
+use super::{Area, Cell, Grid, GridShape, Group, GroupId, Point, Region};
 use crate::ids::Seat;
-use crate::{PlayerId, Priority};
+use crate::{Error, PlayerId, Priority};
 use foldhash::HashMap;
 use lync_codec::__private::SetNumber;
-use lync_codec::ClientId;
+use lync_codec::{ClientId, ValueError};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -27,7 +27,6 @@ impl Groups {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ViewpointId {
     /// The one that the game moves by hand on the grids of this lattice.
-    #[cfg(feature = "game")]
     Free(Lattice),
     /// A record that the client owns.
     Record(SetNumber, i64),
@@ -145,6 +144,27 @@ impl Membership {
         }
     }
 
+    /// Moves the viewpoint that the game gives a client by hand, unless the position is not finite.
+    pub fn look_from<const AXES: usize>(
+        &mut self,
+        client: ClientId,
+        Grid(grid): Grid<AXES>,
+        position: [f32; AXES],
+    ) -> Result<(), Error> {
+        if !position.iter().all(|number| number.is_finite()) {
+            return Err(ValueError::invalid(format_args!("{position:?} is not finite")).in_field("position").into());
+        }
+        let (id, position) = (ViewpointId::Free(grid.lattice()), Point::from(position));
+        let before = self.members.get(&client).and_then(|member| member.viewpoints.get(&id));
+        let cell = grid.cell(before.map(|before| before.cell), position);
+        self.set_viewpoint(client, id, Some(Viewpoint { grid, cell, position }));
+        Ok(())
+    }
+
+    pub fn look_away<const AXES: usize>(&mut self, client: ClientId, Grid(grid): Grid<AXES>) {
+        self.set_viewpoint(client, ViewpointId::Free(grid.lattice()), None);
+    }
+
     /// Moves a viewpoint, or with `None` takes it away.
     pub fn set_viewpoint(&mut self, client: ClientId, id: ViewpointId, viewpoint: Option<Viewpoint>) {
         let Some(member) = self.members.get_mut(&client) else { return };
@@ -237,11 +257,6 @@ impl Membership {
     pub fn region(&mut self, client: ClientId) -> Region {
         let Some(Member { groups, region, .. }) = self.members.get_mut(&client) else { return Region::NOWHERE };
         region.get_or_insert_with(|| Region::of(groups.keys().copied().filter(|group| group.is_place()))).clone()
-    }
-
-    #[cfg(feature = "game")]
-    pub fn viewpoint(&self, client: ClientId, id: ViewpointId) -> Option<Viewpoint> {
-        self.members.get(&client)?.viewpoints.get(&id).copied()
     }
 
     /// A client's viewpoints on the grids of one lattice, in no order.

@@ -1,7 +1,7 @@
 //! The client's end of a pipe.
 
 use super::inbox::Inbox;
-use super::{Beat, Fate, Latest, Receipt, Received, ServerAsSender, Stamp, Way, prepare};
+use super::{Fate, Latest, Receipt, Received, SendWindow, ServerAsSender, Stamp, Way, prepare};
 use crate::client::Attachment;
 use crate::wire::Message;
 use crate::{Client, ClientEntry, ClientParts, Error, Limits, Reason};
@@ -75,7 +75,8 @@ impl ClientPipe {
         // The period is a nanosecond short. The clock rounds down, so a message would otherwise miss the flush that it
         // is due in.
         let period = (Duration::from_secs(1) / hz).as_nanos() - 1;
-        let due = latest.due(Beat { now: client.now().as_nanos(), before: before.as_nanos(), period }, &self.limits);
+        let due =
+            latest.due(SendWindow { now: client.now().as_nanos(), before: before.as_nanos(), period }, &self.limits);
         if let Some(message) = due {
             self.outbox.push(Stamp::put_on(message, newest.serial, client.tick()));
         }

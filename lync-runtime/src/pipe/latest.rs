@@ -41,13 +41,13 @@ impl Stamp {
 /// The times that decide whether a rate allows another message: that of this flush, that of the flush before, and the
 /// period between two messages. All are in one unit, which the caller chooses.
 #[derive(Clone, Copy)]
-pub(crate) struct Beat {
+pub(crate) struct SendWindow {
     pub now: u128,
     pub before: u128,
     pub period: u128,
 }
 
-impl Beat {
+impl SendWindow {
     /// The flush of `tick`, for a server that has `tick_hz` of them in a second.
     pub fn of_tick(tick: Tick, tick_hz: u32, hz: Option<NonZeroU32>) -> Self {
         let hz = u128::from(hz.map_or(tick_hz, NonZeroU32::get).min(tick_hz));
@@ -95,7 +95,7 @@ impl Latest {
     }
 
     /// The message, if it is to leave in this flush.
-    pub fn due(&mut self, beat: Beat, limits: &Limits) -> Option<&Message> {
+    pub fn due(&mut self, window: SendWindow, limits: &Limits) -> Option<&Message> {
         match self.status {
             Status::Lost if self.losses + 1 < MAX_LOSSES => self.losses += 1,
             Status::Lost if self.message.bytes.len() + MAX_STAMP > limits.message_bytes => {}
@@ -103,11 +103,11 @@ impl Latest {
                 (self.message.way, self.status) = (Way::Urgent, Status::Delivered);
                 return Some(&self.message);
             }
-            Status::New if self.next_send.is_none_or(|turn| turn <= beat.now) => {
+            Status::New if self.next_send.is_none_or(|turn| turn <= window.now) => {
                 // The period is counted from when this message was due, if that was since the last flush. This keeps
                 // the rate exact when it does not divide the rate of flushes.
-                let from = self.next_send.filter(|&turn| turn > beat.before).unwrap_or(beat.now);
-                self.next_send = Some(from + beat.period);
+                let from = self.next_send.filter(|&turn| turn > window.before).unwrap_or(window.now);
+                self.next_send = Some(from + window.period);
             }
             Status::New | Status::InFlight | Status::Delivered => return None,
         }
@@ -116,7 +116,7 @@ impl Latest {
     }
 
     /// Whether it has arrived and the next could leave at once, so that nothing need be remembered.
-    pub fn is_at_rest(&self, beat: Beat) -> bool {
-        self.status == Status::Delivered && self.next_send.is_none_or(|turn| turn <= beat.now)
+    pub fn is_at_rest(&self, window: SendWindow) -> bool {
+        self.status == Status::Delivered && self.next_send.is_none_or(|turn| turn <= window.now)
     }
 }

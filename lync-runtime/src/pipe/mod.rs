@@ -8,7 +8,7 @@ mod server;
 mod unread;
 
 pub use client::ClientPipe;
-pub(crate) use latest::{Beat, Latest, Stamp};
+pub(crate) use latest::{Latest, SendWindow, Stamp};
 pub use recipients::Recipients;
 pub(crate) use recipients::Subject;
 pub(crate) use server::Newest;

@@ -2,11 +2,11 @@
 
 use super::ServerEvent;
 use super::meter::Meter;
-use std::collections::VecDeque;
+use crate::events::Events;
 
 #[derive(Default)]
 pub(crate) struct EventQueue {
-    for_game: VecDeque<ServerEvent>,
+    for_game: Events<ServerEvent, { EventQueue::MAX }>,
     for_extension: Option<Vec<ServerEvent>>,
     polls: u64,
 }
@@ -26,16 +26,15 @@ impl EventQueue {
                 return;
             }
         }
-        if self.for_game.len() == Self::MAX {
-            self.for_game.pop_front();
+        if self.for_game.is_full() {
             meter.event_dropped();
         }
-        self.for_game.push_back(event);
+        self.for_game.push(event);
     }
 
-    pub(super) fn take(&mut self) -> VecDeque<ServerEvent> {
+    pub(super) fn take(&mut self) -> impl Iterator<Item = ServerEvent> + use<> {
         self.polls += 1;
-        std::mem::take(&mut self.for_game)
+        self.for_game.take()
     }
 
     pub fn take_for_extension(&mut self) -> Vec<ServerEvent> {

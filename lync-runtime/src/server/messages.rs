@@ -3,7 +3,7 @@
 use super::Server;
 use super::session::JoinState;
 use crate::ids::Seat;
-use crate::pipe::{Beat, Latest, Newest, Stamp};
+use crate::pipe::{Latest, Newest, SendWindow, Stamp};
 use crate::wire::Message;
 use crate::{Fate, ServerParts};
 use lync_codec::ClientId;
@@ -45,16 +45,16 @@ impl Server {
                 latest.learn(fate);
             }
         }
-        let beat = Beat::of_tick(self.tick, self.config.tick_hz, newest.hz);
+        let window = SendWindow::of_tick(self.tick, self.config.tick_hz, newest.hz);
         // Clients that get the same message one after another share one stamped copy of it.
         let mut stamped: Option<Message> = None;
         newest.latest.retain(|&client, latest| {
             let Some(seat) = self.roster.seat(client) else { return false };
-            if let Some(message) = latest.due(beat, &self.config.limits) {
+            if let Some(message) = latest.due(window, &self.config.limits) {
                 stamped.take_if(|stamped| (stamped.receipt, stamped.way) != (message.receipt, message.way));
                 self.enqueue(seat, stamped.get_or_insert_with(|| Stamp::put_on(message, 0, self.tick)));
             }
-            !latest.is_at_rest(beat)
+            !latest.is_at_rest(window)
         });
     }
 

@@ -36,9 +36,6 @@ impl Meter {
         counter!("lync_deferrals").increment(sums.deferrals);
         counter!("lync_messages_rejected").increment(sums.messages_rejected);
         counter!("lync_events_dropped").increment(sums.events_dropped);
-        if sums.events_dropped > 0 {
-            tracing::warn!(count = sums.events_dropped, "the game has not read its events, so the oldest are dropped");
-        }
     }
 
     pub fn event_dropped(&mut self) {

@@ -3,6 +3,7 @@
 mod admission;
 mod events;
 mod flush;
+mod groups;
 mod handshake;
 mod messages;
 mod meter;
@@ -31,7 +32,7 @@ use crate::missing_call::MissingCall;
 use crate::shared::Shared;
 use crate::slab::Slab;
 use crate::wire::Buffers;
-use crate::{Config, GroupId, PlayerId, Reason, Tick, To, Transport};
+use crate::{Config, PlayerId, Reason, Tick, To, Transport};
 use events::EventQueue;
 use handshake::Handshakes;
 use lync_codec::{ClientId, Description};
@@ -179,7 +180,7 @@ impl Server {
 
     /// Takes the events since the last call. The iterator does not borrow the server.
     pub fn events(&mut self) -> impl Iterator<Item = ServerEvent> + use<> {
-        self.events.take().into_iter()
+        self.events.take()
     }
 
     /// The clients that have joined and not left.
@@ -257,39 +258,6 @@ impl Server {
     /// when the budget binds.
     pub fn sent_through(&self, client: ClientId) -> Option<Tick> {
         Some(self.session(client)?.sent_through(self.tick - 1))
-    }
-
-    /// Makes an empty group.
-    pub fn new_group(&mut self) -> GroupId {
-        self.roster.groups().lock().new_group()
-    }
-
-    /// Empties a group, and frees what it costs. One from [`new_group`](Self::new_group) stays empty for good.
-    pub fn remove_group(&mut self, group: impl Into<GroupId>) {
-        self.roster.remove_group(group.into());
-    }
-
-    /// Puts a client in a group or an area. Audiences follow at the next flush.
-    pub fn add_to_group(&mut self, group: impl Into<GroupId>, client: ClientId) {
-        self.roster.set_member(group.into(), client, true);
-    }
-
-    /// Takes a client out of a group. Audiences follow at the next flush.
-    pub fn remove_from_group(&mut self, group: impl Into<GroupId>, client: ClientId) {
-        self.roster.set_member(group.into(), client, false);
-    }
-
-    /// The clients in a group, sorted.
-    pub fn group_members<G: Into<GroupId>>(&self, group: G) -> impl Iterator<Item = ClientId> + use<G> {
-        Vec::from_iter(self.roster.groups().lock().members_of(group.into()).map(|(client, _)| client)).into_iter()
-    }
-
-    /// The clients that have joined and are in `to` at present.
-    #[cfg(feature = "game")]
-    pub(crate) fn clients_in(&self, to: &To) -> impl Iterator<Item = ClientId> + use<'_> {
-        let mut seats = Vec::new();
-        to.resolve(&self.roster, &mut seats);
-        seats.into_iter().filter(|&seat| self.roster.has_joined(seat)).map(|seat| self.roster.client(seat))
     }
 
     /// Sends this client no state, and so no reliable message that must follow state, until it is

@@ -7,7 +7,7 @@ use crate::set::{Fanout, RecordStore};
 use crate::sim::Link;
 use crate::slab::Index;
 use crate::stats::{
-    ClientStats, EntryStats, Holdings, Ledger, Possession, Seen, ShownRecord, Sight, Stats, StatsError,
+    ClientStats, EntryStats, FieldRanges, Holdings, Ledger, Possession, ShownRecord, Sight, Stats, StatsError,
 };
 use crate::{ServerEntry, ServerParts, Tick};
 use lync_codec::{ClientId, Keying};
@@ -22,7 +22,7 @@ pub(super) struct Recorder {
     /// By section, the index of its entry.
     owners: Vec<usize>,
     /// By set.
-    seen: Vec<Seen>,
+    seen: Vec<FieldRanges>,
     watchers: Vec<Watcher>,
 }
 
@@ -51,7 +51,8 @@ impl<'a, 'b> Probe<'a, 'b> {
             entry.parts(&mut parts);
             pipe_owners.extend(parts.pipes.iter().map(|_| index));
             for (number, (fanout, store)) in (1..).zip(parts.sets) {
-                let mut set = Seen::new(if number == 1 { name.into() } else { format!("{name}#{number}") }, store);
+                let mut set =
+                    FieldRanges::new(if number == 1 { name.into() } else { format!("{name}#{number}") }, store);
                 fanout.start_tally();
                 fanout.inspect().observe_all(store, &mut set);
                 seen.push(set);
@@ -228,7 +229,7 @@ impl<'a, 'b> Probe<'a, 'b> {
     fn with_set<R>(
         &mut self,
         name: &str,
-        look: impl FnOnce(&super::Roster, &Fanout, &dyn RecordStore, &mut Seen) -> Result<R, StatsError>,
+        look: impl FnOnce(&super::Roster, &Fanout, &dyn RecordStore, &mut FieldRanges) -> Result<R, StatsError>,
     ) -> Result<R, StatsError> {
         let recorder = self.server.recorder.as_mut().ok_or(StatsError::Off)?;
         let mut sets = recorder.seen.iter_mut().zip(ServerParts::of(self.entries).sets);

@@ -12,6 +12,9 @@ use std::collections::BTreeSet;
 /// The most records in a row that one can follow. Past it, as in a circle, a record has no viewers and no owner.
 pub const MAX_FOLLOW_DEPTH: usize = 64;
 
+/// How many records in a row one follows. It is one over the limit for any that is past it.
+type Depth = usize;
+
 pub(super) type Sets<'a, 'b> = &'a mut [&'b mut dyn AnySet];
 
 /// One reference field of one record. Their order depends on nothing that is hidden, so it may reach the wire.
@@ -39,6 +42,8 @@ pub(super) struct Relations {
     dependents: HashMap<Target, Dependents>,
     /// The keys whose audience is the viewers of another key, and some whose audience was.
     key_audiences: HashSet<SetKey>,
+    /// How many records stand between each heir and the one that gives it its owner.
+    heir_depths: HashMap<Referrer, Depth>,
     /// The references that name another record than at the last flush.
     pub rewritten: Vec<Referrer>,
     /// The references whose record has another key than at the last flush, or is gone.
@@ -90,10 +95,7 @@ impl Relations {
             self.derive_audience(key, sets);
         }
         for &heir in &heirs {
-            if let Some(&leader) = self.targets.get(&heir) {
-                let owner = self.owner_behind(leader, sets);
-                sets[heir.set.index()].inherit(heir.id, owner);
-            }
+            self.derive_owner(heir, sets);
         }
         !audiences.is_empty() || !heirs.is_empty()
     }
@@ -151,38 +153,53 @@ impl Relations {
     fn derive_audience(&mut self, (set, key): SetKey, sets: Sets) {
         let Some(derived) = sets[set.index()].interest().derived_audience(key) else { return };
         let is_final = matches!(derived.subject, Subject::Record(..)) && key_of(&derived.subject, sets).is_none();
-        let audience = audience_behind((set, key), sets).unwrap_or_else(|| {
-            self.warn_of_depth();
-            To::Nobody
-        });
+        let (audience, depth) = audience_behind((set, key), sets);
+        self.check_depth(depth);
         let interest = sets[set.index()].interest_mut();
         interest.assign(key, audience);
+        interest.set_depth(key, depth);
         if is_final {
             interest.stop_deriving(key);
         }
     }
 
-    /// The owner of the last record in the line that starts with `leader`, in which each follows the owner of the next.
-    fn owner_behind(&mut self, mut leader: Target, sets: Sets) -> Owner {
-        for _ in 0..MAX_FOLLOW_DEPTH {
-            let Some(set) = sets.get(leader.set.index()) else { return Owner::Server };
-            let Some(row) = set.store().locate(leader) else { return Owner::Server };
-            match set.interest().fanout.layout().follows_owner.and_then(|field| set.store().target(row, field)) {
-                Some(next) => leader = next,
-                None => return set.owners().get(leader.id),
-            }
+    fn derive_owner(&mut self, heir: Referrer, sets: Sets) {
+        let Some(&leader) = self.targets.get(&heir) else {
+            self.heir_depths.remove(&heir);
+            return;
+        };
+        let (owner, depth) = owner_behind(leader, sets);
+        self.check_depth(depth);
+        let set = &mut sets[heir.set.index()];
+        set.inherit(heir.id, owner);
+        // Its own heirs may have crossed the limit on depth, even if its owner is the same.
+        if self.heir_depths.insert(heir, depth) != Some(depth)
+            && let Some(row) = set.store().find_row(heir.id)
+        {
+            set.interest_mut().touch(row);
         }
-        self.warn_of_depth();
-        Owner::Server
     }
 
-    fn warn_of_depth(&mut self) {
-        if !std::mem::replace(&mut self.has_warned, true) {
+    fn check_depth(&mut self, depth: Depth) {
+        if depth > MAX_FOLLOW_DEPTH && !std::mem::replace(&mut self.has_warned, true) {
             tracing::warn!(
                 "records follow each other in a circle, or over {MAX_FOLLOW_DEPTH} deep, so nobody has them"
             );
         }
     }
+}
+
+/// The owner of the last record in the line that starts with `leader`, in which each follows the owner of the next.
+fn owner_behind(mut leader: Target, sets: Sets) -> (Owner, Depth) {
+    for depth in 1..=MAX_FOLLOW_DEPTH {
+        let Some(set) = sets.get(leader.set.index()) else { return (Owner::Server, depth) };
+        let Some(row) = set.store().locate(leader) else { return (Owner::Server, depth) };
+        match set.interest().fanout.layout().follows_owner.and_then(|field| set.store().target(row, field)) {
+            Some(next) => leader = next,
+            None => return (set.owners().get(leader.id), depth),
+        }
+    }
+    (Owner::Server, MAX_FOLLOW_DEPTH + 1)
 }
 
 fn follows_owner(referrer: &Referrer, sets: &[&mut dyn AnySet]) -> bool {
@@ -200,14 +217,14 @@ fn key_of(subject: &Subject, sets: &[&mut dyn AnySet]) -> Option<SetKey> {
 }
 
 /// Works a derived audience out from the first one behind it that is not derived, so the order in which keys are
-/// brought up to date does not matter, and a circle cannot keep its old viewers. It is `None` past the limit on depth.
-fn audience_behind((mut set, mut key): SetKey, sets: &[&mut dyn AnySet]) -> Option<To> {
+/// brought up to date does not matter, and a circle cannot keep its old viewers.
+fn audience_behind((mut set, mut key): SetKey, sets: &[&mut dyn AnySet]) -> (To, Depth) {
     let mut exceptions = Vec::new();
     let mut audience = loop {
         let interest = sets[set.index()].interest();
         let Some(derived) = interest.derived_audience(key) else { break interest.fanout.audience(Some(key)).clone() };
         if exceptions.len() == MAX_FOLLOW_DEPTH {
-            return None;
+            return (To::Nobody, MAX_FOLLOW_DEPTH + 1);
         }
         exceptions.push(&derived.exceptions);
         match (key_of(&derived.subject, sets), &derived.subject) {
@@ -218,8 +235,8 @@ fn audience_behind((mut set, mut key): SetKey, sets: &[&mut dyn AnySet]) -> Opti
             (None, _) => break To::Nobody,
         }
     };
-    for exceptions in exceptions.into_iter().rev() {
+    for exceptions in exceptions.iter().rev() {
         audience.amend_as(exceptions);
     }
-    Some(audience)
+    (audience, exceptions.len())
 }

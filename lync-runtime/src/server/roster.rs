@@ -1,11 +1,12 @@
 //! Who is connected and in which seat, with what has changed since the last flush.
 
-use crate::groups::{Groups, Moves};
+use crate::groups::{Groups, Membership, Moves};
 use crate::ids::Seat;
 use crate::slab::Slab;
 use crate::{GroupId, PlayerId};
 use foldhash::HashMap;
 use lync_codec::ClientId;
+use std::sync::MutexGuard;
 
 /// Something that audiences must follow at the next flush.
 #[derive(Clone, Copy)]
@@ -48,8 +49,8 @@ impl Roster {
     }
 
     pub fn join(&mut self, seat: Seat, player: Option<PlayerId>) {
-        self.groups.lock().join(self.members[seat].client, player);
-        self.has_moves = true;
+        let client = self.client(seat);
+        self.change_groups().join(client, player);
         self.members[seat].joined = true;
         self.joined += 1;
         self.turnover += 1;
@@ -61,8 +62,7 @@ impl Roster {
         self.seats.remove(&member.client);
         self.joined -= usize::from(member.joined);
         self.turnover += 1;
-        self.groups.lock().leave(member.client);
-        self.has_moves = true;
+        self.change_groups().leave(member.client);
         self.changes.push(RosterChange::Left(seat));
     }
 
@@ -70,16 +70,16 @@ impl Roster {
         &self.groups
     }
 
-    pub fn remove_group(&mut self, group: GroupId) {
+    /// The groups, for a change that audiences will follow at the next flush.
+    pub fn change_groups(&mut self) -> MutexGuard<'_, Membership> {
         self.has_moves = true;
-        if self.groups.lock().remove_group(group) {
-            self.changes.push(RosterChange::GroupRemoved(group));
-        }
+        self.groups.lock()
     }
 
-    pub fn set_member(&mut self, group: GroupId, client: ClientId, is_member: bool) {
-        self.has_moves = true;
-        self.groups.lock().set_member(group, client, is_member);
+    pub fn remove_group(&mut self, group: GroupId) {
+        if self.change_groups().remove_group(group) {
+            self.changes.push(RosterChange::GroupRemoved(group));
+        }
     }
 
     /// Whether there can be moves in a server where no entry changes the groups by itself.

@@ -117,7 +117,8 @@ impl Session {
     #[inline]
     pub fn prefetch_word(&self) -> u64 {
         let Peer { flight, state_sent, bytes_sent, .. } = &self.peer;
-        let flags = u64::from(self.peer.has_news()) ^ u64::from(self.held) ^ u64::from(self.catch_up == CatchUp::Done);
+        let flags =
+            u64::from(self.peer.has_unsent()) ^ u64::from(self.held) ^ u64::from(self.catch_up == CatchUp::Done);
         flags ^ flight.resolved(self.oldest_unsent).0 ^ state_sent.0 ^ bytes_sent
     }
 
@@ -146,22 +147,22 @@ impl Session {
             flush.buffers.note(|ledger| ledger.account().lost += lost);
         }
         let mut blocked = false;
-        if self.has_news(parts) {
-            let room = transport.send_capacity(connection);
-            if self.owes_state(parts) || !Packer::messages_alone(&mut self.peer, transport, flush.buffers, room) {
-                let sent = self.write(seat, flush, transport, parts, room, flush.config.budget);
-                blocked = sent == 0 && room.bytes < *Config::BUDGETS.start();
+        if self.has_unsent(parts) {
+            let capacity = transport.send_capacity(connection);
+            if self.owes_state(parts) || !Packer::messages_alone(&mut self.peer, transport, flush.buffers, capacity) {
+                let sent = self.write(seat, flush, transport, parts, capacity, flush.config.budget);
+                blocked = sent == 0 && capacity.bytes < *Config::BUDGETS.start();
             }
         }
         if !self.watchdog.check(&mut self.peer, blocked, flush.tick, flush.now, flush.config) {
             return Err(Reason::TimedOut);
         }
-        Ok(self.has_news(parts) || !self.peer.flight.is_empty())
+        Ok(self.has_unsent(parts) || !self.peer.flight.is_empty())
     }
 
     #[inline]
-    fn has_news(&self, parts: &ServerParts) -> bool {
-        self.owes_state(parts) || self.peer.has_news()
+    fn has_unsent(&self, parts: &ServerParts) -> bool {
+        self.owes_state(parts) || self.peer.has_unsent()
     }
 
     #[inline]
@@ -172,8 +173,10 @@ impl Session {
     /// Sends all that is owed, on the stream and whatever the budget, since no later flush could repair a loss.
     pub fn drain(&mut self, seat: Seat, flush: &mut Flush, transport: &mut dyn Transport, parts: &mut ServerParts) {
         self.peer.flight.abandon(report_fate(self.client, seat, &mut self.scheduler, parts));
-        let room = SendCapacity { bytes: *Config::BUDGETS.end(), datagram: 0 };
-        while self.join_state == JoinState::Joined && self.write(seat, flush, transport, parts, room, room.bytes) > 0 {}
+        let capacity = SendCapacity { bytes: *Config::BUDGETS.end(), datagram: 0 };
+        while self.join_state == JoinState::Joined
+            && self.write(seat, flush, transport, parts, capacity, capacity.bytes) > 0
+        {}
     }
 
     /// Fills and sends this flush's packets. Returns their bytes.
@@ -184,14 +187,15 @@ impl Session {
         flush: &mut Flush,
         transport: &mut dyn Transport,
         parts: &mut ServerParts,
-        room: SendCapacity,
+        capacity: SendCapacity,
         budget: usize,
     ) -> usize {
         let (acks, tick) = (self.ack_state(seat, flush.tick), flush.tick);
         // State is written first, so room for whatever must follow it is taken off its limit beforehand.
-        let mut limit = budget.min(room.bytes);
+        let mut limit = budget.min(capacity.bytes);
         if self.messages_first {
-            limit = limit.min(room.bytes.saturating_sub(self.peer.messages.claim(self.sent_through(tick), room.bytes)));
+            limit = limit
+                .min(capacity.bytes.saturating_sub(self.peer.messages.claim(self.sent_through(tick), capacity.bytes)));
         }
         let holds_ack = self.state_first && std::mem::take(&mut self.peer.owes_ack);
         let ack_may_crowd = self.peer.owes_ack && limit >= *Config::BUDGETS.start();
@@ -202,7 +206,7 @@ impl Session {
         }
 
         // The packer starts with the control frames and any acknowledgement. One that was held back stays owed.
-        let mut out = Packer::new(&mut self.peer, transport, flush.buffers, room, tick, flush.now);
+        let mut out = Packer::new(&mut self.peer, transport, flush.buffers, capacity, tick, flush.now);
         out.peer.owes_ack |= holds_ack;
         out.limit(limit);
         let state_fits = self.held || self.scheduler.serve(self.client, acks, parts, &mut out);
@@ -230,8 +234,8 @@ impl Session {
         let had_first_turn = std::mem::take(&mut self.messages_first);
         if !out.peer.messages.is_empty() {
             // On a slow connection, state may be waiting for capacity to build up, which messages must not use up.
-            let saves_room = !state_fits && !had_first_turn && room.bytes < *Config::BUDGETS.start();
-            out.limit(if saves_room { 0 } else { room.bytes });
+            let saves_capacity = !state_fits && !had_first_turn && capacity.bytes < *Config::BUDGETS.start();
+            out.limit(if saves_capacity { 0 } else { capacity.bytes });
             let mut crowded = false;
             out.lossy_messages(|message| {
                 crowded = true;
@@ -241,7 +245,7 @@ impl Session {
             });
             out.reliable_messages(through);
             self.messages_first =
-                (crowded || out.peer.messages.ready_bytes(through) > 0) && state_bytes > room.bytes / 2;
+                (crowded || out.peer.messages.ready_bytes(through) > 0) && state_bytes > capacity.bytes / 2;
         }
         out.finish()
     }
@@ -256,7 +260,7 @@ impl Session {
             }
         }
         ensure(self.oldest_unsent == oldest, "a session knows the oldest tick of which state is unsent")?;
-        let has_work = self.scheduler.is_busy() || self.peer.has_news() || !self.peer.flight.is_empty();
+        let has_work = self.scheduler.is_busy() || self.peer.has_unsent() || !self.peer.flight.is_empty();
         ensure(self.active || !has_work || self.join_state != JoinState::Joined, "a session with work to do is active")
     }
 

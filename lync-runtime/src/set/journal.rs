@@ -78,7 +78,7 @@ pub(super) struct Write {
 
 /// How a row stands in the journal's list.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum RowStatus {
     Unlisted,
     Added,
     Changed,
@@ -102,7 +102,7 @@ type Gone<T> = (i64, T, Cause, Tick);
 
 pub(super) struct Journal<T> {
     /// By row. These two are read for every change, so they are kept small and apart from the rest.
-    standings: Vec<Standing>,
+    statuses: Vec<RowStatus>,
     shadow_indices: Vec<ShadowIndex>,
     /// By row, the tick of the last thing that happened to a record that has no shadow.
     ticks: Vec<Tick>,
@@ -116,7 +116,7 @@ pub(super) struct Journal<T> {
 impl<T: Record> Journal<T> {
     pub fn new() -> Self {
         Self {
-            standings: Vec::new(),
+            statuses: Vec::new(),
             shadow_indices: Vec::new(),
             ticks: Vec::new(),
             shadows: Slab::default(),
@@ -126,14 +126,14 @@ impl<T: Record> Journal<T> {
         }
     }
 
-    /// Gives a row a new standing, and returns the one before.
+    /// Gives a row a new status, and returns the one before.
     #[inline(always)]
-    fn list(&mut self, row: Row, standing: Standing) -> Standing {
-        if self.standings.len() <= row.get() {
+    fn list(&mut self, row: Row, status: RowStatus) -> RowStatus {
+        if self.statuses.len() <= row.get() {
             self.grow(row.get() + 1);
         }
-        let before = std::mem::replace(&mut self.standings[row.get()], standing);
-        if before == Standing::Unlisted {
+        let before = std::mem::replace(&mut self.statuses[row.get()], status);
+        if before == RowStatus::Unlisted {
             self.listed.push(row);
         }
         before
@@ -141,7 +141,7 @@ impl<T: Record> Journal<T> {
 
     #[cold]
     fn grow(&mut self, rows: usize) {
-        self.standings.resize(rows, Standing::Unlisted);
+        self.statuses.resize(rows, RowStatus::Unlisted);
         self.shadow_indices.resize(rows, NO_SHADOW);
         self.ticks.resize(rows, Tick::ZERO);
     }
@@ -152,19 +152,19 @@ impl<T: Record> Journal<T> {
     }
 
     pub fn added(&mut self, row: Row, tick: Tick) {
-        self.list(row, Standing::Added);
+        self.list(row, RowStatus::Added);
         self.ticks[row.get()] = tick;
     }
 
     /// Notes a write that `record` is about to get.
     #[inline(always)]
     pub fn changing(&mut self, row: Row, record: &T, write: Write) {
-        let before = self.list(row, Standing::Changed);
+        let before = self.list(row, RowStatus::Changed);
         let Some(shadow) = self.shadows.get_mut(self.shadow_indices[row.get()]) else {
             return self.first_change(row, before, record, write);
         };
         let (earlier, tick) = (shadow.write, write.tick.max(shadow.write.tick));
-        shadow.write = if before == Standing::Changed {
+        shadow.write = if before == RowStatus::Changed {
             Write { fields: earlier.fields | write.fields, differs: false, jump: earlier.jump | write.jump, tick }
         } else {
             // The usual case is a move after a move, where the field is a constant.
@@ -173,17 +173,17 @@ impl<T: Record> Journal<T> {
                     shadow.old.copy_field(record, field);
                 }
             } else {
-                mend(&mut shadow.old, record, earlier.fields);
+                update_shadow(&mut shadow.old, record, earlier.fields);
             }
             Write { tick, ..write }
         };
     }
 
     #[cold]
-    fn first_change(&mut self, row: Row, before: Standing, record: &T, write: Write) {
+    fn first_change(&mut self, row: Row, before: RowStatus, record: &T, write: Write) {
         let tick = write.tick.max(self.ticks[row.get()]);
-        if before == Standing::Added {
-            (self.standings[row.get()], self.ticks[row.get()]) = (Standing::Added, tick);
+        if before == RowStatus::Added {
+            (self.statuses[row.get()], self.ticks[row.get()]) = (RowStatus::Added, tick);
         } else {
             let shadow = Shadow { old: record.clone(), write: Write { tick, ..write } };
             self.shadow_indices[row.get()] = self.shadows.insert(shadow);
@@ -191,7 +191,7 @@ impl<T: Record> Journal<T> {
     }
 
     pub fn removed(&mut self, row: Row, id: i64, record: T, cause: Cause, tick: Tick) {
-        if self.list(row, Standing::Vacant) != Standing::Added {
+        if self.list(row, RowStatus::Vacant) != RowStatus::Added {
             self.gone.push((id, record, cause, tick));
         }
         let shadow = std::mem::replace(&mut self.shadow_indices[row.get()], NO_SHADOW);
@@ -221,13 +221,13 @@ impl<T: Record> Journal<T> {
         self.reported.1.clear();
         std::mem::swap(&mut self.gone, &mut self.reported.0);
         std::mem::swap(&mut self.listed, &mut self.reported.1);
-        self.reported.1.iter().for_each(|row| self.standings[row.get()] = Standing::Unlisted);
+        self.reported.1.iter().for_each(|row| self.statuses[row.get()] = RowStatus::Unlisted);
         Changes { journal: self, table, gone: self.reported.0.iter(), rows: self.reported.1.iter() }
     }
 }
 
 #[inline(never)]
-fn mend<T: Record>(old: &mut T, record: &T, fields: Fields) {
+fn update_shadow<T: Record>(old: &mut T, record: &T, fields: Fields) {
     fields.iter().for_each(|field| old.copy_field(record, field));
 }
 

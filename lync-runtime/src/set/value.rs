@@ -3,7 +3,7 @@
 use super::entry::describe_record;
 use super::{Change, Owner, ServerSet, Set, View};
 use crate::{ClientEntry, Config, Entry, Error, Priority, Recipients, ServerEntry};
-use lync_codec::{Describer, Record};
+use lync_codec::{ClientId, Describer, Record};
 use std::marker::PhantomData;
 
 const ID: i64 = 0;
@@ -77,6 +77,11 @@ impl<T: Record> ServerValue<T> {
     /// As [`ServerSet::give`]: picks who gets the `owner_only` fields.
     pub fn give(&mut self, owner: impl Into<Owner>) -> Result<(), Error> {
         self.0.give(ID, owner)
+    }
+
+    /// As [`ServerSet::owner`].
+    pub fn owner(&self) -> Option<ClientId> {
+        self.0.owner(ID)
     }
 
     /// As [`ServerSet::priority`].

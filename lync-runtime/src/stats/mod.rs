@@ -12,7 +12,7 @@ mod shape;
 pub use crate::server::Probe;
 pub use figures::{ClientStats, EntryStats, FieldStats, SetStats, Stats, Tighter, ValueStats};
 pub(crate) use ledger::Ledger;
-pub(crate) use ranges::Seen;
+pub(crate) use ranges::FieldRanges;
 pub use records::{Holdings, Possession, Rule, ShownRecord, Sight};
 
 use crate::SchemaServer;

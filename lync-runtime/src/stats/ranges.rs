@@ -21,14 +21,14 @@ struct Field {
 }
 
 /// The ranges of the values that one set's fields have had since counting began.
-pub(crate) struct Seen {
+pub(crate) struct FieldRanges {
     pub name: String,
     record: &'static str,
     fields: Vec<Field>,
     scratch: BitWriter,
 }
 
-impl Seen {
+impl FieldRanges {
     pub fn new(name: String, store: &dyn RecordStore) -> Self {
         let (record, describe, fields) = store.kind();
         let description =

@@ -85,7 +85,7 @@ impl Peer {
 
     /// Whether a flush has anything to send, apart from state.
     #[inline]
-    pub fn has_news(&self) -> bool {
+    pub fn has_unsent(&self) -> bool {
         self.owes_ack || !self.messages.is_empty() || !self.control.is_empty()
     }
 

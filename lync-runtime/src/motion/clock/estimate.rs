@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 
 /// The level that 99 in 100 of the recent samples stay within.
 #[derive(Default)]
-pub(super) struct Ceiling {
+pub(super) struct Percentile {
     samples: VecDeque<f64>,
     sorted: Vec<f64>,
     level: f64,
 }
 
-impl Ceiling {
+impl Percentile {
     const SAMPLES: usize = 256;
 
     /// Starts again from a guess, which counts for the first hundred samples.

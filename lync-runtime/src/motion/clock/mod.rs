@@ -2,7 +2,7 @@
 //!
 //! All of it hangs on one estimate, `heard`: the tick that is arriving at this instant, on average. Remote records are
 //! drawn a *delay* behind it, and inputs are made a *lead* ahead of it. Each is the least that would have been enough
-//! 99 times in 100 lately, measured in a way that does not depend on the delay or lead in use, so neither can hunt.
+//! 99 times in 100 lately, measured in a way that does not depend on the delay or lead in use, so neither oscillates.
 
 mod estimate;
 mod fixed_step;
@@ -13,7 +13,7 @@ pub(super) use moment::LastDrawn;
 pub use moment::Moment;
 
 use crate::{Client, Tick};
-use estimate::{Ceiling, Mean, follow};
+use estimate::{Mean, Percentile, follow};
 use std::time::Duration;
 
 /// The furthest that anything is drawn past the last that is known of it, in seconds.
@@ -22,7 +22,7 @@ pub(super) const MAX_EXTRAPOLATION: f64 = 0.25;
 pub(super) const MAX_LEAD: f64 = 2.0;
 /// Added to the delay and the lead, in ticks, so that what only just arrives in time does not decide them.
 const MARGIN: f64 = 0.25;
-/// With more ticks than this share incomplete, the delay leaves room for a lost value of a field with `hz`.
+/// If a larger share of ticks than this arrives incomplete, the delay grows to cover one lost value of a field with `hz`.
 const LOSSY: f64 = 0.004;
 
 /// Gives a client its [`Clock`].
@@ -50,12 +50,12 @@ pub struct Clock {
     epoch: u64,
     connected: bool,
     last_drawn: LastDrawn,
-    run: Run,
+    run: ConnectionClock,
 }
 
 /// What the clock knows of one connection. Its times are in ticks, and those on the server's timeline count from `origin`.
 #[derive(Default)]
-struct Run {
+struct ConnectionClock {
     hz: f64,
     origin: Tick,
     round_trip: Duration,
@@ -72,8 +72,8 @@ struct Run {
     loss: f64,
     /// The client's own time less `heard`.
     offset: Mean,
-    delay: Ceiling,
-    lead: Ceiling,
+    delay: Percentile,
+    lead: Percentile,
     server_time: f64,
     render_time: f64,
     input_time: f64,
@@ -119,7 +119,7 @@ impl Clock {
         let mut clock = std::mem::take(&mut client.clock().run);
         let (connected, was_connected) = (client.is_connected(), client.clock().connected);
         if connected && !was_connected {
-            clock = Run::start(client);
+            clock = ConnectionClock::start(client);
         }
         let Self { fixed_delay, slack, .. } = *client.clock();
         if connected {
@@ -164,7 +164,7 @@ impl Clock {
     }
 }
 
-impl Run {
+impl ConnectionClock {
     fn start(client: &Client) -> Self {
         let (hz, tick) = (f64::from(client.tick_hz()), client.tick());
         let (now, round_trip) = (client.now().as_secs_f64() * hz, client.round_trip().unwrap_or_default());
@@ -214,7 +214,8 @@ impl Run {
         self.input_time = input_time.min(newest + (MAX_LEAD * self.hz).min(self.lead.level() + 2.0 * far));
     }
 
-    /// When another whole tick has come, the frame before this one was the furthest past the one before.
+    /// Samples the delay that drawing needs. When a new whole tick arrives, the last frame was the one that came closest
+    /// to running out of values, so its distance from the whole tick before is the delay that would just have done.
     fn measure_delay(&mut self, client: &Client) {
         // While the budget binds no tick is whole, and values are rare enough to be worth waiting for.
         let whole = client.whole_ticks().last().max(client.tick() - self.far() as u64);

@@ -44,18 +44,18 @@ impl Rewinding for Server {
 }
 
 /// One client's inputs.
-struct Queue<I> {
+struct InputBuffer<I> {
     /// By tick, with the moment seen, or `None` for one that was invalid. All are later than `last`.
     waiting: BTreeMap<Tick, Option<(I, Moment)>>,
     /// The latest input that has been used.
-    last: Option<Used<I>>,
+    last: Option<UsedInput<I>>,
     /// The latest tick of any input.
     latest: Tick,
     /// The most ticks to rewind.
     reach: f64,
 }
 
-struct Used<I> {
+struct UsedInput<I> {
     value: I,
     tick: Tick,
     /// The tick that it was first used in, and how many ticks before that the player was looking.
@@ -67,7 +67,7 @@ struct Used<I> {
 pub struct PlayerInputs<I> {
     pipe: ServerPipe,
     hz: f64,
-    queues: BTreeMap<ClientId, Queue<I>>,
+    queues: BTreeMap<ClientId, InputBuffer<I>>,
     tick: Tick,
     /// The last tick whose inputs were taken.
     taken: Tick,
@@ -98,16 +98,16 @@ impl<I: Codec + Clone + Default> PlayerInputs<I> {
         self.queues.retain(|&client, _| server.is_connected(client));
         let RewindLimits { cap, allowance, slack } = *server.rewind_limits();
         for client in server.clients() {
-            let blank = || Queue { waiting: BTreeMap::new(), last: None, latest: Tick::ZERO, reach: 0.0 };
+            let blank = || InputBuffer { waiting: BTreeMap::new(), last: None, latest: Tick::ZERO, reach: 0.0 };
             let answer = server.answer_time(client).or_else(|| server.round_trip(client)).unwrap_or_default();
-            // An input waits for its tick, and a value for the one after it, however long ticks are.
+            // Two ticks are added at any tick rate: an input waits for its tick, and drawing a value needs the next one.
             let reach = answer.saturating_add(allowance).as_secs_f64() * self.hz + (2 + 2 * slack) as f64;
             self.queues.entry(client).or_insert_with(blank).reach = reach.min(cap.as_secs_f64() * self.hz);
         }
     }
 }
 
-impl<I: Codec + Clone + Default> Queue<I> {
+impl<I: Codec + Clone + Default> InputBuffer<I> {
     /// Keeps the first input that is given for each tick of a packet, if it is within `window` of `now`. Returns why
     /// those were refused that are invalid.
     fn read(
@@ -142,7 +142,7 @@ impl<I: Codec + Clone + Default> Queue<I> {
         }
         let repeated = due.as_ref().is_none_or(|(made_for, _)| *made_for != tick);
         let before = due.and_then(|(made_for, (value, seen))| {
-            self.last.replace(Used { value, tick: made_for, since: tick, age: Moment::from(tick).since(seen) })
+            self.last.replace(UsedInput { value, tick: made_for, since: tick, age: Moment::from(tick).since(seen) })
         });
         let (value, previous, age) = match &self.last {
             Some(last) if tick.since(last.since) <= patience => {
@@ -167,7 +167,7 @@ impl<I: Codec + Clone + Default + Send + 'static> ServerEntry for PlayerInputs<I
         let mut invalid = Vec::new();
         for (client, message) in self.pipe.messages() {
             let Some(queue) = self.queues.get_mut(&client) else { continue };
-            // Only the size of a datagram bounds that of an input, of which a queue keeps seconds' worth.
+            // A buffer keeps seconds of inputs, so without this check a client could fill it with datagram-sized ones.
             let packet =
                 if message.reliable { Err(DecodeError::invalid("inputs go in datagrams")) } else { Ok(message.bytes) };
             match packet.and_then(|packet| queue.read(packet, client, now, window)) {

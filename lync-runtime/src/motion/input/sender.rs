@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 /// A frame of more seconds than this is a stall.
 const STALL: f64 = 0.25;
 
-struct Made<I> {
+struct SentInput<I> {
     value: I,
     encoded: Encoded,
     seen: Moment,
@@ -21,7 +21,7 @@ struct Made<I> {
 
 /// What the clock said at the last `receive`.
 #[derive(Clone, Copy)]
-struct Frame {
+struct ClockReading {
     client: ClientId,
     hz: u32,
     /// In ticks.
@@ -38,11 +38,11 @@ pub struct InputSender<I> {
     /// The controls as the server will decode them.
     controls: (I, Encoded),
     /// `None` while there is no connection.
-    frame: Option<Frame>,
+    frame: Option<ClockReading>,
     epoch: u64,
     last_drawn: LastDrawn,
     /// The recent inputs, one for each tick through `latest`.
-    made: VecDeque<Made<I>>,
+    made: VecDeque<SentInput<I>>,
     latest: Tick,
     sent: Tick,
     acked: Tick,
@@ -89,7 +89,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         self.frame.inspect(|frame| self.make_through(frame.input_time.tick(), *frame));
     }
 
-    fn make_through(&mut self, tick: Tick, frame: Frame) {
+    fn make_through(&mut self, tick: Tick, frame: ClockReading) {
         let kept = (2.0 * MAX_LEAD) as u64 * u64::from(frame.hz);
         if tick.since(self.latest) > kept {
             self.made.clear();
@@ -100,13 +100,13 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         let seen = if is_recent { last_drawn } else { frame.render_time };
         while self.latest < tick {
             let (value, encoded) = self.controls.clone();
-            self.made.push_back(Made { value, encoded, seen, heard: frame.heard });
+            self.made.push_back(SentInput { value, encoded, seen, heard: frame.heard });
             self.latest = self.latest + 1;
         }
         self.made.drain(..self.made.len().saturating_sub(kept as usize));
     }
 
-    fn made_at(&self, tick: Tick) -> Option<&Made<I>> {
+    fn made_at(&self, tick: Tick) -> Option<&SentInput<I>> {
         let back = self.latest.0.checked_sub(tick.0)?;
         self.made.iter().rev().nth(usize::try_from(back).ok()?)
     }
@@ -118,11 +118,13 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         Some(Input { value: made.value.clone(), previous, client, tick, repeated: false, seen: made.seen })
     }
 
-    /// At its tick `tick` the server had the inputs through `acked`, so the time when that one left is early enough.
-    fn lead_needed(&self, tick: Tick, acked: Tick, frame: Frame) -> Option<f64> {
+    /// Samples the lead that inputs need. At `tick` the server had the inputs through `acked`, so an input for `tick` would
+    /// have been in time if it had left together with that one.
+    fn lead_needed(&self, tick: Tick, acked: Tick, frame: ClockReading) -> Option<f64> {
         let left = self.made_at(acked)?.heard;
         let next_left = self.made_at(acked + 1).map_or(frame.heard, |made| made.heard);
-        // A pause in sending makes the link look slow. It counts if it was an ordinary frame, or cost an input.
+        // A pause between two sends makes the link look slower than it is. The sample is kept only if the pause was an
+        // ordinary frame, or if it made an input late.
         let usual = if acked >= tick { 1.5 * frame.length.max(1.0) } else { f64::MAX };
         let longest_pause = usual.min((STALL * f64::from(frame.hz)).max(2.0));
         (next_left.since(left) <= longest_pause).then(|| Moment::from(tick).since(left))
@@ -140,7 +142,7 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
         let clock = Clock::advance(client);
         let (heard, render_time, input_time) = (clock.heard(), clock.render_time(), clock.input_time());
         self.frame =
-            id.map(|client| Frame { client, hz, length: clock.frame(), newest, heard, render_time, input_time });
+            id.map(|client| ClockReading { client, hz, length: clock.frame(), newest, heard, render_time, input_time });
         let Some(frame) = self.frame else { return };
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
             self.made.clear();

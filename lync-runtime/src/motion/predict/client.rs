@@ -1,6 +1,6 @@
 //! The client's side of prediction: stepping its own record at once, and replaying when the server disagrees.
 
-use super::forecast::{Forecast, Verdict};
+use super::forecast::{Comparison, Forecast};
 use super::report::Reported;
 use super::{ByInput, Predict, advance};
 use crate::motion::clock::MAX_LEAD;
@@ -185,8 +185,8 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
             self.extend(forecast, world);
             let verdict = forecast.check(tick, &truth);
             self.stats.checked += 1;
-            self.stats.corrected += u64::from(verdict == Verdict::Wrong);
-            if verdict == Verdict::Right {
+            self.stats.corrected += u64::from(verdict == Comparison::Wrong);
+            if verdict == Comparison::Right {
                 forecast.confirm(tick);
                 self.forecast = earlier;
                 return Ok(());

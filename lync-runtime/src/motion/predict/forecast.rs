@@ -12,7 +12,7 @@ const EASING: Duration = Duration::from_millis(200);
 
 /// What the server's state for a tick showed of the prediction.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Verdict {
+pub(super) enum Comparison {
     Right,
     /// It was off by less than the codecs can tell, as when two machines round a sine differently.
     Close,
@@ -70,14 +70,14 @@ impl<T: Record> Forecast<T> {
     }
 
     /// Compares the server's state for a tick that has been predicted.
-    pub fn check(&self, tick: Tick, truth: &T) -> Verdict {
+    pub fn check(&self, tick: Tick, truth: &T) -> Comparison {
         let predicted = &self.states[tick.since(self.confirmed) as usize].record;
-        let mut verdict = Verdict::Right;
+        let mut verdict = Comparison::Right;
         for field in (0..T::FIELDS.len()).filter(|&field| !predicted.same_field(truth, field)) {
             if predicted.field_bytes(field) != truth.field_bytes(field) {
-                return Verdict::Wrong;
+                return Comparison::Wrong;
             }
-            verdict = Verdict::Close;
+            verdict = Comparison::Close;
         }
         verdict
     }

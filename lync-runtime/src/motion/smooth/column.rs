@@ -16,7 +16,7 @@ pub(super) struct ColumnRow(pub u32);
 
 /// When a value was published, and the number in the log of the one before it.
 #[derive(Clone, Copy, Default)]
-struct Stamp {
+struct Version {
     at: Moment,
     earlier: u32,
     jump: bool,
@@ -26,9 +26,9 @@ struct Stamp {
 pub(super) struct Column {
     /// The count of numbers in a value.
     width: usize,
-    stamps: Vec<Stamp>,
+    stamps: Vec<Version>,
     values: Vec<f64>,
-    old_stamps: VecDeque<Stamp>,
+    old_stamps: VecDeque<Version>,
     old_values: VecDeque<f64>,
     /// The number of the log's first entry. It wraps.
     first: u32,
@@ -42,10 +42,10 @@ impl Column {
         let row = row as usize;
         self.width = value.count();
         if self.stamps.len() <= row {
-            self.stamps.resize(row + 1, Stamp::default());
+            self.stamps.resize(row + 1, Version::default());
             self.values.resize((row + 1) * self.width, 0.0);
         }
-        self.stamps[row] = Stamp { at, earlier: 0, jump: true };
+        self.stamps[row] = Version { at, earlier: 0, jump: true };
         (0..self.width).for_each(|index| self.values[row * self.width + index] = value.number(index));
     }
 
@@ -59,7 +59,7 @@ impl Column {
     #[inline]
     pub fn write(&mut self, ColumnRow(row): ColumnRow, at: Moment, value: &dyn Numbers, jump: bool) {
         let (row, earlier) = (row as usize, self.end());
-        self.old_stamps.push_back(std::mem::replace(&mut self.stamps[row], Stamp { at, earlier, jump }));
+        self.old_stamps.push_back(std::mem::replace(&mut self.stamps[row], Version { at, earlier, jump }));
         for (index, number) in self.values[row * self.width..][..self.width].iter_mut().enumerate() {
             self.old_values.push_back(std::mem::replace(number, value.number(index)));
         }

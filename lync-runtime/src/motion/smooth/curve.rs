@@ -44,7 +44,7 @@ impl Period {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum KeyKind {
     /// The value is reached by moving from the one before.
     Move,
     Jump,
@@ -52,7 +52,7 @@ pub(super) enum Kind {
     Guess,
 }
 
-impl Kind {
+impl KeyKind {
     #[inline]
     pub fn of(jump: bool) -> Self {
         if jump { Self::Jump } else { Self::Move }
@@ -61,7 +61,7 @@ impl Kind {
 
 /// Where a curve ends. With the field's value, it is all that a record at rest needs to keep of one.
 #[derive(Clone, Copy)]
-pub(super) struct End {
+pub(super) struct CurveEnd {
     pub at: Moment,
     /// Whether the field is known to have stopped there.
     pub resting: bool,
@@ -76,11 +76,11 @@ pub(super) struct Span<'a> {
 
 /// A key's moment and kind in one word, which lies among the numbers and is never used as one.
 #[derive(Clone, Copy)]
-struct Stamp(f64);
+struct KeyHeader(f64);
 
-impl Stamp {
+impl KeyHeader {
     #[inline]
-    fn new(at: Moment, kind: Kind) -> Self {
+    fn new(at: Moment, kind: KeyKind) -> Self {
         Self(f64::from_bits((at.0.clamp(i64::MIN >> 2, i64::MAX >> 2) << 2 | kind as i64) as u64))
     }
 
@@ -90,12 +90,12 @@ impl Stamp {
     }
 
     #[inline]
-    fn is(self, kind: Kind) -> bool {
+    fn is(self, kind: KeyKind) -> bool {
         self.0.to_bits() & 3 == kind as u64
     }
 }
 
-/// Keys in the order of time, each a [`Stamp`] and then a value's numbers. There is always at least one.
+/// Keys in the order of time, each a [`KeyHeader`] and then a value's numbers. There is always at least one.
 ///
 /// A position's keys fit inline at the usual delays, so that a frame reads the moving records' curves straight through.
 /// Each call is told the `width`, the count of numbers in a value, because its caller has that as a constant.
@@ -107,16 +107,16 @@ pub(super) struct Curve {
 
 impl Curve {
     #[inline]
-    pub fn new(End { at, resting }: End, value: &dyn Numbers) -> Self {
+    pub fn new(CurveEnd { at, resting }: CurveEnd, value: &dyn Numbers) -> Self {
         let mut words = SmallVec::new();
-        words.push(Stamp::new(at, Kind::Jump).0);
+        words.push(KeyHeader::new(at, KeyKind::Jump).0);
         (0..value.count()).for_each(|index| words.push(value.number(index)));
         Self { words, resting }
     }
 
     #[inline]
-    pub fn end(&self, width: usize) -> End {
-        End { at: Stamp(self.words[self.words.len() - 1 - width]).at(), resting: self.resting }
+    pub fn end(&self, width: usize) -> CurveEnd {
+        CurveEnd { at: KeyHeader(self.words[self.words.len() - 1 - width]).at(), resting: self.resting }
     }
 
     /// A word from each cache line of a short curve.
@@ -128,11 +128,11 @@ impl Curve {
 
     /// Appends a key with these numbers. One that is no later than the last replaces its value.
     #[inline(always)]
-    pub fn push(&mut self, width: usize, at: Moment, kind: Kind, number: impl Fn(usize) -> f64) {
+    pub fn push(&mut self, width: usize, at: Moment, kind: KeyKind, number: impl Fn(usize) -> f64) {
         let start = self.words.len() - 1 - width;
-        let (last, mut stamp) = (Stamp(self.words[start]), Stamp::new(at, kind));
+        let (last, mut stamp) = (KeyHeader(self.words[start]), KeyHeader::new(at, kind));
         if last.at() >= stamp.at() {
-            stamp = Stamp::new(last.at(), Kind::of(last.is(Kind::Jump) || kind == Kind::Jump));
+            stamp = KeyHeader::new(last.at(), KeyKind::of(last.is(KeyKind::Jump) || kind == KeyKind::Jump));
             self.words.truncate(start);
         }
         self.resting = false;
@@ -143,7 +143,7 @@ impl Curve {
     /// Says that the field kept its last value until `at`, which is later.
     pub fn hold(&mut self, width: usize, at: Moment) {
         let last = Values::from_slice(&self.words[self.words.len() - width..]);
-        self.push(width, at, Kind::Move, |index| last[index]);
+        self.push(width, at, KeyKind::Move, |index| last[index]);
     }
 
     /// Drops the keys that nothing from `at` onwards needs. The last two give the speed to extrapolate with.
@@ -151,11 +151,11 @@ impl Curve {
     pub fn forget_before(&mut self, width: usize, at: Moment) {
         let (words, size, mut first) = (&mut self.words[..], 1 + width, 0);
         while let Some(&third) = words.get(first + 2 * size)
-            && let second = Stamp(words[first + size])
+            && let second = KeyHeader(words[first + size])
             && second.at() <= at
         {
-            if second.is(Kind::Guess) {
-                if Stamp(third).at() > at {
+            if second.is(KeyKind::Guess) {
+                if KeyHeader(third).at() > at {
                     break;
                 }
                 words.copy_within(first..first + size, first + size);
@@ -175,9 +175,9 @@ impl Curve {
         let (mut from, mut later) = self.words.split_at(1 + width);
         let stays = |key| Span { from: key, to: key, share: 0.0 };
         while let Some((to, rest)) = later.split_at_checked(1 + width) {
-            let (start, end) = (Stamp(from[0]).at(), Stamp(to[0]));
+            let (start, end) = (KeyHeader(from[0]).at(), KeyHeader(to[0]));
             if end.at() > at || rest.is_empty() {
-                return match end.is(Kind::Jump) {
+                return match end.is(KeyKind::Jump) {
                     true if end.at() <= at => stays(&to[1..]),
                     false if start <= at => Span {
                         from: &from[1..],

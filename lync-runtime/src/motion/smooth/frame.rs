@@ -1,6 +1,6 @@
 //! The arithmetic of one frame: how a curve takes a new value, and what it shows.
 
-use super::curve::{Curve, End, Kind, Period, Span};
+use super::curve::{Curve, CurveEnd, KeyKind, Period, Span};
 use super::support::{numbers_of, write_between};
 use crate::motion::clock::MAX_EXTRAPOLATION;
 use crate::motion::{Moment, numbers};
@@ -17,8 +17,8 @@ pub(super) struct Frame {
     reach: Moment,
 }
 
-/// How a field stands once it is drawn.
-pub(super) struct Pose {
+/// What drawing a field has found out about it.
+pub(super) struct DrawnField {
     /// Whether a later frame can change it without another value.
     pub is_changing: bool,
     pub is_guess: bool,
@@ -45,38 +45,38 @@ impl Frame {
             // Frames have been drawn past the last key, so the way to the new one starts where they left off.
             let Span { from, to, share } = curve.span(width, self.at, self.limit::<T>(field, end));
             let drawn = numbers::between(T::BLENDS[field], from, to, share);
-            curve.push(width, self.at, Kind::Guess, |index| drawn[index]);
+            curve.push(width, self.at, KeyKind::Guess, |index| drawn[index]);
         } else if start > end.at {
             curve.hold(width, start);
         }
-        curve.push(width, at, Kind::of(jump), |index| value.number(index));
+        curve.push(width, at, KeyKind::of(jump), |index| value.number(index));
     }
 
     /// Sets a field to this frame. One that `ends` will get no more values.
     #[inline(always)]
-    pub fn pose<T: Record>(&self, curve: &mut Curve, record: &mut T, field: usize, ends: bool) -> Pose {
+    pub fn pose<T: Record>(&self, curve: &mut Curve, record: &mut T, field: usize, ends: bool) -> DrawnField {
         let width = numbers_of(record, field).count();
         curve.forget_before(width, self.at);
         let at = curve.end(width).at;
         if at < self.at && !curve.resting {
             curve.resting = ends || Period::of::<T>(field, self.hz).shows_rest(at.tick(), Tick::NEVER, self.whole);
         }
-        let span = curve.span(width, self.at, self.limit::<T>(field, End { at, resting: curve.resting }));
+        let span = curve.span(width, self.at, self.limit::<T>(field, CurveEnd { at, resting: curve.resting }));
         write_between(record, field, &span);
         let is_guess = span.share > 1.0 && span.from != span.to;
-        Pose { is_changing: at >= self.at || is_guess, is_guess }
+        DrawnField { is_changing: at >= self.at || is_guess, is_guess }
     }
 
     /// The moment up to which a curve goes on as it was going.
     #[inline]
-    fn limit<T: Record>(&self, field: usize, end: End) -> Moment {
+    fn limit<T: Record>(&self, field: usize, end: CurveEnd) -> Moment {
         let stays = end.resting || T::FIELDS[field].delivery == Delivery::Reliable;
         if stays { end.at } else { Moment(end.at.0.saturating_add(self.reach.0)) }
     }
 
     /// When a field left its last value for the one of `tick`.
     #[inline]
-    fn start<T: Record>(&self, field: usize, end: End, tick: Tick) -> Tick {
+    fn start<T: Record>(&self, field: usize, end: CurveEnd, tick: Tick) -> Tick {
         let (period, last) = (Period::of::<T>(field, self.hz), end.at.tick());
         if tick.since(last) <= period.longest {
             return last;

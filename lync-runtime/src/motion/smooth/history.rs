@@ -37,7 +37,7 @@ impl<T: Record> Track<T> {
 /// The records that have had one id, the earliest first.
 type Lives<T> = SmallVec<[Track<T>; 1]>;
 
-struct Change<'a, T> {
+struct PublishedChange<'a, T> {
     id: i64,
     record: &'a T,
     fields: Fields,
@@ -129,7 +129,9 @@ impl<T: Record> History<T> {
         let mut changes = Vec::with_capacity(self.last_changes + 16);
         published.events().for_each(|event| match event {
             Published::Added { id, record } => self.add(id, at, record, published),
-            Published::Changed { id, record, fields, jump } => changes.push(Change { id, record, fields, jump }),
+            Published::Changed { id, record, fields, jump } => {
+                changes.push(PublishedChange { id, record, fields, jump })
+            }
             Published::Removed { id, .. } => {
                 if self.rows.remove(&id).is_some() {
                     self.living(id).died = Some(at);
@@ -162,7 +164,7 @@ impl<T: Record> History<T> {
 
     /// All the records, whoever could see them, as clients draw them at a moment, or at the earliest that is remembered.
     pub fn at(&self, moment: Moment) -> Rewound<'_, T> {
-        Rewound { history: self, at: moment.max(self.horizon.unwrap_or_default()), viewer: None, own: SmallVec::new() }
+        Rewound { history: self, at: moment.max(self.horizon.unwrap_or_default()), viewer: None, own: Vec::new() }
     }
 
     fn add(&mut self, id: i64, at: Moment, record: &T, published: &Publication<T>) {
@@ -177,7 +179,7 @@ impl<T: Record> History<T> {
     }
 
     /// Works in several short loops, since a server's caches are cold and the misses of one loop overlap.
-    fn change(&mut self, changes: &[Change<T>], at: Moment, horizon: Moment) {
+    fn change(&mut self, changes: &[PublishedChange<T>], at: Moment, horizon: Moment) {
         self.last_changes = changes.len();
         let rows: Vec<_> = changes.iter().map(|change| self.rows.get(&change.id).copied()).collect();
         let known = || changes.iter().zip(&rows).filter_map(|(change, row)| Some((change, (*row)?)));
@@ -186,7 +188,7 @@ impl<T: Record> History<T> {
             prefetch(moved().map(|(_, row)| column.peek(row)));
             moved().for_each(|(change, row)| column.write(row, at, numbers_of(change.record, field), change.jump));
         }
-        let stepped = |change: &Change<T>| change.fields.without(const { blended::<T>() });
+        let stepped = |change: &PublishedChange<T>| change.fields.without(const { blended::<T>() });
         let stepping = || known().map(|(change, _)| change).filter(|change| !stepped(change).is_empty());
         prefetch(stepping().map(|change| self.tracks[&change.id].len() as u64));
         for change in stepping() {
@@ -232,7 +234,9 @@ pub struct Rewound<'a, T: Record> {
     /// If there is one, only what this client could see is in the view.
     viewer: Option<ClientId>,
     /// The records that the player moves itself, and so sees as they are now; sorted by id.
-    own: SmallVec<[(i64, &'a T); 1]>,
+    ///
+    /// A `SmallVec` would borrow the set until the view is dropped, so a game could not write the hit that it has found.
+    own: Vec<(i64, &'a T)>,
 }
 
 impl<'a, T: Record> Rewound<'a, T> {

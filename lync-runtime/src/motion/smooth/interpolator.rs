@@ -1,9 +1,9 @@
 //! A client's records as they were at the clock's render time.
 //!
-//! Each record has a [`Slot`]. Only one that can still change has a [`Motion`], and those are packed together, so a
+//! Each record has a [`DrawnRecord`]. Only one that can still change has a [`MovingRecord`], and those are packed together, so a
 //! frame never looks at a record at rest.
 
-use super::curve::{Curve, End, Period};
+use super::curve::{Curve, CurveEnd, Period};
 use super::frame::Frame;
 use super::steps::Steps;
 use super::support::{ById, numbers_of};
@@ -39,19 +39,19 @@ pub enum Appearance<T> {
     },
 }
 
-struct Slot<T> {
+struct DrawnRecord<T> {
     /// As it is drawn.
     record: T,
     /// Whether its time has come, and whether the game has been told so.
     visible: bool,
     told: bool,
     /// While it has no motion, one for each interpolated field.
-    ends: SmallVec<[End; 1]>,
+    ends: SmallVec<[CurveEnd; 1]>,
 }
 
-impl<T: Record> Slot<T> {
+impl<T: Record> DrawnRecord<T> {
     fn new(record: T, at: Moment) -> Self {
-        let ends = blended::<T>().iter().map(|_| End { at, resting: false }).collect();
+        let ends = blended::<T>().iter().map(|_| CurveEnd { at, resting: false }).collect();
         Self { record, visible: false, told: false, ends }
     }
 
@@ -65,17 +65,17 @@ impl<T: Record> Slot<T> {
     }
 }
 
-struct Motion<T: Record> {
+struct MovingRecord<T: Record> {
     slot: usize,
     /// The index of the motion whose sample came after this one's last. Movers come in much the same order each tick.
     next: usize,
-    plans: Option<Box<Plans<T>>>,
+    upcoming: Option<Box<Upcoming<T>>>,
     /// One for each interpolated field.
     curves: SmallVec<[Curve; 1]>,
 }
 
 /// What lies ahead of a record other than moves. Most have none of it.
-struct Plans<T: Record> {
+struct Upcoming<T: Record> {
     born: Moment,
     died: Option<(Moment, Cause)>,
     steps: Steps<T>,
@@ -83,10 +83,10 @@ struct Plans<T: Record> {
     heirs: Vec<Sample<T>>,
 }
 
-impl<T: Record> Motion<T> {
-    fn plans(&mut self) -> &mut Plans<T> {
-        let none = || Box::new(Plans { born: LONG_AGO, died: None, steps: Steps::default(), heirs: Vec::new() });
-        self.plans.get_or_insert_with(none)
+impl<T: Record> MovingRecord<T> {
+    fn upcoming(&mut self) -> &mut Upcoming<T> {
+        let none = || Box::new(Upcoming { born: LONG_AGO, died: None, steps: Steps::default(), heirs: Vec::new() });
+        self.upcoming.get_or_insert_with(none)
     }
 }
 
@@ -96,8 +96,8 @@ impl<T: Record> Motion<T> {
 /// [`ClientEntry::received`](crate::ClientEntry::received), and have the server's half call
 /// [`keep_time`](crate::ServerParts::keep_time).
 pub struct Interpolator<T: Record> {
-    slots: ById<Slot<T>>,
-    motions: ById<Motion<T>>,
+    slots: ById<DrawnRecord<T>>,
+    motions: ById<MovingRecord<T>>,
     /// The index of the motion that had the last sample.
     sampled: usize,
     /// The ids that came to rest in this frame, or went.
@@ -107,7 +107,7 @@ pub struct Interpolator<T: Record> {
     /// What the game has not been told.
     added: ById<()>,
     removed: Vec<Appearance<T>>,
-    /// Any record, to turn a patch into fields.
+    /// A scratch record, to which a patch is applied so that its fields can be read.
     scratch: Option<T>,
     epoch: u64,
     frames: u64,
@@ -156,12 +156,15 @@ impl<T: Record> Draw<T> for Interpolator<T> {
     }
 
     fn is_leaving(&self, id: i64) -> bool {
-        self.motions.get(&id).and_then(|motion| motion.plans.as_ref()).is_some_and(|plans| plans.died.is_some())
+        self.motions
+            .get(&id)
+            .and_then(|motion| motion.upcoming.as_ref())
+            .is_some_and(|upcoming| upcoming.died.is_some())
     }
 
     fn withdraw(&mut self, id: i64) {
         if let Some(index) = self.find(id) {
-            self.motions[index].plans().died = Some((LONG_AGO, Cause::Removed));
+            self.motions[index].upcoming().died = Some((LONG_AGO, Cause::Removed));
         }
     }
 }
@@ -214,8 +217,8 @@ impl<T: Record> Interpolator<T> {
         self.last_drawn.set(self.frame.at);
         let moving = self.motions.iter().map(|(&id, motion)| {
             let slot = &self.slots[motion.slot];
-            // A record that has no plans has been born, and not looking at its slot saves a cache miss.
-            (id, if motion.plans.is_none() { Some(&slot.record) } else { slot.drawn() })
+            // A record with nothing upcoming is already being drawn, and not checking that saves a cache miss.
+            (id, if motion.upcoming.is_none() { Some(&slot.record) } else { slot.drawn() })
         });
         self.ended.iter().map(|&id| (id, self.get(id))).chain(moving)
     }
@@ -260,8 +263,8 @@ impl<T: Record> Interpolator<T> {
             let (&id, held) = self.slots.get_index_mut(slot).expect("no slot goes before the frame is drawn");
             let record = view.get(id);
             let (visible, told) = (held.visible, held.told);
-            *held = Slot { visible, told, ..Slot::new(record.unwrap_or(&held.record).clone(), LONG_AGO) };
-            self.plan(id, |plans| plans.died = record.is_none().then_some((LONG_AGO, Cause::Removed)));
+            *held = DrawnRecord { visible, told, ..DrawnRecord::new(record.unwrap_or(&held.record).clone(), LONG_AGO) };
+            self.plan(id, |upcoming| upcoming.died = record.is_none().then_some((LONG_AGO, Cause::Removed)));
         }
         for (id, record) in view.iter() {
             if !self.slots.contains_key(&id) {
@@ -270,12 +273,13 @@ impl<T: Record> Interpolator<T> {
         }
     }
 
-    /// Samples reach the motions in no order that a processor foresees, and a frame begins with cold caches.
+    /// Prefetches the moving records. Samples visit them in an order that the processor cannot predict, and the caches
+    /// are cold when a frame begins.
     fn prefetch(&self) {
-        let curves = |motion: &Motion<T>| motion.curves.iter().fold(0, |word, curve| word ^ curve.peek());
+        let curves = |motion: &MovingRecord<T>| motion.curves.iter().fold(0, |word, curve| word ^ curve.peek());
         prefetch(self.motions.iter().map(|(&id, motion)| id as u64 ^ motion.next as u64 ^ curves(motion)));
         for field in const { blended::<T>() }.iter().take(1) {
-            let value = |motion: &Motion<T>| numbers_of(&self.slots[motion.slot].record, field);
+            let value = |motion: &MovingRecord<T>| numbers_of(&self.slots[motion.slot].record, field);
             let values = self.motions.values().map(value).filter(|value| value.count() > 0);
             prefetch(values.map(|value| value.number(0).to_bits()));
         }
@@ -301,22 +305,22 @@ impl<T: Record> Interpolator<T> {
         let (id, tick, at) = (sample.id, sample.tick, Moment::from(sample.tick));
         let Some(index) = self.find(id) else {
             if let SampleKind::Added(record) = sample.kind {
-                self.slots.insert(id, Slot::new(record, at));
-                self.plan(id, |plans| plans.born = at);
+                self.slots.insert(id, DrawnRecord::new(record, at));
+                self.plan(id, |upcoming| upcoming.born = at);
             }
             return;
         };
         let motion = &mut self.motions[index];
-        if let Some(plans) = motion.plans.as_mut().filter(|plans| plans.died.is_some()) {
-            return plans.heirs.push(sample);
+        if let Some(upcoming) = motion.upcoming.as_mut().filter(|upcoming| upcoming.died.is_some()) {
+            return upcoming.heirs.push(sample);
         }
         match sample.kind {
             // The record has outlived a connection.
             SampleKind::Added(record) => {
-                let Slot { record, ends, .. } = Slot::new(record, motion.plans().born);
+                let DrawnRecord { record, ends, .. } = DrawnRecord::new(record, motion.upcoming().born);
                 let held = &mut self.slots[motion.slot];
                 (held.record, held.ends) = (record, ends);
-                (motion.curves, motion.plans().steps) = (held.curves(), Steps::default());
+                (motion.curves, motion.upcoming().steps) = (held.curves(), Steps::default());
             }
             SampleKind::Changed { patch, jump, .. } => {
                 let record = self.scratch.get_or_insert_with(|| self.slots[motion.slot].record.clone());
@@ -329,22 +333,22 @@ impl<T: Record> Interpolator<T> {
                 }
                 let stepped = fields.without(const { blended::<T>() });
                 if !stepped.is_empty() {
-                    motion.plans().steps.add(at, record, stepped);
+                    motion.upcoming().steps.add(at, record, stepped);
                 }
             }
-            SampleKind::Removed(cause) => motion.plans().died = Some((at, cause)),
+            SampleKind::Removed(cause) => motion.upcoming().died = Some((at, cause)),
         }
     }
 
     /// Gives a motion to a record at rest, if there is one with this id. Returns the motion's index.
     fn wake(&mut self, id: i64) -> Option<usize> {
         let (slot, _, held) = self.slots.get_full(&id)?;
-        Some(self.motions.insert_full(id, Motion { slot, next: 0, plans: None, curves: held.curves() }).0)
+        Some(self.motions.insert_full(id, MovingRecord { slot, next: 0, upcoming: None, curves: held.curves() }).0)
     }
 
-    fn plan(&mut self, id: i64, plan: impl FnOnce(&mut Plans<T>)) {
+    fn plan(&mut self, id: i64, plan: impl FnOnce(&mut Upcoming<T>)) {
         if let Some(index) = self.wake(id) {
-            plan(self.motions[index].plans());
+            plan(self.motions[index].upcoming());
         }
     }
 
@@ -361,16 +365,16 @@ impl<T: Record> Interpolator<T> {
     /// Brings one record up to the frame. Returns whether a later frame can change it without another sample.
     #[inline]
     fn draw(&mut self, index: usize, frame: &Frame) -> bool {
-        let (&id, Motion { slot, plans, curves, .. }) =
+        let (&id, MovingRecord { slot, upcoming, curves, .. }) =
             self.motions.get_index_mut(index).expect("the index is in range");
         let held = &mut self.slots[*slot];
-        let died = plans.as_ref().and_then(|plans| plans.died);
+        let died = upcoming.as_ref().and_then(|upcoming| upcoming.died);
         let (mut is_changing, mut is_guess) = (false, false);
         for (field, curve) in const { blended::<T>() }.iter().zip(curves) {
             let pose = frame.pose(curve, &mut held.record, field, died.is_some());
             (is_changing, is_guess) = (is_changing | pose.is_changing, is_guess | pose.is_guess);
         }
-        if let Some(ahead) = plans {
+        if let Some(ahead) = upcoming {
             ahead.steps.advance(&mut held.record, frame.at);
             if died.is_some_and(|(died, _)| died <= frame.at) {
                 return false;
@@ -380,26 +384,27 @@ impl<T: Record> Interpolator<T> {
                 self.added.insert(id, ());
             }
             if held.visible && died.is_none() && ahead.steps.is_empty() {
-                *plans = None;
+                *upcoming = None;
             }
         }
         self.extrapolated += usize::from(is_guess);
-        is_changing || plans.is_some()
+        is_changing || upcoming.is_some()
     }
 
     /// Puts a record to rest, or drops one that has died. The last motion takes the place of its own.
     fn end_motion(&mut self, index: usize) {
-        let (id, Motion { slot, plans, curves, .. }) =
+        let (id, MovingRecord { slot, upcoming, curves, .. }) =
             self.motions.swap_remove_index(index).expect("the index is in range");
         self.ended.push(id);
-        let Some(Plans { died: Some((_, cause)), heirs, .. }) = plans.map(|plans| *plans) else {
-            let Slot { record, ends, .. } = &mut self.slots[slot];
+        let Some(Upcoming { died: Some((_, cause)), heirs, .. }) = upcoming.map(|upcoming| *upcoming) else {
+            let DrawnRecord { record, ends, .. } = &mut self.slots[slot];
             for ((field, curve), end) in const { blended::<T>() }.iter().zip(&curves).zip(ends) {
                 *end = curve.end(numbers_of(record, field).count());
             }
             return;
         };
-        let (_, Slot { record, visible, told, .. }) = self.slots.swap_remove_index(slot).expect("a motion has a slot");
+        let (_, DrawnRecord { record, visible, told, .. }) =
+            self.slots.swap_remove_index(slot).expect("a motion has a slot");
         if let Some(moved) = self.slots.get_index(slot).and_then(|(moved, _)| self.motions.get_mut(moved)) {
             moved.slot = slot;
         }

@@ -11,11 +11,11 @@ use std::collections::VecDeque;
 const STILL_SEEN: Moment = Moment(i64::MAX);
 
 /// The stretches of time in which one client saw one key, each from its gain to its loss, the earliest first.
-type Spells = SmallVec<[(Moment, Moment); 1]>;
+type Intervals = SmallVec<[(Moment, Moment); 1]>;
 
 #[derive(Default)]
 pub(super) struct SightHistory {
-    clients: HashMap<ClientId, HashMap<KeySerial, Spells>>,
+    clients: HashMap<ClientId, HashMap<KeySerial, Intervals>>,
     /// The losses that are still remembered, the earliest first.
     losses: VecDeque<(Moment, ClientId, KeySerial)>,
     /// The server's turnover when every client here was last known to be connected.
@@ -23,23 +23,23 @@ pub(super) struct SightHistory {
 }
 
 impl SightHistory {
-    /// Notes the flush of `at`, and forgets the spells that had ended by `horizon`.
+    /// Notes the flush of `at`, and forgets the intervals that had ended by `horizon`.
     pub fn record(&mut self, fanout: &Fanout, server: &Server, at: Moment, horizon: Moment) {
         for change in fanout.visibility_changes() {
             let client = fanout.client_in(change.seat);
-            let spells = self.clients.entry(client).or_default().entry(change.serial).or_default();
+            let intervals = self.clients.entry(client).or_default().entry(change.serial).or_default();
             if change.gained {
-                spells.push((at, STILL_SEEN));
-            } else if let Some((_, lost)) = spells.last_mut() {
+                intervals.push((at, STILL_SEEN));
+            } else if let Some((_, lost)) = intervals.last_mut() {
                 *lost = at;
                 self.losses.push_back((at, client, change.serial));
             }
         }
         while let Some((_, client, key)) = self.losses.pop_front_if(|(lost, ..)| *lost <= horizon) {
             let Some(keys) = self.clients.get_mut(&client) else { continue };
-            let spells = keys.get_mut(&key).expect("a spell is kept until its loss is forgotten");
-            spells.remove(0);
-            if spells.is_empty() {
+            let intervals = keys.get_mut(&key).expect("a interval is kept until its loss is forgotten");
+            intervals.remove(0);
+            if intervals.is_empty() {
                 keys.remove(&key);
             }
         }
@@ -49,7 +49,7 @@ impl SightHistory {
     }
 
     pub fn saw(&self, client: ClientId, key: KeySerial, at: Moment) -> bool {
-        let spells = self.clients.get(&client).and_then(|keys| keys.get(&key));
-        spells.is_some_and(|spells| spells.iter().any(|&(gained, lost)| gained <= at && at < lost))
+        let intervals = self.clients.get(&client).and_then(|keys| keys.get(&key));
+        intervals.is_some_and(|intervals| intervals.iter().any(|&(gained, lost)| gained <= at && at < lost))
     }
 }

@@ -5,7 +5,7 @@ use crate::objects::{Events, Refusal};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Way};
 use std::collections::BTreeSet;
 
-/// AreaNotice of a client's areas. It comes after the records that the change adds and removes.
+/// News of a client's areas. It comes after the records that the change adds and removes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AreaEvent {

@@ -1,12 +1,12 @@
 //! The server's half of [`Areas`](super::Areas).
 
 use super::{Area, AreaNotice, Presence};
-use crate::groups::{Grid, Groups, Point, Viewpoint, ViewpointId};
+use crate::groups::{Grid, Groups};
 use crate::objects::refereeing::Refereeing;
 use crate::objects::wire::tell;
 use crate::objects::{Refusal, Verdict};
 use crate::{Config, Entry, Error, Pipe, Reason, Server, ServerEntry, ServerParts, ServerPipe};
-use lync_codec::{ClientId, ValueError};
+use lync_codec::ClientId;
 
 /// A client asks to enter or leave an area.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,27 +65,19 @@ impl ServerAreas {
         self.groups.lock().members_of(area.into()).map(|(client, _)| client).collect()
     }
 
-    /// Moves a client's viewpoint on a grid. It is cheap to call in every tick, and fails if the position is not
-    /// finite.
+    /// As [`Server::look_from`].
     pub fn look_from<const AXES: usize>(
         &mut self,
         client: ClientId,
-        Grid(grid): Grid<AXES>,
+        grid: Grid<AXES>,
         position: [f32; AXES],
     ) -> Result<(), Error> {
-        if !position.iter().all(|number| number.is_finite()) {
-            return Err(ValueError::invalid(format_args!("{position:?} is not finite")).in_field("position").into());
-        }
-        let (mut membership, id, position) =
-            (self.groups.lock(), ViewpointId::Free(grid.lattice()), Point::from(position));
-        let cell = grid.cell(membership.viewpoint(client, id).map(|before| before.cell), position);
-        membership.set_viewpoint(client, id, Some(Viewpoint { grid, cell, position }));
-        Ok(())
+        self.groups.lock().look_from(client, grid, position)
     }
 
-    /// Takes away the viewpoint that [`look_from`](Self::look_from) gave.
-    pub fn look_away<const AXES: usize>(&mut self, client: ClientId, Grid(grid): Grid<AXES>) {
-        self.groups.lock().set_viewpoint(client, ViewpointId::Free(grid.lattice()), None);
+    /// As [`Server::look_away`].
+    pub fn look_away<const AXES: usize>(&mut self, client: ClientId, grid: Grid<AXES>) {
+        self.groups.lock().look_away(client, grid);
     }
 
     /// Asks `rule` about each request that has arrived, and carries out those that it allows. The usual verdict is to

@@ -12,7 +12,7 @@ use super::writes::Writes;
 use crate::ids::{Row, Seat};
 use crate::set::layout::{Layout, unrolled};
 use crate::set::slots::Slots;
-use crate::stats::{Possession, Seen};
+use crate::stats::{FieldRanges, Possession};
 use crate::{Tick, To};
 use lync_codec::{Fields, low_bits};
 
@@ -28,7 +28,7 @@ pub(crate) struct Inspector<'a> {
 
 impl<'a> Inspector<'a> {
     /// Shows `seen` every record.
-    pub fn observe_all(self, store: &dyn RecordStore, seen: &mut Seen) {
+    pub fn observe_all(self, store: &dyn RecordStore, seen: &mut FieldRanges) {
         for row in self.writes.rows() {
             seen.observe(store, row, self.all_fields());
         }
@@ -39,7 +39,7 @@ impl<'a> Inspector<'a> {
     }
 
     /// Shows `seen` what the flush of `tick` published.
-    pub fn observe_published(self, store: &dyn RecordStore, seen: &mut Seen, tick: Tick) {
+    pub fn observe_published(self, store: &dyn RecordStore, seen: &mut FieldRanges, tick: Tick) {
         for delta in self.cache.deltas() {
             let (page, reliable) = (&self.pages[delta.page], &delta.reliable);
             for slot in (reliable.slots & page.occupied()).iter() {

@@ -43,6 +43,8 @@ pub(crate) struct DerivedAudience {
     pub subject: Subject,
     /// Names the clients that are in or out whatever the subject's audience says.
     pub exceptions: To,
+    /// How many derived audiences in a row it took to work this one out.
+    depth: usize,
 }
 
 pub(crate) struct Interest {
@@ -112,7 +114,7 @@ impl Interest {
         let key = self.scopes.intern(Scope::FollowersOf(leader), || {
             let key = self.fanout.new_transient_key();
             let subject = Subject::Record(leader, self.fanout.tick());
-            self.derived.insert(key, DerivedAudience { subject, exceptions: To::All });
+            self.derived.insert(key, DerivedAudience { subject, exceptions: To::All, depth: 0 });
             self.newly_derived.push(key);
             key
         });
@@ -139,7 +141,7 @@ impl Interest {
         let Some(subject) = subject else { return self.assign(key, to) };
         // While the subject has no viewers, the key would pass for one that nobody can ever see, and be forgotten.
         self.fanout.keys().hold(key);
-        self.derived.insert(key, DerivedAudience { subject, exceptions: to });
+        self.derived.insert(key, DerivedAudience { subject, exceptions: to, depth: 0 });
         self.newly_derived.push(key);
         self.needs_settling = true;
     }
@@ -153,6 +155,18 @@ impl Interest {
 
     pub fn derived_audience(&self, key: KeyIndex) -> Option<&DerivedAudience> {
         self.derived.get(&key)
+    }
+
+    /// The audiences that derive from this one may cross the limit on depth, even if it has the same clients.
+    pub fn set_depth(&mut self, key: KeyIndex, depth: usize) {
+        if self.derived.get_mut(&key).is_some_and(|derived| std::mem::replace(&mut derived.depth, depth) != depth) {
+            self.watchlist.audience_changed(key);
+        }
+    }
+
+    /// Has whatever depends on a record's owner look at it again.
+    pub fn touch(&mut self, row: Row) {
+        self.watchlist.owner_changed(row, self.fanout.key(row));
     }
 
     pub fn assign(&mut self, key: KeyIndex, audience: To) {

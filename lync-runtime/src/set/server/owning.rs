@@ -40,7 +40,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     pub(super) fn follow_owner(&mut self, id: i64, before: Owner) {
         let (Ok(row), Ok(target)) = (self.row(id), self.target(id)) else { return };
         self.interest.needs_settling = true;
-        self.interest.watchlist.owner_changed(row, self.interest.fanout.key(row));
+        self.interest.touch(row);
         self.interest.fanout.review_owner(row);
         self.update_viewpoint(row, id);
         if let Some(client) = self.owner(id) {

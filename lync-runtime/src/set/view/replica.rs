@@ -93,6 +93,8 @@ impl<T: Record> Replica<T> {
 
     /// What has happened since the last call, merged per record, with the removals first. The call takes it all,
     /// however much of the iterator is read. A client that never calls this uses no more memory for it.
+    ///
+    /// The order is not that of references, so take in all the changes of a frame before you resolve any.
     pub fn changes(&mut self) -> impl Iterator<Item = Change<'_, T>> {
         self.tables.shown.journal.changes(&self.tables.shown.table)
     }
