@@ -1,7 +1,7 @@
 //! What the server and its players agree on.
 
-use lync::objects::{Grid, Located, Objects};
-use lync::prelude::*;
+use lync::objects::Objects;
+use lync::{Grid, Located, prelude::*};
 
 pub const TICK_HZ: u32 = 20;
 /// The map reaches this far from its middle, each way.

@@ -56,7 +56,7 @@ impl Host {
         let (walkers, tally) = (&mut server.walkers, &mut self.tally);
         server.crates.referee(|request| {
             let Some(own) = walkers.owned_by(request.client).next() else { return Verdict::refuse("no walker") };
-            let verdict = judge(&request, walkers, own);
+            let verdict = judge(&request, walkers.records(), own);
             match request.action {
                 _ if verdict != Verdict::Allow => {}
                 Action::Spawn(_) => {
@@ -92,10 +92,7 @@ fn judge(request: &Request<Crate>, walkers: &Records<Walker>, own: i64) -> Verdi
         Action::Spawn(_) if walkers.get(own).and_then(|it| it.stock) == Some(0) => Verdict::refuse("no crates left"),
         Action::Claim if request.record.carried => Verdict::refuse("someone is carrying it"),
         Action::Spawn(_) | Action::Claim => Verdict::allow_if(is_near(own), "too far away"),
-        Action::HandOver(Some(to)) => {
-            let is_there = walkers.iter().any(|(id, _)| walkers.owner(id) == Some(to) && is_near(id));
-            Verdict::allow_if(is_there, "too far away")
-        }
+        Action::HandOver(Some(to)) => Verdict::allow_if(walkers.owned_by(to).any(is_near), "too far away"),
         Action::HandOver(None) => Verdict::Allow,
         Action::Write { patch, .. } => check_stride(request.record.at, patch.at),
         _ => Verdict::refuse("crates are only dropped and carried"),
