@@ -3,7 +3,7 @@
 use anyhow::Result;
 use lync::motion::FixedStep;
 use lync::{net::Listener, prelude::*};
-use lync_shooter::{Bot, Referee, Seat, TICK_HZ};
+use lync_shooter::{Bot, Referee, Seat, ShooterServer, TICK_HZ};
 use std::time::Instant;
 
 pub struct Host {
@@ -34,8 +34,14 @@ impl Host {
     }
 
     pub fn frame(&mut self) -> Result<()> {
+        self.frame_with(|_| {})
+    }
+
+    /// Runs the ticks that are due, and shows `observe` the server after each.
+    pub fn frame_with(&mut self, mut observe: impl FnMut(&ShooterServer)) -> Result<()> {
         for _ in self.ticks.due(self.started.elapsed()) {
             self.referee.tick()?;
+            observe(&self.referee.server);
             self.bots.iter_mut().try_for_each(|(bot, seat)| seat.frame(|client| bot.think(client)))?;
         }
         Ok(())

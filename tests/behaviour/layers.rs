@@ -11,7 +11,7 @@ use std::fmt::Debug;
 /// The schemas with layers whose descriptions are pinned, beside those of `lync_schemas`, which has no layers.
 pub const PINNED: &[Listed] = &[
     Listed { name: "every_layer", description: EveryLayer::description },
-    Listed { name: "shooter", description: lync_shooter::Shooter::description },
+    Listed { name: "shooter", description: shooter::Shooter::description },
 ];
 
 #[replicate]
@@ -47,6 +47,81 @@ struct EveryLayer {
     keys: Inputs<u8>,
     race: Lockstep<Race>,
     state: Shared,
+}
+
+/// The shooter example's schema as it was when it was pinned. The example moves on, and this must not.
+mod shooter {
+    use glam::Vec2;
+    use lync::motion::{Button, Predict, Predicted, Step};
+    use lync::prelude::*;
+
+    #[replicate]
+    #[derive(Clone)]
+    pub struct Fighter {
+        #[lync(len(1..=16))]
+        name: String,
+        #[lync(quant(0.0..=128.0, step = 0.02), newest, linear)]
+        pos: Vec2,
+        #[lync(angle(step = 0.025), newest, angular)]
+        aim: f32,
+        #[lync(int(0..=100))]
+        health: u8,
+        #[lync(varint)]
+        kills: u32,
+        #[lync(varint)]
+        deaths: u32,
+    }
+
+    #[derive(Codec, Clone, Default)]
+    pub struct Controls {
+        #[lync(quant(-1.0..=1.0, step = 0.125), clamp)]
+        run: Vec2,
+        #[lync(quant(-128.0..=256.0, step = 0.1), clamp)]
+        target: Option<Vec2>,
+        fire: Button,
+    }
+
+    impl Predict for Fighter {
+        type Input = Controls;
+
+        fn step(&mut self, _: Step<Controls>) {}
+    }
+
+    #[derive(Codec)]
+    pub enum Request {
+        Enter(#[lync(len(1..=16))] String),
+        Say(#[lync(len(1..=120))] String),
+    }
+
+    #[derive(Codec)]
+    pub struct News {
+        #[lync(len(1..=16))]
+        who: String,
+        deed: Deed,
+    }
+
+    #[derive(Codec)]
+    pub enum Deed {
+        Entered,
+        Left,
+        Killed(#[lync(len(1..=16))] String),
+        Said(#[lync(len(1..=120))] String),
+    }
+
+    #[derive(Codec)]
+    pub struct Shot {
+        #[lync(quant(0.0..=128.0, step = 0.1), clamp)]
+        path: [Vec2; 2],
+        hit: bool,
+    }
+
+    #[schema]
+    pub struct Shooter {
+        fighters: Predicted<Fighter>,
+        requests: ToServer<Request>,
+        news: ToClients<News>,
+        shots: ToClients<Shot, Unreliable>,
+    }
 }
 
 #[test]

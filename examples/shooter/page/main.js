@@ -71,6 +71,7 @@ async function enter() {
   }
 }
 
+/** The page knows only of the fighters in sight, so it ranks those. */
 function showScores(fighters) {
   const best = fighters.toSorted((a, b) => b.kills - a.kills || a.deaths - b.deaths || a.id - b.id);
   const ranked = best.map((fighter, index) => ({ ...fighter, rank: index + 1 }));
@@ -136,5 +137,5 @@ chat.onsubmit = event => {
   line.blur();
 };
 
-painter.paint({ fighters: [], tracers: [] }, performance.now());
+painter.paint({ fighters: [], rifles: [], tracers: [] }, performance.now());
 ask("");

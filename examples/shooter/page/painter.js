@@ -2,6 +2,7 @@
 
 const TURN = 2 * Math.PI;
 const SPARK_MS = 450;
+const RIFLE = "#fbbf24";
 const HUES = [345, 38, 265, 205, 95, 15, 305, 55];
 
 export const colour = ({ id, own }) => (own ? "#5eead4" : `hsl(${HUES[id % HUES.length]} 90% 68%)`);
@@ -16,18 +17,21 @@ export class Painter {
     Object.assign(this, { canvas, arena, pen: canvas.getContext("2d", { alpha: false }) });
   }
 
-  paint({ fighters, tracers }, now) {
+  paint({ fighters, rifles, tracers }, now) {
     const { canvas, pen, arena: { size: [width, height] } } = this;
     const pixels = Math.round(canvas.clientWidth * devicePixelRatio);
     if (canvas.width != pixels) [canvas.width, canvas.height] = [pixels, Math.round(pixels * height / width)];
     pen.setTransform(pixels / width, 0, 0, pixels / width, 0, 0);
     pen.lineCap = "round";
     this.#noticeWounds(fighters, now);
+    const own = fighters.find(fighter => fighter.own);
     this.#map();
+    if (own) this.#fog(own);
+    rifles.forEach(rifle => this.#rifle(rifle));
     tracers.forEach(tracer => this.#tracer(...tracer));
     fighters.forEach(fighter => this.#fighter(fighter));
     this.#flyingSparks(now);
-    this.#veil(fighters.find(fighter => fighter.own), now);
+    this.#veil(own, now);
   }
 
   #flip([x, y]) {
@@ -46,6 +50,22 @@ export class Painter {
       [pen.strokeStyle, pen.lineWidth] = ["#4a5d8c", 0.12];
       pen.strokeRect(...shape);
     }
+  }
+
+  /** Darkens what is out of sight. It hides nothing, since the server does not send what is there. */
+  #fog({ pos }) {
+    const { pen, arena: { size, sight } } = this;
+    pen.fillStyle = "rgb(3 5 10 / 0.6)";
+    pen.beginPath();
+    pen.rect(0, 0, ...size);
+    pen.arc(...this.#flip(pos), sight, 0, TURN);
+    pen.fill("evenodd");
+  }
+
+  #rifle(pos) {
+    const [x, y] = this.#flip(pos);
+    this.#line([x - 1.1, y], [x + 1.1, y - 0.3], 0.45, RIFLE);
+    this.#line([x - 0.6, y], [x - 0.7, y + 0.6], 0.4, RIFLE);
   }
 
   #tracer(path, hit, strength) {
@@ -67,11 +87,12 @@ export class Painter {
       this.#disc([x, y], radius * 1.55, tint);
       if (fighter.own) this.#line(ahead(radius * 2.2), ahead(radius * 7), 0.12, tint);
       pen.globalAlpha = 1;
-      this.#line([x, y], ahead(radius * 1.7), 0.55, "#e5eaf3");
+      this.#line([x, y], ahead(radius * (fighter.rifle ? 2.4 : 1.7)), 0.55, fighter.rifle ? RIFLE : "#e5eaf3");
       this.#disc([x, y], radius, tint);
       this.#disc([x, y], radius * 0.42, "#0f1626");
       this.#box(x - 1.6, y + radius + 0.9, 3.2, 0.35, "#27324b");
       this.#box(x - 1.6, y + radius + 0.9, 3.2 * fighter.health, 0.35, fighter.health > 0.3 ? "#86efac" : "#fb7185");
+      for (let round = 0; round < fighter.ammo; round++) this.#box(x - 1.55 + 0.4 * round, y + radius + 1.45, 0.28, 0.45, "#fde68a");
     } else {
       pen.globalAlpha = 0.45;
       for (const side of [-0.7, 0.7]) this.#line([x - 0.7, y - side], [x + 0.7, y + side], 0.35, tint);

@@ -1,10 +1,10 @@
 //! A player that needs no person. It knows only what its client draws.
 
-use crate::{Intent, ShooterClient, Vec2, level};
+use crate::{Intent, Kind, ShooterClient, Vec2, level};
 use std::f32::consts::TAU;
 use std::time::Duration;
 
-/// Wanders, and shoots at the nearest fighter in its line of sight.
+/// Wanders, makes for a rifle when it wants one, and shoots at the nearest fighter in its line of sight.
 pub struct Bot {
     random: fastrand::Rng,
     /// The most by which it aims off a target's centre.
@@ -34,8 +34,14 @@ impl Bot {
         let Some((id, own)) = fighters.own_id().zip(fighters.own()).filter(|(_, own)| own.is_alive()) else {
             return Intent::default();
         };
-        if now >= self.turns_at || !level::is_free(own.pos + self.run) {
-            self.run = self.heading();
+        let Some(weapon) = client.own_weapon() else { return Intent::default() };
+        let is_blocked = !level::is_free(own.pos + self.run);
+        if is_blocked || now >= self.turns_at {
+            let rifle = client.weapons.iter().find_map(|(_, lying)| lying.lies_at);
+            self.run = match (rifle, weapon.kind) {
+                (Some(rifle), Kind::Pistol) if !is_blocked => (rifle - own.pos).normalize_or_zero(),
+                _ => self.heading(),
+            };
             self.turns_at = now + Duration::from_millis(self.random.u64(400..1600));
         }
         let in_sight = fighters.others().filter(|(other, fighter)| {
@@ -44,7 +50,7 @@ impl Bot {
         });
         let distance = |pos: &Vec2| pos.distance_squared(own.pos);
         let mut target = in_sight.map(|(_, fighter)| fighter.pos).min_by(|a, b| distance(a).total_cmp(&distance(b)));
-        let fire = target.is_some() && now >= self.fires_at;
+        let fire = target.is_some() && weapon.is_loaded() && now >= self.fires_at;
         if fire {
             target = target.map(|centre| centre + self.heading() * self.sloppiness * self.random.f32());
             self.fires_at = now + self.reload.mul_f32(1.0 + self.random.f32());

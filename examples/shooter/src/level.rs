@@ -2,12 +2,19 @@
 
 use crate::{Fighter, Shot};
 use glam::{Vec2, vec2};
+use lync::Grid;
 use std::borrow::Borrow;
 
 /// The map's width and height.
 pub const SIZE: Vec2 = vec2(80.0, 48.0);
 /// The radius of a fighter.
 pub const RADIUS: f32 = 1.2;
+/// How far a fighter sees and shoots.
+pub const SIGHT: f32 = 28.0;
+/// What has come into sight stays there for this much further, so that it does not flicker at the edge.
+pub const MARGIN: f32 = 2.0;
+/// What the server finds the fighters and weapons in sight with.
+pub const GRID: Grid = Grid::new(SIGHT, SIGHT).margin(MARGIN).exact();
 /// The lowest and highest corner of each wall.
 pub const WALLS: [[Vec2; 2]; 5] = [
     [vec2(14.0, 10.0), vec2(17.0, 22.0)],
@@ -48,7 +55,7 @@ pub fn shoot(
     direction: Vec2,
     fighters: impl Iterator<Item = (i64, impl Borrow<Fighter>)>,
 ) -> (Shot, Option<i64>) {
-    let edge = crossing(from, direction, [Vec2::ZERO, SIZE]).1;
+    let edge = crossing(from, direction, [Vec2::ZERO, SIZE]).1.min(SIGHT);
     let walls = WALLS.iter().map(|&wall| crossing(from, direction, wall));
     let range = walls.filter(|&(enters, leaves)| 0.0 <= enters && enters <= leaves).fold(edge, |a, (b, _)| a.min(b));
     let hits =

@@ -1,6 +1,6 @@
 //! The shooter in a page. The rules are those that the terminal plays too; `../page` has the canvas and the keys.
 
-use crate::{FULL_HEALTH, Intent, Seat, Vec2, level};
+use crate::{FULL_HEALTH, Intent, Kind, Seat, Vec2, level};
 use lync::{
     net::{Frame, every_frame},
     prelude::*,
@@ -34,12 +34,15 @@ struct Input(Point, Option<Point>, bool, Option<String>);
 struct Arena {
     size: Point,
     radius: f32,
+    sight: f32,
     walls: Vec<[Point; 2]>,
 }
 
 #[derive(Serialize)]
 struct Scene<'a> {
     fighters: Vec<Drawn<'a>>,
+    /// Where rifles lie.
+    rifles: Vec<Point>,
     /// The two ends, whether it hit, and how strong it still is.
     tracers: Vec<([Point; 2], bool, f32)>,
     ping: u32,
@@ -54,6 +57,9 @@ struct Drawn<'a> {
     pos: Point,
     aim: f32,
     health: f32,
+    rifle: bool,
+    /// The page is told this only of its own fighter.
+    ammo: Option<u8>,
     kills: u32,
     deaths: u32,
 }
@@ -62,7 +68,7 @@ struct Drawn<'a> {
 #[wasm_bindgen]
 pub fn arena() -> Result<JsValue, JsError> {
     let walls = level::WALLS.iter().map(|wall| wall.map(Point::from)).collect();
-    Ok(to_value(&Arena { size: level::SIZE.into(), radius: level::RADIUS, walls })?)
+    Ok(to_value(&Arena { size: level::SIZE.into(), radius: level::RADIUS, sight: level::SIGHT, walls })?)
 }
 
 /// Joins the server, and plays until the page is told of the end.
@@ -103,11 +109,14 @@ fn scene(Seat { client, tracers, .. }: &Seat) -> Scene<'_> {
         pos: fighter.pos.into(),
         aim: fighter.aim,
         health: f32::from(fighter.health) / f32::from(FULL_HEALTH),
+        rifle: client.weapon_of(id).is_some_and(|weapon| weapon.kind == Kind::Rifle),
+        ammo: client.weapon_of(id).and_then(|weapon| weapon.ammo),
         kills: fighter.kills,
         deaths: fighter.deaths,
     });
     Scene {
         fighters: fighters.collect(),
+        rifles: client.weapons.iter().filter_map(|(_, weapon)| weapon.lies_at).map(Point::from).collect(),
         tracers: tracers.iter().map(|it| (it.shot.path.map(Point::from), it.shot.hit, it.strength)).collect(),
         ping: client.round_trip().unwrap_or_default().as_millis() as u32,
         received: client.bytes_received() as f64,

@@ -1,6 +1,6 @@
 //! One player's frame: from what they mean to do, to what there is to draw.
 
-use crate::{Controls, MAX_LINE, News, Request, ShooterClient, Shot, Vec2, level};
+use crate::{Controls, MAX_LINE, News, Request, ShooterClient, Shot, Vec2, Weapon, level};
 use lync::{Error, prelude::*};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -29,7 +29,7 @@ pub struct Tracer {
     fired: Duration,
 }
 
-/// A client, and what it has to show. Draw `client.fighters.iter()` after each frame.
+/// A client, and what it has to show. Draw `client.fighters` and `client.weapons` after each frame.
 pub struct Seat {
     /// Attach a transport to it.
     pub client: ShooterClient,
@@ -88,8 +88,9 @@ impl Seat {
 
     fn trace(&mut self, fired_now: bool) {
         let (now, fighters) = (self.client.now(), &self.client.fighters);
+        let fires = fired_now && self.client.own_weapon().is_some_and(Weapon::is_loaded);
         // The player's own shot shows at once, and the server will judge it against the same picture.
-        let shooter = fighters.own_id().zip(fighters.own()).filter(|(_, own)| fired_now && own.is_alive());
+        let shooter = fighters.own_id().zip(fighters.own()).filter(|_| fires);
         let own = shooter.map(|(id, own)| level::shoot((id, own.pos), self.controls.direction(own), fighters.iter()).0);
         let shots = self.client.shots.messages().map(|shot| shot.message).chain(own);
         self.tracers.extend(shots.map(|shot| Tracer { shot, strength: 1.0, fired: now }));

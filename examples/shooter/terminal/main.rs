@@ -1,4 +1,4 @@
-//! A top-down shooter with prediction, interpolation and lag compensation.
+//! A top-down shooter with prediction, interpolation and lag compensation, where a player is sent only what is in sight.
 //!
 //! ```text
 //! cargo run --release --example shooter                  host a game with bots, and play in it
@@ -9,6 +9,7 @@
 //! Add `--latency 60 --jitter 30 --loss 5` to play over a bad connection. The game itself is the crate in `../src`;
 //! here are only its sockets and its terminal.
 
+mod audit;
 mod check;
 #[path = "../../common/mod.rs"]
 mod common;

@@ -2,7 +2,7 @@
 
 use crate::controls::{HELP, Keyboard};
 use lync::{Printable, prelude::*};
-use lync_shooter::{FULL_HEALTH, Fighter, Seat, Vec2, level};
+use lync_shooter::{FULL_HEALTH, Fighter, Kind, Seat, Vec2, level};
 use ratatui::{
     Frame,
     layout::{Constraint::*, Layout, Rect},
@@ -35,10 +35,13 @@ pub fn draw(frame: &mut Frame, seat: &mut Seat, keyboard: &Keyboard, ticket: Opt
     frame.render_widget(typed.unwrap_or(Line::from(HELP).dim()), prompt);
     frame.render_widget(Paragraph::new(invitation.unwrap_or_default()).wrap(Wrap { trim: true }).dim(), footer);
 
-    let title = match seat.client.fighters.own() {
-        None => "Connecting".to_owned(),
-        Some(own) if own.is_alive() => format!("Health {}", health_bar(own, 20)),
-        Some(_) => "Dead: back in a moment".to_owned(),
+    let title = match (seat.client.fighters.own(), seat.client.own_weapon()) {
+        (None, _) => "Connecting".to_owned(),
+        (Some(own), Some(weapon)) => {
+            let rounds = "▮".repeat(weapon.ammo.unwrap_or(0).into());
+            format!("Health {}  {:?} {rounds}", health_bar(own, 20), weapon.kind)
+        }
+        (Some(_), None) => "Dead: back in a moment".to_owned(),
     };
     // A cell is about twice as tall as it is wide.
     let aspect = 2.0 * level::SIZE.x / level::SIZE.y;
@@ -54,6 +57,12 @@ pub fn draw(frame: &mut Frame, seat: &mut Seat, keyboard: &Keyboard, ticket: Opt
 fn paint(context: &mut Context, seat: &Seat) {
     let line =
         |from: Vec2, to: Vec2, color| canvas::Line::new(from.x.into(), from.y.into(), to.x.into(), to.y.into(), color);
+    if let Some([x, y]) = seat.client.fighters.own().map(|own| own.pos.as_dvec2().to_array()) {
+        context.draw(&Circle { x, y, radius: level::SIGHT.into(), color: Color::DarkGray });
+    }
+    for rifle in seat.client.weapons.iter().filter_map(|(_, weapon)| weapon.lies_at) {
+        context.print(rifle.x.into(), rifle.y.into(), "╾━".light_yellow());
+    }
     for [low, high] in level::WALLS.map(|wall| wall.map(|corner| corner.as_dvec2())) {
         let size = high - low;
         context.draw(&Rectangle { x: low.x, y: low.y, width: size.x, height: size.y, color: Color::Gray });
@@ -67,7 +76,8 @@ fn paint(context: &mut Context, seat: &Seat) {
         if fighter.is_alive() {
             let barrel = Vec2::from_angle(aim) * level::RADIUS;
             context.draw(&Circle { x, y, radius: level::RADIUS.into(), color });
-            context.draw(&line(pos + barrel, pos + 2.5 * barrel, color));
+            let has_rifle = seat.client.weapon_of(id).is_some_and(|weapon| weapon.kind == Kind::Rifle);
+            context.draw(&line(pos + barrel, pos + barrel * if has_rifle { 4.0 } else { 2.5 }, color));
         } else {
             context.print(x, y, "†".fg(color));
         }
@@ -82,7 +92,7 @@ fn score_table(seat: &Seat) -> Table<'static> {
         Row::new(cells).fg(colour(seat, id))
     });
     let table = Table::new(rows, [Fill(1), Length(4), Length(5), Length(6)]);
-    table.header(Row::new(["", "", "kills", "deaths"]).dim()).block(Block::bordered().title("Fighters"))
+    table.header(Row::new(["", "", "kills", "deaths"]).dim()).block(Block::bordered().title("In sight"))
 }
 
 fn connection(seat: &mut Seat) -> Paragraph<'static> {

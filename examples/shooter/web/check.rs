@@ -51,9 +51,27 @@ impl Natives {
         Ok(())
     }
 
-    /// The browser's fighter, as a native player draws it.
+    /// The browser's fighter, as the server has it.
     fn browser(&self) -> Option<&Fighter> {
-        self.rivals[0].1.client.fighters.iter().map(|(_, fighter)| fighter).find(|fighter| fighter.name == NAME)
+        self.host.referee.server.fighters.iter().map(|(_, fighter)| fighter).find(|fighter| fighter.name == NAME)
+    }
+
+    /// Where a native player draws the browser's fighter.
+    fn browser_as_drawn(&self) -> Option<Vec2> {
+        let mut drawn = self.rivals[0].1.client.fighters.iter();
+        drawn.find(|(_, fighter)| fighter.name == NAME).map(|(_, fighter)| fighter.pos)
+    }
+
+    /// Puts every native player's fighter well within the browser's sight.
+    fn gather(&mut self) -> Result<()> {
+        let centre = self.browser().context("the browser has no fighter")?.pos;
+        let (fighters, mut random) = (&mut self.host.referee.server.fighters, fastrand::Rng::new());
+        for id in Vec::from_iter(fighters.iter().filter(|(_, fighter)| fighter.name != NAME).map(|(id, _)| id)) {
+            let mut places = std::iter::repeat_with(|| level::free_place(&mut random));
+            let near = places.find(|pos| pos.distance(centre) < level::SIGHT / 3.0).context("there is no room")?;
+            fighters.jump(id, |fighter| fighter.pos(near))?;
+        }
+        Ok(())
     }
 }
 
@@ -85,7 +103,11 @@ pub fn run(folder: PathBuf, kilobytes: u64, seconds: Option<u32>, screenshot: Op
     page.wait_for("document.activeElement.id == 'name'")?;
     page.type_text(NAME)?;
     page.eval("document.forms.join.requestSubmit()")?;
-    page.wait_for(&format!("window.scene?.fighters.length == {}", RIVALS.len() + 1))?;
+    page.wait_for("window.scene?.fighters.some(fighter => fighter.own && fighter.ammo)")?;
+    page.wait_until("all have entered", |_| Ok(natives.get().host.referee.server.fighters.len() > RIVALS.len()))?;
+    natives.get().gather()?;
+    page.wait_for(&format!("scene.fighters.length == {}", RIVALS.len() + 1))?;
+    ensure!(!page.holds("scene.fighters.some(it => !it.own && it.ammo != null)")?, "the page has another's ammunition");
     see_each_other_move(&mut page, &natives)?;
     chat(&mut page, &natives)?;
     let clicks = fight(&mut page, &natives, seconds.unwrap_or(SECONDS), screenshot)?;
@@ -97,7 +119,7 @@ pub fn run(folder: PathBuf, kilobytes: u64, seconds: Option<u32>, screenshot: Op
     let is_own = |url: &String| url.starts_with(&site.origin) || url.starts_with("data:");
     ensure!(page.requests.iter().all(is_own), "the page asked another host: {:?}", page.requests);
     page.open("about:blank")?;
-    page.wait_until("the natives see the browser leave", |_| Ok(natives.get().browser().is_none()))?;
+    page.wait_until("the server sees the browser leave", |_| Ok(natives.get().browser().is_none()))?;
     ensure!(!game.is_finished(), "the server stopped: {:?}", game.join());
     println!(
         "Chromium played {} native clients: {clicks} clicks, {kills} kills, {} bytes received, a {} ms round trip; \
@@ -111,7 +133,7 @@ pub fn run(folder: PathBuf, kilobytes: u64, seconds: Option<u32>, screenshot: Op
 }
 
 fn see_each_other_move(page: &mut Chromium, natives: &Shared) -> Result<()> {
-    let seen = || natives.get().browser().map(|fighter| fighter.pos);
+    let seen = || natives.get().browser_as_drawn();
     page.wait_until("a native player sees the browser's fighter", |_| Ok(seen().is_some()))?;
     let start = seen().unwrap_or_default();
     let keys = [("KeyW", Vec2::Y), ("KeyA", Vec2::NEG_X), ("KeyS", Vec2::NEG_Y), ("KeyD", Vec2::X)];
@@ -121,7 +143,8 @@ fn see_each_other_move(page: &mut Chromium, natives: &Shared) -> Result<()> {
     page.wait_until("a native player sees it run", |_| Ok(seen().is_some_and(|pos| (pos - start).dot(way) > 3.0)))?;
     page.key(key, false)?;
 
-    let rival = format!("scene.fighters.find(fighter => fighter.name == '{}').pos", RIVALS[0]);
+    // One that has run out of sight has moved too.
+    let rival = format!("scene.fighters.find(fighter => fighter.name == '{}')?.pos ?? [-9, -9]", RIVALS[0]);
     let start = point(&page.eval(&rival)?);
     natives.get().mood = Mood::Fighting;
     page.wait_until("the browser sees a native player run", |page| Ok(point(&page.eval(&rival)?).distance(start) > 3.0))
@@ -132,7 +155,9 @@ fn chat(page: &mut Chromium, natives: &Shared) -> Result<()> {
     let mut joker = Seat::new(MARKUP)?;
     joker.client.connect(natives.get().host.listener.ticket())?;
     natives.get().rivals.push((Bot::new(0), joker));
-    page.wait_for(&format!("scene.fighters.length == {}", RIVALS.len() + 2))?;
+    page.wait_until("the joker has entered", |_| {
+        Ok(natives.get().rivals[RIVALS.len()].1.client.own_weapon().is_some())
+    })?;
     natives.get().rivals[RIVALS.len()].1.say(MARKUP)?;
     page.wait_for(&has_read(&format!("<{MARKUP}> {MARKUP}")))?;
     ensure!(!page.holds("document.querySelector('img')")?, "a player's text became markup");
@@ -172,6 +197,7 @@ fn fight(page: &mut Chromium, natives: &Shared, seconds: u32, screenshot: Option
         page.key(key, false)?;
     }
     natives.get().mood = Mood::Yielding;
+    natives.get().gather()?;
     page.wait_until("the browser has killed someone", |page| {
         fire(page).map(|()| natives.get().browser().is_some_and(|fighter| fighter.kills > 0))
     })?;
@@ -201,7 +227,10 @@ fn is_copy(page: &mut Chromium, natives: &Shared) -> Result<bool> {
                 && (health == f64::from(real.health) && point(&drawn["pos"]).distance(real.pos) < 0.02)
         })
     };
-    Ok(drawn.len() == real.iter().count() && real.iter().all(is_drawn))
+    let own = real.iter().find(|(_, fighter)| fighter.name == NAME);
+    let browser = own.and_then(|(id, _)| real.owner(id)).context("the browser's fighter is gone")?;
+    let in_sight = Vec::from_iter(real.iter().filter(|&(id, _)| real.is_seen_by(id, browser)));
+    Ok(drawn.len() == in_sight.len() && in_sight.into_iter().all(is_drawn))
 }
 
 fn point(pair: &Value) -> Vec2 {
