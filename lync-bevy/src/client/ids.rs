@@ -2,7 +2,8 @@
 
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
-use lync::Record;
+use lync::options::{Control, Draw};
+use lync::{Record, Reference, View};
 use std::any::TypeId;
 
 /// Finds a client's entities by id. An entity's [`NetId`](crate::NetId) is the way back.
@@ -57,6 +58,19 @@ impl ClientIds {
         self.table_of::<T>()?.entities.get(&id).copied()
     }
 
+    /// The entity that a reference names: `ids.resolve(&client.ships, gun.ship)`. There is none if the record is gone or
+    /// hidden, or is interpolated and not drawn yet.
+    pub fn resolve<T: Record, C: Control<T>, D: Draw<T>>(
+        &self,
+        view: &View<T, C, D>,
+        reference: Reference<T>,
+    ) -> Option<Entity> {
+        let (id, record) = view.resolve(reference)?;
+        // An earlier record with the same id can still be drawn, and the entity is then that one's.
+        let is_drawn = view.get(id).is_some_and(|drawn| std::ptr::eq(drawn, record));
+        self.entity_with::<T>(id).filter(|_| is_drawn)
+    }
+
     fn table_of<T: Record>(&self) -> Option<&Table> {
         self.tables.iter().find(|table| table.record == TypeId::of::<T>())
     }
@@ -93,6 +107,17 @@ impl ClientIds {
 
     pub(super) fn release(&mut self, slot: Slot, id: i64) -> Option<Entity> {
         self.tables[slot.0].entities.remove(&id)
+    }
+
+    /// Forgets and returns the entity of a record, unless it has a record of another set too.
+    pub(super) fn release_if_alone(&mut self, slot: Slot, id: i64) -> Option<Entity> {
+        let (entity, space) = (self.release(slot, id)?, self.tables[slot.0].space);
+        if self.find(space, id).is_some() {
+            self.hold(slot, id, entity);
+            return None;
+        }
+        self.vacated.remove(&(space, id));
+        Some(entity)
     }
 
     pub(super) fn vacate(&mut self, slot: Slot, id: i64, entity: Entity) {

@@ -7,7 +7,9 @@ use bevy_app::{App, PreUpdate};
 use bevy_ecs::component::Mutable;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
-use lync::{Change, Fields, Record, View};
+use lync::halves::Replica;
+use lync::{Change, Fields, Record};
+use std::collections::BTreeSet;
 use std::hint::black_box;
 
 /// How many records have their entities fetched together.
@@ -19,7 +21,7 @@ pub struct Remote;
 
 /// A component of this entity has changed by a jump, which should not be drawn as a movement.
 ///
-/// `Smooth` and `Predicted` entries send none, since they already draw it so.
+/// Interpolated sets send none, since they already draw it so.
 #[derive(Message, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Jumped(pub Entity);
 
@@ -57,17 +59,20 @@ pub(super) fn install<Client: 'static, V: Shown>(app: &mut App, shown: fn(&mut C
                      mut last_frame: Local<Option<u64>>,
                      mut jumps: MessageWriter<Jumped>| {
         let shown = shown(&mut client);
-        let mut mirror = Mirror { slot, sharing, ids: ids.into_inner(), copies, commands };
-        if let Some(view) = shown.view() {
-            mirror.follow(view, &mut jumps);
+        let mut mirror = Mirror { slot, sharing, ids: ids.into_inner(), copies, commands, removed: BTreeSet::new() };
+        if let Some(replica) = shown.replica() {
+            mirror.follow(replica, &mut jumps);
             // The counts differ if the game has despawned a copy, or replaced the client.
-            if view.len() == mirror.ids.held(slot).len() {
+            if replica.len() == mirror.ids.held(slot).len() {
                 return;
             }
-        } else if let Some((frame, redrawn)) = shown.redrawn() {
-            let is_next = last_frame.replace(frame).is_some_and(|last| last + 1 == frame);
-            if !mirror.ids.take_loss(slot) && is_next {
-                return mirror.apply(redrawn.map(|(id, record)| (id, record, None)));
+        } else {
+            mirror.removed.extend(shown.take_removed());
+            if let Some((frame, redrawn)) = shown.redrawn() {
+                let is_next = last_frame.replace(frame).is_some_and(|last| last + 1 == frame);
+                if !mirror.ids.take_loss(slot) && is_next {
+                    return mirror.apply(redrawn.map(|(id, record)| (id, record, None)));
+                }
             }
         }
         mirror.compare_all(shown);
@@ -92,41 +97,47 @@ struct Mirror<'w, 's, 'c, 'd, 'i, T: Component<Mutability = Mutable>> {
     ids: &'i mut ClientIds,
     copies: Copies<'w, 's, T>,
     commands: Commands<'c, 'd>,
+    /// The ids whose records have gone in this frame, and that no new record has taken so far.
+    removed: BTreeSet<i64>,
 }
 
 impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> {
-    fn follow(&mut self, view: &mut View<T>, jumps: &mut MessageWriter<Jumped>) {
-        let (mut leaving, mut jumped, sharing) = (Vec::new(), Vec::new(), self.sharing);
-        self.apply(view.changes().filter_map(|change| match change {
-            Change::Added { id, record, .. } => Some((id, Some(record), None)),
+    fn follow(&mut self, replica: &mut Replica<T>, jumps: &mut MessageWriter<Jumped>) {
+        let mut jumped = Vec::new();
+        self.apply(replica.changes().map(|change| match change {
+            Change::Added { id, record, .. } => (id, Some(record), None),
             Change::Changed { id, record, fields, jump, .. } => {
                 jumped.extend(jump.then_some(id));
-                Some((id, Some(record), Some(fields)))
+                (id, Some(record), Some(fields))
             }
-            Change::Removed { id, .. } if sharing == Sharing::Shared => {
-                leaving.push(id);
-                None
-            }
-            Change::Removed { id, .. } => Some((id, None, None)),
+            Change::Removed { id, .. } => (id, None, None),
         }));
         jumps.write_batch(jumped.iter().filter_map(|id| self.ids.held(self.slot).get(id).copied().map(Jumped)));
-        // A shared id that is back in the same frame is the same entity, where any other is a new record.
-        leaving.into_iter().filter(|&id| !view.contains(id)).for_each(|id| self.hide(id));
     }
 
     /// Gives each id's entity its record, or takes the component away if there is no record.
     fn apply<'r>(&mut self, news: impl Iterator<Item = (i64, Option<&'r T>, Option<Fields>)>) {
         let mut batch = Vec::with_capacity(BATCH);
         for (id, record, changed) in news {
-            match record {
-                Some(record) => batch.push(Showing { id, record, changed, entity: None }),
-                None => self.hide(id),
+            let Some(record) = record else {
+                self.removed.insert(id);
+                continue;
+            };
+            // A record that takes the id of one that has gone is a new entity, unless other records keep the old one.
+            if self.removed.remove(&id)
+                && let Some(entity) = self.ids.release_if_alone(self.slot, id)
+            {
+                self.commands.entity(entity).try_despawn();
             }
+            batch.push(Showing { id, record, changed, entity: None });
             if batch.len() == BATCH {
                 self.show(&mut batch);
             }
         }
         self.show(&mut batch);
+        for id in std::mem::take(&mut self.removed) {
+            self.hide(id);
+        }
     }
 
     fn compare_all(&mut self, shown: &impl Shown<Record = T>) {

@@ -17,7 +17,8 @@ use std::marker::PhantomData;
 
 /// Runs a client of the schema `S`: it receives in `PreUpdate` and flushes in `PostUpdate`.
 ///
-/// Systems reach the client as `NonSendMut<GameClient>`. The plugin takes the `changes()` of the sets that it is given.
+/// Systems reach the client as `NonSendMut<GameClient>`. The plugin takes the `changes()` of the sets that it is given,
+/// or the `appearances()` of those that are interpolated.
 pub struct ClientPlugin<S> {
     mirrors: Vec<Install>,
     schema: PhantomData<fn() -> S>,

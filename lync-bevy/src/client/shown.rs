@@ -1,16 +1,18 @@
 //! The kinds of entry whose records can be entities.
 
 use bevy_ecs::component::{Component, Mutable};
+use lync::halves::Replica;
+use lync::options::Control;
 use lync::{Record, View};
 
 /// An id, and its record if it has one.
 type Redrawn<'a, T> = (i64, Option<&'a T>);
 
-/// The client's half of an entry that has records: a [`View`], and with the feature `game`, those of `Smooth` and
-/// `Predicted`, whose entities hold the values to draw in this frame.
+/// The client's half of an entry that has records, which any set's [`View`] is. Its entities hold the values to draw in
+/// this frame.
 #[diagnostic::on_unimplemented(
     message = "the records of `{Self}` cannot become entities",
-    note = "the entry must be a `Set`, `Routed`, `Smooth` or `Predicted`, and its record must derive `Component`"
+    note = "the entry must be a set, and its record must derive `Component`"
 )]
 pub trait Shown: 'static {
     /// The record, which is the component.
@@ -22,19 +24,24 @@ pub trait Shown: 'static {
     /// Every id and record.
     fn records(&self) -> impl Iterator<Item = (i64, &Self::Record)>;
 
-    /// A view whose changes are all that happens to these records.
-    fn view(&mut self) -> Option<&mut View<Self::Record>> {
+    /// The latest values, if their changes are all that happens to these records.
+    fn replica(&mut self) -> Option<&mut Replica<Self::Record>> {
         None
     }
 
+    /// With no replica, takes the ids of the records that have gone since the last call, even those that are in use again.
+    fn take_removed(&mut self) -> impl Iterator<Item = i64> {
+        std::iter::empty()
+    }
+
     /// The number of the last frame, which counts up by one, and each id that it may have changed, with its record.
-    /// With neither this nor a view, every record is compared in every frame.
+    /// With neither this nor a replica, every record is compared in every frame.
     fn redrawn(&self) -> Option<(u64, impl Iterator<Item = Redrawn<'_, Self::Record>>)> {
         None::<(u64, std::iter::Empty<_>)>
     }
 }
 
-impl<T: Record + Component<Mutability = Mutable>> Shown for View<T> {
+impl<T: Record + Component<Mutability = Mutable>, C: Control<T>> Shown for View<T, C> {
     type Record = T;
 
     fn record(&self, id: i64) -> Option<&T> {
@@ -45,13 +52,13 @@ impl<T: Record + Component<Mutability = Mutable>> Shown for View<T> {
         self.iter()
     }
 
-    fn view(&mut self) -> Option<&mut Self> {
-        Some(self)
+    fn replica(&mut self) -> Option<&mut Replica<T>> {
+        Some(self.latest_mut())
     }
 }
 
 #[cfg(feature = "game")]
-impl<T: Record + Component<Mutability = Mutable>> Shown for lync::motion::SmoothView<T> {
+impl<T: Record + Component<Mutability = Mutable>, C: Control<T>> Shown for View<T, C, lync::motion::Interpolator<T>> {
     type Record = T;
 
     fn record(&self, id: i64) -> Option<&T> {
@@ -62,25 +69,11 @@ impl<T: Record + Component<Mutability = Mutable>> Shown for lync::motion::Smooth
         self.iter()
     }
 
-    fn redrawn(&self) -> Option<(u64, impl Iterator<Item = (i64, Option<&T>)>)> {
-        Some((self.frames(), lync::motion::Interpolator::redrawn(self)))
-    }
-}
-
-#[cfg(feature = "game")]
-impl<T, W> Shown for lync::motion::PredictedView<T, W>
-where
-    T: lync::motion::Predict<W> + Component<Mutability = Mutable>,
-    W: Send + 'static,
-{
-    type Record = T;
-
-    fn record(&self, id: i64) -> Option<&T> {
-        self.get(id)
-    }
-
-    fn records(&self) -> impl Iterator<Item = (i64, &T)> {
-        self.iter()
+    fn take_removed(&mut self) -> impl Iterator<Item = i64> {
+        self.appearances().filter_map(|appearance| match appearance {
+            lync::motion::Appearance::Removed { id, .. } => Some(id),
+            lync::motion::Appearance::Added { .. } => None,
+        })
     }
 
     fn redrawn(&self) -> Option<(u64, impl Iterator<Item = (i64, Option<&T>)>)> {

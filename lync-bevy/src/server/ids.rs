@@ -5,9 +5,9 @@ use bevy_app::App;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
-use lync::{Record, ServerSet, To};
+use lync::options::{Control, Keys, Rewind};
+use lync::{Record, Reference, ServerSet, To};
 use std::any::Any;
-use std::hash::Hash;
 
 /// Finds the server's entities by id. An entity's [`NetId`] is the way back.
 #[derive(Resource, Default)]
@@ -26,6 +26,15 @@ impl ServerIds {
         self.entities.get(&id).copied()
     }
 
+    /// The entity that a reference into a mirrored set names: `ids.resolve(&server.ships, gun.ship)`.
+    pub fn resolve<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>>(
+        &self,
+        set: &ServerSet<T, K, C, H>,
+        reference: Reference<T>,
+    ) -> Option<Entity> {
+        self.entity(set.resolve(reference)?.0)
+    }
+
     /// An id that has never been used, to spawn an entity with. One that is spawned without gets its id in
     /// [`LyncSystems::Mirror`](crate::LyncSystems::Mirror).
     pub fn allocate(&mut self) -> NetId {
@@ -33,11 +42,15 @@ impl ServerIds {
         NetId(self.last)
     }
 
-    /// Empties the audiences of dead entities in a set that is keyed by id, which would otherwise remember each of
-    /// them. It is a tick late, so that a message to an entity's last viewers still reaches them.
-    pub(super) fn retire_keys<T: Record, K: Clone + Eq + Hash + Send + 'static>(&self, set: &mut ServerSet<T, K>) {
+    /// Empties the audiences of dead entities in a set that is keyed by id. The set drops an audience with its record,
+    /// but would keep for ever one that was given while the entity had none. It is a tick late, so that a message to
+    /// those viewers still reaches them.
+    pub(super) fn retire_keys<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>>(
+        &self,
+        set: &mut ServerSet<T, K, C, H>,
+    ) {
         for &id in self.retired.iter().filter(|&id| !self.entities.contains_key(id)) {
-            if let Some(key) = (&id as &dyn Any).downcast_ref::<K>()
+            if let Some(key) = (&id as &dyn Any).downcast_ref::<K::Key>()
                 && !set.contains(id)
             {
                 set.audience(key.clone(), To::Nobody);

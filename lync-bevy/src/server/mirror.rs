@@ -1,13 +1,16 @@
 //! Keeps a set equal to the components of one type.
 
 use super::ids::{self, Original, ServerIds};
+use super::owners;
 use crate::NetId;
 use bevy_app::App;
+use bevy_ecs::component::Mutable;
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use lync::codec::Keying;
-use lync::{Error, Fields, Patch, Record, RoutedSet, ServerSet};
+use lync::options::{Control, Keys, RecordKeys, Rewind, RouteKeys};
+use lync::{Error, Fields, Patch, Record, ServerSet};
 use std::hash::Hash;
 use std::marker::PhantomData;
 
@@ -28,51 +31,61 @@ pub struct Refused {
     pub error: Error,
 }
 
-/// A set that components can be mirrored into.
-pub(super) trait Target: 'static {
-    type Record: Record + Component;
-    type Key: Clone + Eq + Hash + Send + 'static;
-    /// What else an entity needs in order to have a record.
-    type Filing: Component;
+/// A record that is a component.
+pub(super) trait Mirrored: Record + Component<Mutability = Mutable> {}
 
-    fn records(&mut self) -> &mut ServerSet<Self::Record, Self::Key>;
-    fn file(&mut self, id: i64, filing: &Self::Filing, record: Self::Record) -> Result<(), Error>;
-    fn refile(&mut self, id: i64, filing: &Self::Filing) -> Result<(), Error>;
+impl<T: Record + Component<Mutability = Mutable>> Mirrored for T {}
+
+/// How an entity's record gets its key, which is all that the mirror does differently from one set to another.
+pub(super) trait Filing<T: Record>: Keys<T> + Sized {
+    /// What else an entity needs in order to have a record.
+    type By: Component;
+
+    fn add<C: Control<T>, H: Rewind<T>>(
+        set: &mut ServerSet<T, Self, C, H>,
+        id: i64,
+        by: &Self::By,
+        record: T,
+    ) -> Result<(), Error>;
+
+    fn refile<C: Control<T>, H: Rewind<T>>(
+        set: &mut ServerSet<T, Self, C, H>,
+        id: i64,
+        by: &Self::By,
+    ) -> Result<(), Error>;
 }
 
-impl<T: Record + Component> Target for ServerSet<T> {
-    type Record = T;
-    type Key = T::Key;
-    type Filing = NetId;
+impl<T: Record> Filing<T> for RecordKeys {
+    type By = NetId;
 
-    fn records(&mut self) -> &mut Self {
-        self
+    fn add<C: Control<T>, H: Rewind<T>>(
+        set: &mut ServerSet<T, Self, C, H>,
+        id: i64,
+        _: &NetId,
+        record: T,
+    ) -> Result<(), Error> {
+        set.add(id, record)
     }
 
-    fn file(&mut self, id: i64, _: &NetId, record: T) -> Result<(), Error> {
-        self.add(id, record)
-    }
-
-    fn refile(&mut self, _: i64, _: &NetId) -> Result<(), Error> {
+    fn refile<C: Control<T>, H: Rewind<T>>(_: &mut ServerSet<T, Self, C, H>, _: i64, _: &NetId) -> Result<(), Error> {
         Ok(())
     }
 }
 
-impl<T: Record + Component, K: Component + Clone + Eq + Hash> Target for RoutedSet<T, K> {
-    type Record = T;
-    type Key = K;
-    type Filing = K;
+impl<T: Record, K: Component + Clone + Eq + Hash> Filing<T> for RouteKeys<K> {
+    type By = K;
 
-    fn records(&mut self) -> &mut ServerSet<T, K> {
-        self
+    fn add<C: Control<T>, H: Rewind<T>>(
+        set: &mut ServerSet<T, Self, C, H>,
+        id: i64,
+        key: &K,
+        record: T,
+    ) -> Result<(), Error> {
+        set.add(id, key.clone(), record)
     }
 
-    fn file(&mut self, id: i64, key: &K, record: T) -> Result<(), Error> {
-        self.add(id, key.clone(), record)
-    }
-
-    fn refile(&mut self, id: i64, key: &K) -> Result<(), Error> {
-        if self.key(id) == Some(key) { Ok(()) } else { self.route(id, key.clone()) }
+    fn refile<C: Control<T>, H: Rewind<T>>(set: &mut ServerSet<T, Self, C, H>, id: i64, key: &K) -> Result<(), Error> {
+        if set.key(id) == Some(key) { Ok(()) } else { set.route(id, key.clone()) }
     }
 }
 
@@ -88,7 +101,7 @@ enum Stage {
 
 /// What the mirror of `T` knows between ticks.
 #[derive(Resource)]
-struct Ledger<T: Component> {
+pub(super) struct Ledger<T: Component> {
     /// The records that are the mirror's. The set may hold others, which it never touches.
     held: EntityHashMap<i64>,
     /// Entities with news that `Changed<T>` does not show. `RemovedComponents` would forget it after two frames, and
@@ -108,6 +121,7 @@ pub(super) fn plugin(app: &mut App) {
 }
 
 pub(super) fn run(world: &mut World) {
+    owners::run(world);
     world.run_schedule(Mirroring);
     world.resource_mut::<ServerIds>().end_tick();
 }
@@ -118,31 +132,32 @@ fn land(jumped: Query<Entity, (With<Jump>, Original)>, mut commands: Commands) {
     }
 }
 
-type Parts<M> = (Entity, &'static NetId, &'static <M as Target>::Record, &'static <M as Target>::Filing);
-type Matching<'w, 's, M, F = ()> = Query<'w, 's, Parts<M>, (F, Original)>;
+type Matching<'w, 's, T, By, F = ()> = Query<'w, 's, (Entity, &'static NetId, &'static T, &'static By), (F, Original)>;
 
-pub(super) fn install<Server: 'static, M: Target>(app: &mut App, set: fn(&mut Server) -> &mut M) {
-    let twice = app.world().contains_resource::<Ledger<M::Record>>();
-    assert!(!twice, "`{}` is mirrored twice: give each set a component of its own", M::Record::NAME);
+pub(super) fn install<Server: 'static, T: Mirrored, K: Filing<T>, C: Control<T>, H: Rewind<T>>(
+    app: &mut App,
+    set: fn(&mut Server) -> &mut ServerSet<T, K, C, H>,
+) {
+    let twice = app.world().contains_resource::<Ledger<T>>();
+    assert!(!twice, "`{}` is mirrored twice: give each set a component of its own", T::NAME);
     let (held, touched, failing, record) = Default::default();
-    app.insert_resource(Ledger::<M::Record> { held, touched, failing, record });
+    app.insert_resource(Ledger::<T> { held, touched, failing, record });
 
-    type Book<'w, M> = ResMut<'w, Ledger<<M as Target>::Record>>;
-    app.add_observer(|on: On<Remove<M::Record>>, mut ledger: Book<M>| ledger.touched.push(on.entity))
-        .add_observer(|on: On<Remove<M::Filing>>, mut ledger: Book<M>| ledger.touched.push(on.entity))
-        .add_observer(|on: On<Discard<NetId>>, mut ledger: Book<M>| ledger.touched.push(on.entity))
-        .add_observer(|on: On<Insert<NetId>>, mut ledger: Book<M>| ledger.touched.push(on.entity));
+    app.add_observer(|on: On<Remove<T>>, mut ledger: ResMut<Ledger<T>>| ledger.touched.push(on.entity))
+        .add_observer(|on: On<Remove<K::By>>, mut ledger: ResMut<Ledger<T>>| ledger.touched.push(on.entity))
+        .add_observer(|on: On<Discard<NetId>>, mut ledger: ResMut<Ledger<T>>| ledger.touched.push(on.entity))
+        .add_observer(|on: On<Insert<NetId>>, mut ledger: ResMut<Ledger<T>>| ledger.touched.push(on.entity));
 
     let write = move |mut server: NonSendMut<Server>,
-                      mut ledger: Book<M>,
-                      all: Matching<M>,
-                      changed: Matching<M, Changed<M::Record>>,
+                      mut ledger: ResMut<Ledger<T>>,
+                      all: Matching<T, K::By>,
+                      changed: Matching<T, K::By, Changed<T>>,
                       jumping: Query<Entity, (With<Jump>, Original)>,
                       mut refusals: MessageWriter<Refused>| {
         let (set, ledger) = (set(&mut server), &mut *ledger);
         ledger.drop_stale(set, &all);
         // The game may have cleared the set, or replaced the server.
-        if set.records().len() < ledger.held.len() {
+        if set.len() < ledger.held.len() {
             ledger.touched.extend(all.iter().map(|(entity, ..)| entity));
         }
         let mut touched = std::mem::take(&mut ledger.touched);
@@ -157,13 +172,19 @@ pub(super) fn install<Server: 'static, M: Target>(app: &mut App, set: fn(&mut Se
         );
         for &id in jumping.iter().filter_map(|entity| ledger.held.get(&entity)) {
             // It names no field, so it fails only if the game has removed the record by hand.
-            _ = set.records().jump(id, |nothing| nothing);
+            _ = set.jump(id, |nothing| nothing);
+        }
+        if C::HAS_ACTIVE_OWNERS {
+            // These are the mirror's own writes, which must not be taken for an owner's.
+            set.changes().for_each(drop);
         }
     };
-    app.add_systems(Mirroring, (ids::name::<M::Record>.in_set(Stage::Prepare), write.in_set(Stage::Write)));
-    if M::Record::KEYING == Keying::Id {
-        let retire =
-            move |mut server: NonSendMut<Server>, ids: Res<ServerIds>| ids.retire_keys(set(&mut server).records());
+    app.add_systems(Mirroring, (ids::name::<T>.in_set(Stage::Prepare), write.in_set(Stage::Write)));
+    if C::HAS_ACTIVE_OWNERS {
+        owners::install(app, set);
+    }
+    if T::KEYING == Keying::Id {
+        let retire = move |mut server: NonSendMut<Server>, ids: Res<ServerIds>| ids.retire_keys(set(&mut server));
         app.add_systems(Mirroring, retire.after(Stage::Write));
     }
 }
@@ -176,10 +197,25 @@ pub(super) fn follow_key<T: Component, K: Component>(app: &mut App) {
     app.add_systems(Mirroring, follow.in_set(Stage::Prepare));
 }
 
-impl<T: Record + Component> Ledger<T> {
+impl<T: Mirrored> Ledger<T> {
+    /// Whether the record with this id is the mirror's copy of this entity's component.
+    pub fn holds(&self, entity: Entity, id: i64) -> bool {
+        self.held.get(&entity) == Some(&id)
+    }
+
+    /// Lets go of a record that is no longer in the set. If the entity keeps its component, it gets a new one.
+    pub fn release(&mut self, entity: Entity) {
+        self.held.remove(&entity);
+        self.touched.push(entity);
+    }
+
     /// Removes the records that have lost their entity, component, key or id. A component that was taken off and put
     /// back within the tick keeps its record.
-    fn drop_stale<M: Target<Record = T>>(&mut self, set: &mut M, all: &Matching<M>) {
+    fn drop_stale<K: Filing<T>, C: Control<T>, H: Rewind<T>>(
+        &mut self,
+        set: &mut ServerSet<T, K, C, H>,
+        all: &Matching<T, K::By>,
+    ) {
         for entity in &self.touched {
             let present = all.get(*entity).ok().map(|(_, id, ..)| id.get());
             if present.is_none() {
@@ -190,28 +226,32 @@ impl<T: Record + Component> Ledger<T> {
             {
                 self.held.remove(entity);
                 // It fails only if the game has already removed the record by hand.
-                _ = set.records().remove(id);
+                _ = set.remove(id);
             }
         }
     }
 
     #[inline]
-    fn write<M>(&mut self, set: &mut M, entity: Entity, id: i64, record: &T, filing: &M::Filing) -> Result<(), Error>
-    where
-        M: Target<Record = T>,
-    {
-        let Some(stored) = set.records().get(id).filter(|_| self.held.contains_key(&entity)) else {
+    fn write<K: Filing<T>, C: Control<T>, H: Rewind<T>>(
+        &mut self,
+        set: &mut ServerSet<T, K, C, H>,
+        entity: Entity,
+        id: i64,
+        record: &T,
+        filing: &K::By,
+    ) -> Result<(), Error> {
+        let Some(stored) = set.get(id).filter(|_| self.held.contains_key(&entity)) else {
             self.held.remove(&entity);
-            set.file(id, filing, record.clone())?;
+            K::add(set, id, filing, record.clone())?;
             self.held.insert(entity, id);
             return Ok(());
         };
         let fields = Fields::all::<T>().filter(|field| !record.same_field(stored, field));
         if !fields.is_empty() {
-            set.records().update(id, |_| Patch::of(record, fields))?;
+            set.update(id, |_| Patch::of(record, fields))?;
         }
         // Only now, or a refused write would show the old value to the new key's audience.
-        set.refile(id, filing)
+        K::refile(set, id, filing)
     }
 
     #[inline]

@@ -2,16 +2,19 @@
 
 mod ids;
 mod mirror;
+mod owners;
 
 pub use ids::ServerIds;
 pub use mirror::{Jump, Refused};
 
 use crate::{Lync, LyncSystems};
 use bevy_app::{App, AppExit, FixedPostUpdate, FixedPreUpdate, Last, OnAppExitSystems, Plugin, PostStartup};
+use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_time::{Fixed, Time, Virtual};
-use lync::{Config, Record, RoutedSet, Schema, SchemaServer, ServerEvent, ServerSet};
+use lync::options::{Control, RecordKeys, Rewind, RouteKeys};
+use lync::{Config, Record, Schema, SchemaServer, ServerEvent, ServerSet};
 use std::hash::Hash;
 use std::marker::PhantomData;
 
@@ -39,19 +42,29 @@ impl<S: Schema> ServerPlugin<S> {
 
     /// Keeps a record in this set for each entity that has the component `T`: `.mirror(|server| &mut server.ships)`.
     ///
+    /// The set can have any options. If owners write or drive its records, what they do is copied back into the
+    /// components, for which the plugin takes the set's `changes()`.
+    ///
     /// # Panics
     /// When the plugin is added, if `T` is mirrored twice.
-    pub fn mirror<T: Record + Component>(mut self, set: fn(&mut S::Server) -> &mut ServerSet<T>) -> Self {
+    pub fn mirror<T, C, H>(mut self, set: fn(&mut S::Server) -> &mut ServerSet<T, RecordKeys, C, H>) -> Self
+    where
+        T: Record + Component<Mutability = Mutable>,
+        C: Control<T>,
+        H: Rewind<T>,
+    {
         self.mirrors.push(Box::new(move |app| mirror::install(app, set)));
         self
     }
 
     /// As [`mirror`](Self::mirror), for a [`Routed`](lync::Routed) set. The routing key is the entity's component `K`,
     /// and an entity without one has no record.
-    pub fn mirror_routed<T, K>(mut self, set: fn(&mut S::Server) -> &mut RoutedSet<T, K>) -> Self
+    pub fn mirror_routed<T, K, C, H>(mut self, set: fn(&mut S::Server) -> &mut ServerSet<T, RouteKeys<K>, C, H>) -> Self
     where
-        T: Record + Component,
+        T: Record + Component<Mutability = Mutable>,
         K: Component + Clone + Eq + Hash,
+        C: Control<T>,
+        H: Rewind<T>,
     {
         self.mirrors.push(Box::new(move |app| {
             mirror::install(app, set);
@@ -77,7 +90,7 @@ impl<S: Schema> Default for ServerPlugin<S> {
 impl<S: Schema> Plugin for ServerPlugin<S> {
     fn build(&self, app: &mut App) {
         app.insert_non_send(S::Server::new(self.config.clone()));
-        app.add_message::<Lync<ServerEvent>>().add_plugins((ids::plugin, mirror::plugin));
+        app.add_message::<Lync<ServerEvent>>().add_plugins((ids::plugin, mirror::plugin, owners::plugin));
         self.mirrors.iter().for_each(|install| install(app));
 
         let (before, after) = self.schedules.unwrap_or_else(|| {
@@ -88,8 +101,9 @@ impl<S: Schema> Plugin for ServerPlugin<S> {
             app.add_systems(PostStartup, check_rate::<S>);
             (FixedPreUpdate.intern(), FixedPostUpdate.intern())
         });
+        let receiving = (receive::<S>, owners::run).chain();
         let sending = (mirror::run.in_set(LyncSystems::Mirror), flush::<S>.in_set(LyncSystems::Flush));
-        app.add_systems(before, receive::<S>.in_set(LyncSystems::Receive).before(LyncSystems::Mirror))
+        app.add_systems(before, receiving.in_set(LyncSystems::Receive).before(LyncSystems::Mirror))
             .add_systems(after, sending.chain())
             .add_systems(Last, shut_down::<S>.in_set(OnAppExitSystems).run_if(on_message::<AppExit>));
     }

@@ -52,15 +52,19 @@ fn a_copy_outlives_a_swap_of_its_components() {
 }
 
 #[test]
-fn a_copy_outlives_a_removal_that_is_undone_before_its_next_frame() {
+fn a_record_that_is_back_before_the_next_frame_is_a_new_entity_unless_another_keeps_the_old_one() {
     let mut pair = Pair::new();
-    let entity = pair.spawn(ship(1));
-    let copy = pair.copy(entity);
-    pair.edit(entity).remove::<Ship>();
-    pair.server.update();
-    pair.edit(entity).insert(ship(2));
-    pair.step();
-    assert_eq!((pair.copy(entity), pair.seen(entity)), (copy, Some(&ship(2))));
+    pair.sets().buoys.audience(Bay(0), To::All);
+    let (alone, shared) = (pair.spawn(ship(1)), pair.spawn((ship(1), Buoy { code: 2 }, Bay(0))));
+    for (entity, is_kept) in [(alone, false), (shared, true)] {
+        let copy = pair.copy(entity);
+        pair.edit(entity).remove::<Ship>();
+        pair.server.update();
+        pair.edit(entity).insert(ship(2));
+        pair.step();
+        assert_eq!((pair.copy(entity) == copy, pair.seen(entity)), (is_kept, Some(&ship(2))));
+        assert_eq!(pair.remotes(), 2);
+    }
 }
 
 #[test]

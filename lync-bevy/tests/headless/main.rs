@@ -4,6 +4,8 @@ mod entities;
 mod model;
 #[cfg(feature = "game")]
 mod motion;
+#[cfg(feature = "game")]
+mod options;
 mod schedule;
 mod sight;
 

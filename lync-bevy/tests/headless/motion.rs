@@ -92,7 +92,7 @@ fn a_resting_entity_comes_back_if_despawned_and_catches_up_on_frames_that_were_m
 }
 
 /// In real time, which is what a client inside the process draws by.
-fn run_until(server: &mut App, client: &mut App, mut done: impl FnMut(&mut App) -> bool) {
+pub fn run_until(server: &mut App, client: &mut App, mut done: impl FnMut(&mut App) -> bool) {
     let finished = (0..600).any(|_| {
         std::thread::sleep(Config::default().tick_period());
         server.update();

@@ -46,17 +46,28 @@ fn a_refused_write_does_not_show_the_old_value_under_the_new_key() {
 }
 
 #[test]
-fn the_audience_of_an_id_lasts_as_long_as_its_entity() {
+fn the_audience_of_an_id_goes_with_its_record() {
     let mut pair = Pair::new();
     let entity = pair.spawn((ship(1), Cargo { tons: 5 }));
     let id = pair.id(entity);
     pair.sets().cargo.audience(id, To::All);
-    pair.edit(entity).remove::<Cargo>();
-    (0..3).for_each(|_| pair.step());
-    pair.edit(entity).insert(Cargo { tons: 6 });
+    pair.edit(entity).remove::<Cargo>().insert(Cargo { tons: 6 });
     pair.step();
     assert_eq!(pair.seen(entity), Some(&Cargo { tons: 6 }));
 
+    pair.edit(entity).remove::<Cargo>();
+    pair.step();
+    pair.edit(entity).insert(Cargo { tons: 7 });
+    pair.step();
+    assert_eq!(pair.seen::<Cargo>(entity), None);
+}
+
+#[test]
+fn the_audience_of_an_id_that_has_no_record_goes_with_its_entity() {
+    let mut pair = Pair::new();
+    let entity = pair.spawn(ship(1));
+    let id = pair.id(entity);
+    pair.sets().cargo.audience(id, To::All);
     pair.edit(entity).despawn();
     for keys in [1, 0] {
         pair.step();
