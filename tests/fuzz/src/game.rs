@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use lync::prelude::*;
-use lync::{Pipe, Way};
+use lync::{Pipe, Record, View, Way};
 use lync_schemas::every_codec::Order;
 
 #[replicate]
@@ -18,6 +18,22 @@ pub struct Unit {
     cell: [i16; 2],
     #[lync(len(0..=8), newest(hz = 10))]
     emote: Option<String>,
+    #[lync(owner_only, varint)]
+    orders: Option<u32>,
+    rival: Reference<Unit>,
+}
+
+/// It has the viewers and the owner of a unit, and can be part of a circle of references.
+#[replicate]
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Item {
+    #[lync(follows)]
+    holder: Reference<Unit>,
+    next: Reference<Item>,
+    #[lync(owner_only)]
+    aimed_at: Reference<Probe>,
+    #[lync(owner_only, int(0..=100))]
+    charges: Option<u8>,
 }
 
 #[replicate]
@@ -41,6 +57,7 @@ pub struct Probe {
 pub struct Game {
     pub units: Set<Unit>,
     pub probes: Set<Probe>,
+    pub items: Set<Item>,
     pub pipe: Pipe,
     pub orders: ToServer<Order>,
     pub aims: ToServer<u16, Newest>,
@@ -88,7 +105,10 @@ fn write(server: &mut GameServer, random: &mut Rng) {
     let (id, team, small) = (random.i64(0..4), random.u8(..2), random.u8(..100));
     let (units, client) = (&mut server.units, ClientId::from_raw(1));
     units.show(0, client);
-    _ = match random.u8(..24) {
+    let other = random.i64(0..4);
+    let (unit, item) = (units.reference(other).unwrap_or_default(), server.items.reference(other).unwrap_or_default());
+    let probe = server.probes.reference(other).unwrap_or_default();
+    _ = match random.u8(..32) {
         0..4 => units.add(id, Unit { team, ..Unit::default() }),
         4..9 => units.edit(id, |unit| unit.cell[0] += 3),
         9 => units.update(id, |f| f.hp(small).emote(Some("hi".into()))),
@@ -112,6 +132,13 @@ fn write(server: &mut GameServer, random: &mut Rng) {
         19 => server.news.send(To::All, &order(random)),
         20 => server.scores.send(To::All, &small.into()),
         21 => server.vote.ask(client, &small).map(drop),
+        22 => units.give(id, (small < 70).then_some(client)),
+        23 => units.update(id, |f| f.orders(Some(small.into())).rival(unit)),
+        24 | 25 => server.items.add(id, Item { holder: unit, next: item, aimed_at: probe, charges: Some(small) }),
+        26 => server.items.update(id, |f| f.holder(unit).charges(Some(small))),
+        27 => server.items.update(id, |f| f.next(item).aimed_at(probe)),
+        28 => server.items.remove(id).map(drop),
+        29 => server.probes.remove(id).map(drop),
         _ => Ok(()),
     };
 }
@@ -127,6 +154,12 @@ pub fn step_client(client: &mut GameClient, random: &mut Rng) {
     client.units.changes().for_each(drop);
     client.units.samples().for_each(drop);
     client.probes.changes().for_each(drop);
+    client.items.changes().for_each(drop);
+    for (_, item) in client.items.iter() {
+        assert_resolves_to_shown(&client.units, item.holder);
+        assert_resolves_to_shown(&client.items, item.next);
+        assert_resolves_to_shown(&client.probes, item.aimed_at);
+    }
     client.pipe.messages().for_each(drop);
     client.pipe.fates().for_each(drop);
     client.news.messages().for_each(drop);
@@ -140,6 +173,13 @@ pub fn step_client(client: &mut GameClient, random: &mut Rng) {
         _ => Ok(()),
     };
     client.flush();
+}
+
+/// Whatever a server has sent, a reference is absent or is the very one that names a record in the view.
+fn assert_resolves_to_shown<T: Record>(view: &View<T>, reference: Reference<T>) {
+    if let Some((id, _)) = view.resolve(reference) {
+        assert_eq!(view.reference(id), Ok(reference));
+    }
 }
 
 /// A peer's text must not be able to steer a terminal.

@@ -3,7 +3,7 @@
 #![no_main]
 
 use lync::prelude::*;
-use lync_fuzz::game::{Probe, Unit, assert_printable};
+use lync_fuzz::game::{Item, Probe, Unit, assert_printable};
 use lync_fuzz::{sow, within};
 use lync_schemas::every_codec::*;
 use std::collections::BTreeMap;
@@ -33,7 +33,7 @@ fn check<T: Codec>(bytes: &[u8]) -> Option<Vec<u8>> {
 
 type RoundTrip = fn(&[u8]) -> Option<Vec<u8>>;
 
-const TYPES: [RoundTrip; 12] = [
+const TYPES: [RoundTrip; 13] = [
     check::<Numbers>,
     check::<Geometry>,
     check::<Collections>,
@@ -44,6 +44,7 @@ const TYPES: [RoundTrip; 12] = [
     check::<Stamped<Order>>,
     check::<Unit>,
     check::<Probe>,
+    check::<Item>,
     check::<Chain>,
     check::<Roomy>,
 ];
