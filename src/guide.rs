@@ -7,6 +7,8 @@ macro_rules! pages {
 }
 
 pages! {
+    #[cfg(feature = "game")]
+    areas: "docs/areas.md",
     #[cfg(feature = "net")]
     browser: "docs/browser.md",
     budget: "docs/budget.md",
@@ -31,7 +33,11 @@ pages! {
     lockstep: "docs/lockstep.md",
     messages: "docs/messages.md",
     #[cfg(feature = "game")]
+    model: "docs/model.md",
+    #[cfg(feature = "game")]
     objects: "docs/objects.md",
+    owners: "docs/owners.md",
+    references: "docs/references.md",
     sets: "docs/sets.md",
     #[cfg(feature = "game")]
     shared_state: "docs/shared-state.md",
