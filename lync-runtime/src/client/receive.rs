@@ -10,11 +10,12 @@ use lync_codec::BitReader;
 
 impl Client {
     pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ClientEntry]) {
+        let mut parts = ClientParts::of(entries);
         if let Some(mut connection) = self.connection.take() {
             let elapsed = connection.attached.elapsed();
             self.now += elapsed.unwrap_or_default();
             self.missing_call.received(elapsed);
-            let (mut parts, mut transport) = (ClientParts::of(entries), connection.attached.lend());
+            let mut transport = connection.attached.lend();
             let mut outcome = Ok(());
             transport.receive(&mut |id, incoming| {
                 connection.open &= !matches!(incoming, Incoming::Closed(_));
@@ -32,7 +33,6 @@ impl Client {
                 self.disconnect_with(reason);
             }
         }
-        let mut parts = ClientParts::of(entries);
         for (pipe, mailbox) in &mut parts.mailboxes {
             mailbox.received(parts.pipes[*pipe], self);
         }

@@ -117,7 +117,9 @@ impl<T: Record, C: Codec + Send + 'static> Control<T> for ByOwner<C> {
         id: i64,
         owner: Owner,
     ) -> Result<(), Error> {
-        set.check_sight_of_owner(id, owner, |client| set.would_be_seen_by_owner(id, client))
+        set.check_sight_of_owner(id, owner, |client| {
+            set.get(id).is_some_and(follows_viewers) || set.would_be_seen_by_owner(id, client)
+        })
     }
 
     fn added<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64) {
@@ -175,4 +177,10 @@ impl<T: Record, C: Codec + Send + 'static> Control<T> for ByOwner<C> {
 
 const fn newest_fields<T: Record>() -> Fields {
     const { Fields::newest(T::FIELDS) }
+}
+
+/// Whether an object has the viewers of another record. Those are known only at the flush, so it can be given to anyone, and
+/// is an orphan then if that was wrong.
+fn follows_viewers<T: Record>(record: &T) -> bool {
+    T::FOLLOWS_AUDIENCE.is_some_and(|field| record.target(field).is_some())
 }

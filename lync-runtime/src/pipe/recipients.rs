@@ -1,9 +1,9 @@
 //! Who gets a message, which is settled at its flush.
 
-use crate::ids::{Row, Seat};
+use crate::To;
+use crate::ids::Seat;
 use crate::server::Roster;
 use crate::set::{Fanout, RecordStore};
-use crate::{Tick, To};
 use lync_codec::__private::{SetNumber, Target};
 use lync_codec::ClientId;
 use std::any::Any;
@@ -24,23 +24,21 @@ pub struct Recipients {
 #[derive(Clone, Debug)]
 pub(crate) enum Subject {
     Key(SetNumber, Arc<dyn Any + Send + Sync>),
-    /// With the tick in which it was named. Until that flush its row is its own, even if it is removed.
-    Record(Target, Tick),
+    Record(Target),
 }
 
 impl Subject {
     pub fn set(&self) -> SetNumber {
         match self {
-            Self::Key(set, _) | Self::Record(Target { set, .. }, _) => *set,
+            Self::Key(set, _) | Self::Record(Target { set, .. }) => *set,
         }
     }
 
     /// The audience that the coming flush will give it.
     fn audience<'a>(&self, fanout: &'a Fanout, store: &dyn RecordStore) -> Option<&'a To> {
         let key = match self {
-            Self::Key(_, name) => store.find_key(&**name),
-            Self::Record(target, tick) if *tick == fanout.tick() => Some(fanout.last_key(Row(target.life.row()))?),
-            Self::Record(target, _) => Some(fanout.key(store.locate(*target)?)),
+            Self::Key(_, name) => store.find_last_key(&**name),
+            Self::Record(target) => Some(fanout.last_key(store.last_row(*target)?)?),
         };
         Some(fanout.audience(key))
     }

@@ -135,7 +135,7 @@ impl Relations {
 
     fn register_audience(&mut self, (set, key): SetKey, sets: Sets) {
         match sets[set.index()].interest().derived_audience(key).map(|derived| &derived.subject) {
-            Some(&Subject::Record(target, _)) => {
+            Some(&Subject::Record(target)) => {
                 if let Some(dependents) = self.depend_on(target, sets) {
                     dependents.audiences.insert((set, key));
                 }
@@ -211,9 +211,15 @@ fn key_of(subject: &Subject, sets: &[&mut dyn AnySet]) -> Option<SetKey> {
     let set = sets.get(subject.set().index())?;
     let key = match subject {
         Subject::Key(_, name) => set.store().find_key(&**name)?,
-        Subject::Record(target, _) => set.interest().fanout.key(set.store().locate(*target)?),
+        Subject::Record(target) => set.interest().fanout.key(set.store().locate(*target)?),
     };
     Some((subject.set(), key))
+}
+
+/// The key of a record that is there, or has been removed since the last flush.
+fn last_key_of(target: Target, sets: &[&mut dyn AnySet]) -> Option<SetKey> {
+    let set = sets.get(target.set.index())?;
+    Some((target.set, set.interest().fanout.last_key(set.store().last_row(target)?)?))
 }
 
 /// Works a derived audience out from the first one behind it that is not derived, so the order in which keys are
@@ -227,7 +233,11 @@ fn audience_behind((mut set, mut key): SetKey, sets: &[&mut dyn AnySet]) -> (To,
             return (To::Nobody, MAX_FOLLOW_DEPTH + 1);
         }
         exceptions.push(&derived.exceptions);
-        match (key_of(&derived.subject, sets), &derived.subject) {
+        let next = match derived.subject {
+            Subject::Record(leader) if interest.holds_removed_followers(key) => last_key_of(leader, sets),
+            _ => key_of(&derived.subject, sets),
+        };
+        match (next, &derived.subject) {
             (Some(next), _) => (set, key) = next,
             (None, Subject::Key(other, _)) if other.index() < sets.len() => {
                 break sets[other.index()].interest().fanout.audience(None).clone();

@@ -5,6 +5,7 @@ use crate::invariant::{Checked, ensure};
 use crate::set::{AckState, Served};
 use crate::wire::Packer;
 use crate::{ServerParts, Tick};
+use lync_codec::__private::Target;
 use lync_codec::ClientId;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -71,11 +72,18 @@ impl SetScheduler {
         }
         order.sort_unstable();
         let start = out.used();
+        // The records that the client waits for get at most half of the budget, so that a long chain holds nothing else up.
+        let mut for_awaited =
+            if parts.needs_settling { parts.sets.first().map_or(0, |set| set.0.budget() / 2) } else { 0 };
+        if for_awaited > 0 {
+            for_awaited = self.send_awaited(acks, parts, out, for_awaited);
+        }
         while let Some(Reverse((_, index))) = order.pop() {
             let share = &mut self.shares[index];
             let (fanout, store) = &mut parts.sets[usize::from(share.set)];
             let before = out.used();
-            let stop = if order.is_empty() { usize::MAX } else { before + fanout.budget() / 4 };
+            let has_references = for_awaited > 0 && !fanout.layout().references.is_empty();
+            let stop = if order.is_empty() && !has_references { usize::MAX } else { before + fanout.budget() / 4 };
             let served = fanout.serve(share.set, acks, &**store, out, stop);
             out.charge(share.set);
             let spent = out.used() - before;
@@ -92,8 +100,30 @@ impl SetScheduler {
                 Served::Blocked if out.used() == start => return false,
                 Served::Blocked => share.status = Status::Blocked,
             }
+            if has_references {
+                for_awaited = self.send_awaited(acks, parts, out, for_awaited);
+            }
         }
         true
+    }
+
+    /// Sends about `bytes` of the records that references have named and that wait in a backlog, since the client cannot
+    /// show what refers to them. Returns how many of the bytes are left.
+    fn send_awaited(&self, acks: AckState, parts: &mut ServerParts, out: &mut Packer, bytes: usize) -> usize {
+        let (stop, mut has_sent) = (out.used() + bytes, true);
+        while std::mem::take(&mut has_sent) {
+            for set in 0..parts.sets.len() {
+                while let Some(target) = parts.sets[set].0.next_named() {
+                    promise(acks.seat, target, parts);
+                }
+            }
+            for share in self.shares.iter().filter(|share| share.status != Status::Done) {
+                let (fanout, store) = &mut parts.sets[usize::from(share.set)];
+                has_sent |= fanout.send_awaited(share.set, acks, &**store, out, stop);
+                out.charge(share.set);
+            }
+        }
+        stop.saturating_sub(out.used())
     }
 
     /// Has each set queue what it could not send. Returns the oldest tick of which reliable state is still unsent.
@@ -120,11 +150,7 @@ impl SetScheduler {
             let named = parts.sets[set].0.take_named();
             any |= !named.is_empty();
             for target in named.into_iter().filter(|_| self.is_busy()) {
-                let (fanout, store) = &mut parts.sets[target.set.index()];
-                fanout.promise(
-                    seat,
-                    store.locate(target).expect("a reference is revealed only while its record is there"),
-                );
+                promise(seat, target, parts);
             }
         }
         any
@@ -148,4 +174,9 @@ impl SetScheduler {
         }
         Ok(())
     }
+}
+
+fn promise(seat: Seat, target: Target, parts: &mut ServerParts) {
+    let (fanout, store) = &mut parts.sets[target.set.index()];
+    fanout.promise(seat, store.locate(target).expect("a reference is revealed only while its record is there"));
 }

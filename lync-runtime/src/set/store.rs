@@ -65,11 +65,19 @@ impl<T: Record, K: Clone + Eq + Hash + 'static> RecordStore for Store<T, K> {
     }
 
     fn find_key(&self, key: &dyn std::any::Any) -> Option<KeyIndex> {
+        self.keys.get(key.downcast_ref::<K>()?)
+    }
+
+    fn find_last_key(&self, key: &dyn std::any::Any) -> Option<KeyIndex> {
         self.keys.get_or_retired(key.downcast_ref::<K>()?)
     }
 
     fn locate(&self, target: Target) -> Option<Row> {
         self.records.table.locate(target)
+    }
+
+    fn last_row(&self, target: Target) -> Option<Row> {
+        self.records.table.last_row(target.life)
     }
 
     fn target(&self, row: Row, field: usize) -> Option<Target> {

@@ -42,6 +42,22 @@ impl<T: Record> Table<T> {
         self.ids.get(target.id).filter(|_| self.life(target.id) == Some(target.life))
     }
 
+    /// The row of a record that is still there, or that was the last to leave a row which nothing has taken since.
+    pub(super) fn last_row(&self, life: Life) -> Option<Row> {
+        let row = Row(life.row());
+        let vacated = self.vacated.get(row.get()).copied().unwrap_or(0);
+        let before_it = if self.rows.get(row).is_some() { vacated } else { vacated.wrapping_sub(1) };
+        (Life::in_row(row.0, before_it) == life).then_some(row)
+    }
+
+    /// Makes the record in a row a new one to references, without moving it.
+    pub(super) fn renew(&mut self, row: Row) {
+        if self.vacated.len() <= row.get() {
+            self.vacated.resize(row.get() + 1, 0);
+        }
+        self.vacated[row.get()] = self.vacated[row.get()].wrapping_add(1);
+    }
+
     pub(super) fn insert(&mut self, id: i64, record: T) -> Row {
         let row = self.rows.insert((id, record));
         self.ids.insert(id, row);
@@ -52,10 +68,7 @@ impl<T: Record> Table<T> {
     pub(super) fn take(&mut self, row: Row) -> (i64, T) {
         let (id, record) = self.rows.take(row);
         self.ids.remove(id);
-        if self.vacated.len() <= row.get() {
-            self.vacated.resize(row.get() + 1, 0);
-        }
-        self.vacated[row.get()] = self.vacated[row.get()].wrapping_add(1);
+        self.renew(row);
         (id, record)
     }
 

@@ -20,6 +20,9 @@ impl<T: Record> Steps<T> {
 
     /// Notes the values that `fields` have in `record` from `at` on.
     pub fn add(&mut self, at: Moment, record: &T, fields: Fields) {
+        // A change that was withheld can bear a later tick than the next one to the same field, which must still win.
+        let mut earlier = self.0.iter().rev().filter(|(_, patch)| !(patch.fields() & fields).is_empty());
+        let at = earlier.next().map(|&(other, _)| other).filter(|&other| other > at).unwrap_or(at);
         // A reliable field can arrive after a newest one of a later tick.
         let place = self.0.partition_point(|(other, _)| *other <= at);
         self.0.insert(place, (at, Patch::of(record, fields)));

@@ -9,7 +9,7 @@ mod tenure;
 pub use authority::Authority;
 pub use referee::{Action, Request};
 
-use super::{ByOwner, Call, Callee, Orphan, Terms, wire};
+use super::{ByOwner, Call, Callee, Orphan, Terms, follows_viewers, wire};
 use crate::options::{Keys, RecordKeys, Rewind};
 use crate::{Error, Owner, ServerSet};
 use lync_codec::{ClientId, Codec, Record};
@@ -80,8 +80,11 @@ impl<T: Record, C: Codec + Send + 'static, H: Rewind<T>> ServerSet<T, RecordKeys
     /// owner is a client that would not see it.
     pub fn spawn_for(&mut self, owner: impl Into<Owner>, record: T, terms: impl Into<Terms>) -> Result<i64, Error> {
         let (id, owner, terms) = (self.new_id(), owner.into(), terms.into());
-        let would_see =
-            |client| self.would_be_viewpoint(&terms.place) || self.would_see(client, id, &terms.place, &record);
+        let would_see = |client| {
+            follows_viewers(&record)
+                || self.would_be_viewpoint(&terms.place)
+                || self.would_see(client, id, &terms.place, &record)
+        };
         self.check_sight_of_owner(id, owner, would_see)?;
         self.create(id, record, &terms, self.records().owners.client(owner), Orphan::Destroy)?;
         if !self.follows_an_owner(id) {

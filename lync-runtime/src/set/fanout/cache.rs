@@ -115,6 +115,8 @@ pub(super) struct FrameCache {
     pub per_viewer_writes: Vec<(Row, Fields)>,
     /// The records named by the references that the client in hand has been sent.
     pub named: Vec<Target>,
+    /// How many of them the scheduler has seen.
+    pub named_seen: usize,
 }
 
 impl FrameCache {

@@ -72,8 +72,12 @@ pub(crate) trait RecordStore {
     fn id(&self, row: Row) -> i64;
     fn find_row(&self, id: i64) -> Option<Row>;
     fn find_key(&self, key: &dyn Any) -> Option<KeyIndex>;
+    /// The same, or else the key that had this name earlier in the tick.
+    fn find_last_key(&self, key: &dyn Any) -> Option<KeyIndex>;
     /// The row of the record that a reference into this set names, unless that is gone.
     fn locate(&self, target: Target) -> Option<Row>;
+    /// The same, or the row that it was the last to have.
+    fn last_row(&self, target: Target) -> Option<Row>;
     /// The record that one of a record's references names.
     fn target(&self, row: Row, field: usize) -> Option<Target>;
     /// Encodes a record, with its per-viewer fields absent unless they are among the `revealed`.
@@ -443,7 +447,29 @@ impl Fanout {
 
     /// Takes the records named by the references that have been sent since the last call.
     pub fn take_named(&mut self) -> Vec<Target> {
+        self.cache.named_seen = 0;
         std::mem::take(&mut self.cache.named)
+    }
+
+    /// Each of those records once, as soon as its reference has been sent, and without taking it.
+    #[inline]
+    pub fn next_named(&mut self) -> Option<Target> {
+        let target = *self.cache.named.get(self.cache.named_seen)?;
+        self.cache.named_seen += 1;
+        Some(target)
+    }
+
+    /// Sends, ahead of their turn, records that the client has been sent a reference to, until the flush has `stop` bytes.
+    /// Returns whether it sent any.
+    pub fn send_awaited(
+        &mut self,
+        set: u16,
+        acks: AckState,
+        store: &dyn RecordStore,
+        out: &mut Packer,
+        stop: usize,
+    ) -> bool {
+        self.viewer_flush(acks).is_some_and(|mut flush| flush.send_awaited(set, store, out, stop))
     }
 
     /// Notes that a client has been sent a reference to a record. If it is never sent the record, it must be told so,
@@ -455,6 +481,7 @@ impl Fanout {
             && viewer.subscriptions[number].backlog().is_some()
         {
             viewer.subscriptions[number].backlog_mut().promise(slot);
+            viewer.deferred_mut().awaited.insert(number);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::arena::{Arena, Span};
 use super::cache::FrameCache;
-use super::encoder::{Encoder, Request};
+use super::encoder::{Encoded, Encoder, Request};
 use super::large::Transfer;
 use super::page::Pages;
 use super::queue::Turn;
@@ -64,10 +64,38 @@ impl PageSender<'_> {
         if self.subscription.backlog().is_none_or(|backlog| backlog.round().is_empty()) {
             return (Turn::Done, None);
         }
-        let (number, index) = (self.number, self.subscription.page);
-        let (backlog, revealed) = (self.subscription.backlog().expect("it has a round"), self.subscription.revealed());
-        let max_bits = out.state_room().saturating_sub(1 + number.bits());
-        let request = Request { slots: backlog.round(), max_bits, enough_bits: enough.saturating_mul(8) };
+        let (number, round) = (self.number, self.subscription.backlog_mut().round());
+        let Encoded { done, large, .. } = self.send_slots(round, out, enough);
+        let (page, backlog) = (&self.pages[self.subscription.page], self.subscription.backlog_mut());
+        let large = large.map(|slot| Transfer { row: page.row(slot), number, slot, since: backlog.park(slot) });
+        backlog.clear(done);
+        let turn = match backlog.round() {
+            left if left.is_empty() => Turn::Done,
+            _ if done.is_empty() && large.is_none() => Turn::Blocked,
+            left if (left & round).is_empty() => Turn::Again,
+            _ => Turn::Partly,
+        };
+        (turn, large)
+    }
+
+    /// Sends what fits of the adds that the client is waiting for, whichever round they are in. Returns whether any did.
+    pub fn send_promised(&mut self, out: &mut Packer, enough: usize) -> bool {
+        let slots = self.subscription.backlog().map_or(Slots::NONE, |backlog| backlog.promised() - backlog.parked());
+        if slots.is_empty() {
+            return false;
+        }
+        let Encoded { done, .. } = self.send_slots(slots, out, enough);
+        self.subscription.backlog_mut().clear(done);
+        !done.is_empty()
+    }
+
+    /// Writes the changes of as many of the backlog's `slots` as fit. The caller clears those.
+    #[inline]
+    fn send_slots(&mut self, slots: Slots, out: &mut Packer, enough: usize) -> Encoded {
+        let (index, revealed) = (self.subscription.page, self.subscription.revealed());
+        let backlog = self.subscription.backlog().expect("the slots are a backlog's");
+        let max_bits = out.state_room().saturating_sub(1 + self.number.bits());
+        let request = Request { slots, max_bits, enough_bits: enough.saturating_mul(8) };
 
         let revealing = revealed.map_or(Slots::NONE, |revealed| revealed.slots_of(Fields::ANY));
         let is_shared = (request.slots - (backlog.changes().added - revealing)).is_empty();
@@ -82,20 +110,10 @@ impl PageSender<'_> {
                 if backlog.changes().added.contains(slot) { Fields::ANY } else { backlog.changes().fields_of(slot) };
             self.cache.named.extend(encoder.targets(slot, sent));
         }
-
-        let (page, backlog) = (&self.pages[index], self.subscription.backlog_mut());
-        let large = encoded.large.map(|slot| Transfer { row: page.row(slot), number, slot, since: backlog.park(slot) });
-        backlog.clear(encoded.done);
-        let turn = match backlog.round() {
-            left if left.is_empty() => Turn::Done,
-            _ if encoded.done.is_empty() && large.is_none() => Turn::Blocked,
-            left if (left & request.slots).is_empty() => Turn::Again,
-            _ => Turn::Partly,
-        };
         if !encoded.done.is_empty() {
             self.write_records(encoded.span, out);
         }
-        (turn, large)
+        encoded
     }
 
     #[inline(always)]

@@ -51,6 +51,23 @@ impl ViewerFlush<'_> {
         self.serve_queue(set, store, out, stop)
     }
 
+    pub fn send_awaited(&mut self, set: u16, store: &dyn RecordStore, out: &mut Packer, stop: usize) -> bool {
+        let mut has_sent = false;
+        while let Some(&number) = self.viewer.deferred.as_ref().and_then(|deferred| deferred.awaited.first())
+            && !out.has_reached(stop)
+        {
+            self.queue_tasks();
+            let is_open = self.viewer.subscriptions.get(number).is_some();
+            if is_open && self.sender(number, set, store).send_promised(out, stop - out.used()) {
+                has_sent = true;
+            } else {
+                // Whatever is left there is too large for now, and goes in its turn.
+                self.viewer.deferred_mut().awaited.remove(&number);
+            }
+        }
+        has_sent
+    }
+
     pub fn postpone(&mut self) -> Option<Tick> {
         self.queue_tasks();
         self.viewer.oldest_unsent(self.acks.tick)

@@ -15,6 +15,7 @@ use crate::slab::{Slab, prefetch};
 use foldhash::HashSet;
 use lync_codec::ClientId;
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 
 /// A subscription that this flush must look at.
 #[derive(Clone, Copy)]
@@ -60,6 +61,8 @@ pub(super) struct Deferred {
     pub queue: SendQueue,
     pub large: LargeTransfers,
     pub ages: BacklogAges,
+    /// The pages that may have adds which the client is waiting for.
+    pub awaited: BTreeSet<PageNumber>,
 }
 
 /// One client, as one set knows it. It exists from the client's first sight of a key until it leaves.

@@ -35,6 +35,9 @@ enum Scope {
     Region(Region),
     Exact(Row),
     FollowersOf(Target),
+    /// Those that have been removed since the last flush. A last message about one reaches the viewers of its leader, even
+    /// if that has been removed with it.
+    RemovedFollowersOf(Target),
 }
 
 /// An audience that is the viewers of something else.
@@ -111,20 +114,32 @@ impl Interest {
             self.fanout.keys().hold(own);
             self.own_keys.insert(row, own);
         }
-        let key = self.scopes.intern(Scope::FollowersOf(leader), || {
+        let key = self.key_of_followers(Scope::FollowersOf(leader), leader);
+        self.route(row, key);
+    }
+
+    fn key_of_followers(&mut self, scope: Scope, leader: Target) -> KeyIndex {
+        self.scopes.intern(scope, || {
             let key = self.fanout.new_transient_key();
-            let subject = Subject::Record(leader, self.fanout.tick());
-            self.derived.insert(key, DerivedAudience { subject, exceptions: To::All, depth: 0 });
+            self.derived
+                .insert(key, DerivedAudience { subject: Subject::Record(leader), exceptions: To::All, depth: 0 });
             self.newly_derived.push(key);
             key
-        });
-        self.route(row, key);
+        })
+    }
+
+    pub fn holds_removed_followers(&self, key: KeyIndex) -> bool {
+        matches!(self.scopes.name(key), Some(Scope::RemovedFollowersOf(_)))
     }
 
     pub fn remove(&mut self, row: Row, id: i64, cause: Cause) {
         self.watchlist.removed(row, self.fanout.key(row));
         if let Some(own) = self.own_keys.remove(&row) {
             self.fanout.keys().release(own);
+            if let Some(&Scope::FollowersOf(leader)) = self.scopes.name(self.fanout.key(row)) {
+                let key = self.key_of_followers(Scope::RemovedFollowersOf(leader), leader);
+                self.fanout.route(row, key);
+            }
         }
         self.fanout.remove(row, id, cause);
     }
@@ -151,6 +166,13 @@ impl Interest {
         if self.scopes.name(key).is_none() && self.derived.remove(&key).is_some() {
             self.fanout.keys().release(key);
         }
+    }
+
+    /// Ends one of the game's keys with this flush. A message can still reach its viewers, but no other key has them.
+    pub fn retire(&mut self, key: KeyIndex) {
+        self.stop_deriving(key);
+        self.fanout.keys().make_transient(key);
+        self.watchlist.audience_changed(key);
     }
 
     pub fn derived_audience(&self, key: KeyIndex) -> Option<&DerivedAudience> {
@@ -211,7 +233,7 @@ impl Interest {
     fn region_of(&self, row: Row) -> Option<&Region> {
         match self.scopes.name(self.own_key(row))? {
             Scope::Region(region) => Some(region),
-            Scope::Exact(_) | Scope::FollowersOf(_) => None,
+            Scope::Exact(_) | Scope::FollowersOf(_) | Scope::RemovedFollowersOf(_) => None,
         }
     }
 }

@@ -44,7 +44,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// Those who see a record at the next flush, wherever it is by then, to send a message to or as a key's audience. If
     /// it is removed before that flush, a message goes to those who would have seen it.
     pub fn viewers_of_record(&self, id: i64) -> Result<Recipients, Error> {
-        Ok(Recipients::seeing(Subject::Record(self.target(id)?, self.interest.fanout.tick())))
+        Ok(Recipients::seeing(Subject::Record(self.target(id)?)))
     }
 
     /// A key's audience as it stands. It can change before the flush, so a message goes to

@@ -211,8 +211,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
         if K::KEYING == Some(Keying::Id)
             && let Some(key) = K::key_of(&record, id).and_then(|key| self.store.keys.retire(key))
         {
-            self.interest.stop_deriving(key);
-            self.interest.fanout.keys().make_transient(key);
+            self.interest.retire(key);
         }
         if !T::REFERENCES.is_empty() {
             self.repointed.push(id);

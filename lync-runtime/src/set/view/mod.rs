@@ -33,7 +33,9 @@ impl<T: Record, C: Control<T>, D: Draw<T>> View<T, C, D> {
     const HAS_LOCAL: bool = C::HAS_ACTIVE_OWNERS && D::INTERPOLATES;
 
     pub(super) fn new() -> Self {
-        Self { world: C::World::default(), replica: Replica::new::<C>(), control: C::client(), drawing: D::default() }
+        let mut replica = Replica::new::<C>();
+        replica.tables.leaving = D::INTERPOLATES.then(Default::default);
+        Self { world: C::World::default(), replica, control: C::client(), drawing: D::default() }
     }
 
     #[inline]
@@ -80,8 +82,12 @@ impl<T: Record, C: Control<T>, D: Draw<T>> View<T, C, D> {
     }
 
     /// The id of the record that a reference names, and that record as it should be drawn. It is `None` if the record is
-    /// gone, hidden or in another set. One whose time to be drawn has not come yet has its latest values.
+    /// gone, hidden or in another set. In an interpolated set, one whose time to be drawn has not come yet has its latest
+    /// values, and one that has been removed resolves for as long as it is drawn.
     pub fn resolve(&self, reference: Reference<T>) -> Option<(i64, &T)> {
+        if let Some(id) = self.replica.resolve_leaving(reference) {
+            return Some((id, self.drawing.get(&self.replica, id).filter(|_| self.local(id).is_none())?));
+        }
         let (id, latest) = self.replica.resolve(reference)?;
         Some((id, self.get(id).filter(|_| !self.drawing.is_leaving(id)).unwrap_or(latest)))
     }
@@ -131,6 +137,9 @@ impl<T: Record, C: Control<T>, D: Draw<T>> ClientEntry for View<T, C, D> {
         // What an owner has gained or lost changes the records that are then interpolated.
         C::client_received(self, client);
         self.drawing.update(&mut self.replica, client);
+        if let Some(leaving) = self.replica.tables.leaving.as_mut().filter(|_| D::INTERPOLATES) {
+            leaving.retain(|&id, _| self.drawing.is_leaving(id));
+        }
     }
 
     fn flushing(&mut self, client: &mut Client) {

@@ -91,6 +91,12 @@ impl<T: Record> Replica<T> {
         Some((id, self.get(id).filter(|_| is_same)?))
     }
 
+    /// The id of the record that a reference names, if that has been removed and may still be drawn.
+    pub(super) fn resolve_leaving(&self, reference: Reference<T>) -> Option<i64> {
+        let Target { id, life, .. } = reference.target().filter(|target| target.set == self.mirror.number)?;
+        (*self.tables.leaving.as_ref()?.get(&id)? == Some(life)).then_some(id)
+    }
+
     /// What has happened since the last call, merged per record, with the removals first. The call takes it all,
     /// however much of the iterator is read. A client that never calls this uses no more memory for it.
     ///

@@ -8,6 +8,7 @@ use crate::set::Cause;
 use crate::set::journal::Write;
 use crate::set::layout::Lanes;
 use crate::set::mirror::{Arrivals, LaneValues, RecordSink};
+use foldhash::HashMap;
 use lync_codec::__private::{Life, Target};
 use lync_codec::{BitReader, ClientId, Codec, DecodeError, Fields, Record};
 
@@ -18,6 +19,9 @@ pub(super) struct Tables<T: Record> {
     announces_owners: bool,
     /// `None` unless some set of the schema has references.
     arrivals: Option<Arrivals>,
+    /// In an interpolated set of such a schema, the lives of the records that have been removed and may still be drawn. It
+    /// is `None` for an id that has been removed twice, since either record could be the one that is drawn.
+    pub leaving: Option<HashMap<i64, Option<Life>>>,
 }
 
 /// Decodes one field. The one after the record's last is an object's owner.
@@ -38,7 +42,7 @@ fn decode_field<T: Record>(
 impl<T: Record> Tables<T> {
     pub fn new(announces_owners: bool) -> Self {
         let staging = (announces_owners || !T::REFERENCES.is_empty()).then(|| Box::new(Staging::new()));
-        Self { shown: RecordCopy::new(), staging, announces_owners, arrivals: None }
+        Self { shown: RecordCopy::new(), staging, announces_owners, arrivals: None, leaving: None }
     }
 
     /// The records as they have arrived.
@@ -89,6 +93,10 @@ impl<T: Record> RecordSink for Tables<T> {
                 arrivals.referring.push(id);
             }
         }
+        // Another record may have taken the id while the client was away, so no reference from before may resolve to it.
+        if let Some(row) = stale {
+            self.received_mut().table.renew(row);
+        }
         Ok(self.received_mut().add(id, stale, record, tick))
     }
 
@@ -132,6 +140,12 @@ impl<T: Record> RecordSink for Tables<T> {
     }
 
     fn remove(&mut self, row: Row, cause: Cause, tick: Tick) {
+        if self.arrivals.is_some() {
+            let (id, life) = (self.id(row), self.life(self.id(row)));
+            if let Some(leaving) = &mut self.leaving {
+                leaving.entry(id).and_modify(|earlier| *earlier = None).or_insert(life);
+            }
+        }
         let id = self.received_mut().remove(row, cause, tick);
         if let Some(staging) = self.staging.as_mut().filter(|_| self.announces_owners) {
             staging.note_removed_object(id, tick);

@@ -92,6 +92,14 @@ impl RecordStore for Store {
         unimplemented!("only references ask")
     }
 
+    fn last_row(&self, _: Target) -> Option<Row> {
+        unimplemented!("only messages ask")
+    }
+
+    fn find_last_key(&self, _: &dyn Any) -> Option<KeyIndex> {
+        unimplemented!("only messages ask")
+    }
+
     fn find_key(&self, _: &dyn Any) -> Option<KeyIndex> {
         unimplemented!("only messages ask")
     }
