@@ -9,18 +9,18 @@ use lync_schemas::every_codec::Order;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Unit {
     #[lync(key)]
-    team: u8,
+    pub team: u8,
     #[lync(int(0..=100))]
-    hp: u8,
+    pub hp: u8,
     #[lync(len(0..=3000))]
-    cargo: Vec<u8>,
+    pub cargo: Vec<u8>,
     #[lync(int(-5000..=5000), newest)]
-    cell: [i16; 2],
+    pub cell: [i16; 2],
     #[lync(len(0..=8), newest(hz = 10))]
-    emote: Option<String>,
+    pub emote: Option<String>,
     #[lync(owner_only, varint)]
-    orders: Option<u32>,
-    rival: Reference<Unit>,
+    pub orders: Option<u32>,
+    pub rival: Reference<Unit>,
 }
 
 /// It has the viewers and the owner of a unit, and can be part of a circle of references.
@@ -28,12 +28,12 @@ pub struct Unit {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Item {
     #[lync(follows)]
-    holder: Reference<Unit>,
-    next: Reference<Item>,
+    pub holder: Reference<Unit>,
+    pub next: Reference<Item>,
     #[lync(owner_only)]
-    aimed_at: Reference<Probe>,
+    pub aimed_at: Reference<Probe>,
     #[lync(owner_only, int(0..=100))]
-    charges: Option<u8>,
+    pub charges: Option<u8>,
 }
 
 #[replicate]
