@@ -116,6 +116,11 @@ impl<T: Record> Staging<T> {
         self.withhold(id, Fields::one(field), tick);
     }
 
+    /// After a reconnection, the record that is shown under this id is then still the one from before.
+    pub fn withholds_add(&self, id: i64) -> bool {
+        self.withheld.get(&id).is_some_and(|withheld| withheld.is_add)
+    }
+
     pub fn set_blocked(&mut self, id: i64, is_blocked: bool) {
         if is_blocked {
             self.blocked.insert(id);

@@ -39,6 +39,15 @@ fn decode_field<T: Record>(
     Ok(())
 }
 
+/// Whether two records are the same on the wire, which has no lives.
+fn is_same<T: Record>(held: &T, sent: &T) -> bool {
+    let name = |record: &T, field| record.target(field).map(|target| (target.set, target.id));
+    (0..T::FIELDS.len()).all(|field| match T::REFERENCES.contains(field) {
+        true => name(held, field) == name(sent, field),
+        false => held.field_bytes(field) == sent.field_bytes(field),
+    })
+}
+
 impl<T: Record> Tables<T> {
     pub fn new(announces_owners: bool) -> Self {
         let staging = (announces_owners || !T::REFERENCES.is_empty()).then(|| Box::new(Staging::new()));
@@ -93,8 +102,10 @@ impl<T: Record> RecordSink for Tables<T> {
                 arrivals.referring.push(id);
             }
         }
-        // Another record may have taken the id while the client was away, so no reference from before may resolve to it.
-        if let Some(row) = stale {
+        // Another record may have taken the id while the client was away, and no reference from before may resolve to it.
+        if let Some(row) =
+            stale.filter(|&row| self.arrivals.is_some() && !is_same(&self.received().table.rows[row].1, &record))
+        {
             self.received_mut().table.renew(row);
         }
         Ok(self.received_mut().add(id, stale, record, tick))
@@ -179,7 +190,7 @@ impl<T: Record> RecordSink for Tables<T> {
     }
 
     fn is_shown(&self, id: i64) -> bool {
-        self.shown.table.get(id).is_some()
+        self.shown.table.get(id).is_some() && !self.staging.as_ref().is_some_and(|staging| staging.withholds_add(id))
     }
 
     fn target(&self, id: i64, field: usize) -> Option<Target> {
