@@ -39,6 +39,8 @@ struct Depot {
     trucks: Located<Truck>,
     trains: Routed<Truck, u8>,
     tools: Objects<Gunner>,
+    carts: Objects<Truck>,
+    trophy: Value<Item>,
     areas: Areas,
     pings: ToClients<u8>,
 }
@@ -443,4 +445,67 @@ fn a_forest_that_is_rearranged_at_random_agrees_with_walking_each_line() {
             }
         }
     }
+}
+
+#[test]
+fn followers_go_out_of_sight_in_the_flush_where_their_leader_is_destroyed_as_an_orphan() {
+    let (mut sim, [ann, bob]) = depot();
+    sim.server().areas.enter(bob, YARD);
+    let server = sim.server();
+    let cart = server.carts.spawn_for(ann, Truck::default(), YARD).unwrap();
+    server.gunners.add(1, Gunner { truck: server.carts.reference(cart).unwrap(), ..Gunner::default() }).unwrap();
+    sim.run(2);
+    assert_eq!(sim.client(bob).gunners.len(), 1);
+    sim.disconnect(ann);
+    sim.step();
+    assert_eq!((sim.client(bob).carts.len(), sim.client(bob).gunners.len()), (0, 0));
+}
+
+#[test]
+fn an_object_that_its_owner_moves_takes_its_followers_along_and_passes_on_those_that_it_loses() {
+    let (mut sim, [ann, bob]) = depot();
+    let server = sim.server();
+    server.carts.on_grid_as_viewers(GRID.exact(), |cart| cart.at);
+    let cart = server.carts.spawn_for(ann, Truck::default(), Place::Usual).unwrap();
+    server.carts.spawn_for(bob, Truck::default(), Place::Usual).unwrap();
+    let tool = Gunner { truck: server.carts.reference(cart).unwrap(), ..Gunner::default() };
+    let tool = server.tools.spawn_with(tool, Orphan::Pass).unwrap();
+    sim.step();
+    sim.server().tools.give(tool, bob).unwrap();
+    sim.run(2);
+    assert!(sim.client(bob).tools.owns(tool));
+    sim.client(ann).carts.update(cart, |f| f.at([50.0, 0.0])).unwrap();
+    sim.run(2);
+    assert!(sim.client(ann).tools.owns(tool) && sim.client(bob).tools.is_empty());
+}
+
+#[test]
+fn under_the_smallest_budget_no_follower_is_shown_without_its_leader() {
+    let mut sim = Sim::<Depot>::new(1, tight());
+    let ann = sim.connect(rough());
+    sim.server().items.audience(ANNS, ann);
+    nest(sim.server(), ann, 0);
+    for id in 1..3000 {
+        sim.server().items.add(id * 1000, item(FLOOR)).unwrap();
+        put(sim.server(), id * 1000, 0);
+    }
+    for (shelf, count) in [(ANNS, 3000), (BOBS, 0), (ANNS, 3000)] {
+        sim.server().items.update(0, |f| f.shelf(shelf)).unwrap();
+        until(&mut sim, |sim| {
+            let items = &sim.client(ann).items;
+            assert_eq!(items.iter().filter(|(id, item)| *id != 0 && items.resolve(item.within).is_none()).count(), 0);
+            items.len() == count
+        });
+    }
+}
+
+#[test]
+fn a_value_can_follow() {
+    let (mut sim, [ann, bob]) = depot();
+    nest(sim.server(), ann, 0);
+    let server = sim.server();
+    server.trophy.set(Item { within: server.items.reference(0).unwrap(), ..item(FLOOR) }).unwrap();
+    sim.step();
+    let charges = [ann, bob].map(|client| sim.client(client).trophy.get().map(|trophy| trophy.charges));
+    assert_eq!(charges, [Some(Some(5)), None]);
 }

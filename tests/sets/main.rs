@@ -13,6 +13,7 @@ mod reference_fields;
 mod reference_order;
 mod references;
 mod rewinding;
+mod riding;
 mod sockets;
 mod spellings;
 mod town;

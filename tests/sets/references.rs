@@ -283,3 +283,22 @@ struct Gossip {
 fn no_server_starts_with_a_reference_in_a_message() {
     GossipServer::new(Config::default());
 }
+
+#[test]
+fn an_owner_only_reference_holds_the_record_back_for_its_owner_alone() {
+    let (mut sim, ann) = web(1, tight(), Link::default());
+    let bob = sim.connect(Link::default());
+    sim.run(2);
+    let server = sim.server();
+    server.second.add(2, Node { ballast: vec![0; 20_000], ..node(OPEN, 2) }).unwrap();
+    server.first.add(1, Node { plan: server.second.reference(2).unwrap(), ..node(OPEN, 1) }).unwrap();
+    server.first.give(1, ann).unwrap();
+    sim.run(4);
+    assert_eq!([ann, bob].map(|client| sim.client(client).first.len()), [0, 1]);
+    sim.server().first.give(1, bob).unwrap();
+    sim.run(4);
+    assert_eq!([ann, bob].map(|client| sim.client(client).first.get(1).unwrap().plan), [Reference::NONE; 2]);
+    until(&mut sim, |sim| sim.client(bob).second.contains(2));
+    let bob = sim.client(bob);
+    assert_eq!(bob.mark_of(bob.first.get(1).unwrap().plan), Some(2));
+}

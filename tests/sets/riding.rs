@@ -1,0 +1,122 @@
+//! Predicted records that follow each other, and steps that write references.
+
+use crate::common::*;
+use crate::town::{GRID, STRIDE};
+
+#[replicate]
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Rider {
+    #[lync(newest, linear)]
+    at: [f32; 2],
+    #[lync(follows(audience))]
+    mount: Reference<Rider>,
+    #[lync(follows(owner))]
+    master: Reference<Rider>,
+    last_mount: Reference<Rider>,
+}
+
+#[derive(Codec, Clone, Copy, Debug, Default, PartialEq)]
+enum Order {
+    #[default]
+    Rest,
+    Run,
+    Dismount,
+}
+
+impl Predict for Rider {
+    type Input = Order;
+
+    fn step(&mut self, step: Step<Order>) {
+        match **step.input {
+            Order::Run => self.at[0] += STRIDE,
+            Order::Dismount if self.mount != Reference::NONE => self.last_mount = std::mem::take(&mut self.mount),
+            Order::Rest | Order::Dismount => {}
+        }
+    }
+}
+
+#[schema]
+struct Ranch {
+    riders: Predicted<Rider>,
+}
+
+fn play(sim: &mut Sim<Ranch>, ticks: usize, player: ClientId, order: Order) {
+    for _ in 0..ticks {
+        sim.step_server();
+        sim.step_clients_with(|id, client| {
+            client.riders.input(&if id == player { order } else { Order::Rest }).unwrap()
+        });
+    }
+}
+
+/// Ann drives a horse, and Bob a rider on it. Cat stands beside them.
+fn ranch() -> (Sim<Ranch>, [ClientId; 3], [i64; 3]) {
+    let (mut sim, clients) = start::<Ranch, 3>(Config::default());
+    let riders = &mut sim.server().riders;
+    riders.on_grid_as_viewers(GRID.exact(), |rider| rider.at);
+    let ids @ [horse, rider, _] = clients.map(|client| riders.spawn(client, Rider::default()).unwrap());
+    let mount = riders.reference(horse).unwrap();
+    riders.update(rider, |f| f.mount(mount)).unwrap();
+    sim.run(100);
+    (sim, clients, ids)
+}
+
+#[test]
+fn a_passenger_is_seen_where_its_mount_is_driven() {
+    let (mut sim, [ann, _, cat], [horse, rider, bystander]) = ranch();
+    play(&mut sim, 100, ann, Order::Run);
+    assert_eq!(ids(sim.client(ann).riders.iter()), [horse, rider]);
+    assert_eq!(ids(sim.client(cat).riders.iter()), [bystander]);
+}
+
+#[test]
+fn a_passenger_sees_from_its_own_position() {
+    let (mut sim, [ann, bob, _], [horse, rider, _]) = ranch();
+    play(&mut sim, 100, ann, Order::Run);
+    assert_eq!(sim.client(bob).riders.own_id(), None);
+    let riders = &mut sim.server().riders;
+    let at = riders.get(horse).unwrap().at;
+    riders.update(rider, |f| f.at(at)).unwrap();
+    play(&mut sim, SETTLE, ann, Order::Rest);
+    assert_eq!(
+        (sim.client(bob).riders.own_id(), ids(sim.client(bob).riders.iter())),
+        (Some(rider), vec![horse, rider])
+    );
+}
+
+#[test]
+fn a_step_can_move_a_reference_to_another_field() {
+    let (mut sim, clients @ [_, bob, _], [horse, rider, _]) = ranch();
+    sim.set_link(bob, lag(3));
+    play(&mut sim, 150, bob, Order::Rest);
+    let mut is_mounted = Vec::new();
+    for _ in 0..SETTLE {
+        play(&mut sim, 1, bob, Order::Dismount);
+        is_mounted.push(sim.client(bob).riders.own().unwrap().mount != Reference::NONE);
+    }
+    assert!(is_mounted.is_sorted_by(|before, after| before >= after), "it mounted again: {is_mounted:?}");
+    for client in clients {
+        let riders = &sim.client(client).riders;
+        let rider = riders.get(rider).unwrap();
+        assert_eq!((rider.mount, riders.resolve(rider.last_mount).map(|(id, _)| id)), (Reference::NONE, Some(horse)));
+    }
+}
+
+#[test]
+fn an_owner_can_take_control_of_its_follower_and_nobody_else_can() {
+    let (mut sim, [ann, bob, _], [horse, rider, _]) = ranch();
+    let riders = &mut sim.server().riders;
+    let dog = riders.insert(Rider { master: riders.reference(horse).unwrap(), ..Rider::default() }).unwrap();
+    sim.step();
+    let riders = &mut sim.server().riders;
+    assert_eq!((riders.owner(dog), riders.controlled_by(ann)), (Some(ann), Some(horse)));
+    assert_eq!(riders.control(bob, dog), Err(Error::FollowsOwner { record: "Rider", id: dog }));
+    assert_eq!(riders.controlled_by(bob), Some(rider));
+    assert_eq!(riders.control(ann, dog), Ok(None));
+    sim.run(SETTLE);
+    assert_eq!(sim.client(ann).riders.own_id(), Some(dog));
+    sim.disconnect(ann);
+    sim.step();
+    let riders = &sim.server().riders;
+    assert_eq!((riders.contains(horse), riders.given_to(dog), riders.controller(dog)), (false, Owner::Server, None));
+}
