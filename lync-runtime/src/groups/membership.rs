@@ -74,12 +74,17 @@ pub(crate) struct Moves {
     pub viewpoints: Vec<ClientId>,
     /// The players that have connected or left.
     pub players: Vec<PlayerId>,
+    pub joined: Vec<ClientId>,
     pub left: Vec<ClientId>,
 }
 
 impl Moves {
     pub fn is_empty(&self) -> bool {
-        self.groups.is_empty() && self.viewpoints.is_empty() && self.players.is_empty() && self.left.is_empty()
+        self.groups.is_empty()
+            && self.viewpoints.is_empty()
+            && self.players.is_empty()
+            && self.joined.is_empty()
+            && self.left.is_empty()
     }
 }
 
@@ -104,6 +109,7 @@ impl Membership {
     pub fn join(&mut self, client: ClientId, player: Option<PlayerId>) {
         let member = self.members.get_mut(&client).expect("a client arrives before it joins");
         (member.has_joined, member.player) = (true, player);
+        self.moves.joined.push(client);
         if let Some(player) = player {
             self.players.insert(player, client);
             self.moves.players.push(player);

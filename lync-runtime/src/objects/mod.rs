@@ -42,6 +42,8 @@ type Events<E> = crate::events::Events<E, MAX_UNREAD>;
 /// or keys with `Objects<Card, (), Set<Card>>`.
 pub struct Objects<T, C = (), E = Located<T>>(PhantomData<(T, C, E)>);
 
+crate::set::entry_of_spelling!(Objects<T, C, E>);
+
 impl<T: Record, C: Codec + Send + 'static, E: SetEntry<Record = T>> SetEntry for Objects<T, C, E> {
     type Record = T;
     type Keys = E::Keys;

@@ -1,15 +1,14 @@
 //! How a schema spells a set. Each spelling makes one [choice](super::options), and takes the others from the spelling
 //! inside it, so `Predicted<Hero, Level, Routed<Hero, Room>>` is a routed set that is predicted. Whatever the spelling,
-//! the server gets one [`ServerSet`] and each client one [`View`].
+//! the server gets one [`ServerSet`] and each client one [`View`](super::View).
 
+use super::ServerSet;
 use super::options::{AsReceived, ByServer, Control, Draw, Keys, NoHistory, RecordKeys, Rewind, RouteKeys};
-use super::{ServerSet, View};
-use crate::{Config, Entry};
 use lync_codec::{Describer, Keying, Record};
 use std::hash::Hash;
 use std::marker::PhantomData;
 
-/// A spelling of a set, and so an [`Entry`].
+/// A spelling of a set, and so an [`Entry`](crate::Entry).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a set",
     note = "write one of `Set`, `Routed`, `Owned`, `Located`, `Objects`, `Smooth` and `Predicted` here"
@@ -44,26 +43,46 @@ pub trait SetEntry: 'static {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<E: SetEntry> Entry for E {
-    type Server = ServerSet<E::Record, E::Keys, E::Control, E::Rewind>;
-    type Client = View<E::Record, E::Control, E::Draw>;
+/// Implements [`Entry`](crate::Entry) for a spelling. One impl for every [`SetEntry`] would match any type, and the compiler would then
+/// say of every mistaken entry only that it is no entry, and not which of its parameters is wrong.
+macro_rules! entry_of_spelling {
+    ($spelling:ident<$($parameter:ident),+>) => {
+        impl<$($parameter),+> $crate::Entry for $spelling<$($parameter),+>
+        where
+            Self: $crate::SetEntry,
+        {
+            type Server = $crate::ServerSet<
+                <Self as SetEntry>::Record,
+                <Self as SetEntry>::Keys,
+                <Self as SetEntry>::Control,
+                <Self as SetEntry>::Rewind,
+            >;
+            type Client = $crate::View<<Self as SetEntry>::Record, <Self as SetEntry>::Control, <Self as SetEntry>::Draw>;
 
-    const MISTAKE: Option<&'static str> = E::CONFLICT;
+            const MISTAKE: Option<&'static str> = Self::CONFLICT;
 
-    fn describe(describer: &mut Describer) {
-        E::describe_set(describer);
-    }
+            fn describe(describer: &mut Describer) {
+                Self::describe_set(describer);
+            }
 
-    fn server(config: &Config) -> Self::Server {
-        const { lync_codec::__private::refuse(E::CONFLICT) };
-        ServerSet::new(config, E::IS_LOCATED, <E::Draw as Draw<E::Record>>::INTERPOLATES)
-    }
+            fn server(config: &$crate::Config) -> Self::Server {
+                const { lync_codec::__private::refuse(Self::CONFLICT) };
+                $crate::ServerSet::new(config, Self::IS_LOCATED, <<Self as SetEntry>::Draw as $crate::options::Draw<_>>::INTERPOLATES)
+            }
 
-    fn client() -> Self::Client {
-        View::new()
-    }
+            fn client() -> Self::Client {
+                $crate::View::new()
+            }
+        }
+    };
 }
+#[cfg(feature = "game")]
+pub(crate) use entry_of_spelling;
+
+entry_of_spelling!(Set<T>);
+entry_of_spelling!(Routed<T, K>);
+entry_of_spelling!(Owned<T>);
+entry_of_spelling!(Located<T>);
 
 /// The conflict of a spelling that says what owners do, around the set `E`.
 #[cfg(feature = "game")]
@@ -97,7 +116,7 @@ macro_rules! innermost {
     };
 }
 
-/// An entry that maps ids to records. The server gets a [`ServerSet`], and each client a [`View`] of what it may see.
+/// An entry that maps ids to records. The server gets a [`ServerSet`], and each client a [`View`](super::View) of what it may see.
 pub struct Set<T>(PhantomData<T>);
 
 impl<T: Record> SetEntry for Set<T> {

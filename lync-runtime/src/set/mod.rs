@@ -38,4 +38,4 @@ pub use server::ServerSet;
 pub use value::{ServerValue, Value, ValueView};
 pub use view::{LocalView, Replica, Sample, SampleKind, View};
 #[cfg(feature = "game")]
-pub(crate) use {entry::one_control, fanout::KeySerial};
+pub(crate) use {entry::entry_of_spelling, entry::one_control, fanout::KeySerial};

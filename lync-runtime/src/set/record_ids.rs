@@ -15,6 +15,10 @@ pub(crate) fn is_valid(id: i64) -> bool {
     id.unsigned_abs() < 1 << 53
 }
 
+pub(crate) fn is_games_choice(id: i64) -> bool {
+    (0..FIRST_ALLOCATED).contains(&id)
+}
+
 pub(crate) fn check(id: i64) -> Result<(), Error> {
     if is_valid(id) { Ok(()) } else { Err(Error::IdTooLarge(id)) }
 }
@@ -54,6 +58,6 @@ pub(crate) mod of_clients {
     }
 
     pub fn is_level(id: i64) -> bool {
-        (0..super::FIRST_ALLOCATED).contains(&id)
+        super::is_games_choice(id)
     }
 }

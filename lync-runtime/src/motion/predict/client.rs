@@ -6,7 +6,7 @@ use super::{ByInput, Predict, advance};
 use crate::motion::clock::MAX_LEAD;
 use crate::motion::{Clocked, InputSender, Moment};
 use crate::options::Draw;
-use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Replica, View};
+use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Reference, Replica, Tick, View};
 use lync_codec::{Codec, DecodeError, Record};
 use std::time::Duration;
 
@@ -60,6 +60,8 @@ pub struct Prediction<T, I> {
     former: Option<i64>,
     /// What `former` was before the last `receive`.
     earlier: Option<i64>,
+    /// The record that has the reported id, and the latest tick when it was found to have it.
+    holder: Option<(Reference<T>, Tick)>,
     stats: PredictionStats,
     epoch: u64,
     /// The tick rate, the input time and the client's own time, at the last `receive`.
@@ -77,6 +79,7 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
             forecast: None,
             former: None,
             earlier: None,
+            holder: None,
             stats: PredictionStats::default(),
             epoch: 0,
             hz: 1,
@@ -110,13 +113,14 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         (self.hz, self.now, self.at) = (client.tick_hz(), client.now(), client.clock().input_time());
         if std::mem::replace(&mut self.epoch, client.clock().epoch()) != self.epoch {
             (self.reported, self.forecast, self.former) = (Reported::default(), None, None);
+            self.holder = None;
         }
         if !client.is_connected() {
             // No input will count any more, so the record is as the server last had it.
             self.reports.messages().for_each(drop);
             let last = |id| Some(Forecast::new(id, self.inputs.tick(), replica.get(id)?.clone()));
             self.forecast = self.forecast.as_ref().and_then(|forecast| last(forecast.id));
-        } else if let Err(error) = self.reconcile(replica, world) {
+        } else if let Err(error) = self.reconcile(replica, world, client.tick()) {
             client.disconnect_with(error.into());
         }
         self.predict(world);
@@ -158,16 +162,25 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
     }
 
     /// Holds the forecast against the latest report, and replays it from there if it was wrong.
-    fn reconcile<W>(&mut self, replica: &Replica<T>, world: &W) -> Result<(), DecodeError>
+    fn reconcile<W>(&mut self, replica: &Replica<T>, world: &W, now: Tick) -> Result<(), DecodeError>
     where
         T: Predict<W, Input = I>,
     {
         let jumps = self.reported.jumps;
         self.reports.messages().try_for_each(|report| self.reported.read::<T>(report.bytes, report.tick))?;
-        let (tick, earlier) = (self.reported.tick, self.forecast.take());
+        let (tick, mut earlier) = (self.reported.tick, self.forecast.take());
         let Some((id, record)) = self.reported.id.and_then(|id| Some((id, replica.get(id)?))) else {
             return Ok(());
         };
+        // Reports and the set travel apart, so when an id is used again either can still be about the record before.
+        let reference = replica.reference(id).expect("the replica has the record");
+        if self.holder.take_if(|(held, _)| *held != reference).is_some() {
+            earlier = None;
+        }
+        let &mut (_, found_at) = self.holder.get_or_insert((reference, now));
+        if tick < found_at || replica.heard_of(id) < Some(self.reported.added_at) {
+            return Ok(());
+        }
         let longest = self.longest_forecast();
         let mut earlier = earlier.filter(|earlier| earlier.id == id && tick.since(earlier.confirmed()) <= longest);
         if let Some(earlier) = &mut earlier {

@@ -61,6 +61,8 @@ impl<I, World> Step<'_, I, World> {
 /// Each side has a `World`, which starts as its default. `E` is the set underneath, as for [`Smooth`].
 pub struct Predicted<T, World = (), E = Set<T>>(PhantomData<(T, World, E)>);
 
+crate::set::entry_of_spelling!(Predicted<T, World, E>);
+
 impl<T: Predict<W>, W: Default + Send + 'static, E: SetEntry<Record = T>> SetEntry for Predicted<T, W, E> {
     type Record = T;
     type Keys = E::Keys;
@@ -120,6 +122,10 @@ impl<T: Predict<W>, W: Default + Send + 'static> Control<T> for ByInput<W> {
         drivers.flushed(server);
     }
 
+    fn added<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64) {
+        set.control.added_at.insert(id, set.tick());
+    }
+
     fn written<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64, _: Fields, jump: bool) {
         if jump {
             set.note_jump(id);
@@ -142,6 +148,7 @@ impl<T: Predict<W>, W: Default + Send + 'static> Control<T> for ByInput<W> {
 
     fn removed(drivers: &mut Self::Server, id: i64, owner: Owner) {
         drivers.disown(id, owner);
+        drivers.added_at.remove(&id);
     }
 
     fn client() -> Self::Client {

@@ -1,6 +1,6 @@
 //! What the server tells a player about the record that it drives.
 //!
-//! A report has the record's id, a count of its jumps, and each field; all but the count only if they have changed
+//! A report has the record's id and the tick of its add, a count of its jumps, and each field; all but the count only if they have changed
 //! since the last report that is known to have arrived. So any one report brings a client fully up to date. A field
 //! is its encoding, then those of its numbers that the encoding rounds.
 
@@ -33,7 +33,7 @@ impl<T: Record> Reporter<T> {
     }
 
     /// The report of `tick`, unless the client knows that it drives nothing.
-    pub fn write(&mut self, subject: Option<(Target, &T)>, tick: Tick) -> Option<Vec<u8>> {
+    pub fn write(&mut self, subject: Option<(Target, &T)>, added_at: Tick, tick: Tick) -> Option<Vec<u8>> {
         if subject.map(|(id, _)| id) != self.subject.as_ref().map(|(id, _)| *id) {
             (self.subject, self.since) = (subject.map(|(id, record)| (id, record.clone())), tick);
             self.jumps = self.jumps.wrapping_add(1);
@@ -47,6 +47,7 @@ impl<T: Record> Reporter<T> {
         out.put_bool(self.since > self.acked);
         if self.since > self.acked {
             out.put(id as u64, 64);
+            out.put(added_at.0, 64);
         }
         out.put(u64::from(self.jumps) % (1 << JUMP_BITS), JUMP_BITS);
         let mut total: usize = self.fields.iter().map(|(bytes, _)| bytes.len()).sum();
@@ -90,6 +91,8 @@ fn write_field<T: Record>(record: &T, field: usize, scratch: &mut T) -> Option<V
 pub(super) struct Reported {
     pub tick: Tick,
     pub id: Option<i64>,
+    /// An earlier holder of the id was last heard of before this tick.
+    pub added_at: Tick,
     pub jumps: u8,
     fields: Vec<Vec<u8>>,
 }
@@ -108,6 +111,7 @@ impl Reported {
         }
         if input.take_bool()? {
             self.id = Some(input.take(64)? as i64);
+            self.added_at = Tick(input.take(64)?);
         }
         self.jumps = input.take(JUMP_BITS)? as u8;
         self.fields.resize(T::FIELDS.len(), Vec::new());

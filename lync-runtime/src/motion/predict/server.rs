@@ -28,6 +28,8 @@ pub struct Drivers<T, I> {
     drivers: HashMap<i64, Owner>,
     /// The records that were spawned for their present owner, and go when that client does.
     spawned: HashSet<(i64, Owner)>,
+    /// The tick in which each record was added.
+    pub(super) added_at: HashMap<i64, Tick>,
     reports: BTreeMap<ClientId, Reports<T>>,
     hz: u32,
     /// The first tick in which a step that is undone is logged again.
@@ -42,6 +44,7 @@ impl<T, I: lync_codec::Codec + Clone + Default + Send + 'static> Drivers<T, I> {
             driven: BTreeMap::new(),
             drivers: HashMap::default(),
             spawned: HashSet::default(),
+            added_at: HashMap::default(),
             reports: BTreeMap::new(),
             hz: config.tick_hz,
             quiet_until: Tick::ZERO,
@@ -182,7 +185,7 @@ impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> Serve
     /// Takes a record from a client that has left.
     pub(super) fn forget_leaver(&mut self, id: i64, server: &Server) {
         let owner = self.given_to(id);
-        if !matches!(owner, Owner::Client(client) if !server.is_connected(client)) {
+        if !matches!(owner, Owner::Client(client) if !server.has_seat(client)) {
             return;
         }
         if self.control.spawned.contains(&(id, owner)) {
@@ -214,7 +217,8 @@ impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> Serve
             // A record that is hidden from its own player stays hidden.
             let seen = self.controlled_by(client).filter(|&id| self.is_seen_by(id, client));
             let subject = seen.and_then(|id| Some((self.target(id).ok()?, self.get(id)?)));
-            if let Some(report) = reports.reporter.write(subject, server.tick()) {
+            let added_at = seen.map_or(Tick::ZERO, |id| self.control.added_at[&id]);
+            if let Some(report) = reports.reporter.write(subject, added_at, server.tick()) {
                 let receipt = self.control.pipe.send(client, Way::Tracked, &report).expect("a report is cut to fit");
                 reports.in_flight.push_back((receipt, server.tick()));
             }

@@ -25,6 +25,8 @@ use std::marker::PhantomData;
 /// `Smooth<Crate, Routed<Crate, Cell>>` or `Smooth<Crate, Objects<Crate>>`.
 pub struct Smooth<T, E = Set<T>>(PhantomData<(T, E)>);
 
+crate::set::entry_of_spelling!(Smooth<T, E>);
+
 impl<T: Record, E: SetEntry<Record = T>> SetEntry for Smooth<T, E> {
     type Record = T;
     type Keys = E::Keys;
@@ -48,6 +50,8 @@ impl<T: Record, E: SetEntry<Record = T>> SetEntry for Smooth<T, E> {
 /// Any set, drawn smoothly by its clients. The server keeps no history for it: `Interpolated<Objects<Crate>>`.
 pub struct Interpolated<E>(PhantomData<E>);
 
+crate::set::entry_of_spelling!(Interpolated<E>);
+
 impl<E: SetEntry> SetEntry for Interpolated<E> {
     type Record = E::Record;
     type Keys = E::Keys;
@@ -67,6 +71,8 @@ impl<E: SetEntry> SetEntry for Interpolated<E> {
 /// Any set, with a history that the server can rewind. Lync does not interpolate it, so it is for a game that draws the
 /// set at the [render time](super::Clock::render_time) by its own means, or does not draw it at all.
 pub struct Rewindable<E>(PhantomData<E>);
+
+crate::set::entry_of_spelling!(Rewindable<E>);
 
 impl<E: SetEntry> SetEntry for Rewindable<E> {
     type Record = E::Record;

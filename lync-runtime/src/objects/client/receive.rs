@@ -108,7 +108,7 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
             Notice::Ids(granted) => self.control.serials.end = granted,
             Notice::Own { stamp, id, notice } => {
                 self.control.outbox.hear(stamp);
-                self.take_owner_notice(id, notice);
+                self.take_owner_notice(id, notice, tick);
             }
             Notice::Refused(id, attempt, refusal) => {
                 match attempt {
@@ -131,7 +131,9 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         }
     }
 
-    fn take_owner_notice(&mut self, id: i64, notice: OwnerNotice<T::Patch>) {
+    fn take_owner_notice(&mut self, id: i64, notice: OwnerNotice<T::Patch>, tick: Tick) {
+        // Values from before the id was last removed are another object's, or are older than those that came with this one.
+        let is_current = self.replica.has_held_since(id, tick);
         let changed = |patch, jump| SampleKind::Changed { patch, jump, rested_through: None };
         match notice {
             OwnerNotice::Spawned => {
@@ -143,7 +145,9 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
                 if self.is_announced_mine(id) {
                     self.control.owned.insert(id, OwnedObject::new(true));
                     self.replica.overlay(id);
-                    self.show(id, changed(newest, false));
+                    if is_current {
+                        self.show(id, changed(newest, false));
+                    }
                     self.control.events.push(OwnerEvent::Gained { id });
                 }
             }
@@ -154,7 +158,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
                 object.in_flight.forget(patch.fields());
                 match &mut object.destroyed {
                     Some(record) => patch.apply(record),
-                    None => self.show(id, changed(patch, jump)),
+                    None if is_current => self.show(id, changed(patch, jump)),
+                    None => {}
                 }
             }
         }

@@ -29,7 +29,11 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
 
     /// Ends an object's tenure and begins another, if a different client should now write it.
     pub(in crate::objects) fn update_tenure(&mut self, id: i64) {
-        let writer = self.owner(id).filter(|&client| !self.waits_for_owner(id) || self.is_seen_by(id, client));
+        // A client that has left stays the writer until the flush, so that its last writes count.
+        let is_here = |client| self.control.writer(id) == Some(client) || self.groups().lock().has_joined(client);
+        let can_write =
+            |&client: &ClientId| is_here(client) && (!self.waits_for_owner(id) || self.is_seen_by(id, client));
+        let writer = self.owner(id).filter(can_write);
         if writer != self.control.writer(id) {
             self.control.tenures.remove(&id);
             if let Some(writer) = writer {
@@ -44,7 +48,7 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
             return self.update_tenure(id);
         }
         let is_lost = |&owner: &ClientId| !server.is_connected(owner) || !self.is_seen_by(id, owner);
-        let Some(owner) = self.owner(id).filter(is_lost) else { return };
+        let Some(owner) = self.owner(id).filter(is_lost) else { return self.update_tenure(id) };
         match self.control.origin(id).orphan {
             Orphan::Pass => {
                 let viewers = server.clients_in(self.audience_of_record(id).expect("an object with an owner exists"));

@@ -295,7 +295,7 @@ fn close(
 ) {
     let subscription = viewers.unsubscribe(seat, number, pages);
     let (viewer, page) = (viewers.wake(seat), &pages[subscription.page]);
-    viewer.dequeue(number, &subscription, page, keys[page.key].serial());
+    viewer.dequeue(number, &subscription, page, keys[page.key].order());
     for slot in subscription.backlog().iter().flat_map(|backlog| (backlog.changes().moved | backlog.promised()).iter())
     {
         viewer.priority_ops.push(Op::Forget(store.id(page.row(slot)), Cause::Removed), tick);

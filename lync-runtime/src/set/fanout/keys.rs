@@ -59,8 +59,10 @@ enum Retention {
 
 #[derive(Default)]
 pub(in crate::set) struct Key {
-    /// Keys are handled in this order, which hidden ones cannot affect.
     serial: KeySerial,
+    /// Keys are handled in this order. It is renewed when an empty key gets a record, because a hidden follower can make or
+    /// keep the key that it would otherwise be under, and must not affect anyone's bytes by that.
+    order: u64,
     audience: To,
     /// Who was in the audience at the last flush; sorted.
     viewers: SmallVec<[Seat; 4]>,
@@ -82,8 +84,12 @@ pub(in crate::set) struct Key {
 }
 
 impl Key {
-    pub(super) fn serial(&self) -> u64 {
-        self.serial.0
+    pub(super) fn serial(&self) -> KeySerial {
+        self.serial
+    }
+
+    pub(super) fn order(&self) -> u64 {
+        self.order
     }
 
     pub(super) fn audience(&self) -> &To {
@@ -144,9 +150,10 @@ impl Key {
 /// A client that has gained or lost sight of a key. The order of the fields is the order in which they are applied.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct VisibilityChange {
-    pub serial: KeySerial,
+    pub order: u64,
     pub gained: bool,
     pub seat: Seat,
+    pub serial: KeySerial,
     pub key: KeyIndex,
 }
 
@@ -168,7 +175,7 @@ pub(in crate::set) struct Keys {
 impl Keys {
     pub(super) fn create(&mut self) -> KeyIndex {
         self.keys_made += 1;
-        self.keys.insert(Key { serial: KeySerial(self.keys_made), ..Key::default() })
+        self.keys.insert(Key { serial: KeySerial(self.keys_made), order: self.keys_made, ..Key::default() })
     }
 
     /// Makes the one key of a set that everyone sees at first. It is never dropped, since it would be made again with
@@ -234,7 +241,12 @@ impl Keys {
     }
 
     pub(super) fn count_in(&mut self, index: KeyIndex) {
-        self.keys[index].records += 1;
+        let key = &mut self.keys[index];
+        if key.records == 0 && key.pages.is_empty() {
+            self.keys_made += 1;
+            key.order = self.keys_made;
+        }
+        key.records += 1;
     }
 
     pub(super) fn count_out(&mut self, index: KeyIndex) {
@@ -315,8 +327,8 @@ impl Keys {
             let key = &mut self.keys[index];
             if std::mem::take(&mut key.new_audience) {
                 key.audience.resolve(roster, &mut self.scratch);
-                let serial = key.serial;
-                let change = |gained| move |&seat: &Seat| VisibilityChange { serial, gained, seat, key: index };
+                let (serial, order) = (key.serial, key.order);
+                let change = |gained| move |&seat: &Seat| VisibilityChange { order, serial, gained, seat, key: index };
                 let before = changes.len();
                 changes.extend(missing(&key.viewers, &self.scratch).map(change(false)));
                 for lost in &changes[before..] {
@@ -340,7 +352,7 @@ impl Keys {
                 }
                 _ => return,
             }
-            changes.push(VisibilityChange { serial: key.serial, gained, seat, key: index });
+            changes.push(VisibilityChange { order: key.order, serial: key.serial, gained, seat, key: index });
         };
         for (index, client) in self.named.drain(..) {
             if let Some(seat) = roster.seat(client) {

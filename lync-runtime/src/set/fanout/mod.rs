@@ -261,7 +261,7 @@ impl Fanout {
 
     #[cfg(feature = "game")]
     pub(super) fn key_serial(&self, row: Row) -> KeySerial {
-        KeySerial(self.keys[self.key(row)].serial())
+        self.keys[self.key(row)].serial()
     }
 
     /// The records that changed key.
@@ -324,7 +324,7 @@ impl Fanout {
             store.forget(key);
             for &seat in seats {
                 viewers.forget_key(seat, key);
-                distributor.changes.push(VisibilityChange { serial, gained: false, seat, key });
+                distributor.changes.push(VisibilityChange { order: serial.0, serial, gained: false, seat, key });
             }
         });
     }

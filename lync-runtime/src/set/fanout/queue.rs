@@ -21,7 +21,7 @@ pub(super) enum Traffic {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Flow {
-    /// The key's serial.
+    /// The key's place in the order of keys.
     pub key: u64,
     pub traffic: Traffic,
 }

@@ -223,6 +223,6 @@ impl ViewerFlush<'_> {
 
     fn flow_of(&self, number: PageNumber, traffic: Traffic) -> (Flow, Priority) {
         let key = &self.keys[self.pages[self.viewer.subscriptions[number].page].key];
-        (Flow { key: key.serial(), traffic }, key.priority(self.viewer.client))
+        (Flow { key: key.order(), traffic }, key.priority(self.viewer.client))
     }
 }

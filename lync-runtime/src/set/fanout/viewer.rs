@@ -103,11 +103,11 @@ impl Viewer {
     }
 
     /// Takes a subscription that has ended out of the queue and the large transfers.
-    pub fn dequeue(&mut self, number: PageNumber, subscription: &Subscription, page: &Page, key_serial: u64) {
+    pub fn dequeue(&mut self, number: PageNumber, subscription: &Subscription, page: &Page, key_order: u64) {
         let Some(deferred) = &mut self.deferred else { return };
         for traffic in [Traffic::Reliable, Traffic::Newest] {
             if subscription.is_queued(traffic) {
-                deferred.queue.remove(Flow { key: key_serial, traffic }, number);
+                deferred.queue.remove(Flow { key: key_order, traffic }, number);
             }
         }
         for slot in subscription.backlog().iter().flat_map(|backlog| backlog.parked().iter()) {
@@ -132,7 +132,7 @@ impl Viewer {
             subscription.check(page.occupied())?;
             for traffic in [Traffic::Reliable, Traffic::Newest] {
                 if subscription.is_queued(traffic) {
-                    queued.insert((Flow { key: keys[page.key].serial(), traffic }, number));
+                    queued.insert((Flow { key: keys[page.key].order(), traffic }, number));
                 }
             }
             let slots = subscription.backlog().into_iter().flat_map(|backlog| backlog.parked().iter());

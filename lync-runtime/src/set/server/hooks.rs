@@ -65,7 +65,11 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> AnySet for ServerSet<T,
             }
         }
         if !self.owners().is_empty() && (C::HAS_ACTIVE_OWNERS || self.placement.has_any_with_owner()) {
-            let movers = moves.groups.iter().map(|&(_, client, _)| client).chain(moves.left.iter().copied());
+            let movers = moves
+                .groups
+                .iter()
+                .map(|&(_, client, _)| client)
+                .chain(moves.joined.iter().chain(&moves.left).copied());
             for client in BTreeSet::from_iter(movers) {
                 for id in Vec::from_iter(self.owned_by(client)) {
                     let row = self.row(id).expect("a record that has an owner is there");

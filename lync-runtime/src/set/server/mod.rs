@@ -56,7 +56,7 @@ pub struct ServerSet<T: Record, K: Keys<T> = RecordKeys, C: Control<T> = ByServe
 }
 
 impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
-    pub(super) fn new(config: &Config, is_located: bool, is_interpolated: bool) -> Self {
+    pub(crate) fn new(config: &Config, is_located: bool, is_interpolated: bool) -> Self {
         let layout = Layout::of::<T, C>();
         let needs_settling = C::HAS_ACTIVE_OWNERS || !layout.per_viewer.is_empty();
         let mut interest = Interest::new(Fanout::new(layout, K::KEYING == Some(Keying::Public), config));

@@ -32,7 +32,7 @@ impl<T: Record, C: Control<T>, D: Draw<T>> View<T, C, D> {
     /// Whether some records are drawn as this client has them, and the rest in the past.
     const HAS_LOCAL: bool = C::HAS_ACTIVE_OWNERS && D::INTERPOLATES;
 
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let mut replica = Replica::new::<C>();
         replica.tables.leaving = D::INTERPOLATES.then(Default::default);
         Self { world: C::World::default(), replica, control: C::client(), drawing: D::default() }

@@ -6,6 +6,7 @@
 use super::copy::RecordCopy;
 use super::{Sample, SampleKind};
 use crate::Tick;
+use crate::set::record_ids;
 use foldhash::{HashMap, HashSet};
 use lync_codec::{ClientId, Fields, Patch, Record};
 
@@ -65,6 +66,10 @@ impl<T: Record> Staging<T> {
 
     pub fn note_removed_object(&mut self, id: i64, tick: Tick) {
         self.set_owner(id, None);
+        // Lync never hands out an id twice.
+        if !record_ids::is_games_choice(id) {
+            return;
+        }
         if self.removed_at.len() == self.removed_at.capacity() {
             self.removed_at.retain(|_, removed| tick.since(*removed) < REMOVAL_MEMORY);
             self.removed_at.reserve(self.removed_at.len());
