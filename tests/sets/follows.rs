@@ -509,3 +509,19 @@ fn a_value_can_follow() {
     let charges = [ann, bob].map(|client| sim.client(client).trophy.get().map(|trophy| trophy.charges));
     assert_eq!(charges, [Some(Some(5)), None]);
 }
+
+#[test]
+fn a_last_message_about_a_follower_that_nobody_saw_reaches_nobody() {
+    let (mut sim, [ann, bob]) = depot();
+    nest(sim.server(), ann, 2);
+    sim.step();
+    sim.server().items.remove(0).unwrap();
+    sim.step();
+    let server = sim.server();
+    for id in [1, 2] {
+        server.pings.send(server.items.viewers_of_record(id).unwrap(), &1).unwrap();
+        server.items.remove(id).unwrap();
+    }
+    sim.step();
+    assert_eq!([ann, bob].map(|client| sim.client(client).pings.messages().count()), [0, 0]);
+}

@@ -199,3 +199,22 @@ fn without_an_areas_entry_a_grid_hides_nothing_of_other_sets_and_named_areas_cou
     sim.step();
     assert_eq!([ann, bob].map(|client| ids(sim.client(client).carts.iter())), [vec![1, 2], vec![1]]);
 }
+
+#[test]
+fn the_viewers_of_a_record_that_an_earlier_flush_removed_are_nobody() {
+    for is_replaced in [false, true] {
+        let (mut sim, _) = town();
+        sim.server().signs.add_in(1, YARD, body(0.0)).unwrap();
+        sim.server().signs.add_in(2, YARD, body(0.0)).unwrap();
+        let viewers = sim.server().signs.viewers_of_record(1).unwrap();
+        sim.step();
+        sim.server().signs.remove(1).unwrap();
+        sim.step();
+        if is_replaced {
+            sim.server().signs.add_in(1, BARN, body(0.0)).unwrap();
+            sim.server().signs.remove(1).unwrap();
+        }
+        sim.server().shouts.send(viewers, &1).unwrap();
+        assert_eq!(hearers(&mut sim), []);
+    }
+}

@@ -239,3 +239,26 @@ fn an_object_whose_destruction_is_refused_is_a_target_again() {
     sim.step_clients();
     assert!(resolves(sim.client(client)));
 }
+
+#[test]
+fn every_kind_of_entry_has_its_target_again_after_a_reconnection() {
+    for target_changes in [false, true] {
+        let (mut sim, client) = hunt();
+        seek(sim.server(), 7, Prize::default());
+        run(&mut sim, SETTLE);
+        sim.disconnect(client);
+        if target_changes {
+            sim.server().prizes.update(7, |f| f.ballast(vec![1])).unwrap();
+        }
+        sim.run(2);
+        let client = reconnect(&mut sim, client, lag(2));
+        let server = sim.server();
+        server.heroes.control(client, HERO).unwrap();
+        server.objects.give(1, client).unwrap();
+        until(&mut sim, |sim| sim.client(client).is_synced());
+        let copy = sim.client(client);
+        assert!(copy.prizes.resolve(copy.smooth.get(1).unwrap().prize).is_some(), "{target_changes}");
+        run(&mut sim, SETTLE);
+        assert_eq!(sought(sim.client(client)), [Some(7); 6], "{target_changes}");
+    }
+}

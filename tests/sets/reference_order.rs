@@ -289,3 +289,19 @@ fn shutting_down_shows_what_was_withheld() {
     in_order_until(&mut sim, client, |client| !client.is_connected());
     assert_eq!(sim.client(client).total(), 200);
 }
+
+#[test]
+fn targets_that_changed_while_the_client_was_away_resolve_when_it_is_synced() {
+    for set in [0, 1] {
+        let (mut sim, client) = web(1, tight(), Link::default());
+        pairs(sim.server(), set);
+        in_order_until(&mut sim, client, |client| client.total() == 200);
+        sim.disconnect(client);
+        for id in (1..=100).step_by(2) {
+            sim.server().set(1 - set).update(id, |f| f.step(1)).unwrap();
+        }
+        let client = reconnect(&mut sim, client, rough());
+        until(&mut sim, |sim| sim.client(client).is_synced());
+        assert_eq!((sim.client(client).premature(), sim.client(client).total()), (vec![], 200));
+    }
+}
