@@ -39,7 +39,7 @@ impl Transport for OldServer {
 
     fn send_stream(&mut self, _: ConnectionId, bytes: &[u8]) {
         self.heard.send(bytes.to_vec()).unwrap();
-        self.next = Some(Incoming::Stream(refusal(1, 2).leak()));
+        self.next = Some(Incoming::Stream(refusal(1, 3).leak()));
     }
 
     fn send_datagram(&mut self, _: ConnectionId, _: &[u8]) {}

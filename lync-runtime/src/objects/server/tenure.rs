@@ -29,10 +29,12 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
 
     /// Ends an object's tenure and begins another, if a different client should now write it.
     pub(in crate::objects) fn update_tenure(&mut self, id: i64) {
-        // A client that has left stays the writer until the flush, so that its last writes count.
-        let is_here = |client| self.control.writer(id) == Some(client) || self.groups().lock().has_joined(client);
-        let can_write =
-            |&client: &ClientId| is_here(client) && (!self.waits_for_owner(id) || self.is_seen_by(id, client));
+        let can_write = |&client: &ClientId| {
+            // One that has left or lost sight goes on until the flush finds the orphan, so that its last writes count.
+            let goes_on = self.control.writer(id) == Some(client) && !self.waits_for_owner(id);
+            let has_joined = self.groups().lock().has_joined(client);
+            goes_on || has_joined && self.is_seen_by(id, client)
+        };
         let writer = self.owner(id).filter(can_write);
         if writer != self.control.writer(id) {
             self.control.tenures.remove(&id);

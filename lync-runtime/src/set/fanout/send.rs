@@ -65,7 +65,7 @@ impl PageSender<'_> {
             return (Turn::Done, None);
         }
         let (number, round) = (self.number, self.subscription.backlog_mut().round());
-        let Encoded { done, large, .. } = self.send_slots(round, out, enough);
+        let Encoded { done, large, span, .. } = self.encode_slots(round, out, enough);
         let (page, backlog) = (&self.pages[self.subscription.page], self.subscription.backlog_mut());
         let large = large.map(|slot| Transfer { row: page.row(slot), number, slot, since: backlog.park(slot) });
         backlog.clear(done);
@@ -75,6 +75,9 @@ impl PageSender<'_> {
             left if (left & round).is_empty() => Turn::Again,
             _ => Turn::Partly,
         };
+        if !done.is_empty() {
+            self.write_records(span, out);
+        }
         (turn, large)
     }
 
@@ -84,14 +87,17 @@ impl PageSender<'_> {
         if slots.is_empty() {
             return false;
         }
-        let Encoded { done, .. } = self.send_slots(slots, out, enough);
-        self.subscription.backlog_mut().clear(done);
+        let Encoded { done, span, .. } = self.encode_slots(slots, out, enough);
+        if !done.is_empty() {
+            self.subscription.backlog_mut().clear(done);
+            self.write_records(span, out);
+        }
         !done.is_empty()
     }
 
-    /// Writes the changes of as many of the backlog's `slots` as fit. The caller clears those.
+    /// Encodes the changes of as many of the backlog's `slots` as fit. The caller must clear those, then write them.
     #[inline]
-    fn send_slots(&mut self, slots: Slots, out: &mut Packer, enough: usize) -> Encoded {
+    fn encode_slots(&mut self, slots: Slots, out: &Packer, enough: usize) -> Encoded {
         let (index, revealed) = (self.subscription.page, self.subscription.revealed());
         let backlog = self.subscription.backlog().expect("the slots are a backlog's");
         let max_bits = out.state_room().saturating_sub(1 + self.number.bits());
@@ -109,9 +115,6 @@ impl PageSender<'_> {
             let sent =
                 if backlog.changes().added.contains(slot) { Fields::ANY } else { backlog.changes().fields_of(slot) };
             self.cache.named.extend(encoder.targets(slot, sent));
-        }
-        if !encoded.done.is_empty() {
-            self.write_records(encoded.span, out);
         }
         encoded
     }

@@ -41,6 +41,7 @@ fn a_key_that_has_missed_a_change_of_the_roster_fails_the_check() {
     let join_unseen = |rig: &mut Rig| {
         let (seat, _) = rig.roster.arrive();
         rig.roster.join(seat, None);
+        rig.roster.take_moves();
         rig.roster.settle();
     };
     assert_eq!(broken_by(join_unseen), "a key's viewers are its audience");
