@@ -55,15 +55,6 @@ impl Referee {
     /// Runs one tick, [`TICK_HZ`] times a second.
     pub fn tick(&mut self) -> Result<(), Error> {
         self.server.receive();
-        for event in self.server.events() {
-            // A leaver's fighter is still there, and goes by itself in this flush.
-            if let ServerEvent::Left { client, .. } = event
-                && let Some((id, _)) = self.fighter_of(client)
-            {
-                self.disarm(id)?;
-                self.announce(client, Deed::Left)?;
-            }
-        }
         for FromClient { client, message, .. } in self.server.requests.messages() {
             match message {
                 Request::Enter(name) if self.fighter_of(client).is_none() => self.enter(client, name)?,
@@ -85,6 +76,15 @@ impl Referee {
         }
         if self.server.tick().0.is_multiple_of(RELOAD_TICKS) {
             self.reload()?;
+        }
+        // A leaver's fighter is still there, and goes by itself in this flush. This is last, so that nothing arms it again.
+        for event in self.server.events() {
+            if let ServerEvent::Left { client, .. } = event
+                && let Some((id, _)) = self.fighter_of(client)
+            {
+                self.disarm(id)?;
+                self.announce(client, Deed::Left)?;
+            }
         }
         self.server.flush();
         Ok(())
