@@ -6,7 +6,6 @@ use lync::rooms::{Code, Guest, Host, Idle, RoomEvent, Setup, Simple, Stage, Stat
 use lync::{Config, Reason};
 
 /// A room that is being opened or looked for.
-#[expect(clippy::large_enum_variant, reason = "there is one at a time, and it is kept in a box")]
 pub enum Entering {
     Host(Waiting<Host<Simple>>),
     Guest(Waiting<Guest<Simple>>),

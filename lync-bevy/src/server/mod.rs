@@ -32,6 +32,9 @@ pub struct ServerPlugin<S> {
     schema: PhantomData<fn() -> S>,
 }
 
+/// The way from a server to one of its sets.
+type SetOf<Server, T, K, C, H> = fn(&mut Server) -> &mut ServerSet<T, K, C, H>;
+
 type Install = Box<dyn Fn(&mut App) + Send + Sync>;
 
 impl<S: Schema> ServerPlugin<S> {
@@ -47,7 +50,7 @@ impl<S: Schema> ServerPlugin<S> {
     ///
     /// # Panics
     /// When the plugin is added, if `T` is mirrored twice.
-    pub fn mirror<T, C, H>(mut self, set: fn(&mut S::Server) -> &mut ServerSet<T, RecordKeys, C, H>) -> Self
+    pub fn mirror<T, C, H>(mut self, set: SetOf<S::Server, T, RecordKeys, C, H>) -> Self
     where
         T: Record + Component<Mutability = Mutable>,
         C: Control<T>,
@@ -59,7 +62,7 @@ impl<S: Schema> ServerPlugin<S> {
 
     /// As [`mirror`](Self::mirror), for a [`Routed`](lync::Routed) set. The routing key is the entity's component `K`,
     /// and an entity without one has no record.
-    pub fn mirror_routed<T, K, C, H>(mut self, set: fn(&mut S::Server) -> &mut ServerSet<T, RouteKeys<K>, C, H>) -> Self
+    pub fn mirror_routed<T, K, C, H>(mut self, set: SetOf<S::Server, T, RouteKeys<K>, C, H>) -> Self
     where
         T: Record + Component<Mutability = Mutable>,
         K: Component + Clone + Eq + Hash,
