@@ -1,5 +1,7 @@
 //! What a check reports.
 
+use std::sync::LazyLock;
+
 /// The promise that was broken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Check {
@@ -42,6 +44,12 @@ pub enum Check {
     Tenure,
     /// Two objects got one id.
     Id,
+    /// A reference resolves to another record than the server meant.
+    Reference,
+    /// A record is shown before one that it refers to and that the client may see.
+    Dangling,
+    /// A client holds an `owner_only` value that was never its own.
+    Secret,
     /// One of the server's own structures is inconsistent.
     Invariant,
     Panic,
@@ -59,11 +67,22 @@ impl Failure {
     }
 }
 
+pub static IS_TRACING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("SOAK_TRACE").is_some());
+
 pub type Outcome<T = ()> = Result<T, Failure>;
 
 macro_rules! fail {
     ($check:ident, $($text:tt)+) => {
         return Err($crate::failure::Failure { check: $crate::failure::Check::$check, text: format!($($text)+) })
+    };
+}
+
+/// Prints a line if `SOAK_TRACE` is set, to follow a failing seed by.
+macro_rules! trace {
+    ($($text:tt)+) => {
+        if *$crate::failure::IS_TRACING {
+            eprintln!($($text)+);
+        }
     };
 }
 

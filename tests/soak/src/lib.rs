@@ -9,11 +9,14 @@
 //! SOAK_TICKS=10000000 cargo test -p lync-soak --profile soak seeds -- --nocapture  # as long as you like
 //! SOAK_SEED=17 SOAK_TICKS=1 cargo test -p lync-soak seeds -- --nocapture           # one seed again
 //! ```
+//!
+//! With `SOAK_TRACE=1` as well, a run prints its ticks and bytes, and the `combined` model its calls and what arrives.
 
 #![cfg(test)]
 
 #[macro_use]
 mod failure;
+mod combined;
 mod game;
 mod messages;
 mod objects;

@@ -31,7 +31,7 @@ pub enum Plant {
 fn is_caught(plant: Plant, check: Check) {
     let caught = |seed| {
         let scenario = Scenario { plant: Some(plant), gap: 0, overload: false, ..Scenario::new(seed) };
-        let failure = if plant == Plant::OpenSecret { twins(scenario).err() } else { play(scenario).err() };
+        let failure = if plant == Plant::OpenSecret { twins(scenario, play).err() } else { play(scenario).err() };
         failure.is_some_and(|failure| failure.check == check && failure.text.contains(&format!("SOAK_SEED={seed},")))
     };
     assert!((0..20).any(caught), "twenty runs with {plant:?} passed the check {check:?}");

@@ -96,6 +96,7 @@ impl<S: Schema> Run<S> {
     fn tick(&mut self, playing: bool) -> Outcome {
         self.report.ticks += 1;
         let tick = self.world.tick();
+        trace!("tick {tick}");
         self.world.sim.wait(1);
         self.world.sim.server().receive();
         if playing {

@@ -18,6 +18,8 @@ pub struct Scenario {
     pub timed: bool,
     /// Whether the game goes on for a while after the links have healed.
     pub overload: bool,
+    /// The least that a datagram can carry once the links have healed.
+    pub calm_mtu: usize,
     /// The idle ticks after the first calm.
     pub gap: u64,
     /// Whether the server shuts down in the last storm.
@@ -48,6 +50,7 @@ impl Scenario {
             storms: (0..random.u32(1..=5)).map(|_| pick(random, &[10, 40, 150, 500])).collect(),
             timed: random.u8(..3) == 0,
             overload: random.u8(..4) == 0,
+            calm_mtu: 0,
             gap,
             shuts_down: random.u8(..4) == 0,
             secrets: None,

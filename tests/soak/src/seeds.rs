@@ -2,6 +2,7 @@
 
 use crate::failure::Outcome;
 use crate::game::play;
+use crate::run::Report;
 use crate::scenario::Scenario;
 
 /// What an ordinary `cargo test` checks.
@@ -10,7 +11,7 @@ const DEFAULT_TICKS: u64 = 100_000;
 const MAX_FAILURES: usize = 30;
 
 /// Plays a scenario with and without secrets. Only the spy may be sent different bytes. Returns the ticks of both.
-pub fn twins(scenario: Scenario) -> Outcome<u64> {
+pub fn twins(scenario: Scenario, play: impl Fn(Scenario) -> Outcome<Report>) -> Outcome<u64> {
     let scenario = Scenario { storms: scenario.storms[..1].to_vec(), gap: 0, ..scenario };
     let [plain, secret] = [false, true].map(|secrets| play(Scenario { secrets: Some(secrets), ..scenario.clone() }));
     let (plain, secret) = (plain?, secret?);
@@ -25,13 +26,12 @@ pub fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
 
-#[test]
-fn every_client_holds_what_the_models_say_under_many_seeds() {
-    let (first, wanted) = (setting("SOAK_SEED").unwrap_or(0), setting("SOAK_TICKS").unwrap_or(DEFAULT_TICKS));
+/// Calls `play` with one seed after another. It returns the ticks that it has checked.
+pub fn soak(default_ticks: u64, play: impl Fn(u64) -> Outcome<u64>) {
+    let (first, wanted) = (setting("SOAK_SEED").unwrap_or(0), setting("SOAK_TICKS").unwrap_or(default_ticks));
     let (mut seed, mut ticks, mut failures) = (first, 0, 0);
     while ticks < wanted && failures < MAX_FAILURES {
-        let scenario = Scenario::new(seed);
-        match if seed % 5 == 4 { twins(scenario) } else { play(scenario).map(|report| report.ticks) } {
+        match play(seed) {
             Ok(more) => ticks += more,
             Err(failure) => {
                 eprintln!("{:?}: {:.600}", failure.check, failure.text);
@@ -48,6 +48,14 @@ fn every_client_holds_what_the_models_say_under_many_seeds() {
 }
 
 #[test]
+fn every_client_holds_what_the_models_say_under_many_seeds() {
+    soak(DEFAULT_TICKS, |seed| match seed % 5 {
+        4 => twins(Scenario::new(seed), play),
+        _ => play(Scenario::new(seed)).map(|report| report.ticks),
+    });
+}
+
+#[test]
 fn a_set_ends_its_turn_at_the_same_place_whatever_the_spy_has_been_sent() {
-    twins(Scenario::new(7084)).map_err(|failure| failure.text).unwrap();
+    twins(Scenario::new(7084), play).map_err(|failure| failure.text).unwrap();
 }

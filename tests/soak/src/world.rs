@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Player {
     /// The connection whose copy of the state this one took over.
     pub heir_of: Option<ClientId>,
+    pub approved_as: Option<PlayerId>,
     /// The share of ticks at which it reads `changes()`.
     pub attention: f64,
     pub held: bool,
@@ -44,6 +45,10 @@ impl Audience {
 
     pub fn only(client: ClientId) -> Self {
         Self { clients: vec![client], ..Self::default() }
+    }
+
+    pub fn of(group: GroupId) -> Self {
+        Self { groups: vec![group], ..Self::default() }
     }
 
     pub fn includes(&self, client: ClientId, groups: &Groups) -> bool {
@@ -88,7 +93,7 @@ pub struct World<S: Schema> {
     /// Whether the server has shut down.
     pub shut: bool,
     /// The clients that wait for approval, which audiences and groups can already name.
-    waiting: Vec<ClientId>,
+    pub waiting: Vec<ClientId>,
     /// Every client and group that an audience may name, some of them gone.
     known_clients: Vec<ClientId>,
     known_groups: Vec<GroupId>,
@@ -190,6 +195,7 @@ impl<S: Schema> World<S> {
             (player.frozen, player.outage, player.held) = (0, 0, false);
             self.sim.server().release(id);
             let Link { latency, mtu, .. } = bad_link(&mut self.random);
+            let mtu = mtu.max(self.scenario.calm_mtu);
             self.sim.set_link(id, Link { latency: latency / 4, mtu, ..Link::default() });
         }
     }
@@ -206,12 +212,17 @@ impl<S: Schema> World<S> {
     }
 
     fn admit(&mut self, id: ClientId, heir_of: Option<ClientId>) {
-        if self.scenario.config.approval {
-            self.sim.server().approve(id, PlayerId(id.raw())).expect("the client is waiting");
+        // The lowest number that is free is often that of a player who has just left.
+        let is_free = |&player: &PlayerId| self.players.values().all(|other| other.approved_as != Some(player));
+        let first = u64::from(self.spy.is_some() || self.scenario.secrets.is_none());
+        let approved_as = (first..).map(PlayerId).find(is_free).filter(|_| self.scenario.config.approval);
+        if let Some(player) = approved_as {
+            self.sim.server().approve(id, player).expect("the client is waiting");
         }
         let (attention, catching_up) = (pick(&mut self.random, &[1.0, 1.0, 0.1]), Some(self.tick()));
         let bytes_sent = self.sim.bytes_sent(id);
-        self.players.insert(id, Player { heir_of, attention, catching_up, bytes_sent, ..Player::default() });
+        self.players
+            .insert(id, Player { heir_of, approved_as, attention, catching_up, bytes_sent, ..Player::default() });
     }
 
     fn leave(&mut self, id: ClientId) -> S::Client {
@@ -287,12 +298,16 @@ impl<S: Schema> World<S> {
     pub fn check_flush(&mut self) -> Outcome {
         for event in self.sim.server().events() {
             use ServerEvent::*;
-            let expected = matches!(event, Requested { .. } | Joined { .. } | Left { reason: Reason::Quit, .. });
+            let expected = matches!(
+                event,
+                Requested { .. } | Joined { .. } | Left { reason: Reason::Quit | Reason::Replaced, .. }
+            );
             demand!(expected, Dropped, "the server reports {event:?}");
         }
         for (&id, player) in &mut self.players {
             let total = self.sim.bytes_sent(id);
             let sent = total - std::mem::replace(&mut player.bytes_sent, total);
+            trace!("client {id} ({:?}) is sent {sent} bytes, digest {:x}", player.approved_as, self.sim.digest(id));
             let allowed = self.scenario.config.budget as u64 + player.message_bytes;
             demand!(sent <= allowed, Budget, "client {id} was sent {sent} bytes where {allowed} are allowed");
             let Some(through) = self.sim.server().sent_through(id) else { fail!(Dropped, "client {id} is gone") };

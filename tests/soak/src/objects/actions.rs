@@ -21,6 +21,8 @@ pub enum Move {
     Claim,
     HandOver,
     Call,
+    AddToArea,
+    RemoveFromArea,
     ServerSpawn,
     ServerWrite,
     ServerDestroy,
@@ -33,7 +35,10 @@ impl ObjectModel {
         use Move::*;
         let clients = [(Spawn, 2), (Write, 20), (Level, 1), (Destroy, 2), (Claim, 2), (HandOver, 2), (Call, 2)];
         let server = [(Leave, 1), (ServerSpawn, 1), (ServerWrite, 3), (ServerDestroy, 1), (Give, 3), (Relocate, 1)];
-        let mix = Mix::new(&mut world.random, &[&[(Enter, 2)][..], &clients, &server].concat());
+        let mix = Mix::new(
+            &mut world.random,
+            &[&[(Enter, 2), (AddToArea, 2), (RemoveFromArea, 1)][..], &clients, &server].concat(),
+        );
         let strictness = pick(&mut world.random, &[0.0, 0.05, 0.3]);
         world.sim.server().things.quotas().per_client = 6;
         world.players.values_mut().for_each(|player| player.message_bytes = u64::MAX / 2);
@@ -89,7 +94,7 @@ impl ObjectModel {
 
     fn hear(&mut self, request: Request<Thing, i64>, allowed: bool, tick: Tick) -> Outcome {
         let Request { client, id, record, action, .. } = request;
-        if matches!(action, Action::Write { .. } | Action::Destroy | Action::HandOver(_)) {
+        if !matches!(action, Action::Spawn(_) | Action::Place(_) | Action::Claim | Action::Call(..)) {
             let owner = self.ledger.get(&id).and_then(|entry| entry.owner);
             demand!(owner == Some(client), Author, "client {client} acts on {id}, which is {owner:?}'s");
         }
@@ -148,6 +153,8 @@ impl ObjectModel {
             Move::Destroy if copy.things.destroy(mine).is_ok() => {
                 self.told.entry(client).and_modify(|told| _ = told.remove(&mine));
             }
+            Move::AddToArea => _ = copy.things.add_to_area(mine, area),
+            Move::RemoveFromArea => _ = copy.things.remove_from_area(mine, area),
             Move::Claim => _ = copy.things.claim(seen),
             Move::HandOver => _ = copy.things.hand_over(mine, heir),
             Move::Call => {
