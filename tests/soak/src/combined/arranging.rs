@@ -1,7 +1,6 @@
 //! The random calls that write no record on the server: audiences, areas, viewpoints, messages and priorities.
 
 use super::Plant;
-use super::game::Kind;
 use super::hand::Action;
 use super::post::Address;
 use super::truth::{Name, Viewers};

@@ -165,7 +165,7 @@ impl Turn<'_> {
     fn may_point(&self, name: Name, field: usize) -> bool {
         // A secret hero that an open client came to own would be that client's viewpoint.
         let is_secret_hero = name.0 == Kind::Heroes && self.hand.spy.is_some();
-        field == SEAT || !self.is_reserved(name) && !(field == MASTER && is_secret_hero)
+        field == SEAT || !(self.is_reserved(name) || field == MASTER && is_secret_hero)
     }
 
     /// The values that the server is given, which a planted fault can make differ from the model's.
