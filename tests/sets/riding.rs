@@ -70,18 +70,14 @@ fn a_passenger_is_seen_where_its_mount_is_driven() {
 }
 
 #[test]
-fn a_passenger_sees_from_its_own_position() {
-    let (mut sim, [ann, bob, _], [horse, rider, _]) = ranch();
+fn a_passenger_sees_from_its_mount_until_it_gets_off() {
+    let (mut sim, [ann, bob, _], [horse, rider, bystander]) = ranch();
     play(&mut sim, 100, ann, Order::Run);
-    assert_eq!(sim.client(bob).riders.own_id(), None);
-    let riders = &mut sim.server().riders;
-    let at = riders.get(horse).unwrap().at;
-    riders.update(rider, |f| f.at(at)).unwrap();
+    assert_eq!(sim.client(bob).riders.own_id(), Some(rider));
+    assert_eq!(ids(sim.client(bob).riders.iter()), [horse, rider]);
+    sim.server().riders.update(rider, |f| f.mount(Reference::NONE)).unwrap();
     play(&mut sim, SETTLE, ann, Order::Rest);
-    assert_eq!(
-        (sim.client(bob).riders.own_id(), ids(sim.client(bob).riders.iter())),
-        (Some(rider), vec![horse, rider])
-    );
+    assert_eq!(ids(sim.client(bob).riders.iter()), [rider, bystander]);
 }
 
 #[test]

@@ -116,7 +116,7 @@ pub(crate) struct GridShape {
     size: f32,
     radius: f32,
     margin: f32,
-    axes: u8,
+    pub axes: u8,
     pub is_exact: bool,
 }
 

@@ -1,7 +1,7 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
 use super::session::{Flush, JoinState, Session};
-use super::{Probe, Server, reveal};
+use super::{Probe, Server, passengers, reveal};
 use crate::invariant::{Checked, ensure};
 use crate::schema::Hook;
 use crate::slab::prefetch;
@@ -92,6 +92,7 @@ impl Server {
     fn settle(&mut self, entries: &mut [&mut dyn ServerEntry]) {
         let mut sets = ServerParts::whole_sets(entries, None);
         loop {
+            passengers::carry_passengers(&mut sets);
             let moves = self.roster.take_moves();
             let mut has_changed = !moves.is_empty();
             for set in &mut sets {

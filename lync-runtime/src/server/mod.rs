@@ -7,6 +7,7 @@ mod groups;
 mod handshake;
 mod messages;
 mod meter;
+mod passengers;
 mod probe;
 mod receive;
 mod rejections;

@@ -34,6 +34,8 @@ pub(crate) struct Placement {
     exact: ExactGrid,
     /// The client that sees from each record at present.
     viewpoints: HashMap<Row, ClientId>,
+    /// The viewpoints that follow a record on a grid, and so see from where that is.
+    passengers: HashMap<Row, (Cell, Point)>,
     /// The records that are never viewpoints, since a client made them and no referee has vouched for where.
     blind: HashSet<Row>,
 }
@@ -186,7 +188,8 @@ impl Placement {
             None => self.viewpoints.remove(&row),
         };
         if let (Some((client, position)), Some(grid)) = (owner, self.grid) {
-            let viewpoint = Viewpoint { grid, cell: self.cells[row], position };
+            let (cell, position) = self.passengers.get(&row).copied().unwrap_or((self.cells[row], position));
+            let viewpoint = Viewpoint { grid, cell, position };
             interest.groups.lock().set_viewpoint(client, name, Some(viewpoint));
         }
         if let Some(before) = before.filter(|&before| owner.is_none_or(|(client, _)| client != before)) {
@@ -198,6 +201,30 @@ impl Placement {
         self.update_viewpoint(row, id, None, interest);
         self.leave_site(row);
         self.blind.remove(&row);
+        self.passengers.remove(&row);
+    }
+
+    /// The number of axes of the grid that a record is on.
+    pub fn axes_of(&self, row: Row) -> Option<u8> {
+        self.cells.get(row).and(self.grid).map(|grid| grid.axes)
+    }
+
+    /// The viewpoints that follow another record, or did at the last flush; sorted.
+    pub fn passengers(&self, interest: &Interest) -> Vec<Row> {
+        let followers = self.viewpoints.keys().filter(|row| interest.own_keys.contains_key(row));
+        let mut rows = Vec::from_iter(followers.chain(self.passengers.keys()).copied());
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+
+    /// Has a viewpoint see from its vehicle's position, or with `None` from its own. Returns whether that moves it.
+    pub fn carry(&mut self, row: Row, to: Option<Point>) -> bool {
+        let before = self.passengers.remove(&row);
+        if let (Some(position), Some(grid)) = (to, self.grid) {
+            self.passengers.insert(row, (grid.cell(before.map(|(cell, _)| cell), position), position));
+        }
+        before.map(|(_, position)| position) != to
     }
 
     /// Whether a client sees a record at present, though on an exact grid its audience will say so only at the flush.

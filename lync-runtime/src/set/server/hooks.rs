@@ -1,13 +1,14 @@
 //! A set's part in a `receive` and a `flush`.
 
 use super::ServerSet;
-use crate::groups::{Groups, Moves};
+use crate::groups::{Groups, Moves, Point};
+use crate::ids::Row;
 use crate::set::interest::{Interest, Touched};
 use crate::set::options::{Control, Keys, Rewind};
 use crate::set::owners::Owners;
 use crate::set::{Owner, Publication, RecordStore};
 use crate::{Server, ServerEntry, ServerParts};
-use lync_codec::__private::SetNumber;
+use lync_codec::__private::{SetNumber, Target};
 use lync_codec::Record;
 use std::collections::BTreeSet;
 
@@ -24,6 +25,14 @@ pub(crate) trait AnySet {
     /// Takes the ids of the records whose references may have changed.
     fn take_repointed(&mut self) -> Vec<i64>;
     fn take_touched(&mut self) -> Touched;
+    /// The viewpoints that follow another record's viewers, or did at the last flush.
+    fn passengers(&self) -> Vec<Row>;
+    /// The record whose viewers this one has.
+    fn leader(&self, row: Row) -> Option<Target>;
+    /// Where a record is on its set's grid, and how many axes that has.
+    fn position_on_grid(&self, row: Row) -> Option<(Point, u8)>;
+    /// Has a passenger see from a position on a grid like its own, or else from where it is itself.
+    fn carry(&mut self, row: Row, to: Option<(Point, u8)>);
     /// Gives a record the owner of the one that it follows.
     fn inherit(&mut self, id: i64, owner: Owner);
     /// Deals with the records whose owners may have left or lost sight of them. Returns whether there were any.
@@ -93,6 +102,25 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> AnySet for ServerSet<T,
             self.owners_to_review.extend(touched.all().map(|target| target.id));
         }
         touched
+    }
+
+    fn passengers(&self) -> Vec<Row> {
+        if T::FOLLOWS_AUDIENCE.is_some() { self.placement.passengers(&self.interest) } else { Vec::new() }
+    }
+
+    fn leader(&self, row: Row) -> Option<Target> {
+        self.store.target(row, T::FOLLOWS_AUDIENCE?)
+    }
+
+    fn position_on_grid(&self, row: Row) -> Option<(Point, u8)> {
+        self.position(row).zip(self.placement.axes_of(row))
+    }
+
+    fn carry(&mut self, row: Row, to: Option<(Point, u8)>) {
+        let to = to.filter(|&(_, axes)| self.placement.axes_of(row) == Some(axes));
+        if self.placement.carry(row, to.map(|(position, _)| position)) {
+            self.update_viewpoint(row, self.store.id(row));
+        }
     }
 
     fn inherit(&mut self, id: i64, owner: Owner) {

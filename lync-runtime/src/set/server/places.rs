@@ -114,7 +114,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
         self.placement.site(place, owner, self.locator.as_ref().map(|locate| locate(record)), &self.interest)
     }
 
-    fn position(&self, row: Row) -> Option<Point> {
+    pub(super) fn position(&self, row: Row) -> Option<Point> {
         Some(self.locator.as_ref()?(&self.store.records.table.rows[row].1))
     }
 
