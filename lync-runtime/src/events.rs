@@ -44,7 +44,9 @@ impl<E, const MOST: usize> Events<E, MOST> {
         }
         while let Some((weight, event)) = self.unread.pop_front_if(|_| self.weight > MOST) {
             self.weight -= weight;
-            self.spared.extend((weight == 0).then_some(event));
+            if weight == 0 {
+                self.spared.push(event);
+            }
         }
     }
 

@@ -224,24 +224,41 @@ fn writing_owner_only_fields_costs_nothing_while_the_owner_does_not_see_the_reco
 }
 
 #[test]
-fn an_owner_adds_its_object_to_an_area_that_it_is_in_and_takes_it_out() {
+fn it_takes_a_referee_for_an_owner_to_change_the_areas_of_its_object() {
     let (mut sim, [ann, bob]) = town();
+    let allow = |sim: &mut Sim<Town>| {
+        sim.step_clients();
+        sim.step_server_with(|server| server.carts.referee(|_| Verdict::Allow));
+        sim.run(2);
+    };
     let id = sim.client(ann).carts.spawn(body(0.0)).unwrap();
     sim.client(ann).carts.add_to_area(id, BARN).unwrap();
+    sim.client(ann).carts.remove_from_area(id, YARD).unwrap();
     sim.run(3);
-    let refused = OwnerEvent::Refused { id, attempt: Attempt::AddToArea, refusal: Refusal::NotAllowed };
-    assert_eq!(Vec::from_iter(sim.client(ann).carts.events()), [OwnerEvent::Gained { id }, refused]);
-    sim.server().areas.enter(ann, BARN);
+    let refused = |attempt| OwnerEvent::Refused { id, attempt, refusal: Refusal::NotAllowed };
+    let events = [OwnerEvent::Gained { id }, refused(Attempt::AddToArea), refused(Attempt::RemoveFromArea)];
+    assert_eq!(Vec::from_iter(sim.client(ann).carts.events()), events);
     sim.client(ann).carts.add_to_area(id, BARN).unwrap();
-    sim.run(3);
+    allow(&mut sim);
     assert_eq!(those(&mut sim, |client| client.carts.contains(id)), [ann, bob]);
     assert_eq!(sim.client(bob).carts.remove_from_area(id, BARN), Err(Error::NotOwner { record: "Body", id }));
     sim.client(ann).carts.remove_from_area(id, BARN).unwrap();
-    sim.run(3);
+    allow(&mut sim);
     assert_eq!(those(&mut sim, |client| client.carts.contains(id)), [ann]);
     sim.client(ann).carts.remove_from_area(id, YARD).unwrap();
-    sim.run(3);
+    allow(&mut sim);
     assert!(sim.server().carts.is_empty() && sim.client(ann).carts.is_empty(), "it was an orphan");
+}
+
+#[test]
+fn no_client_can_place_an_object_where_the_small_ids_are_reserved() {
+    let (mut sim, [ann, _]) = town();
+    sim.server().carts.reserve_small_ids();
+    sim.client(ann).carts.place(7, body(0.0), YARD).unwrap();
+    sim.run(3);
+    let refused = OwnerEvent::Refused { id: 7, attempt: Attempt::Place, refusal: Refusal::Quota };
+    assert_eq!(Vec::from_iter(sim.client(ann).carts.events()), [refused]);
+    assert_eq!(sim.server().carts.add(7, body(0.0)), Ok(()));
 }
 
 #[test]

@@ -107,7 +107,9 @@ impl<T: Record + Component<Mutability = Mutable>> Mirror<'_, '_, '_, '_, '_, T> 
         self.apply(replica.changes().map(|change| match change {
             Change::Added { id, record, .. } => (id, Some(record), None),
             Change::Changed { id, record, fields, jump, .. } => {
-                jumped.extend(jump.then_some(id));
+                if jump {
+                    jumped.push(id);
+                }
                 (id, Some(record), Some(fields))
             }
             Change::Removed { id, .. } => (id, None, None),

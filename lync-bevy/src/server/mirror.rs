@@ -140,8 +140,12 @@ pub(super) fn install<Server: 'static, T: Mirrored, K: Filing<T>, C: Control<T>,
 ) {
     let twice = app.world().contains_resource::<Ledger<T>>();
     assert!(!twice, "`{}` is mirrored twice: give each set a component of its own", T::NAME);
-    let (held, touched, failing, record) = Default::default();
-    app.insert_resource(Ledger::<T> { held, touched, failing, record });
+    app.insert_resource(Ledger::<T> {
+        held: EntityHashMap::default(),
+        touched: Vec::new(),
+        failing: EntityHashSet::default(),
+        record: PhantomData,
+    });
 
     app.add_observer(|on: On<Remove<T>>, mut ledger: ResMut<Ledger<T>>| ledger.touched.push(on.entity))
         .add_observer(|on: On<Remove<K::By>>, mut ledger: ResMut<Ledger<T>>| ledger.touched.push(on.entity))
@@ -155,6 +159,7 @@ pub(super) fn install<Server: 'static, T: Mirrored, K: Filing<T>, C: Control<T>,
                       jumping: Query<Entity, (With<Jump>, Original)>,
                       mut refusals: MessageWriter<Refused>| {
         let (set, ledger) = (set(&mut server), &mut *ledger);
+        set.reserve_small_ids();
         ledger.drop_stale(set, &all);
         // The game may have cleared the set, or replaced the server.
         if set.len() < ledger.held.len() {

@@ -148,6 +148,10 @@ impl<T: Record, C: Codec + Send + 'static> Control<T> for ByOwner<C> {
         authority.removed(id);
     }
 
+    fn reserve_small_ids(authority: &mut Self::Server) {
+        authority.quotas.level = 0;
+    }
+
     fn cleared(authority: &mut Self::Server) {
         authority.placed.clear();
     }

@@ -6,7 +6,7 @@ use lync_derive::Codec;
 /// A referee's answer to one request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// What happens with no referee: whatever would show a client more, or give it another's object, is refused, and the
+    /// What happens with no referee: whatever would change who sees what, or give a client another's object, is refused, and the
     /// rest is allowed.
     Usual,
     /// Carry it out.

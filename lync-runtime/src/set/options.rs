@@ -137,6 +137,9 @@ pub trait Control<T: Record>: Sized + 'static {
     fn removed(control: &mut Self::Server, id: i64, owner: Owner) {}
 
     #[doc(hidden)]
+    fn reserve_small_ids(control: &mut Self::Server) {}
+
+    #[doc(hidden)]
     fn cleared(control: &mut Self::Server) {}
 
     #[doc(hidden)]

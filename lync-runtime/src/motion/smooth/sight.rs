@@ -37,7 +37,7 @@ impl SightHistory {
         }
         while let Some((_, client, key)) = self.losses.pop_front_if(|(lost, ..)| *lost <= horizon) {
             let Some(keys) = self.clients.get_mut(&client) else { continue };
-            let intervals = keys.get_mut(&key).expect("a interval is kept until its loss is forgotten");
+            let intervals = keys.get_mut(&key).expect("an interval is kept until its loss is forgotten");
             intervals.remove(0);
             if intervals.is_empty() {
                 keys.remove(&key);

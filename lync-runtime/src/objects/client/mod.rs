@@ -63,8 +63,15 @@ struct OwnedObject<T> {
 
 impl<T> OwnedObject<T> {
     fn new(confirmed: bool) -> Self {
-        let (jump, jumped_in, in_flight, losses, destroyed) = Default::default();
-        Self { confirmed, unsent: Fields::NONE, jump, jumped_in, in_flight, losses, destroyed }
+        Self {
+            confirmed,
+            unsent: Fields::NONE,
+            jump: false,
+            jumped_in: 0,
+            in_flight: Stamps::default(),
+            losses: 0,
+            destroyed: None,
+        }
     }
 }
 
@@ -208,7 +215,7 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         self.request(id, Command::HandOver(to.into()))
     }
 
-    /// Asks that an object of this client's be in one more area. Usually that must be one that the client is in.
+    /// Asks that an object of this client's be in one more area. It takes a referee to allow that.
     pub fn add_to_area(&mut self, id: i64, area: Area) -> Result<(), Error> {
         self.own(id)?;
         self.request(id, Command::SetArea { area, is_in: true })

@@ -77,7 +77,9 @@ impl Outbox {
             (way, batch)
         });
         batch.requests += usize::from(!matches!(command, Command::Write { .. }));
-        batch.ids.extend((way == Way::Tracked).then_some(id));
+        if way == Way::Tracked {
+            batch.ids.push(id);
+        }
         batch.bits.put_bool(true);
         let step = id.wrapping_sub(std::mem::replace(&mut batch.last_id, id));
         Item { step, command }.encode(&mut batch.bits).expect(CHECKED);

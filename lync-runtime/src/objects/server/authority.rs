@@ -78,7 +78,7 @@ pub struct Authority<T, C> {
     pub(super) pruned_at: Option<u64>,
     /// How many of the objects that clients spawned exist.
     pub(super) spawned: usize,
-    pub(super) quotas: Quotas,
+    pub(in crate::objects) quotas: Quotas,
     pub(super) pending: Vec<Pending<C>>,
     /// The clients that have broken the protocol, and are disconnected at the flush.
     pub(super) offenders: BTreeMap<ClientId, Reason>,

@@ -48,9 +48,9 @@ pub enum Action<'a, T: Record, C = ()> {
     HandOver(Option<ClientId>),
     /// A client that sees it makes a call on it.
     Call(Callee, &'a C),
-    /// Its owner puts it in one more area. This is usually allowed if the owner is in that area.
+    /// Its owner puts it in one more area. This is usually refused.
     AddToArea(Area),
-    /// Its owner takes it out of an area.
+    /// Its owner takes it out of an area, which hides it from those there. This is usually refused.
     RemoveFromArea(Area),
 }
 
@@ -141,7 +141,7 @@ where
         Ok((self.rule)(Request { client: self.client, id, record, action, objects }))
     }
 
-    /// A write that is late or not the owner's is dropped in silence: its sender has news coming, or is cheating.
+    /// A write that is late or not the owner's is dropped in silence: its sender has a notice coming, or is cheating.
     #[inline]
     fn write(&mut self, id: i64, header: Header, mut patch: T::Patch, jump: bool) -> Result<(), Refusal> {
         let Some(tenure) = self.set.control.tenures.get_mut(&id) else { return Ok(()) };
@@ -322,7 +322,9 @@ where
 
     fn set_area(&mut self, id: i64, heard: Stamp, area: Area, is_in: bool) -> Result<(), Refusal> {
         self.check_owner(id, heard)?;
-        self.check_place(&Place::WithOwner)?;
+        if K::KEYING != Some(Keying::Public) {
+            return Err(Refusal::NotAllowed);
+        }
         if self.set.areas(id).any(|other| other == area) == is_in {
             return Ok(());
         }
@@ -330,7 +332,7 @@ where
             return Err(Refusal::Quota);
         }
         let action = if is_in { Action::AddToArea(area) } else { Action::RemoveFromArea(area) };
-        self.ask(id, None, action)?.decide(!is_in || self.is_in(area))?;
+        self.ask(id, None, action)?.decide(false)?;
         self.set.set_area(id, area, is_in).map_err(invalid)
     }
 

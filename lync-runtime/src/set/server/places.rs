@@ -78,7 +78,6 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
 
     pub(crate) fn set_area(&mut self, id: i64, area: Area, is_in: bool) -> Result<(), Error> {
         let row = self.row(id)?;
-        self.check_place(&Place::WithOwner)?;
         if self.placement.areas(row, &self.interest).contains(&area) != is_in {
             self.interest.needs_settling = true;
             self.placement.set_area(row, area, is_in, &mut self.interest);

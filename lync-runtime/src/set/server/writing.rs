@@ -59,6 +59,12 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
         self.ids.allocate(|id| self.store.records.contains(id))
     }
 
+    /// Keeps the ids below 2^32 for the server, for a game or an engine that numbers records by itself. No client can then
+    /// place an object of the level in this set.
+    pub fn reserve_small_ids(&mut self) {
+        C::reserve_small_ids(&mut self.control);
+    }
+
     pub(crate) fn store_record(&mut self, id: i64, key: K::Key, record: T) -> Result<(), Error> {
         record_ids::check(id)?;
         if self.contains(id) {
