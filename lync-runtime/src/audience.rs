@@ -181,9 +181,9 @@ impl To {
     }
 
     /// Drops the names of clients that have left, once they are the majority.
-    pub(crate) fn prune(&mut self, roster: &Roster) {
-        if self.named.len() > 2 * roster.len() {
-            self.named.retain(|named| roster.seat(named.0).is_some());
+    pub(crate) fn prune(&mut self, clients: usize, is_here: impl Fn(ClientId) -> bool) {
+        if self.named.len() > 2 * clients {
+            self.named.retain(|named| is_here(named.0));
         }
     }
 }

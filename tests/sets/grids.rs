@@ -223,3 +223,44 @@ fn a_viewpoint_that_follows_an_owner_changes_hands_in_the_same_flush() {
         }
     }
 }
+
+#[test]
+fn a_last_message_on_an_exact_grid_goes_by_where_the_record_was_when_it_was_removed() {
+    let (mut sim, [ann, bob]) = exact_town();
+    sim.server().heroes.spawn(ann, body(0.0)).unwrap();
+    sim.server().heroes.spawn(bob, body(300.0)).unwrap();
+    sim.server().signs.add(1, body(300.0)).unwrap();
+    sim.step();
+    let server = sim.server();
+    server.signs.update(1, |f| f.at([1.0, 0.0])).unwrap();
+    server.signs.add(2, body(2.0)).unwrap();
+    for id in [1, 2] {
+        server.shouts.send(server.signs.viewers_of_record(id).unwrap(), &0).unwrap();
+        server.signs.remove(id).unwrap();
+    }
+    sim.step();
+    assert_eq!([ann, bob].map(|client| sim.client(client).shouts.messages().count()), [2, 0]);
+}
+
+#[test]
+fn an_army_of_viewpoints_sees_exactly_what_is_near_any_of_them() {
+    let (mut sim, [ann, _]) = town();
+    let server = sim.server();
+    server.signs.on_grid(EXACT, |sign| sign.at);
+    server.plain.on_grid_as_viewers(EXACT, |unit| unit.at);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut scatter = |count| Vec::from_iter((0..count).map(|_| [(); 2].map(|()| f32::from(random.i16(-500..500)))));
+    let (units, signs): (Vec<[f32; 2]>, Vec<[f32; 2]>) = (scatter(100), scatter(500));
+    for &at in &units {
+        let id = server.plain.insert(Body { at, ..body(0.0) }).unwrap();
+        server.plain.give(id, ann).unwrap();
+    }
+    for (id, &at) in (0..).zip(&signs) {
+        server.signs.add(id, Body { at, ..body(0.0) }).unwrap();
+    }
+    sim.run(5);
+    let is_near = |[x, y]: [f32; 2]| units.iter().any(|unit| (unit[0] - x).hypot(unit[1] - y) <= RADIUS);
+    let near = Vec::from_iter((0..).zip(&signs).filter(|&(_, &at)| is_near(at)).map(|(id, _)| id));
+    assert!((100..400).contains(&near.len()));
+    assert_eq!(ids(sim.client(ann).signs.iter()), near);
+}

@@ -218,3 +218,36 @@ fn the_viewers_of_a_record_that_an_earlier_flush_removed_are_nobody() {
         assert_eq!(hearers(&mut sim), []);
     }
 }
+
+#[test]
+fn a_last_message_about_a_record_keyed_by_id_follows_a_derived_audience_to_the_flush() {
+    let (mut sim, [ann, bob]) = town();
+    let server = sim.server();
+    server.signs.add_in(1, BARN, body(0.0)).unwrap();
+    server.letters.add(7, Letter::default()).unwrap();
+    server.letters.audience(7, server.signs.viewers_of_record(1).unwrap());
+    sim.step();
+    let server = sim.server();
+    server.signs.move_to(1, YARD).unwrap();
+    server.shouts.send(server.letters.viewers_of_record(7).unwrap(), &0).unwrap();
+    server.letters.remove(7).unwrap();
+    sim.step();
+    assert_eq!([ann, bob].map(|client| sim.client(client).shouts.messages().count()), [1, 0]);
+}
+
+#[test]
+fn an_area_that_is_added_to_a_record_stays_when_the_owner_that_it_goes_with_leaves_it() {
+    let (mut sim, [ann, _]) = town();
+    let server = sim.server();
+    for id in [1, 2] {
+        server.signs.add_in(id, Place::WithOwner, body(0.0)).unwrap();
+        server.signs.give(id, ann).unwrap();
+    }
+    server.signs.add_to_area(1, YARD).unwrap();
+    server.signs.remove_from_area(2, YARD).unwrap();
+    assert!(server.signs.is_seen_by(2, ann));
+    server.areas.leave(ann, YARD);
+    server.areas.enter(ann, BARN);
+    sim.step();
+    assert_eq!([1, 2].map(|id| Vec::from_iter(sim.server().signs.areas(id))), [vec![YARD, BARN], vec![BARN]]);
+}

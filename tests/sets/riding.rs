@@ -116,3 +116,52 @@ fn an_owner_can_take_control_of_its_follower_and_nobody_else_can() {
     let riders = &sim.server().riders;
     assert_eq!((riders.contains(horse), riders.given_to(dog), riders.controller(dog)), (false, Owner::Server, None));
 }
+
+#[test]
+fn a_hidden_follower_that_stands_in_an_empty_area_changes_nobodys_bytes() {
+    let digest = |has_follower: bool| {
+        let (mut sim, [ann]) = start::<Ranch, 1>(Config::default());
+        let server = sim.server();
+        server.add_to_group(YARD, ann);
+        server.add_to_group(BARN, ann);
+        server.riders.add_in(10, Area(99), Rider::default()).unwrap();
+        if has_follower {
+            let mount = server.riders.reference(10).unwrap();
+            server.riders.add_in(11, YARD, Rider { mount, ..Rider::default() }).unwrap();
+        }
+        sim.run(2);
+        sim.server().riders.add_in(1, BARN, Rider::default()).unwrap();
+        sim.server().riders.add_in(2, YARD, Rider::default()).unwrap();
+        sim.run(2);
+        assert_eq!(ids(sim.client(ann).riders.latest().iter()), [1, 2]);
+        sim.digest(ann)
+    };
+    assert_eq!(digest(true), digest(false));
+}
+
+#[schema]
+struct Fair {
+    leaders: Set<Rider>,
+    carts: Objects<Cart>,
+}
+
+#[replicate]
+#[derive(Clone)]
+struct Cart {
+    #[lync(follows(audience))]
+    leader: Reference<Rider>,
+}
+
+#[test]
+fn an_orphan_that_each_new_owner_loses_sight_of_returns_to_the_server() {
+    let (mut sim, [ann, _]) = start::<Fair, 2>(Config::default());
+    let server = sim.server();
+    server.leaders.add(1, Rider::default()).unwrap();
+    server.leaders.audience((), To::except(GRID.cell([0.0, 0.0])));
+    server.carts.on_grid_as_viewers(GRID, |_| [0.0, 0.0]);
+    let id = server.carts.spawn_with(Cart { leader: server.leaders.reference(1).unwrap() }, Orphan::Pass).unwrap();
+    server.carts.give(id, ann).unwrap();
+    sim.step();
+    assert_eq!(sim.server().carts.owner(id), None);
+    assert!(sim.server().carts.events().count() > 2, "it never went back and forth");
+}

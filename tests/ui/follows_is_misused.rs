@@ -29,4 +29,11 @@ struct Message {
     bag: Reference<ById>,
 }
 
+#[replicate]
+#[derive(Clone)]
+struct Secret {
+    #[lync(follows, owner_only)]
+    bag: Reference<ById>,
+}
+
 fn main() {}

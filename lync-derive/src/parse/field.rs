@@ -128,6 +128,11 @@ impl Field {
             parsed.coding = coding;
         }
         parsed.check_key(item, errors);
+        if let Some(span) =
+            parsed.owner_only.filter(|_| parsed.follows.as_ref().is_some_and(|follows| follows.audience))
+        {
+            errors.at(span, "a record's viewers can tell whose audience it follows, so this reference cannot be `owner_only`: drop that, or write `follows(owner)`");
+        }
         if let Some(span) = parsed.owner_only.filter(|_| matches!(parsed.coding, Coding::With(_) | Coding::Serde(_))) {
             errors.at(span, "Lync must encode the `Option` of an `owner_only` field itself: put the value and its codec in a struct with `#[derive(Codec)]`");
         }

@@ -105,6 +105,17 @@ impl Cell {
     pub fn coordinates(&self) -> &[i32] {
         &self.at[..self.lattice.axes.into()]
     }
+
+    /// The cells that are at most `reach` from this one along each axis, each with its offset.
+    pub fn around(self, reach: u32) -> impl Iterator<Item = (Self, [i32; 3])> {
+        let reach = reach as i32;
+        let depth = if self.lattice.axes == 3 { reach } else { 0 };
+        let plane = (-reach..=reach).flat_map(move |x| (-reach..=reach).map(move |y| (x, y)));
+        plane.flat_map(move |(x, y)| (-depth..=depth).map(move |z| [x, y, z])).filter_map(move |offset @ [x, y, z]| {
+            let at = [self.at[0].checked_add(x)?, self.at[1].checked_add(y)?, self.at[2].checked_add(z)?];
+            Some((Self { at, ..self }, offset))
+        })
+    }
 }
 
 /// The priorities of a viewer's own cell, of those that touch it, and of the rest.
@@ -160,7 +171,7 @@ impl GridShape {
 
     /// The most cells that a view reaches along one axis.
     #[inline]
-    fn reach(&self) -> u32 {
+    pub fn reach(&self) -> u32 {
         let (radius, slack) = self.radius_and_slack();
         ((radius + slack).ceil() as u32).max(1)
     }
@@ -174,15 +185,10 @@ impl GridShape {
 
     /// The cells that can hold something that is seen from anywhere in `centre`, each with its index in [`RINGS`].
     pub(super) fn view(self, centre: Cell) -> impl Iterator<Item = (Cell, usize)> {
-        let ((radius, slack), reach) = (self.radius_and_slack(), self.reach() as i32);
-        let depth = if self.axes == 3 { reach } else { 0 };
-        let plane = (-reach..=reach).flat_map(move |x| (-reach..=reach).map(move |y| (x, y)));
-        let offsets = plane.flat_map(move |(x, y)| (-depth..=depth).map(move |z| [x, y, z]));
+        let (radius, slack) = self.radius_and_slack();
         let gap = move |offset: i32| ((offset.abs() - 1) as f32 - slack).max(0.0);
-        offsets.filter(move |&[x, y, z]| gap(x).hypot(gap(y)).hypot(gap(z)) <= radius).filter_map(move |[x, y, z]| {
-            let at = [centre.at[0].checked_add(x)?, centre.at[1].checked_add(y)?, centre.at[2].checked_add(z)?];
-            let ring = x.abs().max(y.abs()).max(z.abs()) as usize;
-            Some((Cell { at, ..centre }, ring.min(RINGS.len() - 1)))
-        })
+        let cells =
+            centre.around(self.reach()).filter(move |&(_, [x, y, z])| gap(x).hypot(gap(y)).hypot(gap(z)) <= radius);
+        cells.map(|(cell, [x, y, z])| (cell, (x.abs().max(y.abs()).max(z.abs()) as usize).min(RINGS.len() - 1)))
     }
 }

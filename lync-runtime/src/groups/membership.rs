@@ -233,6 +233,15 @@ impl Membership {
         group.is_place() || self.groups.contains_key(&group)
     }
 
+    /// The number of connections, joined or not.
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn has_client(&self, client: ClientId) -> bool {
+        self.members.contains_key(&client)
+    }
+
     pub fn has_joined(&self, client: ClientId) -> bool {
         self.members.get(&client).is_some_and(|member| member.has_joined)
     }
@@ -263,6 +272,10 @@ impl Membership {
     pub fn region(&mut self, client: ClientId) -> Region {
         let Some(Member { groups, region, .. }) = self.members.get_mut(&client) else { return Region::NOWHERE };
         region.get_or_insert_with(|| Region::of(groups.keys().copied().filter(|group| group.is_place()))).clone()
+    }
+
+    pub fn viewpoint_count(&self, client: ClientId) -> usize {
+        self.members.get(&client).map_or(0, |member| member.viewpoints.len())
     }
 
     /// A client's viewpoints on the grids of one lattice, in no order.

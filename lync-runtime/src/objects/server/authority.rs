@@ -73,6 +73,8 @@ pub struct Authority<T, C> {
     pub(super) refereeing: Refereeing,
     pub(super) tenures: HashMap<i64, Tenure>,
     pub(super) origins: HashMap<i64, Origin>,
+    /// How many times each object has been an orphan in this flush.
+    pub(super) passes: HashMap<i64, u8>,
     pub(super) accounts: HashMap<ClientId, Account>,
     /// The server's turnover when `accounts` last had none of a client that has left.
     pub(super) pruned_at: Option<u64>,
@@ -97,6 +99,7 @@ impl<T, C> Authority<T, C> {
             refereeing: Refereeing::default(),
             tenures: HashMap::default(),
             origins: HashMap::default(),
+            passes: HashMap::default(),
             accounts: HashMap::default(),
             pruned_at: None,
             spawned: 0,

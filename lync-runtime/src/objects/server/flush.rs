@@ -21,6 +21,7 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
     }
 
     pub(in crate::objects) fn send_notices(&mut self, server: &mut Server) {
+        self.control.passes = Default::default();
         for pending in std::mem::take(&mut self.control.pending) {
             self.send_notice(pending, server);
         }

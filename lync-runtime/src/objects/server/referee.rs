@@ -325,10 +325,7 @@ where
         if K::KEYING != Some(Keying::Public) {
             return Err(Refusal::NotAllowed);
         }
-        if self.set.areas(id).any(|other| other == area) == is_in {
-            return Ok(());
-        }
-        if is_in && self.set.areas(id).count() >= Place::MAX_AREAS {
+        if is_in && self.set.areas(id).filter(|&other| other != area).count() >= Place::MAX_AREAS {
             return Err(Refusal::Quota);
         }
         let action = if is_in { Action::AddToArea(area) } else { Action::RemoveFromArea(area) };

@@ -8,6 +8,10 @@ use crate::set::record_ids::of_clients;
 use crate::{Error, Owner, Server, ServerSet};
 use lync_codec::{ClientId, Codec, Record};
 
+/// Owning an object can cost a client its sight of it, as when its audience leaves out a cell that it sees from. After this
+/// many new owners in one flush it returns to the server, so that the flush ends.
+const MAX_PASSES: u8 = 8;
+
 impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T, K, ByOwner<C>, H> {
     /// Refuses a connected client as the owner of an object unless it `would_see` that. A client that has left is let
     /// through, as in every call, and the object is an orphan at the flush.
@@ -51,8 +55,11 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
         }
         let is_lost = |&owner: &ClientId| !server.is_connected(owner) || !self.is_seen_by(id, owner);
         let Some(owner) = self.owner(id).filter(is_lost) else { return self.update_tenure(id) };
+        let passes = self.control.passes.entry(id).or_default();
+        *passes += 1;
+        let can_pass = *passes <= MAX_PASSES;
         match self.control.origin(id).orphan {
-            Orphan::Pass => {
+            Orphan::Pass if can_pass => {
                 let viewers = server.clients_in(self.audience_of_record(id).expect("an object with an owner exists"));
                 self.pass(id, viewers.min_by_key(|&client| (self.records().owners.count(client.into()), client)));
             }
@@ -60,7 +67,7 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
                 let record = self.remove(id).expect("an object with an owner exists");
                 self.control.events.push(ObjectEvent::Destroyed { id, record, owner });
             }
-            Orphan::Return | Orphan::Destroy => self.pass(id, None),
+            Orphan::Pass | Orphan::Return | Orphan::Destroy => self.pass(id, None),
         }
     }
 

@@ -377,7 +377,7 @@ impl Keys {
         while let Some(index) = self.review.pop() {
             let key = &mut self.keys[index];
             key.in_review = false;
-            key.audience.prune(roster);
+            key.audience.prune(roster.len(), |client| roster.seat(client).is_some());
             key.priorities.prune(roster);
             let is_wanted = || match key.retention {
                 Retention::WhileAddressed => !key.audience.is_dead(roster),

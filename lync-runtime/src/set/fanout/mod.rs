@@ -477,7 +477,7 @@ impl Fanout {
     pub fn promise(&mut self, seat: Seat, row: Row) {
         let Some(viewer) = self.viewers.get_mut(seat).filter(|viewer| viewer.deferred.is_some()) else { return };
         let Some((page, slot)) = self.writes.address(row) else { return };
-        if let Some(&(_, number)) = self.pages[page].subscribers.iter().find(|(other, _)| *other == seat)
+        if let Some(number) = viewer.find_subscription(seat, page, &self.pages[page])
             && viewer.subscriptions[number].backlog().is_some()
         {
             viewer.subscriptions[number].backlog_mut().promise(slot);

@@ -12,7 +12,7 @@ use crate::ids::{KeyIndex, PageIndex, PageNumber, Seat};
 use crate::invariant::{Checked, ensure};
 use crate::server::Roster;
 use crate::slab::{Slab, prefetch};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use lync_codec::ClientId;
 use smallvec::SmallVec;
 use std::collections::BTreeSet;
@@ -63,6 +63,8 @@ pub(super) struct Deferred {
     pub ages: BacklogAges,
     /// The pages that may have adds which the client is waiting for.
     pub awaited: BTreeSet<PageNumber>,
+    /// The client's numbers for the pages that references have named. One can be out of date.
+    numbers: HashMap<PageIndex, PageNumber>,
 }
 
 /// One client, as one set knows it. It exists from the client's first sight of a key until it leaves.
@@ -90,6 +92,18 @@ impl Viewer {
 
     pub fn deferred_mut(&mut self) -> &mut Deferred {
         self.deferred.get_or_insert_default()
+    }
+
+    /// This client's number for a page, while it is behind. A page can have thousands of subscribers, so it is remembered.
+    pub fn find_subscription(&mut self, seat: Seat, index: PageIndex, page: &Page) -> Option<PageNumber> {
+        let numbers = &mut self.deferred.as_mut()?.numbers;
+        let is_right = |&number: &PageNumber| self.subscriptions.get(number).is_some_and(|found| found.page == index);
+        if let Some(number) = numbers.get(&index).copied().filter(is_right) {
+            return Some(number);
+        }
+        let &(_, number) = page.subscribers.iter().find(|(other, _)| *other == seat)?;
+        numbers.insert(index, number);
+        Some(number)
     }
 
     /// Notes that the chunk of `tick` was lost. If the page was opened since, the chunk was for the number's last page.

@@ -2,6 +2,7 @@
 //! record has a key of its own, whose audience names the clients that are near enough.
 
 use super::Interest;
+use super::viewpoints::{ViewpointFinder, viewpoints_on};
 use crate::groups::{Area, Cell, GridShape, Group, Membership, Moves, Point, Viewpoint};
 use crate::ids::{KeyIndex, Row};
 use crate::slab::Slab;
@@ -52,15 +53,6 @@ fn priority(position: Point, was_seen: bool, viewpoints: &[Viewpoint], grid: &Gr
     viewpoints.iter().filter_map(from).max()
 }
 
-/// Those of a client's viewpoints from which it could see into a cell.
-fn viewpoints_on(cell: Cell, client: ClientId, membership: &Membership) -> SmallVec<[Viewpoint; 2]> {
-    if !membership.is_member(cell.into(), client) {
-        return SmallVec::new();
-    }
-    let all = membership.viewpoints(client, cell.lattice);
-    all.filter(|viewpoint| viewpoint.grid.can_reach(viewpoint.cell, cell)).copied().collect()
-}
-
 #[derive(Default)]
 pub(super) struct ExactGrid {
     residents: Slab<Row, Resident>,
@@ -97,10 +89,14 @@ impl ExactGrid {
     }
 
     pub fn remove(&mut self, row: Row) {
-        if self.residents.get(row).is_some() {
+        if self.contains(row) {
             self.leave_cell(row);
             self.residents.vacate(row);
         }
+    }
+
+    pub fn contains(&self, row: Row) -> bool {
+        self.residents.get(row).is_some()
     }
 
     fn enter_cell(&mut self, row: Row, cell: Cell) -> usize {
@@ -162,6 +158,7 @@ impl ExactGrid {
 
     /// Measures each record that has moved from every client around it, and all around each client that has moved.
     fn measure(&mut self, grid: &GridShape, moves: &Moves, membership: &mut Membership) {
+        let mut finder = ViewpointFinder::default();
         for row in std::mem::take(&mut self.moved) {
             let Some(resident) = self.residents.get_mut(row) else { continue };
             let (cell, viewers) = (resident.cell, resident.viewers.len());
@@ -169,7 +166,7 @@ impl ExactGrid {
             resident.viewers.retain(|(client, _)| membership.is_member(cell.into(), *client));
             let mut has_changed = resident.viewers.len() != viewers;
             for (client, _) in membership.members_of(cell.into()) {
-                has_changed |= resident.measure(client, &viewpoints_on(cell, client, membership), grid);
+                has_changed |= resident.measure(client, &finder.viewpoints_on(cell, client, membership), grid);
             }
             if has_changed {
                 self.readdress(row);
@@ -187,7 +184,7 @@ impl ExactGrid {
         for (group, client) in pairs {
             let Group::Cell(cell) = group.0 else { continue };
             let Some(rows) = self.cells.get(&cell) else { continue };
-            let viewpoints = viewpoints_on(cell, client, membership);
+            let viewpoints = finder.viewpoints_on(cell, client, membership);
             changed.extend(rows.iter().filter(|&&row| self.residents[row].measure(client, &viewpoints, grid)));
         }
         for row in changed {

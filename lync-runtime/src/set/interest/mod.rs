@@ -13,6 +13,7 @@
 mod exact;
 mod place;
 mod placement;
+mod viewpoints;
 mod watchlist;
 
 pub use place::Place;
@@ -40,6 +41,13 @@ enum Scope {
     RemovedFollowersOf(Target),
 }
 
+/// What a follower goes back under. It keeps only the name of a region, since others can see the region's key, and whether
+/// that key exists affects the numbers of their pages.
+enum OwnKey {
+    Held(KeyIndex),
+    Region(Region),
+}
+
 /// An audience that is the viewers of something else.
 #[derive(Clone)]
 pub(crate) struct DerivedAudience {
@@ -58,10 +66,12 @@ pub(crate) struct Interest {
     pub needs_settling: bool,
     scopes: KeyTable<Scope>,
     /// The key that each follower goes back to when it stops following.
-    own_keys: HashMap<Row, KeyIndex>,
+    own_keys: HashMap<Row, OwnKey>,
     derived: HashMap<KeyIndex, DerivedAudience>,
     /// The keys whose derived audience has been given since the last flush, and is still to be worked out.
     pub newly_derived: Vec<KeyIndex>,
+    /// The derived keys that end with this flush.
+    retired: Vec<KeyIndex>,
 }
 
 impl Interest {
@@ -75,22 +85,34 @@ impl Interest {
             own_keys: HashMap::default(),
             derived: HashMap::default(),
             newly_derived: Vec::new(),
+            retired: Vec::new(),
         }
     }
 
-    /// The key that a record is under when it follows no other.
-    pub fn own_key(&self, row: Row) -> KeyIndex {
-        self.own_keys.get(&row).copied().unwrap_or_else(|| self.fanout.key(row))
+    /// The key that a record is under when it follows no other, unless it is a follower that goes back to a region.
+    pub fn own_key(&self, row: Row) -> Option<KeyIndex> {
+        match self.own_keys.get(&row) {
+            Some(&OwnKey::Held(key)) => Some(key),
+            Some(OwnKey::Region(_)) => None,
+            None => Some(self.fanout.key(row)),
+        }
     }
 
     #[inline]
     pub fn set_own_key(&mut self, row: Row, key: KeyIndex) {
-        match self.own_keys.get_mut(&row) {
-            Some(own) => {
+        if self.own_keys.contains_key(&row) { self.keep_own_key(row, key) } else { self.route(row, key) }
+    }
+
+    fn keep_own_key(&mut self, row: Row, key: KeyIndex) {
+        let own = match self.scopes.name(key) {
+            Some(Scope::Region(region)) => OwnKey::Region(region.clone()),
+            _ => {
                 self.fanout.keys().hold(key);
-                self.fanout.keys().release(std::mem::replace(own, key));
+                OwnKey::Held(key)
             }
-            None => self.route(row, key),
+        };
+        if let Some(OwnKey::Held(before)) = self.own_keys.insert(row, own) {
+            self.fanout.keys().release(before);
         }
     }
 
@@ -103,16 +125,21 @@ impl Interest {
     /// Gives a record the viewers of `leader`, or with `None` those of its own key again.
     pub fn follow(&mut self, row: Row, leader: Option<Target>) {
         let Some(leader) = leader else {
-            if let Some(own) = self.own_keys.remove(&row) {
-                self.route(row, own);
-                self.fanout.keys().release(own);
+            match self.own_keys.remove(&row) {
+                Some(OwnKey::Held(key)) => {
+                    self.route(row, key);
+                    self.fanout.keys().release(key);
+                }
+                Some(OwnKey::Region(region)) => {
+                    let key = self.key_of_region(region);
+                    self.route(row, key);
+                }
+                None => {}
             }
             return;
         };
         if !self.own_keys.contains_key(&row) {
-            let own = self.fanout.key(row);
-            self.fanout.keys().hold(own);
-            self.own_keys.insert(row, own);
+            self.keep_own_key(row, self.fanout.key(row));
         }
         let key = self.key_of_followers(Scope::FollowersOf(leader), leader);
         self.route(row, key);
@@ -135,7 +162,9 @@ impl Interest {
     pub fn remove(&mut self, row: Row, id: i64, cause: Cause) {
         self.watchlist.removed(row, self.fanout.key(row));
         if let Some(own) = self.own_keys.remove(&row) {
-            self.fanout.keys().release(own);
+            if let OwnKey::Held(key) = own {
+                self.fanout.keys().release(key);
+            }
             if let Some(&Scope::FollowersOf(leader)) = self.scopes.name(self.fanout.key(row)) {
                 let key = self.key_of_followers(Scope::RemovedFollowersOf(leader), leader);
                 self.fanout.route(row, key);
@@ -170,9 +199,18 @@ impl Interest {
 
     /// Ends one of the game's keys with this flush. A message can still reach its viewers, but no other key has them.
     pub fn retire(&mut self, key: KeyIndex) {
-        self.stop_deriving(key);
+        if self.derived.contains_key(&key) {
+            self.retired.push(key);
+        }
         self.fanout.keys().make_transient(key);
         self.watchlist.audience_changed(key);
+    }
+
+    /// Every audience is final for this flush, so the retired keys can be left with theirs.
+    pub fn settled(&mut self) {
+        while let Some(key) = self.retired.pop() {
+            self.stop_deriving(key);
+        }
     }
 
     pub fn derived_audience(&self, key: KeyIndex) -> Option<&DerivedAudience> {
@@ -201,7 +239,9 @@ impl Interest {
     #[inline]
     pub fn name(&mut self, key: KeyIndex, client: ClientId, is_in: bool) {
         if let Some(derived) = self.derived.get_mut(&key) {
+            let membership = self.groups.lock();
             derived.exceptions.name(client, is_in);
+            derived.exceptions.prune(membership.len(), |client| membership.has_client(client));
         }
         self.fanout.keys().name(key, client, is_in);
         self.watchlist.audience_changed(key);
@@ -226,12 +266,15 @@ impl Interest {
     }
 
     fn is_exact(&self, row: Row) -> bool {
-        matches!(self.scopes.name(self.own_key(row)), Some(Scope::Exact(_)))
+        matches!(self.own_key(row).and_then(|key| self.scopes.name(key)), Some(Scope::Exact(_)))
     }
 
     /// The region that a record's own key stands for, if it stands for one.
     fn region_of(&self, row: Row) -> Option<&Region> {
-        match self.scopes.name(self.own_key(row))? {
+        if let Some(OwnKey::Region(region)) = self.own_keys.get(&row) {
+            return Some(region);
+        }
+        match self.scopes.name(self.own_key(row)?)? {
             Scope::Region(region) => Some(region),
             Scope::Exact(_) | Scope::FollowersOf(_) | Scope::RemovedFollowersOf(_) => None,
         }

@@ -28,10 +28,13 @@ pub(crate) struct Placement {
     /// Whether the records on the grid are viewpoints of their owners.
     are_viewpoints: bool,
     cells: Slab<Row, Cell>,
-    with_owner: HashSet<Row>,
+    /// The records that go with their owners, and the region that each has from its owner.
+    with_owner: HashMap<Row, Region>,
     /// The areas that a record is in beside its cell or its owner's areas.
     extra_areas: HashMap<Row, Vec<Area>>,
     exact: ExactGrid,
+    /// These are measured once more in the flush, for the sake of a last message to their viewers.
+    removed_from_exact: Vec<Row>,
     /// The client that sees from each record at present.
     viewpoints: HashMap<Row, ClientId>,
     /// The viewpoints that follow a record on a grid, and so see from where that is.
@@ -74,10 +77,13 @@ impl Placement {
             Site::Region(region) => self.file_under(row, region, interest),
             Site::Cell(cell, position) => self.put_in_cell(row, cell, position, interest),
             Site::WithOwner(region) => {
-                self.with_owner.insert(row);
                 // Until its owner has areas, a record keeps any that it has, or its key in a world without areas.
-                let can_stay = interest.region_of(row).is_some() || !self.has_areas && !interest.is_exact(row);
-                if region != Region::NOWHERE || !can_stay {
+                let kept = interest.region_of(row).cloned().filter(|_| region == Region::NOWHERE);
+                let keeps_key =
+                    region == Region::NOWHERE && kept.is_none() && !self.has_areas && !interest.is_exact(row);
+                let region = kept.unwrap_or(region);
+                self.with_owner.insert(row, region.clone());
+                if !keeps_key {
                     self.file_under(row, region, interest);
                 }
             }
@@ -125,9 +131,10 @@ impl Placement {
 
     /// Moves a record that is [with its owner](Place::WithOwner) to that client's areas.
     pub fn follow_owner(&mut self, row: Row, owner: ClientId, interest: &mut Interest) {
-        if self.with_owner.contains(&row) {
+        if self.with_owner.contains_key(&row) {
             let region = interest.groups.lock().region(owner);
             if region != Region::NOWHERE {
+                self.with_owner.insert(row, region.clone());
                 self.file_under(row, region, interest);
             }
         }
@@ -139,18 +146,20 @@ impl Placement {
 
     /// Puts a record in one more area, or takes it out of one.
     pub fn set_area(&mut self, row: Row, area: Area, is_in: bool, interest: &mut Interest) {
-        if self.cells.get(row).is_some() || self.with_owner.contains(&row) {
-            let extra = self.extra_areas.entry(row).or_default();
-            extra.retain(|&other| other != area);
-            if is_in {
-                extra.push(area);
-            }
-        }
-        if !self.exact.readdress(row) {
+        let of_cell = self.cells.get(row).map(|&cell| Region::of([cell.into()]));
+        let Some(base) = of_cell.or_else(|| self.with_owner.get(&row).cloned()) else {
             let before = interest.region_of(row).map_or(&[][..], Region::groups).iter().copied();
             let others = before.filter(|&group| group != area.into());
             let region = Region::of(others.chain(is_in.then(|| area.into())));
-            self.file_under(row, region, interest);
+            return self.file_under(row, region, interest);
+        };
+        let extra = self.extra_areas.entry(row).or_default();
+        extra.retain(|&other| other != area);
+        if is_in {
+            extra.push(area);
+        }
+        if !self.exact.readdress(row) {
+            self.file_under(row, base, interest);
         }
     }
 
@@ -199,9 +208,16 @@ impl Placement {
 
     pub fn remove(&mut self, row: Row, id: i64, interest: &Interest) {
         self.update_viewpoint(row, id, None, interest);
-        self.leave_site(row);
         self.blind.remove(&row);
         self.passengers.remove(&row);
+        if self.exact.contains(row) { self.removed_from_exact.push(row) } else { self.leave_site(row) }
+    }
+
+    /// Forgets the records that the flush has removed.
+    pub fn published(&mut self) {
+        while let Some(row) = self.removed_from_exact.pop() {
+            self.leave_site(row);
+        }
     }
 
     /// The number of axes of the grid that a record is on.
@@ -230,7 +246,7 @@ impl Placement {
     /// Whether a client sees a record at present, though on an exact grid its audience will say so only at the flush.
     pub fn is_seen_by(&self, row: Row, client: ClientId, interest: &Interest) -> bool {
         let (key, membership) = (interest.fanout.key(row), interest.groups.lock());
-        match self.grid.filter(|_| interest.is_exact(row) && interest.own_key(row) == key) {
+        match self.grid.filter(|_| interest.is_exact(row) && interest.own_key(row) == Some(key)) {
             Some(grid) => {
                 let is_in = |&area: &Area| membership.is_member(area.into(), client);
                 self.exact.is_seen_by(row, client, &grid, &membership) || self.extra_areas(row).iter().any(is_in)
@@ -244,7 +260,7 @@ impl Placement {
     pub fn would_be_seen_by_owner(&self, row: Row, client: ClientId, interest: &Interest) -> bool {
         let has_areas = || interest.groups.lock().region(client) != Region::NOWHERE;
         self.is_viewpoint(row)
-            || self.with_owner.contains(&row) && has_areas()
+            || self.with_owner.contains_key(&row) && has_areas()
             || self.is_seen_by(row, client, interest)
     }
 

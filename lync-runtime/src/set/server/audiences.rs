@@ -65,7 +65,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
 
     /// The key that a record is under, unless it is in an area or on a grid.
     pub fn key(&self, id: i64) -> Option<&K::Key> {
-        self.store.keys.name(self.interest.own_key(self.row(id).ok()?))
+        self.store.keys.name(self.interest.own_key(self.row(id).ok()?)?)
     }
 
     /// How many keys the set remembers. One is forgotten, with its priorities, at the first flush where it has no

@@ -136,10 +136,12 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> AnySet for ServerSet<T,
     }
 
     fn settled(&mut self, server: &mut Server) {
+        self.interest.settled();
         C::settled(self, server);
     }
 
     fn published(&mut self) {
+        self.placement.published();
         for key in self.store.forgotten_scopes.drain(..) {
             self.interest.forget(key);
         }

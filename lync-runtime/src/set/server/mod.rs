@@ -24,6 +24,7 @@ use crate::ids::Row;
 use crate::{Config, Error};
 use lync_codec::__private::Target;
 use lync_codec::{ClientId, Keying, Record, Reference};
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -63,7 +64,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
         interest.needs_settling = needs_settling;
         let mut placement = Placement::default();
         placement.is_located = is_located;
-        Self {
+        let mut set = Self {
             world: C::World::default(),
             store: Store::new(K::KEYING, C::OWNERS_WRITE),
             interest,
@@ -77,7 +78,15 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
             is_interpolated,
             control: C::server(config),
             history: H::default(),
+        };
+        // Otherwise a hidden follower could be the first to make the one key that everyone sees.
+        if T::FOLLOWS_AUDIENCE.is_some()
+            && K::KEYING == Some(Keying::Public)
+            && let Some(key) = <dyn Any>::downcast_ref::<K::Key>(&())
+        {
+            set.intern(key.clone());
         }
+        set
     }
 
     /// The records and their owners, for code that works on sets with any options.

@@ -63,7 +63,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
         self.set_area(id, area, true)
     }
 
-    /// Takes a record out of one area.
+    /// Takes a record out of one area, unless it is there only because it goes with its owner.
     pub fn remove_from_area(&mut self, id: i64, area: Area) -> Result<(), Error>
     where
         K: Unkeyed<T>,
@@ -78,7 +78,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
 
     pub(crate) fn set_area(&mut self, id: i64, area: Area, is_in: bool) -> Result<(), Error> {
         let row = self.row(id)?;
-        if self.placement.areas(row, &self.interest).contains(&area) != is_in {
+        if is_in || self.placement.areas(row, &self.interest).contains(&area) {
             self.interest.needs_settling = true;
             self.placement.set_area(row, area, is_in, &mut self.interest);
         }
