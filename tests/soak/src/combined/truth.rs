@@ -144,9 +144,23 @@ impl Truth {
     }
 
     pub fn viewpoints(&self) -> Vec<(ClientId, [f32; 3])> {
-        let owned = self.viewing_heroes.iter().map(|(client, life)| (*client, self.items[life].values.position));
+        let owned = self.viewing_heroes.iter().map(|(client, life)| (*client, self.sees_from(*life)));
         let cameras = self.cameras.iter().map(|(&client, &position)| (client, position));
         owned.chain(cameras).filter(|(client, _)| self.seated.contains(client)).collect()
+    }
+
+    /// A hero that follows another record sees from the last of its line, if that is on the grid.
+    fn sees_from(&self, hero: Life) -> [f32; 3] {
+        let mut life = hero;
+        for _ in 0..=MAX_FOLLOW_DEPTH {
+            let Some(item) = self.items.get(&life) else { break };
+            match item.targets[SEAT] {
+                Some(leader) => life = leader,
+                None if item.is_on_grid => return item.values.position,
+                None => break,
+            }
+        }
+        self.items[&hero].values.position
     }
 
     /// Works out who is near each record on the grid. Where the rules allow either answer, it takes the server's.
