@@ -26,7 +26,7 @@ impl Server {
             entry.run(Hook::Flushing, self);
         }
         let mut parts = ServerParts::of(entries);
-        // Only sets with owners, places or references depend on each other. The others skip both phases for that.
+        // Only sets with owners, places or references depend on each other. A schema with none skips both phases for that.
         let needs_settling = parts.needs_settling;
         if needs_settling {
             drop(parts);

@@ -6,7 +6,7 @@ use crate::ids::{Row, ShadowIndex};
 use crate::slab::{Index, Slab};
 use lync_codec::{Fields, Record};
 
-/// One record's news. Its `tick` is the server tick of the last thing that happened to it.
+/// What has happened to one record. Its `tick` is the server tick of the last thing that happened to it.
 #[derive(Debug, PartialEq)]
 pub enum Change<'a, T> {
     /// The record is new, or newly in sight.
@@ -214,7 +214,7 @@ impl<T: Record> Journal<T> {
         }
     }
 
-    /// Reports the removals, then the rest in the order in which each record first had news.
+    /// Reports the removals, then the rest in the order in which each record first changed.
     #[inline]
     pub fn changes<'a>(&'a mut self, table: &'a Table<T>) -> impl Iterator<Item = Change<'a, T>> {
         self.reported.0.clear();

@@ -8,7 +8,7 @@ use super::{OwnedObject, OwnerEvent};
 use crate::objects::wire::{self, BLOCK, Notice, OwnerNotice};
 use crate::objects::{Attempt, ByOwner, Call, Refusal};
 use crate::options::Draw;
-use crate::{Client, Reason, SampleKind, Tick, View};
+use crate::{Client, Reason, Sample, SampleKind, Tick, View};
 use lync_codec::{Codec, Patch, Record};
 
 impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
@@ -146,7 +146,7 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
                     self.control.owned.insert(id, OwnedObject::new(true));
                     self.replica.overlay(id);
                     if is_current {
-                        self.show(id, changed(newest, false));
+                        self.replica.show(Sample { id, tick, kind: changed(newest, false) });
                     }
                     self.control.events.push(OwnerEvent::Gained { id });
                 }

@@ -201,8 +201,11 @@ impl Snapshot {
             // The later changes are large too, so the snapshot is applied without them and they return to the backlog.
             // If a jump is among them, the newest values stay behind as well, since a jump must arrive as one change.
             rest.jumped = unsent.jumped.contains(slot) && encoder.page.was_reset_after(slot, self.tick);
+            // An add must have its references all the same, or the client would show it as if they named nothing.
+            let references =
+                if matches!(head.action, Action::Add(_)) { changed & layout.references } else { Fields::NONE };
             if rest.jumped {
-                rest.fields |= changed & layout.per_viewer;
+                rest.fields |= (changed & layout.per_viewer).without(references);
             }
             let action = match head.action {
                 Action::Change { .. } => Action::Change { jump: self.jump },
@@ -213,6 +216,9 @@ impl Snapshot {
                 if rest.jumped {
                     Op::Assemble { page, age: Some(sender.acks.tick.since(self.tick)) }.write(out);
                     Heads::default().write(Head { slot, action }, layout, out);
+                    if !layout.references.is_empty() {
+                        encoder.fields(slot, references, Fields::NONE, out);
+                    }
                 } else {
                     write_ending(changed & in_ending(layout), out);
                 }

@@ -60,7 +60,7 @@ fn read_optional(input: &mut BitReader) -> Result<Slots, DecodeError> {
 }
 
 impl Values<'_> {
-    /// Whether this slot's value is news to its record, which from then on counts as having it.
+    /// Whether this slot's value is newer than its record's. If so, the record counts as having it from now on.
     #[inline]
     fn claim(&mut self, slot: Slot) -> bool {
         let news = self.usable.contains(slot) && self.column.ticks[usize::from(slot)] < self.tick;

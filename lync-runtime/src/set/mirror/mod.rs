@@ -252,7 +252,8 @@ impl Mirror {
         let (assembled, tick) = (&mut BitReader::new(bytes), tick - age.unwrap_or(0));
         let listed = |input: &mut BitReader| match age {
             None => read_fields(layout, input).map(|fields| fields | action.implied(layout)),
-            Some(_) => Ok(Fields::NONE),
+            Some(_) if layout.references.is_empty() => Ok(Fields::NONE),
+            Some(_) => read_fields(layout, input),
         };
         let (row, fresh) = if let (Action::Add(id), None) = (action, held) {
             let stale = self.stale.get(&id).copied();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// Picks the viewers of the records under `key`, from the next flush on. Until then a key has none, unless the
-    /// set is unkeyed: its one key, `()`, starts with [`To::All`].
+    /// set is unkeyed: its one key, `()`, starts with [`To::All`]. A record in an area or on a grid is under no key.
     ///
     /// They can be the [viewers of a record](Self::viewers_of_record) or [of a key](Self::viewers_of) in any set, and
     /// then change as those do. Once that record is gone, they are nobody.
@@ -58,7 +58,8 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
         Ok(self.interest.fanout.audience(Some(self.interest.fanout.key(self.row(id)?))))
     }
 
-    /// Whether a client may see a record at present. One that follows another is judged as of the last flush.
+    /// Whether a client may see a record at present. One that follows another, or whose key has the viewers of something
+    /// else, is judged as of the last flush.
     pub fn is_seen_by(&self, id: i64, client: ClientId) -> bool {
         self.row(id).is_ok_and(|row| self.placement.is_seen_by(row, client, &self.interest))
     }

@@ -95,6 +95,8 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
 
     /// As [`update`](Self::update), for a respawn or teleport: the record's newest fields arrive with its ordinary
     /// ones, reliably and as one change. It covers all that is written to the record before the next flush.
+    ///
+    /// If it names only `owner_only` fields and references it is an update, since others would see the mark of a jump.
     pub fn jump(&mut self, id: i64, fields: impl FnOnce(T::Patch) -> T::Patch) -> Result<(), Error> {
         let fields = self.apply(id, fields(T::Patch::default()), true)?;
         C::written(self, id, fields, true);

@@ -70,6 +70,8 @@ pub struct Truth {
     seated: Clients,
     /// The heroes that were viewpoints at the last flush, and whose.
     viewing_heroes: BTreeSet<(ClientId, Life)>,
+    /// The records that followed an audience at the last flush, so that the server could not be asked who was near them.
+    followers: BTreeSet<Life>,
 }
 
 impl Truth {
@@ -86,6 +88,7 @@ impl Truth {
             groups: Groups::new(),
             seated: Clients::new(),
             viewing_heroes: BTreeSet::new(),
+            followers: BTreeSet::new(),
         }
     }
 
@@ -170,11 +173,15 @@ impl Truth {
         let before = std::mem::replace(&mut self.viewing_heroes, heroes);
         // A hero that follows an owner changes hands within the flush, which can measure from both sides of that.
         let unsettled = Clients::from_iter(before.symmetric_difference(&self.viewing_heroes).map(|it| it.0));
+        let followers =
+            self.items.iter().filter(|(_, item)| item.targets[SEAT].is_some()).map(|(&life, _)| life).collect();
+        let followed = std::mem::replace(&mut self.followers, followers);
         let (viewpoints, grid) = (self.viewpoints(), &self.grid);
         for (life, item) in self.items.iter_mut().filter(|(_, item)| item.is_on_grid) {
             let ((kind, id), before) = (self.names[life], std::mem::take(&mut item.near));
             for &(client, from) in &viewpoints {
-                let was_near = Some(before.contains(&client)).filter(|_| !unsettled.contains(&client));
+                let was_near =
+                    Some(before.contains(&client)).filter(|_| !unsettled.contains(&client) && !followed.contains(life));
                 let is_near = grid.is_in_sight(from, item.values.position, was_near);
                 if is_near.unwrap_or_else(|| on_set!(server, kind, |set| set.is_seen_by(id, client))) {
                     item.near.insert(client);
