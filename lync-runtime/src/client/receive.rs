@@ -155,6 +155,9 @@ impl Client {
             mirror.sweep(&mut **sink, self.tick);
         }
         self.references.show_arrivals(parts);
+        for (_, sink) in &mut parts.sets {
+            sink.drop_replaced(self.tick);
+        }
         self.progress = Progress { received: self.progress.total, synced: true, ..self.progress };
         // Consecutive `Synced` events are merged, so that they cannot pile up in a game that never reads its events.
         if self.events.last() != Some(&ClientEvent::Synced) {

@@ -53,6 +53,8 @@ pub(crate) trait RecordSink {
     fn set_blocked(&mut self, id: i64, is_blocked: bool);
     /// Shows what has arrived, except what may have to be held back.
     fn pass_on(&mut self);
+    /// Ends a catch-up: no record of an earlier connection is shown any longer in place of one that is held back.
+    fn drop_replaced(&mut self, tick: Tick);
     /// Shows the rest, unless it is blocked.
     fn release(&mut self);
 }

@@ -6,7 +6,7 @@
 use super::copy::RecordCopy;
 use super::{Sample, SampleKind};
 use crate::Tick;
-use crate::set::record_ids;
+use crate::set::{Cause, record_ids};
 use foldhash::{HashMap, HashSet};
 use lync_codec::{ClientId, Fields, Patch, Record};
 
@@ -143,6 +143,15 @@ impl<T: Record> Staging<T> {
         }
     }
 
+    /// Stops showing the records of an earlier connection whose replacements are still withheld.
+    pub fn drop_replaced(&self, shown: &mut RecordCopy<T>, tick: Tick) {
+        let mut ids = Vec::from_iter(self.withheld.iter().filter(|(_, withheld)| withheld.is_add).map(|(&id, _)| id));
+        ids.sort_unstable();
+        for id in ids.into_iter().filter(|id| !self.overlaid.contains(id)) {
+            shown.apply(Sample { id, tick, kind: SampleKind::Removed(Cause::Removed) });
+        }
+    }
+
     pub fn release_record(&mut self, id: i64, shown: &mut RecordCopy<T>) {
         let (Some(withheld), Some(record)) = (self.withheld.remove(&id), self.received.table.get(id)) else { return };
         let Withheld { is_add, fields, jump, tick } = withheld;
@@ -168,7 +177,7 @@ impl<T: Record> Staging<T> {
         let kind = match self.received.table.get(id) {
             Some(_) if self.blocked.contains(&id) => return self.withhold(id, Fields::all::<T>(), tick).is_add = true,
             Some(record) => SampleKind::Added(record.clone()),
-            None => SampleKind::Removed(crate::Cause::Removed),
+            None => SampleKind::Removed(Cause::Removed),
         };
         shown.apply(Sample { id, tick, kind });
     }

@@ -216,6 +216,12 @@ impl<T: Record> RecordSink for Tables<T> {
         }
     }
 
+    fn drop_replaced(&mut self, tick: Tick) {
+        if let Some(staging) = &self.staging {
+            staging.drop_replaced(&mut self.shown, tick);
+        }
+    }
+
     fn release(&mut self) {
         if let Some(staging) = &mut self.staging {
             staging.release(&mut self.shown);
