@@ -1,7 +1,7 @@
 //! Every combination of spellings replicates, hides, keeps its owner's fields and follows.
 
 use crate::common::*;
-use lync::options::{Control, Draw, Keys, RecordKeys, Rewind, RouteKeys};
+use lync::options::{Draw, Keys, OwnerRole, RecordKeys, Rewind, RouteKeys};
 use lync::{ServerSet, View};
 
 #[replicate]
@@ -53,36 +53,36 @@ piece!(Card, key = id);
 
 /// Each way to choose viewers, as a way to store record 1 and to show it to one area.
 trait Placing<T: Piece>: Keys<T> + Sized {
-    fn add<C: Control<T>, H: Rewind<T>>(set: &mut ServerSet<T, Self, C, H>, record: T);
-    fn show<C: Control<T>, H: Rewind<T>>(set: &mut ServerSet<T, Self, C, H>, area: Area);
+    fn add<C: OwnerRole<T>, H: Rewind<T>>(set: &mut ServerSet<T, Self, C, H>, record: T);
+    fn show<C: OwnerRole<T>, H: Rewind<T>>(set: &mut ServerSet<T, Self, C, H>, area: Area);
 }
 
 impl Placing<Pawn> for RecordKeys {
-    fn add<C: Control<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, record: Pawn) {
+    fn add<C: OwnerRole<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, record: Pawn) {
         set.add(1, record).unwrap();
     }
 
-    fn show<C: Control<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, area: Area) {
+    fn show<C: OwnerRole<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, area: Area) {
         set.move_to(1, area).unwrap();
     }
 }
 
 impl Placing<Card> for RecordKeys {
-    fn add<C: Control<Card>, H: Rewind<Card>>(set: &mut ServerSet<Card, Self, C, H>, record: Card) {
+    fn add<C: OwnerRole<Card>, H: Rewind<Card>>(set: &mut ServerSet<Card, Self, C, H>, record: Card) {
         set.add(1, record).unwrap();
     }
 
-    fn show<C: Control<Card>, H: Rewind<Card>>(set: &mut ServerSet<Card, Self, C, H>, area: Area) {
+    fn show<C: OwnerRole<Card>, H: Rewind<Card>>(set: &mut ServerSet<Card, Self, C, H>, area: Area) {
         set.audience(1, area);
     }
 }
 
 impl Placing<Pawn> for RouteKeys<Area> {
-    fn add<C: Control<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, record: Pawn) {
+    fn add<C: OwnerRole<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, record: Pawn) {
         set.add(1, Area(0), record).unwrap();
     }
 
-    fn show<C: Control<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, area: Area) {
+    fn show<C: OwnerRole<Pawn>, H: Rewind<Pawn>>(set: &mut ServerSet<Pawn, Self, C, H>, area: Area) {
         set.audience(area, area);
         set.route(1, area).unwrap();
     }
@@ -92,7 +92,7 @@ type SetOf<T, K, C, H> = fn(&mut AllServer) -> &mut ServerSet<T, K, C, H>;
 type ViewOf<T, C, D> = fn(&AllClient) -> &View<T, C, D>;
 
 /// Ann is in the yard, Bob in the barn and Cat in both. Each sees its own side's banner, and Cat sees both.
-fn check<T: Piece, K: Placing<T>, C: Control<T>, H: Rewind<T>, D: Draw<T>>(
+fn check<T: Piece, K: Placing<T>, C: OwnerRole<T>, H: Rewind<T>, D: Draw<T>>(
     set: SetOf<T, K, C, H>,
     view: ViewOf<T, C, D>,
 ) {

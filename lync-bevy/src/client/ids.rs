@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
-use lync::options::{Control, Draw};
+use lync::options::{Draw, OwnerRole};
 use lync::{Record, Reference, View};
 use std::any::TypeId;
 
@@ -60,7 +60,7 @@ impl ClientIds {
 
     /// The entity that a reference names: `ids.resolve(&client.ships, gun.ship)`. There is none if the record is gone or
     /// hidden, or is interpolated and not drawn yet.
-    pub fn resolve<T: Record, C: Control<T>, D: Draw<T>>(
+    pub fn resolve<T: Record, C: OwnerRole<T>, D: Draw<T>>(
         &self,
         view: &View<T, C, D>,
         reference: Reference<T>,

@@ -2,7 +2,7 @@
 
 use bevy_ecs::component::{Component, Mutable};
 use lync::halves::Replica;
-use lync::options::Control;
+use lync::options::OwnerRole;
 use lync::{Record, View};
 
 /// An id, and its record if it has one.
@@ -41,7 +41,7 @@ pub trait Shown: 'static {
     }
 }
 
-impl<T: Record + Component<Mutability = Mutable>, C: Control<T>> Shown for View<T, C> {
+impl<T: Record + Component<Mutability = Mutable>, C: OwnerRole<T>> Shown for View<T, C> {
     type Record = T;
 
     fn record(&self, id: i64) -> Option<&T> {
@@ -58,7 +58,7 @@ impl<T: Record + Component<Mutability = Mutable>, C: Control<T>> Shown for View<
 }
 
 #[cfg(feature = "game")]
-impl<T: Record + Component<Mutability = Mutable>, C: Control<T>> Shown for View<T, C, lync::motion::Interpolator<T>> {
+impl<T: Record + Component<Mutability = Mutable>, C: OwnerRole<T>> Shown for View<T, C, lync::motion::Interpolator<T>> {
     type Record = T;
 
     fn record(&self, id: i64) -> Option<&T> {

@@ -5,7 +5,7 @@ use bevy_app::App;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
-use lync::options::{Control, Keys, Rewind};
+use lync::options::{Keys, OwnerRole, Rewind};
 use lync::{Record, Reference, ServerSet, To};
 use std::any::Any;
 
@@ -27,7 +27,7 @@ impl ServerIds {
     }
 
     /// The entity that a reference into a mirrored set names: `ids.resolve(&server.ships, gun.ship)`.
-    pub fn resolve<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>>(
+    pub fn resolve<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>>(
         &self,
         set: &ServerSet<T, K, C, H>,
         reference: Reference<T>,
@@ -45,7 +45,7 @@ impl ServerIds {
     /// Empties the audiences of dead entities in a set that is keyed by id. The set drops an audience with its record,
     /// but would keep for ever one that was given while the entity had none. It is a tick late, so that a message to
     /// those viewers still reaches them.
-    pub(super) fn retire_keys<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>>(
+    pub(super) fn retire_keys<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>>(
         &self,
         set: &mut ServerSet<T, K, C, H>,
     ) {

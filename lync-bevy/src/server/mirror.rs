@@ -9,7 +9,7 @@ use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use lync::codec::Keying;
-use lync::options::{Control, Keys, RecordKeys, Rewind, RouteKeys};
+use lync::options::{Keys, OwnerRole, RecordKeys, Rewind, RouteKeys};
 use lync::{Error, Fields, Patch, Record, ServerSet};
 use std::hash::Hash;
 use std::marker::PhantomData;
@@ -41,14 +41,14 @@ pub(super) trait Filing<T: Record>: Keys<T> + Sized {
     /// What else an entity needs in order to have a record.
     type By: Component;
 
-    fn add<C: Control<T>, H: Rewind<T>>(
+    fn add<C: OwnerRole<T>, H: Rewind<T>>(
         set: &mut ServerSet<T, Self, C, H>,
         id: i64,
         by: &Self::By,
         record: T,
     ) -> Result<(), Error>;
 
-    fn refile<C: Control<T>, H: Rewind<T>>(
+    fn refile<C: OwnerRole<T>, H: Rewind<T>>(
         set: &mut ServerSet<T, Self, C, H>,
         id: i64,
         by: &Self::By,
@@ -58,7 +58,7 @@ pub(super) trait Filing<T: Record>: Keys<T> + Sized {
 impl<T: Record> Filing<T> for RecordKeys {
     type By = NetId;
 
-    fn add<C: Control<T>, H: Rewind<T>>(
+    fn add<C: OwnerRole<T>, H: Rewind<T>>(
         set: &mut ServerSet<T, Self, C, H>,
         id: i64,
         _: &NetId,
@@ -67,7 +67,7 @@ impl<T: Record> Filing<T> for RecordKeys {
         set.add(id, record)
     }
 
-    fn refile<C: Control<T>, H: Rewind<T>>(_: &mut ServerSet<T, Self, C, H>, _: i64, _: &NetId) -> Result<(), Error> {
+    fn refile<C: OwnerRole<T>, H: Rewind<T>>(_: &mut ServerSet<T, Self, C, H>, _: i64, _: &NetId) -> Result<(), Error> {
         Ok(())
     }
 }
@@ -75,7 +75,7 @@ impl<T: Record> Filing<T> for RecordKeys {
 impl<T: Record, K: Component + Clone + Eq + Hash> Filing<T> for RouteKeys<K> {
     type By = K;
 
-    fn add<C: Control<T>, H: Rewind<T>>(
+    fn add<C: OwnerRole<T>, H: Rewind<T>>(
         set: &mut ServerSet<T, Self, C, H>,
         id: i64,
         key: &K,
@@ -84,7 +84,11 @@ impl<T: Record, K: Component + Clone + Eq + Hash> Filing<T> for RouteKeys<K> {
         set.add(id, key.clone(), record)
     }
 
-    fn refile<C: Control<T>, H: Rewind<T>>(set: &mut ServerSet<T, Self, C, H>, id: i64, key: &K) -> Result<(), Error> {
+    fn refile<C: OwnerRole<T>, H: Rewind<T>>(
+        set: &mut ServerSet<T, Self, C, H>,
+        id: i64,
+        key: &K,
+    ) -> Result<(), Error> {
         if set.key(id) == Some(key) { Ok(()) } else { set.route(id, key.clone()) }
     }
 }
@@ -134,7 +138,7 @@ fn land(jumped: Query<Entity, (With<Jump>, Original)>, mut commands: Commands) {
 
 type Matching<'w, 's, T, By, F = ()> = Query<'w, 's, (Entity, &'static NetId, &'static T, &'static By), (F, Original)>;
 
-pub(super) fn install<Server: 'static, T: Mirrored, K: Filing<T>, C: Control<T>, H: Rewind<T>>(
+pub(super) fn install<Server: 'static, T: Mirrored, K: Filing<T>, C: OwnerRole<T>, H: Rewind<T>>(
     app: &mut App,
     set: fn(&mut Server) -> &mut ServerSet<T, K, C, H>,
 ) {
@@ -216,7 +220,7 @@ impl<T: Mirrored> Ledger<T> {
 
     /// Removes the records that have lost their entity, component, key or id. A component that was taken off and put
     /// back within the tick keeps its record.
-    fn drop_stale<K: Filing<T>, C: Control<T>, H: Rewind<T>>(
+    fn drop_stale<K: Filing<T>, C: OwnerRole<T>, H: Rewind<T>>(
         &mut self,
         set: &mut ServerSet<T, K, C, H>,
         all: &Matching<T, K::By>,
@@ -237,7 +241,7 @@ impl<T: Mirrored> Ledger<T> {
     }
 
     #[inline]
-    fn write<K: Filing<T>, C: Control<T>, H: Rewind<T>>(
+    fn write<K: Filing<T>, C: OwnerRole<T>, H: Rewind<T>>(
         &mut self,
         set: &mut ServerSet<T, K, C, H>,
         entity: Entity,

@@ -13,7 +13,7 @@ use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_time::{Fixed, Time, Virtual};
-use lync::options::{Control, RecordKeys, Rewind, RouteKeys};
+use lync::options::{OwnerRole, RecordKeys, Rewind, RouteKeys};
 use lync::{Config, Record, Schema, SchemaServer, ServerEvent, ServerSet};
 use std::hash::Hash;
 use std::marker::PhantomData;
@@ -53,7 +53,7 @@ impl<S: Schema> ServerPlugin<S> {
     pub fn mirror<T, C, H>(mut self, set: SetOf<S::Server, T, RecordKeys, C, H>) -> Self
     where
         T: Record + Component<Mutability = Mutable>,
-        C: Control<T>,
+        C: OwnerRole<T>,
         H: Rewind<T>,
     {
         self.mirrors.push(Box::new(move |app| mirror::install(app, set)));
@@ -66,7 +66,7 @@ impl<S: Schema> ServerPlugin<S> {
     where
         T: Record + Component<Mutability = Mutable>,
         K: Component + Clone + Eq + Hash,
-        C: Control<T>,
+        C: OwnerRole<T>,
         H: Rewind<T>,
     {
         self.mirrors.push(Box::new(move |app| {

@@ -5,7 +5,7 @@ use super::mirror::{Ledger, Mirrored};
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
-use lync::options::{Control, Keys, Rewind};
+use lync::options::{Keys, OwnerRole, Rewind};
 use lync::{Cause, Change, ServerSet};
 
 /// It runs after `receive`, for the game to see, and before the mirror, which would otherwise undo the steps and the
@@ -23,7 +23,7 @@ pub(super) fn run(world: &mut World) {
     world.run_schedule(CopyingBack);
 }
 
-pub(super) fn install<Server: 'static, T: Mirrored, K: Keys<T>, C: Control<T>, H: Rewind<T>>(
+pub(super) fn install<Server: 'static, T: Mirrored, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>>(
     app: &mut App,
     set: fn(&mut Server) -> &mut ServerSet<T, K, C, H>,
 ) {

@@ -22,7 +22,7 @@ pub use server::{Action, ObjectEvent, Quotas, Request};
 pub use terms::{Orphan, Terms};
 pub use wire::{Call, Callee};
 
-use crate::options::{Control, Draw, Keys, Rewind};
+use crate::options::{Draw, Keys, OwnerRole, Rewind};
 use crate::{Client, ClientEntry, ClientParts, Config, Error, Owner, Replica, Server, ServerEntry, ServerParts};
 use crate::{ServerSet, SetEntry, View};
 use client::Ownership;
@@ -47,7 +47,7 @@ crate::set::entry_of_spelling!(Objects<T, C, E>);
 impl<T: Record, C: Codec + Send + 'static, E: SetEntry<Record = T>> SetEntry for Objects<T, C, E> {
     type Record = T;
     type Keys = E::Keys;
-    type Control = ByOwner<C>;
+    type Role = ByOwner<C>;
     type Rewind = E::Rewind;
     type Draw = E::Draw;
 
@@ -83,7 +83,7 @@ pub type OwnedView<T> = View<T>;
 /// The [option](crate::options) that [`Objects`] chooses: an owner writes its records. `C` is the type of the calls.
 pub struct ByOwner<C>(PhantomData<C>);
 
-impl<T: Record, C: Codec + Send + 'static> Control<T> for ByOwner<C> {
+impl<T: Record, C: Codec + Send + 'static> OwnerRole<T> for ByOwner<C> {
     type World = ();
     type Server = Authority<T, C>;
     type Client = Ownership<T, C>;

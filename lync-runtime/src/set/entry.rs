@@ -3,7 +3,7 @@
 //! the server gets one [`ServerSet`] and each client one [`View`](super::View).
 
 use super::ServerSet;
-use super::options::{AsReceived, ByServer, Control, Draw, Keys, NoHistory, RecordKeys, Rewind, RouteKeys};
+use super::options::{AsReceived, ByServer, Draw, Keys, NoHistory, OwnerRole, RecordKeys, Rewind, RouteKeys};
 use lync_codec::{Describer, Keying, Record};
 use std::hash::Hash;
 use std::marker::PhantomData;
@@ -19,7 +19,7 @@ pub trait SetEntry: 'static {
     /// Where its keys come from.
     type Keys: Keys<Self::Record>;
     /// What owners can do.
-    type Control: Control<Self::Record>;
+    type Role: OwnerRole<Self::Record>;
     /// Whether the server keeps its history.
     type Rewind: Rewind<Self::Record>;
     /// Whether clients interpolate it.
@@ -54,10 +54,10 @@ macro_rules! entry_of_spelling {
             type Server = $crate::ServerSet<
                 <Self as SetEntry>::Record,
                 <Self as SetEntry>::Keys,
-                <Self as SetEntry>::Control,
+                <Self as SetEntry>::Role,
                 <Self as SetEntry>::Rewind,
             >;
-            type Client = $crate::View<<Self as SetEntry>::Record, <Self as SetEntry>::Control, <Self as SetEntry>::Draw>;
+            type Client = $crate::View<<Self as SetEntry>::Record, <Self as SetEntry>::Role, <Self as SetEntry>::Draw>;
 
             const MISTAKE: Option<&'static str> = Self::CONFLICT;
 
@@ -87,7 +87,7 @@ entry_of_spelling!(Located<T>);
 /// The conflict of a spelling that says what owners do, around the set `E`.
 #[cfg(feature = "game")]
 pub(crate) const fn one_control<E: SetEntry>() -> Option<&'static str> {
-    match <E::Control as Control<E::Record>>::HAS_ACTIVE_OWNERS {
+    match <E::Role as OwnerRole<E::Record>>::HAS_ACTIVE_OWNERS {
         true => Some(
             "an owner either writes its record, as in `Objects`, or drives it with inputs, as in `Predicted`: keep one \
              of them, and for smooth objects write `Smooth<T, Objects<T>>`",
@@ -106,7 +106,7 @@ macro_rules! innermost {
     ($keys:ty, $spelling:literal) => {
         type Record = T;
         type Keys = $keys;
-        type Control = ByServer;
+        type Role = ByServer;
         type Rewind = NoHistory;
         type Draw = AsReceived;
 

@@ -3,7 +3,7 @@
 //! A newest field whose codec always puts the same sequence of widths is seen as that many *lanes*: plain numbers,
 //! of which a datagram carries only the low bits.
 
-use super::options::Control;
+use super::options::OwnerRole;
 use super::slots::Slots;
 use lync_codec::{ClientId, Codec, DecodeError, Delivery, FieldInfo, Fields, Record, Sink, Source, low_bits};
 use smallvec::SmallVec;
@@ -45,7 +45,7 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn of<T: Record, C: Control<T>>() -> Self {
+    pub fn of<T: Record, C: OwnerRole<T>>() -> Self {
         let owner = FieldInfo { name: "(owner)", delivery: Delivery::Reliable, max_bits: <Option<ClientId>>::MAX_BITS };
         let fields = [T::FIELDS, if C::OWNERS_WRITE { std::slice::from_ref(&owner) } else { &[] }].concat();
         Self { follows_owner: T::FOLLOWS_OWNER, ..Self::new(&fields, T::OWNER_ONLY, T::REFERENCES, T::field_widths) }

@@ -64,7 +64,7 @@ impl<T: Record<Key = ()>> Unkeyed<T> for RecordKeys {}
 ///
 /// The set calls these hooks, and each does nothing unless it says otherwise.
 #[allow(unused_variables)]
-pub trait Control<T: Record>: Sized + 'static {
+pub trait OwnerRole<T: Record>: Sized + 'static {
     /// What the game gives each side beside the records.
     type World: Default + Send + 'static;
     #[doc(hidden)]
@@ -170,7 +170,7 @@ pub trait Control<T: Record>: Sized + 'static {
 /// Only the server writes.
 pub enum ByServer {}
 
-impl<T: Record> Control<T> for ByServer {
+impl<T: Record> OwnerRole<T> for ByServer {
     type World = ();
     type Server = ();
     type Client = ();

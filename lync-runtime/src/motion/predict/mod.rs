@@ -12,7 +12,7 @@ mod server;
 pub use client::PredictionStats;
 
 use super::{History, Input, Inputs, Interpolator, Smooth, numbers};
-use crate::options::{Control, Draw, Keys, RecordKeys, Rewind};
+use crate::options::{Draw, Keys, OwnerRole, RecordKeys, Rewind};
 use crate::{Client, ClientParts, Config, Entry, Owner, Replica, Server, ServerParts, ServerSet, Set, SetEntry, View};
 use client::Prediction;
 use lync_codec::{BitCounter, ClientId, Codec, Describer, Fields, Record, ValueError};
@@ -66,7 +66,7 @@ crate::set::entry_of_spelling!(Predicted<T, World, E>);
 impl<T: Predict<W>, W: Default + Send + 'static, E: SetEntry<Record = T>> SetEntry for Predicted<T, W, E> {
     type Record = T;
     type Keys = E::Keys;
-    type Control = ByInput<W>;
+    type Role = ByInput<W>;
     type Rewind = History<T>;
     type Draw = Interpolator<T>;
 
@@ -89,7 +89,7 @@ pub type PredictedView<T, World = ()> = View<T, ByInput<World>, Interpolator<T>>
 /// The [option](crate::options) that [`Predicted`] chooses: an owner drives its record with inputs, and predicts it.
 pub struct ByInput<World>(PhantomData<World>);
 
-impl<T: Predict<W>, W: Default + Send + 'static> Control<T> for ByInput<W> {
+impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
     type World = W;
     type Server = Drivers<T, T::Input>;
     type Client = Prediction<T, T::Input>;

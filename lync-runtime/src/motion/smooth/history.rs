@@ -7,7 +7,7 @@ use super::steps::Steps;
 use super::support::{ById, numbers_of, write_between};
 use crate::motion::numbers::{self, blended};
 use crate::motion::{Input, Moment, Rewinding};
-use crate::options::{Control, Keys, Rewind};
+use crate::options::{Keys, OwnerRole, Rewind};
 use crate::set::{KeySerial, Publication};
 use crate::slab::prefetch;
 use crate::{Published, Server, ServerSet};
@@ -106,7 +106,7 @@ impl<T: Record> KeepsHistory<T> for History<T> {
 
 impl<T: Record> History<T> {
     /// Notes what the flush that has just ended published. It must see every flush.
-    pub fn record<K: Keys<T>, C: Control<T>, H: Rewind<T>>(
+    pub fn record<K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>>(
         &mut self,
         set: &ServerSet<T, K, C, H>,
         server: &mut Server,

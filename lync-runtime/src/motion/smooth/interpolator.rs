@@ -10,7 +10,7 @@ use super::support::{ById, numbers_of};
 use crate::motion::clock::LastDrawn;
 use crate::motion::numbers::blended;
 use crate::motion::{Clock, Moment};
-use crate::options::{Control, Draw};
+use crate::options::{Draw, OwnerRole};
 use crate::slab::prefetch;
 use crate::{Cause, Client, Replica, Sample, SampleKind, Tick, View};
 use lync_codec::{Patch, Record};
@@ -172,7 +172,7 @@ impl<T: Record> Draw<T> for Interpolator<T> {
 impl<T: Record> Interpolator<T> {
     /// Takes the view's [samples](View::samples), and moves every record to the clock's render time. Once the
     /// connection has ended, the records are drawn as the view holds them.
-    pub fn update<C: Control<T>>(&mut self, view: &mut View<T, C>, client: &mut Client) {
+    pub fn update<C: OwnerRole<T>>(&mut self, view: &mut View<T, C>, client: &mut Client) {
         self.advance(view.latest_mut(), client);
     }
 

@@ -13,7 +13,7 @@ pub use history::{History, KeepsHistory, Rewound};
 pub use interpolator::{Appearance, Interpolator};
 
 use super::{Input, numbers};
-use crate::options::{ByServer, Control, Keys, RecordKeys, Rewind};
+use crate::options::{ByServer, Keys, OwnerRole, RecordKeys, Rewind};
 use crate::{ServerSet, Set, SetEntry, View};
 use lync_codec::{Describer, Record};
 use std::marker::PhantomData;
@@ -30,7 +30,7 @@ crate::set::entry_of_spelling!(Smooth<T, E>);
 impl<T: Record, E: SetEntry<Record = T>> SetEntry for Smooth<T, E> {
     type Record = T;
     type Keys = E::Keys;
-    type Control = E::Control;
+    type Role = E::Role;
     type Rewind = History<T>;
     type Draw = Interpolator<T>;
 
@@ -55,7 +55,7 @@ crate::set::entry_of_spelling!(Interpolated<E>);
 impl<E: SetEntry> SetEntry for Interpolated<E> {
     type Record = E::Record;
     type Keys = E::Keys;
-    type Control = E::Control;
+    type Role = E::Role;
     type Rewind = E::Rewind;
     type Draw = Interpolator<E::Record>;
 
@@ -77,7 +77,7 @@ crate::set::entry_of_spelling!(Rewindable<E>);
 impl<E: SetEntry> SetEntry for Rewindable<E> {
     type Record = E::Record;
     type Keys = E::Keys;
-    type Control = E::Control;
+    type Role = E::Role;
     type Rewind = History<E::Record>;
     type Draw = E::Draw;
 
@@ -96,7 +96,7 @@ pub type SmoothSet<T, K = RecordKeys> = ServerSet<T, K, ByServer, History<T>>;
 /// The client's half of [`Smooth`].
 pub type SmoothView<T> = View<T, ByServer, Interpolator<T>>;
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// The records as this input's player was drawing them: those that it could see, in the past, and those that it moves
     /// itself as they are now. The input can come from any entry.
     pub fn seen_by<I>(&self, input: &Input<I>) -> Rewound<'_, T>
@@ -116,7 +116,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     }
 }
 
-impl<T: Record, C: Control<T>> View<T, C, Interpolator<T>> {
+impl<T: Record, C: OwnerRole<T>> View<T, C, Interpolator<T>> {
     /// Every record at the render time, even those that this client moves itself.
     pub fn drawn(&self) -> &Interpolator<T> {
         &self.drawing

@@ -3,12 +3,12 @@
 use super::ServerSet;
 use crate::ids::KeyIndex;
 use crate::pipe::Subject;
-use crate::set::options::{Control, Keys, Rewind};
+use crate::set::options::{Keys, OwnerRole, Rewind};
 use crate::{Error, Priority, Recipients, To};
 use lync_codec::{ClientId, Record};
 use std::sync::Arc;
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// Picks the viewers of the records under `key`, from the next flush on. Until then a key has none, unless the
     /// set is unkeyed: its one key, `()`, starts with [`To::All`]. A record in an area or on a grid is under no key.
     ///

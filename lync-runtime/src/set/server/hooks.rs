@@ -4,7 +4,7 @@ use super::ServerSet;
 use crate::groups::{Groups, Moves, Point};
 use crate::ids::Row;
 use crate::set::interest::{Interest, Touched};
-use crate::set::options::{Control, Keys, Rewind};
+use crate::set::options::{Keys, OwnerRole, Rewind};
 use crate::set::owners::Owners;
 use crate::set::{Owner, Publication, RecordStore};
 use crate::{Server, ServerEntry, ServerParts};
@@ -43,7 +43,7 @@ pub(crate) trait AnySet {
     fn published(&mut self);
 }
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> AnySet for ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> AnySet for ServerSet<T, K, C, H> {
     fn attach(&mut self, number: SetNumber, groups: &Groups, has_areas: bool) {
         self.interest.fanout.set_number(number);
         (self.interest.groups, self.store.records.owners.groups) = (groups.clone(), groups.clone());
@@ -148,7 +148,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> AnySet for ServerSet<T,
     }
 }
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerEntry for ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerEntry for ServerSet<T, K, C, H> {
     #[inline]
     fn parts<'a>(&'a mut self, parts: &mut ServerParts<'a>) {
         if let Some(whole_sets) = &mut parts.whole_sets {

@@ -15,7 +15,7 @@ use super::fanout::Fanout;
 use super::interest::{Interest, Placement};
 use super::journal::Journal;
 use super::layout::Layout;
-use super::options::{ByServer, Control, Keys, NoHistory, RecordKeys, Rewind};
+use super::options::{ByServer, Keys, NoHistory, OwnerRole, RecordKeys, Rewind};
 use super::record_ids::IdAllocator;
 use super::store::Store;
 use super::{Change, Owner, Publication, Published, Records};
@@ -35,7 +35,7 @@ type Locator<T> = Box<dyn Fn(&T) -> Point + Send>;
 ///
 /// The other parameters are the [options](crate::options) that the schema's spelling has chosen. Writes between two
 /// flushes merge, and a call that returns an error changes nothing.
-pub struct ServerSet<T: Record, K: Keys<T> = RecordKeys, C: Control<T> = ByServer, H: Rewind<T> = NoHistory> {
+pub struct ServerSet<T: Record, K: Keys<T> = RecordKeys, C: OwnerRole<T> = ByServer, H: Rewind<T> = NoHistory> {
     /// In a predicted set, the server's copy of the world, which each step gets.
     pub world: C::World,
     store: Store<T, K::Key>,
@@ -56,7 +56,7 @@ pub struct ServerSet<T: Record, K: Keys<T> = RecordKeys, C: Control<T> = ByServe
     pub(crate) history: H,
 }
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     pub(crate) fn new(config: &Config, is_located: bool, is_interpolated: bool) -> Self {
         let layout = Layout::of::<T, C>();
         let needs_settling = C::HAS_ACTIVE_OWNERS || !layout.per_viewer.is_empty();
@@ -196,7 +196,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     }
 }
 
-impl<T: Record + fmt::Debug, K: Keys<T>, C: Control<T>, H: Rewind<T>> fmt::Debug for ServerSet<T, K, C, H> {
+impl<T: Record + fmt::Debug, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> fmt::Debug for ServerSet<T, K, C, H> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self.iter()).finish()
     }

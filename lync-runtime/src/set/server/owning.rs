@@ -3,10 +3,10 @@
 use super::ServerSet;
 use crate::Error;
 use crate::set::Owner;
-use crate::set::options::{Control, Keys, Rewind};
+use crate::set::options::{Keys, OwnerRole, Rewind};
 use lync_codec::Record;
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// Picks a record's owner: a client, a player, or with `None` the server. While the owner sees the record it gets the
     /// `owner_only` fields, and what else it can do depends on the set: it writes an object, and drives a predicted record
     /// if it drives no other.

@@ -6,12 +6,12 @@ use crate::groups::{Area, Grid, Point};
 use crate::ids::Row;
 use crate::set::Place;
 use crate::set::interest::Site;
-use crate::set::options::{Control, Keys, Rewind, Unkeyed};
+use crate::set::options::{Keys, OwnerRole, Rewind, Unkeyed};
 use lync_codec::{ClientId, Keying, Record};
 
 const KEYED: Error = Error::NotNow("keys decide who sees this set's records, so they cannot be put in areas");
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// Puts every record, now and later, in the cell of its `position`, and keeps it there through every write.
     pub fn on_grid<const AXES: usize>(&mut self, grid: Grid<AXES>, position: fn(&T) -> [f32; AXES])
     where
@@ -135,7 +135,7 @@ impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
 
 /// What the objects layer must know of places before it lets a client have a record.
 #[cfg(feature = "game")]
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// Whether a client would see a new record that it put in a place, without seeing from that record.
     pub(crate) fn would_see(&self, client: ClientId, id: i64, place: &Place, record: &T) -> bool {
         let Some(key) = K::key_of(record, id).filter(|_| self.check_place(place).is_ok()) else { return false };

@@ -4,12 +4,12 @@ use super::ServerSet;
 use crate::Error;
 use crate::ids::Row;
 use crate::set::journal::Write;
-use crate::set::options::{Control, Keys, RecordKeys, Rewind, RouteKeys};
+use crate::set::options::{Keys, OwnerRole, RecordKeys, Rewind, RouteKeys};
 use crate::set::{Cause, Owner, Place, record_ids};
 use lync_codec::{BitCounter, Fields, Keying, Patch, Record};
 use std::hash::Hash;
 
-impl<T: Record, C: Control<T>, H: Rewind<T>> ServerSet<T, RecordKeys, C, H> {
+impl<T: Record, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, RecordKeys, C, H> {
     /// Stores a record. It fails if the id is taken, or has a magnitude of 2^53 or more, or if a field does not fit.
     pub fn add(&mut self, id: i64, record: T) -> Result<(), Error> {
         self.store_record(id, record.key(id), record)?;
@@ -30,7 +30,7 @@ impl<T, K, C, H> ServerSet<T, RouteKeys<K>, C, H>
 where
     T: Record,
     K: Clone + Eq + Hash + Send + 'static,
-    C: Control<T>,
+    C: OwnerRole<T>,
     H: Rewind<T>,
 {
     /// Stores a record under a key. It fails if the id is taken or too large, or if a field does not fit.
@@ -52,7 +52,7 @@ where
     }
 }
 
-impl<T: Record, K: Keys<T>, C: Control<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
+impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// An id that no record has, and that this set will never hand out again. They count up from 2^32, so the game can
     /// go on choosing smaller ones itself.
     pub fn new_id(&mut self) -> i64 {

@@ -10,7 +10,7 @@ pub use local::LocalView;
 pub use replica::{Replica, Sample, SampleKind};
 
 use super::Change;
-use super::options::{AsReceived, ByServer, Control, Draw};
+use super::options::{AsReceived, ByServer, Draw, OwnerRole};
 use crate::{Client, ClientEntry, ClientParts, Error, Tick};
 use lync_codec::{Record, Reference};
 use std::fmt;
@@ -20,7 +20,7 @@ use std::fmt;
 /// The other parameters are the [options](crate::options) that the schema's spelling has chosen. Whichever they are, `get`
 /// and `iter` give the records as they should be drawn in this frame, and [`latest`](Self::latest) and
 /// [`changes`](Self::changes) tell what has arrived.
-pub struct View<T: Record, C: Control<T> = ByServer, D: Draw<T> = AsReceived> {
+pub struct View<T: Record, C: OwnerRole<T> = ByServer, D: Draw<T> = AsReceived> {
     /// In a predicted set, the client's copy of the world, which each step gets.
     pub world: C::World,
     pub(crate) replica: Replica<T>,
@@ -28,7 +28,7 @@ pub struct View<T: Record, C: Control<T> = ByServer, D: Draw<T> = AsReceived> {
     pub(crate) drawing: D,
 }
 
-impl<T: Record, C: Control<T>, D: Draw<T>> View<T, C, D> {
+impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
     /// Whether some records are drawn as this client has them, and the rest in the past.
     const HAS_LOCAL: bool = C::HAS_ACTIVE_OWNERS && D::INTERPOLATES;
 
@@ -114,7 +114,7 @@ impl<T: Record, C: Control<T>, D: Draw<T>> View<T, C, D> {
 }
 
 /// An interpolated view takes its samples for itself.
-impl<T: Record, C: Control<T>> View<T, C> {
+impl<T: Record, C: OwnerRole<T>> View<T, C> {
     /// As [`Replica::keep_samples`].
     pub fn keep_samples(&mut self) {
         self.replica.keep_samples();
@@ -126,7 +126,7 @@ impl<T: Record, C: Control<T>> View<T, C> {
     }
 }
 
-impl<T: Record, C: Control<T>, D: Draw<T>> ClientEntry for View<T, C, D> {
+impl<T: Record, C: OwnerRole<T>, D: Draw<T>> ClientEntry for View<T, C, D> {
     #[inline]
     fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
         self.replica.parts(parts);
@@ -147,7 +147,7 @@ impl<T: Record, C: Control<T>, D: Draw<T>> ClientEntry for View<T, C, D> {
     }
 }
 
-impl<T: Record + fmt::Debug, C: Control<T>, D: Draw<T>> fmt::Debug for View<T, C, D> {
+impl<T: Record + fmt::Debug, C: OwnerRole<T>, D: Draw<T>> fmt::Debug for View<T, C, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self.iter()).finish()
     }

@@ -3,7 +3,7 @@
 use super::tables::Tables;
 use crate::set::layout::Layout;
 use crate::set::mirror::Mirror;
-use crate::set::options::Control;
+use crate::set::options::OwnerRole;
 use crate::set::{Cause, Change};
 use crate::{ClientParts, Error, Tick};
 use lync_codec::__private::{Life, Target};
@@ -46,7 +46,7 @@ pub struct Replica<T: Record> {
 }
 
 impl<T: Record> Replica<T> {
-    pub(super) fn new<C: Control<T>>() -> Self {
+    pub(super) fn new<C: OwnerRole<T>>() -> Self {
         let (mirror, tables) = (Mirror::new(Layout::of::<T, C>()), Tables::new(C::OWNERS_WRITE));
         Self { mirror, tables, doubted: foldhash::HashSet::default() }
     }

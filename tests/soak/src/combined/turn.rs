@@ -10,7 +10,7 @@ use crate::failure::Outcome;
 use crate::scenario::{chance, pick};
 use crate::world::World;
 use lync::objects::Orphan;
-use lync::options::{Control, Keys, Rewind};
+use lync::options::{Keys, OwnerRole, Rewind};
 use lync::{ClientId, Error, Fields, Owner, Patch, Place, PlayerId, Reference, ServerSet};
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ pub struct Turn<'a> {
 }
 
 /// Writes the fields that differ, by the call that `choice` picks.
-fn store<T: Shape, K: Keys<T>, C: Control<T>, H: Rewind<T>>(
+fn store<T: Shape, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>>(
     set: &mut ServerSet<T, K, C, H>,
     id: i64,
     values: &Values,
