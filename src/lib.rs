@@ -26,8 +26,8 @@ pub mod rooms {
 
 /// The names that nearly every game uses: `use lync::prelude::*`.
 ///
-/// Others are named one by one, as in `use lync::{Grid, motion::Smooth}`, since games and engines have their own `Input`,
-/// `Button`, `Grid` and `Area`.
+/// Others are named one by one, as in `use lync::{Grid, motion::Smooth}`, since games and engines have their own
+/// `Input`, `Button`, `Grid` and `Area`.
 pub mod prelude {
     #[cfg(feature = "game")]
     pub use crate::motion::{Clocked as _, Rewinding as _};

@@ -24,7 +24,8 @@ pub trait Record: Codec + Clone + Send + 'static {
     const FIELDS: &'static [FieldInfo];
     /// Where the key comes from.
     const KEYING: Keying;
-    /// The fields that only the record's owner may get. Each is an `Option` or a reference, and so one zero bit when absent.
+    /// The fields that only the record's owner may get. Each is an `Option` or a reference, and so one zero bit when
+    /// absent.
     const OWNER_ONLY: Fields = Fields::NONE;
     /// The fields that are a [`Reference`](crate::Reference).
     const REFERENCES: Fields = Fields::NONE;

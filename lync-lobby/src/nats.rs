@@ -110,8 +110,8 @@ impl BucketConfig {
         Ok(Session { store, watch, disconnected })
     }
 
-    /// The stream that a bucket is. `create_key_value` would make the same, but first asks about the account, and cannot
-    /// read the answer of NATS 2.9.
+    /// The stream that a bucket is. `create_key_value` would make the same, but first asks about the account, and
+    /// cannot read the answer of NATS 2.9.
     fn stream(&self) -> stream::Config {
         stream::Config {
             name: format!("KV_{}", self.bucket),

@@ -91,7 +91,8 @@ impl fmt::Debug for Certificates {
     }
 }
 
-/// Signs the certificates. No client looks at who did, and unlike the key's own ECDSA, Ed25519 signs the same way twice.
+/// Signs the certificates. No client looks at who did, and unlike the key's own ECDSA, Ed25519 signs the same way
+/// twice.
 struct IssuerKey(Ed25519KeyPair);
 
 impl SigningKey for IssuerKey {

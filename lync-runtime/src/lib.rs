@@ -1,5 +1,5 @@
-//! Lync's sets, audiences, flush and simulator, and the options of a set for motion and objects. It has no sockets, clock or threads: bytes and time come in through
-//! a [`Transport`].
+//! Lync's sets, audiences, flush and simulator, and the options of a set for motion and objects. It has no sockets,
+//! clock or threads: bytes and time come in through a [`Transport`].
 //!
 //! Depend on `lync`, which re-exports all of this.
 

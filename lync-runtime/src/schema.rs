@@ -56,7 +56,8 @@ pub trait Entry: 'static {
 /// The server's half of an [`Entry`].
 pub trait ServerEntry: Send + 'static {
     /// Calls `visit` with each set, pipe or other entry that this one holds: the same ones every time, in the order of
-    /// [`ClientEntry::visit_children`]. Lync runs their hooks: `flushing` after this entry's own, and the others before.
+    /// [`ClientEntry::visit_children`]. Lync runs their hooks: `flushing` after this entry's own, and the others
+    /// before.
     fn visit_children<'a>(&'a mut self, _visit: &mut dyn FnMut(&'a mut dyn ServerEntry)) {}
 
     /// Lists the entry's sets and pipes, which are those of its children unless it says otherwise. An entry that lists

@@ -171,7 +171,7 @@ fn what_was_written_during_a_hold_arrives_in_order() {
         sim.server().second.add(200 + id, heavy(1, 2000 + id as u32)).unwrap();
         sim.server().tie((0, id), (1, 200 + id));
         sim.step();
-        assert_eq!(sim.client(client).premature(), []);
+        assert_eq!(sim.client(client).premature(), [0_u32; 0]);
     }
     sim.server().release(client);
     in_order_until(&mut sim, client, |client| client.first.iter().filter(|(_, node)| node.needs > 2000).count() == 100);
@@ -187,7 +187,7 @@ fn a_reconnection_keeps_references_whole_and_reports_no_change() {
         until(&mut sim, |sim| {
             let client = sim.client(client);
             assert_eq!(told(client.first.changes().chain(client.second.changes())), "");
-            assert_eq!(client.premature(), []);
+            assert_eq!(client.premature(), [0_u32; 0]);
             client.is_synced()
         });
         assert_eq!(sim.client(client).total(), 200);
@@ -221,7 +221,7 @@ fn references_that_are_rewritten_in_every_tick_stay_in_order_and_converge() {
             sim.server().set(set).update(id, |f| f.team(random.u8(..16))).unwrap();
             if mark % 12 == 0 {
                 sim.step();
-                assert_eq!(sim.client(client).premature(), [], "seed {seed}");
+                assert_eq!(sim.client(client).premature(), [0_u32; 0], "seed {seed}");
             }
         }
         sim.server().catch_up(client);
@@ -261,7 +261,7 @@ fn a_record_whose_reference_is_always_ahead_of_the_budget_still_gets_its_writes(
         }
         sim.server().first.update(1, |f| f.mark(tick as u32)).unwrap();
         sim.step();
-        assert_eq!(sim.client(client).premature(), []);
+        assert_eq!(sim.client(client).premature(), [0_u32; 0]);
     }
     let mark = sim.client(client).first.get(1).unwrap().mark;
     assert!(mark > 50, "the client has the write of tick {mark}");

@@ -27,8 +27,8 @@ struct Match {
 }
 
 impl Match {
-    /// Ticks until `done`, and checks in every frame that each weapon has its holder. The limit only ends a test that has
-    /// failed.
+    /// Ticks until `done`, and checks in every frame that each weapon has its holder. The limit only ends a test that
+    /// has failed.
     #[track_caller]
     fn until(&mut self, mut done: impl FnMut(&Self) -> bool) {
         let started = Instant::now();

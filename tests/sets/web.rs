@@ -114,7 +114,7 @@ pub fn web(seed: u64, config: Config, link: Link) -> (Sim<Web>, ClientId) {
 #[track_caller]
 pub fn in_order_until(sim: &mut Sim<Web>, client: ClientId, mut done: impl FnMut(&mut WebClient) -> bool) -> usize {
     until(sim, |sim| {
-        assert_eq!(sim.client(client).premature(), []);
+        assert_eq!(sim.client(client).premature(), [0_u32; 0]);
         done(sim.client(client))
     })
 }

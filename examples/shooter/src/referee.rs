@@ -77,7 +77,8 @@ impl Referee {
         if self.server.tick().0.is_multiple_of(RELOAD_TICKS) {
             self.reload()?;
         }
-        // A leaver's fighter is still there, and goes by itself in this flush. This is last, so that nothing arms it again.
+        // A leaver's fighter is still there, and goes by itself in this flush. This is last, so that nothing arms it
+        // again.
         for event in self.server.events() {
             if let ServerEvent::Left { client, .. } = event
                 && let Some((id, _)) = self.fighter_of(client)

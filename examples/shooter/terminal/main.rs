@@ -1,4 +1,5 @@
-//! A top-down shooter with prediction, interpolation and lag compensation, where a player is sent only what is in sight.
+//! A top-down shooter with prediction, interpolation and lag compensation, where a player is sent only what is in
+//! sight.
 //!
 //! ```text
 //! cargo run --release --example shooter                  host a game with bots, and play in it

@@ -26,8 +26,8 @@ const TYPES: [(&str, &str); 4] = [
 const ISOLATION: [(&str, &str); 2] =
     [("Cross-Origin-Opener-Policy", "same-origin"), ("Cross-Origin-Embedder-Policy", "require-corp")];
 
-/// Builds `package` and adds the files of `page`, a path from the workspace's root. Returns a folder that any web server
-/// could serve.
+/// Builds `package` and adds the files of `page`, a path from the workspace's root. Returns a folder that any web
+/// server could serve.
 pub fn build(package: &str, page: &str) -> Result<PathBuf> {
     let libraries = tool("rustc")?.args(["--print", "target-libdir", "--target", TARGET]).output();
     ensure!(

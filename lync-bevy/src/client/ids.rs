@@ -58,8 +58,8 @@ impl ClientIds {
         self.table_of::<T>()?.entities.get(&id).copied()
     }
 
-    /// The entity that a reference names: `ids.resolve(&client.ships, gun.ship)`. There is none if the record is gone or
-    /// hidden, or is interpolated and not drawn yet.
+    /// The entity that a reference names: `ids.resolve(&client.ships, gun.ship)`. There is none if the record is gone
+    /// or hidden, or is interpolated and not drawn yet.
     pub fn resolve<T: Record, C: OwnerRole<T>, D: Draw<T>>(
         &self,
         view: &View<T, C, D>,

@@ -29,7 +29,8 @@ pub trait Shown: 'static {
         None
     }
 
-    /// With no replica, takes the ids of the records that have gone since the last call, even those that are in use again.
+    /// With no replica, takes the ids of the records that have gone since the last call, even those that are in use
+    /// again.
     fn take_removed(&mut self) -> impl Iterator<Item = i64> {
         std::iter::empty()
     }

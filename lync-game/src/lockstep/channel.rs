@@ -22,8 +22,8 @@ pub(super) const PIECE_BYTES: usize = 2 * MAX_INPUT_BYTES;
 /// One packet moves the estimate of the lead by this share, and counts for this many ticks at most.
 const LEAD_GAIN: f64 = 1.0 / 16.0;
 const MAX_LEAD: f64 = 4.0;
-/// Until a peer has been heard, one frame counts for at most this much of its silence. The rest was this machine loading
-/// or waiting in a menu, before the peer had anything to answer.
+/// Until a peer has been heard, one frame counts for at most this much of its silence. The rest was this machine
+/// loading or waiting in a menu, before the peer had anything to answer.
 const LONGEST_EARLY_FRAME: Duration = Duration::from_millis(100);
 
 /// A packet to send.

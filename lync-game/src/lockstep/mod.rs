@@ -1,8 +1,8 @@
 //! Deterministic games: every machine runs the same simulation, and only inputs cross the network.
 //!
-//! Implement [`Rules`] for the game's state, and put a [`Lockstep`] in the schema. The server's half is the [`Host`] and
-//! each client's a [`Guest`]. Both dereference to a [`Session`], as a match with no network and a [`Replay`] are, so one
-//! piece of code plays them all.
+//! Implement [`Rules`] for the game's state, and put a [`Lockstep`] in the schema. The server's half is the [`Host`]
+//! and each client's a [`Guest`]. Both dereference to a [`Session`], as a match with no network and a [`Replay`] are,
+//! so one piece of code plays them all.
 
 mod channel;
 mod desync;

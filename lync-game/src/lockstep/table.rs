@@ -118,7 +118,8 @@ impl SeatTable {
             reports.waiting.push_back(check);
         }
         if halted {
-            // If the game has ended for that guest alone, the others go as far as its inputs do, and are compared there.
+            // If the game has ended for that guest alone, the others go as far as its inputs do, and are compared
+            // there.
             reports.halted = true;
             sim.stop_at(reports.latest.unwrap_or(0) + sim.config.delay, Ending::Stopped);
         }

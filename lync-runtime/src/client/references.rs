@@ -1,8 +1,9 @@
-//! Binding the references that arrive to the records that they name, and holding a record back until those can be shown.
+//! Binding the references that arrive to the records that they name, and holding a record back until those can be
+//! shown.
 //!
-//! On the wire a reference is a set and an id. At the end of its state frame, the record that has that id is the one that
-//! the server means, since removals go ahead of all else. If there is none, that record is on its way: it will be the next
-//! to take the id, or the server will say that it is not coming.
+//! On the wire a reference is a set and an id. At the end of its state frame, the record that has that id is the one
+//! that the server means, since removals go ahead of all else. If there is none, that record is on its way: it will be
+//! the next to take the id, or the server will say that it is not coming.
 
 use crate::ClientParts;
 use crate::set::{Mirror, RecordSink};
@@ -23,8 +24,8 @@ pub(super) struct ReferenceResolver {
 }
 
 impl ReferenceResolver {
-    /// Shows all that has arrived and refers to nothing that is still on its way. It runs after each state frame, and at the
-    /// end of a `receive`.
+    /// Shows all that has arrived and refers to nothing that is still on its way. It runs after each state frame, and
+    /// at the end of a `receive`.
     #[inline]
     pub fn show_arrivals(&mut self, parts: &mut ClientParts) {
         if !parts.has_staging {
@@ -60,8 +61,8 @@ impl ReferenceResolver {
         self.judge(&candidates, sets);
     }
 
-    /// Takes every candidate to be free, then blocks those that need something that is missing, then those that need one
-    /// of these. Records that only need each other are thus shown together.
+    /// Takes every candidate to be free, then blocks those that need something that is missing, then those that need
+    /// one of these. Records that only need each other are thus shown together.
     fn judge(&mut self, candidates: &[Name], sets: Sets) {
         for candidate in candidates {
             self.blocked.remove(candidate);

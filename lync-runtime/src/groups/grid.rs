@@ -16,8 +16,8 @@ const MAX_REACH_ON_THREE_AXES: f32 = 8.0;
 pub struct Grid<const AXES: usize = 2>(pub(crate) GridShape);
 
 impl Grid {
-    /// A grid on two axes, with a margin of an eighth of a cell. A radius of up to three quarters of a cell makes a view
-    /// of 3 by 3.
+    /// A grid on two axes, with a margin of an eighth of a cell. A radius of up to three quarters of a cell makes a
+    /// view of 3 by 3.
     ///
     /// # Panics
     /// Unless the size is positive and finite, and the radius is from 0 to 16 times the size.

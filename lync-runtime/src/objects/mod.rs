@@ -38,8 +38,8 @@ type Events<E> = crate::events::Events<E, MAX_UNREAD>;
 
 /// An entry for one kind of object, which clients can spawn, own and write while the server referees.
 ///
-/// `C` is the type of the calls on such an object. `E` is the set underneath, which says who sees each: areas by default,
-/// or keys with `Objects<Card, (), Set<Card>>`.
+/// `C` is the type of the calls on such an object. `E` is the set underneath, which says who sees each: areas by
+/// default, or keys with `Objects<Card, (), Set<Card>>`.
 pub struct Objects<T, C = (), E = Located<T>>(PhantomData<(T, C, E)>);
 
 crate::set::entry_of_spelling!(Objects<T, C, E>);
@@ -185,8 +185,8 @@ const fn newest_fields<T: Record>() -> Fields {
     const { Fields::newest(T::FIELDS) }
 }
 
-/// Whether an object has the viewers of another record. Those are known only at the flush, so it can be given to anyone, and
-/// is an orphan then if that was wrong.
+/// Whether an object has the viewers of another record. Those are known only at the flush, so it can be given to
+/// anyone, and is an orphan then if that was wrong.
 fn follows_viewers<T: Record>(record: &T) -> bool {
     T::FOLLOWS_AUDIENCE.is_some_and(|field| record.target(field).is_some())
 }

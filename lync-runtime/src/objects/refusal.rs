@@ -6,8 +6,8 @@ use lync_derive::Codec;
 /// A referee's answer to one request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// What happens with no referee: whatever would change who sees what, or give a client another's object, is refused, and the
-    /// rest is allowed.
+    /// What happens with no referee: whatever would change who sees what, or give a client another's object, is
+    /// refused, and the rest is allowed.
     Usual,
     /// Carry it out.
     Allow,
@@ -48,7 +48,8 @@ pub enum Refusal {
     /// It takes a referee to allow that.
     #[error("the game does not allow that")]
     NotAllowed,
-    /// One of the [`Quotas`](super::Quotas) is used up, or a limit on a client's areas, its rate of calls or unread calls.
+    /// One of the [`Quotas`](super::Quotas) is used up, or a limit on a client's areas, its rate of calls or unread
+    /// calls.
     #[error("a quota is used up")]
     Quota,
     /// The object is gone, or the client that the request is about does not see it or would not.

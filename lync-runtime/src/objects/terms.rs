@@ -16,8 +16,8 @@ pub enum Orphan {
     Destroy,
 }
 
-/// What an object is spawned with. An [`Orphan`], a [`Place`], an [`Area`](super::Area) or a pair such as `(Area(1), Orphan::Pass)`
-/// will do for it, and leaves the rest as usual.
+/// What an object is spawned with. An [`Orphan`], a [`Place`], an [`Area`](super::Area) or a pair such as
+/// `(Area(1), Orphan::Pass)` will do for it, and leaves the rest as usual.
 #[derive(Codec, Clone, Debug, Default, PartialEq, Eq)]
 #[lync(crate = crate::api)]
 pub struct Terms {

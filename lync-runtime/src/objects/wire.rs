@@ -13,8 +13,8 @@ use crate::{Error, Reason, Recipients, Server, ServerPipe, Way};
 use lync_codec::{BitCounter, ClientId, Codec};
 use lync_derive::Codec;
 
-/// How many ids a client is granted beyond those that it has used. The first block needs no notice, so that a client has
-/// ids as soon as it is synced, and it is topped up when half are left.
+/// How many ids a client is granted beyond those that it has used. The first block needs no notice, so that a client
+/// has ids as soon as it is synced, and it is topped up when half are left.
 pub(super) const BLOCK: u32 = 2048;
 /// The most items other than writes in a batch, so that the limit on messages also limits them.
 pub(super) const MAX_REQUESTS: usize = 32;
@@ -38,8 +38,8 @@ pub(super) struct Item<T, P, C> {
     pub command: Command<T, P, C>,
 }
 
-/// What a client asks for. Where it need not own the object, `heard_at` is the tick of its last news of it, which tells that
-/// object from a later one with the same id.
+/// What a client asks for. Where it need not own the object, `heard_at` is the tick of its last news of it, which tells
+/// that object from a later one with the same id.
 #[derive(Codec)]
 #[lync(crate = crate::api)]
 pub(super) enum Command<T, P, C> {
@@ -132,8 +132,8 @@ pub struct Call<C> {
     pub call: C,
 }
 
-/// The calls that the game has not read: 64 MiB of them, where each counts at least 1 KiB. Each comes with a `Mark` that
-/// tells its object from a later one with the same id.
+/// The calls that the game has not read: 64 MiB of them, where each counts at least 1 KiB. Each comes with a `Mark`
+/// that tells its object from a later one with the same id.
 pub(super) type Calls<C, Mark> = Events<(Call<C>, Mark), { 64 << 20 }>;
 
 /// What a call of `size` bytes counts for among the [`Calls`].

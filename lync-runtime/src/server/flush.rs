@@ -26,7 +26,8 @@ impl Server {
             entry.run(Hook::Flushing, self);
         }
         let mut parts = ServerParts::of(entries);
-        // Only sets with owners, places or references depend on each other. A schema with none skips both phases for that.
+        // Only sets with owners, places or references depend on each other. A schema with none skips both phases for
+        // that.
         let needs_settling = parts.needs_settling;
         if needs_settling {
             drop(parts);
@@ -87,8 +88,8 @@ impl Server {
         }
     }
 
-    /// Makes every audience and owner final. Each can change another: a player who moves loses sight of an object, which
-    /// passes to another player with all that follows it, and shows that player its surroundings.
+    /// Makes every audience and owner final. Each can change another: a player who moves loses sight of an object,
+    /// which passes to another player with all that follows it, and shows that player its surroundings.
     fn settle(&mut self, entries: &mut [&mut dyn ServerEntry]) {
         let mut sets = ServerParts::whole_sets(entries, None);
         loop {

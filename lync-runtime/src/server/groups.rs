@@ -30,8 +30,8 @@ impl Server {
         Vec::from_iter(self.roster.groups().lock().members_of(group.into()).map(|(client, _)| client)).into_iter()
     }
 
-    /// Gives a client a viewpoint on a grid, or moves it, for a spectator or a camera that is no record. It is cheap to call
-    /// in every tick, and fails if the position is not finite.
+    /// Gives a client a viewpoint on a grid, or moves it, for a spectator or a camera that is no record. It is cheap to
+    /// call in every tick, and fails if the position is not finite.
     pub fn look_from<const AXES: usize>(
         &mut self,
         client: ClientId,

@@ -1,5 +1,5 @@
-//! A viewpoint that follows another record sees from where that is. A gunner is seen wherever its vehicle is, so it would
-//! otherwise lose sight of the vehicle, and of itself, as that drove off.
+//! A viewpoint that follows another record sees from where that is. A gunner is seen wherever its vehicle is, so it
+//! would otherwise lose sight of the vehicle, and of itself, as that drove off.
 
 use super::relations::{MAX_FOLLOW_DEPTH, Sets};
 use crate::groups::Point;

@@ -72,7 +72,8 @@ impl SetScheduler {
         }
         order.sort_unstable();
         let start = out.used();
-        // The records that the client waits for get at most half of the budget, so that a long chain holds nothing else up.
+        // The records that the client waits for get at most half of the budget, so that a long chain holds nothing else
+        // up.
         let mut for_awaited =
             if parts.needs_settling { parts.sets.first().map_or(0, |set| set.0.budget() / 2) } else { 0 };
         if for_awaited > 0 {
@@ -107,8 +108,8 @@ impl SetScheduler {
         true
     }
 
-    /// Sends about `bytes` of the records that references have named and that wait in a backlog, since the client cannot
-    /// show what refers to them. Returns how many of the bytes are left.
+    /// Sends about `bytes` of the records that references have named and that wait in a backlog, since the client
+    /// cannot show what refers to them. Returns how many of the bytes are left.
     fn send_awaited(&self, acks: AckState, parts: &mut ServerParts, out: &mut Packer, bytes: usize) -> usize {
         let (stop, mut has_sent) = (out.used() + bytes, true);
         while std::mem::take(&mut has_sent) {
@@ -142,8 +143,8 @@ impl SetScheduler {
         oldest
     }
 
-    /// After [`end_flush`](Self::end_flush), tells each set which of its records the client has just been sent a reference
-    /// to. Returns whether it was sent any.
+    /// After [`end_flush`](Self::end_flush), tells each set which of its records the client has just been sent a
+    /// reference to. Returns whether it was sent any.
     pub fn promise_named(&self, seat: Seat, parts: &mut ServerParts) -> bool {
         let mut any = false;
         for set in 0..parts.sets.len() {

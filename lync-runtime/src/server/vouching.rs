@@ -6,13 +6,14 @@
 use crate::Tick;
 use std::collections::VecDeque;
 
-/// The flushes that sent references and left reliable state unsent. Each entry has the oldest tick that such a flush can
-/// have sent state of, and the tick of the last flush with that oldest tick.
+/// The flushes that sent references and left reliable state unsent. Each entry has the oldest tick that such a flush
+/// can have sent state of, and the tick of the last flush with that oldest tick.
 #[derive(Default)]
 pub(super) struct ReferenceHolds(VecDeque<(Tick, Tick)>);
 
 impl ReferenceHolds {
-    /// Notes that the flush of `tick` sent references, and that nothing older than `oldest_before` was unsent before it.
+    /// Notes that the flush of `tick` sent references, and that nothing older than `oldest_before` was unsent before
+    /// it.
     pub fn add(&mut self, oldest_before: Tick, tick: Tick) {
         let oldest = oldest_before.min(tick);
         match self.0.back_mut() {

@@ -1,7 +1,7 @@
 //! The choices that make one set differ from another. Each is a type parameter of [`ServerSet`] or [`View`], so a game
 //! builds only those that it makes, and a call that needs one exists only where it was made.
 //!
-//! A schema makes these choices by the way it [spells](super::entry) an entry, and a game need never name them.
+//! A schema makes these choices by the way it spells an entry, and a game need never name them.
 
 use super::{Owner, Replica, ServerSet, View};
 use crate::{Client, ClientParts, Config, Error, Server, ServerParts};

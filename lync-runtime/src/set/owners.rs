@@ -14,7 +14,8 @@ pub enum Owner {
     Server,
     /// One connection.
     Client(ClientId),
-    /// Whichever connection was [approved](crate::Server::approve) as this player. The record waits while there is none.
+    /// Whichever connection was [approved](crate::Server::approve) as this player. The record waits while there is
+    /// none.
     Player(PlayerId),
 }
 

@@ -5,7 +5,8 @@ use super::owners::Owners;
 use super::table::Table;
 use lync_codec::{ClientId, Record};
 
-/// The records of a [`ServerSet`](super::ServerSet) and their owners, whatever options it has. A referee is given these.
+/// The records of a [`ServerSet`](super::ServerSet) and their owners, whatever options it has. A referee is given
+/// these.
 pub struct Records<T> {
     pub(crate) table: Table<T>,
     pub(crate) owners: Owners,
@@ -45,7 +46,8 @@ impl<T: Record> Records<T> {
         self.owners.client(self.owners.get(id))
     }
 
-    /// The owner that a record was given, which tells a client from a player. It is the server if there is no such record.
+    /// The owner that a record was given, which tells a client from a player. It is the server if there is no such
+    /// record.
     pub fn given_to(&self, id: i64) -> Owner {
         self.owners.get(id)
     }

@@ -31,7 +31,8 @@ fn fuzz(input: &[u8]) {
     assert_has_what_it_may_see(&server, &honest);
 }
 
-/// The honest client owns nothing, so it has no `owner_only` field. References are compared by the ids that they lead to.
+/// The honest client owns nothing, so it has no `owner_only` field. References are compared by the ids that they lead
+/// to.
 fn assert_has_what_it_may_see(server: &GameServer, honest: &GameClient) {
     let client = honest.id().expect("the honest client is still in");
     let units = Vec::from_iter(server.units.iter().filter(|&(id, _)| server.units.is_seen_by(id, client)));

@@ -1,7 +1,7 @@
 //! The bits of a [`Data`]. Numbers are exact, and those that games mostly use are short.
 //!
-//! One bit tells a count below 2^15 from all else. Two more tell a small whole number, a short decimal and an `f32` from
-//! the rest, which take another three.
+//! One bit tells a count below 2^15 from all else. Two more tell a small whole number, a short decimal and an `f32`
+//! from the rest, which take another three.
 
 use super::{Data, OVERHEAD, State};
 use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};

@@ -22,7 +22,8 @@ pub(super) const MAX_EXTRAPOLATION: f64 = 0.25;
 pub(super) const MAX_LEAD: f64 = 2.0;
 /// Added to the delay and the lead, in ticks, so that what only just arrives in time does not decide them.
 const MARGIN: f64 = 0.25;
-/// If a larger share of ticks than this arrives incomplete, the delay grows to cover one lost value of a field with `hz`.
+/// If a larger share of ticks than this arrives incomplete, the delay grows to cover one lost value of a field with
+/// `hz`.
 const LOSSY: f64 = 0.004;
 
 /// Gives a client its [`Clock`].
@@ -53,7 +54,8 @@ pub struct Clock {
     run: ConnectionClock,
 }
 
-/// What the clock knows of one connection. Its times are in ticks, and those on the server's timeline count from `origin`.
+/// What the clock knows of one connection. Its times are in ticks, and those on the server's timeline count from
+/// `origin`.
 #[derive(Default)]
 struct ConnectionClock {
     hz: f64,
@@ -214,8 +216,9 @@ impl ConnectionClock {
         self.input_time = input_time.min(newest + (MAX_LEAD * self.hz).min(self.lead.level() + 2.0 * far));
     }
 
-    /// Samples the delay that drawing needs. When a new whole tick arrives, the last frame was the one that came closest
-    /// to running out of values, so its distance from the whole tick before is the delay that would just have done.
+    /// Samples the delay that drawing needs. When a new whole tick arrives, the last frame was the one that came
+    /// closest to running out of values, so its distance from the whole tick before is the delay that would just have
+    /// done.
     fn measure_delay(&mut self, client: &Client) {
         // While the budget binds no tick is whole, and values are rare enough to be worth waiting for.
         let whole = client.whole_ticks().last().max(client.tick() - self.far() as u64);

@@ -100,7 +100,8 @@ impl<I: Codec + Clone + Default> PlayerInputs<I> {
         for client in server.clients() {
             let blank = || InputBuffer { waiting: BTreeMap::new(), last: None, latest: Tick::ZERO, reach: 0.0 };
             let answer = server.answer_time(client).or_else(|| server.round_trip(client)).unwrap_or_default();
-            // Two ticks are added at any tick rate: an input waits for its tick, and drawing a value needs the next one.
+            // Two ticks are added at any tick rate: an input waits for its tick, and drawing a value needs the next
+            // one.
             let reach = answer.saturating_add(allowance).as_secs_f64() * self.hz + (2 + 2 * slack) as f64;
             self.queues.entry(client).or_insert_with(blank).reach = reach.min(cap.as_secs_f64() * self.hz);
         }

@@ -118,8 +118,8 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         Some(Input { value: made.value.clone(), previous, client, tick, repeated: false, seen: made.seen })
     }
 
-    /// Samples the lead that inputs need. At `tick` the server had the inputs through `acked`, so an input for `tick` would
-    /// have been in time if it had left together with that one.
+    /// Samples the lead that inputs need. At `tick` the server had the inputs through `acked`, so an input for `tick`
+    /// would have been in time if it had left together with that one.
     fn lead_needed(&self, tick: Tick, acked: Tick, frame: ClockReading) -> Option<f64> {
         let left = self.made_at(acked)?.heard;
         let next_left = self.made_at(acked + 1).map_or(frame.heard, |made| made.heard);

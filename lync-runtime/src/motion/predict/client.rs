@@ -194,7 +194,8 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         self.reported.apply(&mut truth)?;
         self.former = Some(id);
         if let Some(forecast) = &mut earlier {
-            // There is an input for every tick that has been heard of, so a report from ahead is checked like any other.
+            // There is an input for every tick that has been heard of, so a report from ahead is checked like any
+            // other.
             self.extend(forecast, world);
             let verdict = forecast.check(tick, &truth);
             self.stats.checked += 1;

@@ -80,7 +80,8 @@ impl<T: Predict<W>, W: Default + Send + 'static, E: SetEntry<Record = T>> SetEnt
     }
 }
 
-/// The server's half of [`Predicted`]. The game may write to any record at any time: the player's prediction is corrected.
+/// The server's half of [`Predicted`]. The game may write to any record at any time: the player's prediction is
+/// corrected.
 pub type PredictedSet<T, World = (), K = RecordKeys> = ServerSet<T, K, ByInput<World>, History<T>>;
 
 /// The client's half of [`Predicted`].

@@ -1,8 +1,8 @@
 //! What the server tells a player about the record that it drives.
 //!
-//! A report has the record's id and the tick of its add, a count of its jumps, and each field; all but the count only if they have changed
-//! since the last report that is known to have arrived. So any one report brings a client fully up to date. A field
-//! is its encoding, then those of its numbers that the encoding rounds.
+//! A report has the record's id and the tick of its add, a count of its jumps, and each field; all but the count only
+//! if they have changed since the last report that is known to have arrived. So any one report brings a client fully up
+//! to date. A field is its encoding, then those of its numbers that the encoding rounds.
 
 use crate::Tick;
 use crate::motion::numbers;

@@ -98,8 +98,8 @@ impl<T: Predict<W>, W: Default + Send + 'static, H: Rewind<T>> ServerSet<T, Reco
 }
 
 impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T, K, ByInput<W>, H> {
-    /// Gives a record to a client or a player, which drives it in place of any other. That other goes back to the server,
-    /// unless it was [spawned](Self::spawn) for this owner.
+    /// Gives a record to a client or a player, which drives it in place of any other. That other goes back to the
+    /// server, unless it was [spawned](Self::spawn) for this owner.
     ///
     /// If someone else was driving the record, it is returned, and now drives nothing. The call fails as
     /// [`give`](Self::give) does.

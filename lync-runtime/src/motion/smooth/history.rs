@@ -162,7 +162,8 @@ impl<T: Record> History<T> {
         Rewound { viewer: Some(input.client()), ..self.at(input.seen()) }
     }
 
-    /// All the records, whoever could see them, as clients draw them at a moment, or at the earliest that is remembered.
+    /// All the records, whoever could see them, as clients draw them at a moment, or at the earliest that is
+    /// remembered.
     pub fn at(&self, moment: Moment) -> Rewound<'_, T> {
         Rewound { history: self, at: moment.max(self.horizon.unwrap_or_default()), viewer: None, own: Vec::new() }
     }
@@ -235,7 +236,8 @@ pub struct Rewound<'a, T: Record> {
     viewer: Option<ClientId>,
     /// The records that the player moves itself, and so sees as they are now; sorted by id.
     ///
-    /// A `SmallVec` would borrow the set until the view is dropped, so a game could not write the hit that it has found.
+    /// A `SmallVec` would borrow the set until the view is dropped, so a game could not write the hit that it has
+    /// found.
     own: Vec<(i64, &'a T)>,
 }
 

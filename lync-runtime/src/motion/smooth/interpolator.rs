@@ -1,7 +1,7 @@
 //! A client's records as they were at the clock's render time.
 //!
-//! Each record has a [`DrawnRecord`]. Only one that can still change has a [`MovingRecord`], and those are packed together, so a
-//! frame never looks at a record at rest.
+//! Each record has a [`DrawnRecord`]. Only one that can still change has a [`MovingRecord`], and those are packed
+//! together, so a frame never looks at a record at rest.
 
 use super::curve::{Curve, CurveEnd, Period};
 use super::frame::Frame;

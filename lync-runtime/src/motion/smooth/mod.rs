@@ -97,8 +97,8 @@ pub type SmoothSet<T, K = RecordKeys> = ServerSet<T, K, ByServer, History<T>>;
 pub type SmoothView<T> = View<T, ByServer, Interpolator<T>>;
 
 impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
-    /// The records as this input's player was drawing them: those that it could see, in the past, and those that it moves
-    /// itself as they are now. The input can come from any entry.
+    /// The records as this input's player was drawing them: those that it could see, in the past, and those that it
+    /// moves itself as they are now. The input can come from any entry.
     pub fn seen_by<I>(&self, input: &Input<I>) -> Rewound<'_, T>
     where
         H: KeepsHistory<T>,
@@ -127,7 +127,8 @@ impl<T: Record, C: OwnerRole<T>> View<T, C, Interpolator<T>> {
         self.remote()
     }
 
-    /// As [`Interpolator::appearances`]. The client's own records are among them, at the time when the others' would be.
+    /// As [`Interpolator::appearances`]. The client's own records are among them, at the time when the others' would
+    /// be.
     pub fn appearances(&mut self) -> impl Iterator<Item = Appearance<T>> + use<T, C> {
         self.drawing.appearances()
     }

@@ -13,8 +13,8 @@ use lync_derive::Codec;
 
 /// The entry that tells each client which [`Area`]s it is in, and lets it ask to enter or leave one.
 ///
-/// With it in the schema, an [`Objects`](super::Objects) or [`Located`](super::Located) record that is in no area and on no
-/// grid is seen by nobody. Without it, everyone sees such a record.
+/// With it in the schema, an [`Objects`](super::Objects) or [`Located`](super::Located) record that is in no area and
+/// on no grid is seen by nobody. Without it, everyone sees such a record.
 pub enum Areas {}
 
 impl Entry for Areas {

@@ -50,7 +50,8 @@ impl Outbox {
         self.heard = stamp;
     }
 
-    /// Drops what was asked with no connection, which is about the objects of an earlier one. A level can be loaded first.
+    /// Drops what was asked with no connection, which is about the objects of an earlier one. A level can be loaded
+    /// first.
     pub fn keep_only_places(&mut self) {
         self.sealed.extend(self.open.take());
         self.sealed.retain(|(_, batch)| batch.places);

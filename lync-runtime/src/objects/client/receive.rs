@@ -132,7 +132,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     }
 
     fn take_owner_notice(&mut self, id: i64, notice: OwnerNotice<T::Patch>, tick: Tick) {
-        // Values from before the id was last removed are another object's, or are older than those that came with this one.
+        // Values from before the id was last removed are another object's, or are older than those that came with this
+        // one.
         let is_current = self.replica.has_held_since(id, tick);
         let changed = |patch, jump| SampleKind::Changed { patch, jump, rested_through: None };
         match notice {

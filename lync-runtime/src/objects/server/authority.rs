@@ -46,8 +46,8 @@ pub(super) struct Account {
     pub calls: Relayed,
 }
 
-/// A notice that waits for the flush. Values and recipients are looked up only then, so that nothing reaches a client that
-/// loses sight of the object in that very flush.
+/// A notice that waits for the flush. Values and recipients are looked up only then, so that nothing reaches a client
+/// that loses sight of the object in that very flush.
 pub(super) enum Pending<C> {
     Ids(ClientId),
     Own(ClientId, Stamp, i64, TenureChange),

@@ -8,8 +8,8 @@ use crate::set::record_ids::of_clients;
 use crate::{Error, Owner, Server, ServerSet};
 use lync_codec::{ClientId, Codec, Record};
 
-/// Owning an object can cost a client its sight of it, as when its audience leaves out a cell that it sees from. After this
-/// many new owners in one flush it returns to the server, so that the flush ends.
+/// Owning an object can cost a client its sight of it, as when its audience leaves out a cell that it sees from. After
+/// this many new owners in one flush it returns to the server, so that the flush ends.
 const MAX_PASSES: u8 = 8;
 
 impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T, K, ByOwner<C>, H> {

@@ -60,8 +60,8 @@ enum Retention {
 #[derive(Default)]
 pub(in crate::set) struct Key {
     serial: KeySerial,
-    /// Keys are handled in this order. It is renewed when an empty key gets a record, because a hidden follower can make or
-    /// keep the key that it would otherwise be under, and must not affect anyone's bytes by that.
+    /// Keys are handled in this order. It is renewed when an empty key gets a record, because a hidden follower can
+    /// make or keep the key that it would otherwise be under, and must not affect anyone's bytes by that.
     order: u64,
     audience: To,
     /// Who was in the audience at the last flush; sorted.
@@ -84,6 +84,7 @@ pub(in crate::set) struct Key {
 }
 
 impl Key {
+    #[cfg(feature = "game")]
     pub(super) fn serial(&self) -> KeySerial {
         self.serial
     }

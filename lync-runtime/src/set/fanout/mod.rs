@@ -459,8 +459,8 @@ impl Fanout {
         Some(target)
     }
 
-    /// Sends, ahead of their turn, records that the client has been sent a reference to, until the flush has `stop` bytes.
-    /// Returns whether it sent any.
+    /// Sends, ahead of their turn, records that the client has been sent a reference to, until the flush has `stop`
+    /// bytes. Returns whether it sent any.
     pub fn send_awaited(
         &mut self,
         set: u16,

@@ -1,9 +1,10 @@
-//! The fields that differ between viewers. An `owner_only` field is *revealed* to the record's owner, and a reference to
-//! those who see the record that it names. For everyone else it encodes as absent.
+//! The fields that differ between viewers. An `owner_only` field is *revealed* to the record's owner, and a reference
+//! to those who see the record that it names. For everyone else it encodes as absent.
 //!
 //! Such fields are never in a page's delta, which all viewers share. Each subscription has a mask of those that are
 //! revealed to it, and a field goes into its backlog when it enters or leaves that mask, or is written while in it. A
-//! viewer from whom a field stays concealed therefore gets the very bytes that it would if the field were never written.
+//! viewer from whom a field stays concealed therefore gets the very bytes that it would if the field were never
+//! written.
 
 use super::field_slots::FieldSlots;
 use super::page::Pages;
@@ -81,7 +82,8 @@ impl Review {
         }
     }
 
-    /// Works out what differs, in the flush of `tick`. It changes nothing, since `access` reads other sets and this one.
+    /// Works out what differs, in the flush of `tick`. It changes nothing, since `access` reads other sets and this
+    /// one.
     pub(super) fn judge<'a>(
         self,
         layout: &Layout,

@@ -81,7 +81,8 @@ impl PageSender<'_> {
         (turn, large)
     }
 
-    /// Sends what fits of the adds that the client is waiting for, whichever round they are in. Returns whether any did.
+    /// Sends what fits of the adds that the client is waiting for, whichever round they are in. Returns whether any
+    /// did.
     pub fn send_promised(&mut self, out: &mut Packer, enough: usize) -> bool {
         let slots = self.subscription.backlog().map_or(Slots::NONE, |backlog| backlog.promised() - backlog.parked());
         if slots.is_empty() {

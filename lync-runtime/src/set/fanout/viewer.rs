@@ -94,7 +94,8 @@ impl Viewer {
         self.deferred.get_or_insert_default()
     }
 
-    /// This client's number for a page, while it is behind. A page can have thousands of subscribers, so it is remembered.
+    /// This client's number for a page, while it is behind. A page can have thousands of subscribers, so it is
+    /// remembered.
     pub fn find_subscription(&mut self, seat: Seat, index: PageIndex, page: &Page) -> Option<PageNumber> {
         let numbers = &mut self.deferred.as_mut()?.numbers;
         let is_right = |&number: &PageNumber| self.subscriptions.get(number).is_some_and(|found| found.page == index);

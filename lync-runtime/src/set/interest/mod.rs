@@ -36,13 +36,13 @@ enum Scope {
     Region(Region),
     Exact(Row),
     FollowersOf(Target),
-    /// Those that have been removed since the last flush. A last message about one reaches the viewers of its leader, even
-    /// if that has been removed with it.
+    /// Those that have been removed since the last flush. A last message about one reaches the viewers of its leader,
+    /// even if that has been removed with it.
     RemovedFollowersOf(Target),
 }
 
-/// What a follower goes back under. It keeps only the name of a region, since others can see the region's key, and whether
-/// that key exists affects the numbers of their pages.
+/// What a follower goes back under. It keeps only the name of a region, since others can see the region's key, and
+/// whether that key exists affects the numbers of their pages.
 enum OwnKey {
     Held(KeyIndex),
     Region(Region),

@@ -7,8 +7,8 @@ use lync_derive::Codec;
 #[derive(Codec, Clone, Debug, Default, PartialEq, Eq)]
 #[lync(crate = crate::api)]
 pub enum Place {
-    /// Its cell, if the set is on a grid. Otherwise an object stays in the areas that its first owner is in at the time,
-    /// and any other record is in none.
+    /// Its cell, if the set is on a grid. Otherwise an object stays in the areas that its first owner is in at the
+    /// time, and any other record is in none.
     #[default]
     Usual,
     /// These areas. A client can name at most [`MAX_AREAS`](Self::MAX_AREAS), and only ones that it is in.

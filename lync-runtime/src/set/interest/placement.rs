@@ -69,7 +69,8 @@ impl Placement {
         }
     }
 
-    /// Moves a record to a site, out of any areas that were added to it. For [`Site::Key`] the caller gives it that key.
+    /// Moves a record to a site, out of any areas that were added to it. For [`Site::Key`] the caller gives it that
+    /// key.
     pub fn put(&mut self, row: Row, site: Site, interest: &mut Interest) {
         self.leave_site(row);
         match site {
@@ -131,12 +132,11 @@ impl Placement {
 
     /// Moves a record that is [with its owner](Place::WithOwner) to that client's areas.
     pub fn follow_owner(&mut self, row: Row, owner: ClientId, interest: &mut Interest) {
-        if self.with_owner.contains_key(&row) {
-            let region = interest.groups.lock().region(owner);
-            if region != Region::NOWHERE {
-                self.with_owner.insert(row, region.clone());
-                self.file_under(row, region, interest);
-            }
+        let Some(of_owner) = self.with_owner.get_mut(&row) else { return };
+        let region = interest.groups.lock().region(owner);
+        if region != Region::NOWHERE {
+            of_owner.clone_from(&region);
+            self.file_under(row, region, interest);
         }
     }
 

@@ -28,8 +28,8 @@ struct Index {
     reach: u32,
 }
 
-/// Does the same for many cells of one grid while no viewpoint moves. Without its indices, an army in which each unit is a
-/// viewpoint would cost the square of its size.
+/// Does the same for many cells of one grid while no viewpoint moves. Without its indices, an army in which each unit
+/// is a viewpoint would cost the square of its size.
 #[derive(Default)]
 pub(super) struct ViewpointFinder(HashMap<ClientId, Index>);
 

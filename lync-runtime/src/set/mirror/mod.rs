@@ -147,7 +147,8 @@ impl Mirror {
         self.layout.references
     }
 
-    /// Whether the record with this id is left from an earlier connection, and so may not be the one that the server means.
+    /// Whether the record with this id is left from an earlier connection, and so may not be the one that the server
+    /// means.
     pub fn is_stale(&self, id: i64) -> bool {
         self.stale.contains_key(&id)
     }
@@ -278,7 +279,8 @@ impl Mirror {
             let mut inline = input.clone();
             sink.read(row, &mut [(first, assembled), (second, &mut inline)], outdated, jump, tick)?;
             input.skip(input.remaining() - inline.remaining())?;
-            // A move carries no newest value that is concealed, and a late one for the slot's last record must not pass for it.
+            // A move carries no newest value that is concealed, and a late one for the slot's last record must not pass
+            // for it.
             (row, if held.is_none() { layout.newest } else { newest.without(outdated) })
         };
         let placed = action != Action::Change { jump: false } || age.is_some();

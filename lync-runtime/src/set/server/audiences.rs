@@ -41,8 +41,8 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         Recipients::seeing(Subject::Key(self.interest.fanout.number(), Arc::new(key)))
     }
 
-    /// Those who see a record at the next flush, wherever it is by then, to send a message to or as a key's audience. If
-    /// it is removed before that flush, a message goes to those who would have seen it.
+    /// Those who see a record at the next flush, wherever it is by then, to send a message to or as a key's audience.
+    /// If it is removed before that flush, a message goes to those who would have seen it.
     pub fn viewers_of_record(&self, id: i64) -> Result<Recipients, Error> {
         Ok(Recipients::seeing(Subject::Record(self.target(id)?)))
     }
@@ -58,8 +58,8 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         Ok(self.interest.fanout.audience(Some(self.interest.fanout.key(self.row(id)?))))
     }
 
-    /// Whether a client may see a record at present. One that follows another, or whose key has the viewers of something
-    /// else, is judged as of the last flush.
+    /// Whether a client may see a record at present. One that follows another, or whose key has the viewers of
+    /// something else, is judged as of the last flush.
     pub fn is_seen_by(&self, id: i64, client: ClientId) -> bool {
         self.row(id).is_ok_and(|row| self.placement.is_seen_by(row, client, &self.interest))
     }

@@ -7,9 +7,9 @@ use crate::set::options::{Keys, OwnerRole, Rewind};
 use lync_codec::Record;
 
 impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
-    /// Picks a record's owner: a client, a player, or with `None` the server. While the owner sees the record it gets the
-    /// `owner_only` fields, and what else it can do depends on the set: it writes an object, and drives a predicted record
-    /// if it drives no other.
+    /// Picks a record's owner: a client, a player, or with `None` the server. While the owner sees the record it gets
+    /// the `owner_only` fields, and what else it can do depends on the set: it writes an object, and drives a predicted
+    /// record if it drives no other.
     ///
     /// It fails if the record follows another's owner, or is an object that this client would not see.
     pub fn give(&mut self, id: i64, owner: impl Into<Owner>) -> Result<(), Error> {

@@ -20,8 +20,9 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         self.use_grid(grid, position, false);
     }
 
-    /// As [`on_grid`](Self::on_grid), for the likes of avatars: each record is also a viewpoint of its owner, on every set
-    /// whose grid has the same cells. An object that a client spawns is one only if a referee has allowed the spawn.
+    /// As [`on_grid`](Self::on_grid), for the likes of avatars: each record is also a viewpoint of its owner, on every
+    /// set whose grid has the same cells. An object that a client spawns is one only if a referee has allowed the
+    /// spawn.
     pub fn on_grid_as_viewers<const AXES: usize>(&mut self, grid: Grid<AXES>, position: fn(&T) -> [f32; AXES])
     where
         K: Unkeyed<T>,

@@ -59,8 +59,8 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         self.ids.allocate(|id| self.store.records.contains(id))
     }
 
-    /// Keeps the ids below 2^32 for the server, for a game or an engine that numbers records by itself. No client can then
-    /// place an object of the level in this set.
+    /// Keeps the ids below 2^32 for the server, for a game or an engine that numbers records by itself. No client can
+    /// then place an object of the level in this set.
     pub fn reserve_small_ids(&mut self) {
         C::reserve_small_ids(&mut self.control);
     }
@@ -143,8 +143,8 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
 
     #[inline(always)]
     fn before_write(&mut self, row: Row, fields: Fields, jump: bool) {
-        // The mark of a jump shows on all that is written to the record in this tick, so one of fields that a viewer may
-        // not see would give them away.
+        // The mark of a jump shows on all that is written to the record in this tick, so one of fields that a viewer
+        // may not see would give them away.
         let is_hidden = !fields.is_empty() && fields.without(T::OWNER_ONLY | T::REFERENCES).is_empty();
         self.interest.fanout.write(row, fields.without(T::REFERENCES), jump && !is_hidden, &self.store);
         if let Some(journal) = &mut self.journal {
@@ -199,7 +199,8 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
 
     /// Removes every record; clients see [`Cause::Cleared`]. Audiences stay, unless the key is the id.
     pub fn clear(&mut self) {
-        // The order decides which pages are filled first, so it cannot be that of the rows, which hidden records affect.
+        // The order decides which pages are filled first, so it cannot be that of the rows, which hidden records
+        // affect.
         let mut rows = Vec::from_iter(self.store.records.table.rows.iter().map(|(row, (id, _))| (*id, row)));
         rows.sort_unstable();
         for (_, row) in rows {

@@ -17,8 +17,8 @@ use std::fmt;
 
 /// A client's half of every set: the records that it may see.
 ///
-/// The other parameters are the [options](crate::options) that the schema's spelling has chosen. Whichever they are, `get`
-/// and `iter` give the records as they should be drawn in this frame, and [`latest`](Self::latest) and
+/// The other parameters are the [options](crate::options) that the schema's spelling has chosen. Whichever they are,
+/// `get` and `iter` give the records as they should be drawn in this frame, and [`latest`](Self::latest) and
 /// [`changes`](Self::changes) tell what has arrived.
 pub struct View<T: Record, C: OwnerRole<T> = ByServer, D: Draw<T> = AsReceived> {
     /// In a predicted set, the client's copy of the world, which each step gets.
@@ -64,8 +64,8 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
         self.len() == 0
     }
 
-    /// Every id and record, as they should be drawn. The order is arbitrary, but the same in every run that receives the
-    /// same bytes; in an interpolated set the client's own come last.
+    /// Every id and record, as they should be drawn. The order is arbitrary, but the same in every run that receives
+    /// the same bytes; in an interpolated set the client's own come last.
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
         let own = C::local_ids(&self.control).take_while(|_| Self::HAS_LOCAL);
         self.remote().chain(own.filter_map(|id| Some((id, self.local(id)??))))
@@ -81,9 +81,9 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
         self.replica.reference(id)
     }
 
-    /// The id of the record that a reference names, and that record as it should be drawn. It is `None` if the record is
-    /// gone, hidden or in another set. In an interpolated set, one whose time to be drawn has not come yet has its latest
-    /// values, and one that has been removed resolves for as long as it is drawn.
+    /// The id of the record that a reference names, and that record as it should be drawn. It is `None` if the record
+    /// is gone, hidden or in another set. In an interpolated set, one whose time to be drawn has not come yet has its
+    /// latest values, and one that has been removed resolves for as long as it is drawn.
     pub fn resolve(&self, reference: Reference<T>) -> Option<(i64, &T)> {
         if let Some(id) = self.replica.resolve_leaving(reference) {
             return Some((id, self.drawing.get(&self.replica, id).filter(|_| self.local(id).is_none())?));

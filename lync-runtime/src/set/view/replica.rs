@@ -29,15 +29,16 @@ pub enum SampleKind<T: Record> {
         patch: T::Patch,
         /// Whether the write was a jump.
         jump: bool,
-        /// What [`Replica::known_through`] said just before: a tick through which all the old values are proven to have held.
+        /// What [`Replica::known_through`] said just before: a tick through which all the old values are proven to have
+        /// held.
         rested_through: Option<Tick>,
     },
     /// The record is gone.
     Removed(Cause),
 }
 
-/// The latest values of the records that a client may see, with no interpolation or prediction. An object that the client
-/// owns has its own writes. [`View::latest`](super::View::latest) gives this.
+/// The latest values of the records that a client may see, with no interpolation or prediction. An object that the
+/// client owns has its own writes. [`View::latest`](super::View::latest) gives this.
 pub struct Replica<T: Record> {
     mirror: Mirror,
     pub(super) tables: Tables<T>,

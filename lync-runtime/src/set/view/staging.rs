@@ -1,7 +1,7 @@
 //! For a set whose records are not always shown as they arrive: what has arrived, apart from what is shown.
 //!
-//! There are two reasons to show something else. A record is *withheld* while one that it refers to is still on its way,
-//! and it is *overlaid* while this client owns it and shows its own writes.
+//! There are two reasons to show something else. A record is *withheld* while one that it refers to is still on its
+//! way, and it is *overlaid* while this client owns it and shows its own writes.
 
 use super::copy::RecordCopy;
 use super::{Sample, SampleKind};

@@ -19,8 +19,8 @@ pub(super) struct Tables<T: Record> {
     announces_owners: bool,
     /// `None` unless some set of the schema has references.
     arrivals: Option<Arrivals>,
-    /// In an interpolated set of such a schema, the lives of the records that have been removed and may still be drawn. It
-    /// is `None` for an id that has been removed twice, since either record could be the one that is drawn.
+    /// In an interpolated set of such a schema, the lives of the records that have been removed and may still be drawn.
+    /// It is `None` for an id that has been removed twice, since either record could be the one that is drawn.
     pub leaving: Option<HashMap<i64, Option<Life>>>,
 }
 
@@ -102,7 +102,8 @@ impl<T: Record> RecordSink for Tables<T> {
                 arrivals.referring.push(id);
             }
         }
-        // Another record may have taken the id while the client was away, and no reference from before may resolve to it.
+        // Another record may have taken the id while the client was away, and no reference from before may resolve to
+        // it.
         if let Some(row) =
             stale.filter(|&row| self.arrivals.is_some() && !is_same(&self.received().table.rows[row].1, &record))
         {

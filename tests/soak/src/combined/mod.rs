@@ -1,7 +1,7 @@
 //! References, followers, owners and places, in a set of every spelling at once.
 //!
-//! A [`hand`] picks random calls, which [`turn`], [`arranging`] and [`clients`] make. [`truth`] says who then sees and owns what,
-//! [`history`] remembers that, and an [`observer`] holds each frame of each client against it.
+//! A [`hand`] picks random calls, which [`turn`], [`arranging`] and [`clients`] make. [`truth`] says who then sees and
+//! owns what, [`history`] remembers that, and an [`observer`] holds each frame of each client against it.
 
 #[macro_use]
 mod game;

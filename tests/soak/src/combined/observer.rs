@@ -166,13 +166,13 @@ impl Observer {
         Ok(())
     }
 
-    /// A reference resolves to what the server meant when the record had these ordinary fields. It is absent only if that
-    /// was nothing, or if the client has had no right to it at some time since.
+    /// A reference resolves to what the server meant when the record had these ordinary fields. It is absent only if
+    /// that was nothing, or if the client has had no right to it at some time since.
     fn check_references(&self, client: &mut GameClient, name: Name, shown: &Shown, facts: Facts) -> Outcome {
         let Values { life, stamp, .. } = shown.values;
         let (past, access) = (&facts.pasts[&life], &facts.access[&life]);
-        // An owner's references come with the state and its other fields in notices, so neither dates the other. Nor do the
-        // pieces of a large record date its references, which are sent after them.
+        // An owner's references come with the state and its other fields in notices, so neither dates the other. Nor do
+        // the pieces of a large record date its references, which are sent after them.
         let written = if past.is_large || owns(client, name) {
             ALWAYS
         } else {

@@ -70,7 +70,8 @@ pub struct Truth {
     seated: Clients,
     /// The heroes that were viewpoints at the last flush, and whose.
     viewing_heroes: BTreeSet<(ClientId, Life)>,
-    /// The records that followed an audience at the last flush, so that the server could not be asked who was near them.
+    /// The records that followed an audience at the last flush, so that the server could not be asked who was near
+    /// them.
     followers: BTreeSet<Life>,
 }
 

@@ -236,7 +236,8 @@ impl<T: Subject> Turn<'_, T> {
         let result = T::add(self.world.sim.server(), id, key, record.clone());
         demand!(result.is_ok() != self.present.records.contains_key(&id), Call, "adding {id} gives {result:?}");
         self.present.records.entry(id).or_insert(Written { record, key, touched: true, jumped: false });
-        // An audience goes with the record whose id is its key, so without this most such records would have no viewers.
+        // An audience goes with the record whose id is its key, so without this most such records would have no
+        // viewers.
         if T::KEYS == Keys::Id && !self.present.audiences.contains_key(&id) && !self.hand.last_life.is_multiple_of(4) {
             let audience = self.hand.spy.map_or_else(|| self.world.any_audience(), Audience::only);
             set_audience(self.world, self.present, id, audience);
