@@ -12,6 +12,7 @@ pub const BAD: Link = Link {
     burst: 1.0,
     duplicate: 0.1,
     bandwidth: None,
+    buffer: Duration::from_secs(1),
     mtu: 1200,
 };
 

@@ -12,10 +12,12 @@ const OUTAGE_WINDOW: usize = 16 << 10;
 const MAX_DATAGRAMS: usize = 1 << 12;
 /// How much a link of limited bandwidth queues before it takes no more.
 const QUEUE_TIME: Duration = Duration::from_millis(60);
+/// The bytes that even the shallowest buffer holds.
+const MIN_BUFFER: u64 = 3000;
 /// The least time before a lost piece of the stream is sent again.
 const MIN_RESEND: Duration = Duration::from_millis(20);
 
-/// What a connection is like, in each direction. The default is perfect.
+/// What a connection is like, in one direction or in both. The default is perfect.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Link {
     /// The least time from one end to the other: half the round trip.
@@ -30,14 +32,17 @@ pub struct Link {
     pub duplicate: f64,
     /// The bytes that the link carries in a second, if there is a limit.
     pub bandwidth: Option<u32>,
+    /// How long a queue the bandwidth's bottleneck holds: a second by default, and never under 3,000 bytes. A datagram
+    /// that finds it full is lost, and the stream waits.
+    pub buffer: Duration,
     /// The size of the largest datagram: 1,200 by default. Larger ones that are on their way are lost.
     pub mtu: usize,
 }
 
 impl Default for Link {
     fn default() -> Self {
-        let (latency, jitter) = (Duration::ZERO, Duration::ZERO);
-        Self { latency, jitter, loss: 0.0, burst: 1.0, duplicate: 0.0, bandwidth: None, mtu: 1200 }
+        let (latency, jitter, buffer) = (Duration::ZERO, Duration::ZERO, Duration::from_secs(1));
+        Self { latency, jitter, loss: 0.0, burst: 1.0, duplicate: 0.0, bandwidth: None, buffer, mtu: 1200 }
     }
 }
 
@@ -99,7 +104,7 @@ impl Lane {
         let mut bytes = window.saturating_sub(self.stream_bytes);
         if let Some(bandwidth) = self.link.bandwidth {
             let carried_in = |time: Duration| (time.as_secs_f64() * f64::from(bandwidth)) as usize;
-            let queued = carried_in(self.busy_until.saturating_sub(now));
+            let queued = carried_in(self.queue(now));
             bytes = bytes.min(carried_in(QUEUE_TIME).max(2400).saturating_sub(queued));
         }
         SendCapacity { bytes, datagram: self.link.mtu }
@@ -116,6 +121,9 @@ impl Lane {
 
     /// Sends a datagram, which may be lost, overtaken or doubled.
     pub fn send_datagram(&mut self, now: Duration, bytes: &[u8]) {
+        if self.is_full(now) {
+            return;
+        }
         let departure = self.depart(now, bytes.len());
         let copies = if self.loses() { 0 } else { 1 + usize::from(self.chance(self.link.duplicate)) };
         for _ in 0..copies.min(MAX_DATAGRAMS - self.datagrams.len()) {
@@ -148,6 +156,22 @@ impl Lane {
     /// Whether all of the stream has been handed over.
     pub fn is_drained(&self) -> bool {
         self.segments.is_empty()
+    }
+
+    /// When [`receive`](Self::receive) next has something to do, if anything is on its way.
+    pub fn next_arrival(&self) -> Option<Duration> {
+        let datagram = self.datagrams.first_key_value().map(|(&(at, _), _)| at);
+        datagram.into_iter().chain(self.segments.front().map(|next| next.at)).min()
+    }
+
+    /// How long a packet that is sent at the time `now` waits at the bottleneck.
+    pub fn queue(&self, now: Duration) -> Duration {
+        self.busy_until.saturating_sub(now)
+    }
+
+    fn is_full(&self, now: Duration) -> bool {
+        let Some(bandwidth) = self.link.bandwidth else { return false };
+        self.queue(now) > self.link.buffer.max(Duration::from_secs(MIN_BUFFER) / bandwidth.max(1))
     }
 
     fn resend(&mut self, now: Duration) {

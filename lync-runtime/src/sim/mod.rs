@@ -5,26 +5,53 @@
 mod conditioned;
 mod link;
 mod network;
+mod time;
+mod turns;
 
 pub use conditioned::Conditioned;
 pub use link::{Lane, Link};
+pub use network::Cable;
 pub(crate) use network::Network;
+pub use turns::Turn;
 
 use crate::{ClientEvent, Config, ConnectionId, Reason, Schema, SchemaClient, SchemaServer, Transport};
 use lync_codec::ClientId;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::hash::Hasher;
 use std::time::Duration;
+use time::Schedule;
+
+/// The frames that a client has in a second, unless a test says otherwise.
+const FRAME_RATE: f64 = 60.0;
+/// How much of a stall the server makes up for.
+const CATCH_UP: Duration = Duration::from_millis(250);
 
 /// A server of the schema `S`, and its clients.
 ///
 /// A call that names a client which the simulator does not hold panics.
 pub struct Sim<S: Schema> {
     server: S::Server,
-    clients: BTreeMap<ClientId, (S::Client, ConnectionId)>,
+    server_ticks: Schedule,
+    clients: BTreeMap<ClientId, HeldClient<S>>,
     network: Network,
+    /// The time is kept in two parts, so that whole ticks add up with no rounding.
     ticks: u64,
+    advanced: Duration,
+}
+
+struct HeldClient<S: Schema> {
+    client: S::Client,
+    cable: Cable,
+    frames: Schedule,
+}
+
+impl<S: Schema> HeldClient<S> {
+    fn frame(&mut self, now: Duration, game: impl FnOnce(&mut S::Client)) {
+        self.frames.ran(now);
+        self.client.receive();
+        game(&mut self.client);
+        self.client.flush();
+    }
 }
 
 impl<S: Schema> Sim<S> {
@@ -33,7 +60,8 @@ impl<S: Schema> Sim<S> {
         let network = Network::simulated(seed, config.timeout);
         let mut server = S::Server::new(config);
         server.attach(network.server_end());
-        Self { server, clients: BTreeMap::new(), network, ticks: 0 }
+        let server_ticks = Schedule::new(server.config().tick_hz.into(), CATCH_UP, Duration::ZERO);
+        Self { server, server_ticks, clients: BTreeMap::new(), network, ticks: 0, advanced: Duration::ZERO }
     }
 
     /// Adds a client that has passed the handshake, which takes no time. With [`Config::approval`] it is then
@@ -48,9 +76,8 @@ impl<S: Schema> Sim<S> {
     /// As [`connect`](Self::connect), for a client of your own making: one with a token, or one that was connected
     /// before.
     pub fn try_connect(&mut self, mut client: S::Client, link: Link) -> Result<ClientId, Reason> {
-        let end = self.network.dial(Link::default());
-        let connection = end.connection();
-        self.network.keep(connection);
+        let (end, cable) = self.dial(Link::default());
+        let connection = cable.id;
         client.attach(end);
         client.receive();
         client.flush();
@@ -61,12 +88,12 @@ impl<S: Schema> Sim<S> {
         }
         client.receive();
         let Some(id) = id.filter(|_| client.is_connected() || client.is_connecting()) else {
-            self.network.release(connection);
             let Some(ClientEvent::Disconnected { reason }) = client.events().last() else { return Err(Reason::Quit) };
             return Err(reason);
         };
-        self.network.set_link(connection, link);
-        self.clients.insert(id, (client, connection));
+        cable.set_links(link, link);
+        let frames = Schedule::new(FRAME_RATE, Duration::ZERO, self.now());
+        self.clients.insert(id, HeldClient { client, cable, frames });
         Ok(id)
     }
 
@@ -76,9 +103,21 @@ impl<S: Schema> Sim<S> {
         self.network.dial(link)
     }
 
+    /// As [`transport`](Self::transport), with the cable by which to change or break the connection.
+    pub fn dial(&mut self, link: Link) -> (impl Transport + use<S>, Cable) {
+        let end = self.network.dial(link);
+        let cable = end.cable();
+        (end, cable)
+    }
+
+    /// A client's connection, to make its directions unequal, set its clock's rate or cut it.
+    pub fn cable(&self, id: ClientId) -> &Cable {
+        &self.clients.get(&id).unwrap_or_else(|| unknown(id)).cable
+    }
+
     /// Changes a client's link, in both directions. What is on its way keeps its time of arrival.
     pub fn set_link(&mut self, id: ClientId, link: Link) {
-        self.network.set_link(self.connection(id), link);
+        self.cable(id).set_links(link, link);
     }
 
     /// Ends a client's connection at once, on both sides, with [`Reason::Quit`]. Its copy can still be read.
@@ -89,8 +128,7 @@ impl<S: Schema> Sim<S> {
 
     /// Takes a client out of the simulator. If it is still connected, it stays connected until it is dropped.
     pub fn remove(&mut self, id: ClientId) -> S::Client {
-        self.network.release(self.connection(id));
-        self.clients.remove(&id).expect("it has a connection").0
+        self.clients.remove(&id).unwrap_or_else(|| unknown(id)).client
     }
 
     /// The server.
@@ -105,7 +143,7 @@ impl<S: Schema> Sim<S> {
 
     /// The server and a client, to compare them.
     pub fn both(&mut self, id: ClientId) -> (&mut S::Server, &mut S::Client) {
-        (&mut self.server, &mut self.clients.get_mut(&id).unwrap_or_else(|| unknown(id)).0)
+        (&mut self.server, &mut self.clients.get_mut(&id).unwrap_or_else(|| unknown(id)).client)
     }
 
     /// The clients that the simulator holds, connected or not, oldest first.
@@ -116,7 +154,9 @@ impl<S: Schema> Sim<S> {
     /// The virtual time.
     pub fn now(&self) -> Duration {
         let hz = u64::from(self.server.config().tick_hz);
-        Duration::from_secs(self.ticks / hz) + Duration::from_nanos(self.ticks % hz * 1_000_000_000 / hz)
+        self.advanced
+            + Duration::from_secs(self.ticks / hz)
+            + Duration::from_nanos(self.ticks % hz * 1_000_000_000 / hz)
     }
 
     /// One tick passes; the server takes in what has arrived, and flushes.
@@ -127,9 +167,14 @@ impl<S: Schema> Sim<S> {
     /// One tick passes; the server takes in what has arrived, runs `game`, and flushes.
     pub fn step_server_with(&mut self, game: impl FnOnce(&mut S::Server)) {
         self.wait(1);
-        self.server.receive();
-        game(&mut self.server);
-        self.server.flush();
+        self.server_ticks.ran(self.now());
+        self.run_server(game);
+    }
+
+    /// One client takes in what has arrived, runs `game`, and flushes. No time passes.
+    pub fn step_client_with(&mut self, id: ClientId, game: impl FnOnce(&mut S::Client)) {
+        let now = self.now();
+        self.held_mut(id).frame(now, game);
     }
 
     /// Each client takes in what has arrived, and flushes.
@@ -139,10 +184,9 @@ impl<S: Schema> Sim<S> {
 
     /// Each client takes in what has arrived, runs `game`, and flushes.
     pub fn step_clients_with(&mut self, mut game: impl FnMut(ClientId, &mut S::Client)) {
-        for (&id, (client, _)) in &mut self.clients {
-            client.receive();
-            game(id, client);
-            client.flush();
+        let now = self.now();
+        for (&id, held) in &mut self.clients {
+            held.frame(now, |client| game(id, client));
         }
     }
 
@@ -165,18 +209,30 @@ impl<S: Schema> Sim<S> {
         self.network.set_time(self.now(), None);
     }
 
+    /// This much time passes, and nobody runs.
+    pub fn advance(&mut self, time: Duration) {
+        self.advanced += time;
+        self.network.set_time(self.now(), None);
+    }
+
     /// All that the server has handed to this client's link, reliable or not, without the link's resends.
     pub fn bytes_sent(&self, id: ClientId) -> u64 {
-        self.network.sent(self.connection(id)).bytes
+        self.cable(id).bytes_sent()
     }
 
     /// A hash of those bytes, to show that two runs sent a client the very same. It differs between Rust releases.
     pub fn digest(&self, id: ClientId) -> u64 {
-        self.network.sent(self.connection(id)).digest.finish()
+        self.cable(id).digest()
     }
 
-    fn connection(&self, id: ClientId) -> ConnectionId {
-        self.clients.get(&id).unwrap_or_else(|| unknown(id)).1
+    fn held_mut(&mut self, id: ClientId) -> &mut HeldClient<S> {
+        self.clients.get_mut(&id).unwrap_or_else(|| unknown(id))
+    }
+
+    fn run_server(&mut self, game: impl FnOnce(&mut S::Server)) {
+        self.server.receive();
+        game(&mut self.server);
+        self.server.flush();
     }
 
     /// The server takes in what has arrived on one connection.

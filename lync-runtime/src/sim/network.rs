@@ -1,8 +1,10 @@
 //! Connections in memory, between one server and its clients.
 
+use super::time::Drift;
 use super::{Lane, Link};
 use crate::slab::{Index, Slab};
 use crate::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
+use std::fmt;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -32,10 +34,10 @@ enum EndState {
 }
 
 /// What the server has handed to one connection.
-#[derive(Clone, Default)]
-pub(super) struct SentBytes {
-    pub bytes: u64,
-    pub digest: DefaultHasher,
+#[derive(Default)]
+struct SentBytes {
+    bytes: u64,
+    digest: DefaultHasher,
 }
 
 struct Connection {
@@ -43,8 +45,10 @@ struct Connection {
     lanes: [Lane; 2],
     states: [EndState; 2],
     down_since: Option<Duration>,
+    is_cut: bool,
+    client_clock: Drift,
     sent: SentBytes,
-    /// How many still use the connection's number, of the client's endpoint and the simulator.
+    /// How many still use the connection's number, of the client's endpoint and its cables.
     references: u8,
 }
 
@@ -93,12 +97,17 @@ impl Network {
     /// Makes a connection, and returns the client's end.
     pub fn dial(&self, link: Link) -> Endpoint {
         let mut shared = self.lock();
-        let lanes = [(); 2].map(|()| Lane::new(link, shared.seeds.u64(..)));
+        let seeds = [(); 2].map(|()| shared.seeds.u64(..));
+        let lanes = seeds.map(|seed| Lane::new(link, seed));
+        // A client in the server's process has the server's clock. Any other has been running for up to a month.
+        let origin = Duration::from_secs(if shared.timeout.is_some() { seeds[0] % (30 * 86_400) } else { 0 });
         let (states, down_since) = ([EndState::New; 2], link.is_down().then_some(shared.now));
         let id = shared.connections.insert(Connection {
             lanes,
             states,
             down_since,
+            is_cut: false,
+            client_clock: Drift::new(origin),
             sent: SentBytes::default(),
             references: 1,
         });
@@ -110,30 +119,68 @@ impl Network {
         (shared.now, shared.stopwatch) = (now, stopwatch);
     }
 
-    pub(super) fn set_link(&self, id: ConnectionId, link: Link) {
-        let NetworkState { now, connections, .. } = &mut *self.lock();
-        let connection = &mut connections[id];
-        for lane in &mut connection.lanes {
-            lane.link = link;
-        }
-        connection.down_since = link.is_down().then(|| connection.down_since.unwrap_or(*now));
-    }
-
     pub(super) fn receive_only(&self, id: Option<ConnectionId>) {
         self.lock().receive_only = id;
     }
+}
 
-    pub(super) fn sent(&self, id: ConnectionId) -> SentBytes {
-        self.lock().connections[id].sent.clone()
+/// A test's hold on one simulated connection, with which it changes or breaks it.
+pub struct Cable {
+    network: Network,
+    pub(super) id: ConnectionId,
+}
+
+impl Cable {
+    /// Changes the link from the server, `down`, and the link to it, `up`. What is on its way keeps its time of
+    /// arrival. The connection times out if it stays down in either direction.
+    pub fn set_links(&self, down: Link, up: Link) {
+        let NetworkState { now, connections, .. } = &mut *self.network.lock();
+        let connection = &mut connections[self.id];
+        connection.lanes[Side::Server as usize].link = down;
+        connection.lanes[Side::Client as usize].link = up;
+        connection.down_since = (down.is_down() || up.is_down()).then(|| connection.down_since.unwrap_or(*now));
     }
 
-    /// Keeps a connection and its count of bytes after both ends have closed, until it is [released](Self::release).
-    pub(super) fn keep(&self, id: ConnectionId) {
-        self.lock().connections[id].references += 1;
+    /// From now on the client's clock counts `rate` seconds in each of the server's.
+    ///
+    /// # Panics
+    /// If `rate` is not a positive number.
+    pub fn set_clock_rate(&self, rate: f64) {
+        let NetworkState { now, connections, .. } = &mut *self.network.lock();
+        connections[self.id].client_clock.set_rate(*now, rate);
     }
 
-    pub(super) fn release(&self, id: ConnectionId) {
-        self.lock().connections[id].references -= 1;
+    /// Breaks the connection with no goodbye. All that is on its way or unread is lost, and each side learns of the
+    /// end at its next `receive`.
+    pub fn cut(&self) {
+        self.network.lock().connections[self.id].is_cut = true;
+    }
+
+    /// How long a packet would now wait at the bottleneck on its way from the server, and on its way to it.
+    pub fn queues(&self) -> [Duration; 2] {
+        let shared = self.network.lock();
+        shared.connections[self.id].lanes.each_ref().map(|lane| lane.queue(shared.now))
+    }
+
+    /// All that the server has handed to this connection, reliable or not, without the link's resends.
+    pub fn bytes_sent(&self) -> u64 {
+        self.network.lock().connections[self.id].sent.bytes
+    }
+
+    pub(super) fn digest(&self) -> u64 {
+        self.network.lock().connections[self.id].sent.digest.finish()
+    }
+}
+
+impl fmt::Debug for Cable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cable").field("connection", &self.id).finish_non_exhaustive()
+    }
+}
+
+impl Drop for Cable {
+    fn drop(&mut self) {
+        self.network.lock().connections[self.id].references -= 1;
     }
 }
 
@@ -145,8 +192,10 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) fn connection(&self) -> ConnectionId {
-        self.only.expect("a client's end has a connection")
+    pub(super) fn cable(&self) -> Cable {
+        let id = self.only.expect("a client's end has a connection");
+        self.network.lock().connections[id].references += 1;
+        Cable { network: self.network.clone(), id }
     }
 
     /// Visits this end's connections, and frees those that nobody has a use for any more.
@@ -179,11 +228,14 @@ impl Transport for Endpoint {
     fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
         let mut shared = self.network.lock();
         let (now, timeout, own, other) = (shared.now, shared.timeout, self.side as usize, 1 - self.side as usize);
-        self.each(&mut shared, |id, Connection { lanes, states, down_since, .. }| {
+        self.each(&mut shared, |id, Connection { lanes, states, down_since, is_cut, .. }| {
             match std::mem::replace(&mut states[own], EndState::Closed) {
                 EndState::New => handle(id, Incoming::Opened),
                 EndState::Open => {}
                 EndState::Closed => return,
+            }
+            if *is_cut {
+                return handle(id, Incoming::Closed(Closure::Failed("the connection was cut".into())));
             }
             lanes[other].receive(now, |incoming| handle(id, incoming));
             if down_since.zip(timeout).is_some_and(|(since, timeout)| now > since.saturating_add(timeout)) {
@@ -199,7 +251,10 @@ impl Transport for Endpoint {
     fn now(&self) -> Option<Duration> {
         let shared = self.network.lock();
         let since = shared.stopwatch.as_ref().map_or(Duration::ZERO, |stopwatch| stopwatch());
-        (shared.timeout.is_some() || self.side == Side::Client).then_some(shared.now + since)
+        match self.only {
+            Some(id) => Some(shared.connections[id].client_clock.read(shared.now + since)),
+            None => shared.timeout.map(|_| shared.now + since),
+        }
     }
 
     fn send_capacity(&mut self, id: ConnectionId) -> SendCapacity {
@@ -208,7 +263,9 @@ impl Transport for Endpoint {
     }
 
     fn round_trip(&self, id: ConnectionId) -> Duration {
-        self.network.lock().connections[id].lanes[0].link.round_trip()
+        let shared = self.network.lock();
+        let [down, up] = &shared.connections[id].lanes;
+        (down.link.round_trip() + up.link.round_trip()) / 2
     }
 
     fn send_stream(&mut self, id: ConnectionId, bytes: &[u8]) {

@@ -95,5 +95,6 @@ pub fn bad_link(random: &mut Rng) -> Link {
         duplicate: pick(random, &[0.0, 0.0, 0.05, 0.5]),
         bandwidth: pick(random, &[None, None, None, None, Some(3_000), Some(20_000), Some(200_000)]),
         mtu: pick(random, &[1200, 1200, 1200, 1200, 1452, 9000, 600, 200, 64, 32]),
+        ..Link::default()
     }
 }
