@@ -42,6 +42,8 @@ cfg_select! {
 
         #[doc(inline)]
         pub use closing::finish_closing;
+        #[doc(hidden)]
+        pub use driver::sim;
         pub use identity::Identity;
         pub use listen::{Listen, ListenOptions, Listener};
         pub use transport::QuicTransport;

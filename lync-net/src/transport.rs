@@ -10,9 +10,15 @@ use tokio::sync::oneshot::{self, error::TryRecvError};
 /// Dropping it returns at once. What was flushed is delivered in the background, for `linger` at most: see
 /// [`finish_closing`](crate::finish_closing).
 pub struct QuicTransport {
-    started: Instant,
+    clock: Clock,
     dialing: Option<Dialing>,
     driver: Option<Driver>,
+}
+
+enum Clock {
+    /// Real time, since this moment.
+    Real(Instant),
+    Virtual(Box<dyn Fn() -> Duration + Send + Sync>),
 }
 
 /// A client's attempt to connect, which stops when this is dropped.
@@ -23,7 +29,7 @@ struct Dialing {
 
 impl QuicTransport {
     pub(crate) fn listening(driver: Driver) -> Self {
-        Self { started: Instant::now(), dialing: None, driver: Some(driver) }
+        Self { clock: Clock::Real(Instant::now()), dialing: None, driver: Some(driver) }
     }
 
     pub(crate) fn dialing(
@@ -33,7 +39,17 @@ impl QuicTransport {
         let (report, outcome) = oneshot::channel();
         let mut task = tokio::task::JoinSet::new();
         task.spawn_on(async move { drop(report.send(dial.await)) }, runtime);
-        Self { started: Instant::now(), dialing: Some(Dialing { outcome, _task: task }), driver: None }
+        Self { clock: Clock::Real(Instant::now()), dialing: Some(Dialing { outcome, _task: task }), driver: None }
+    }
+
+    /// A transport of the simulator, which tells the time and, for a client, the `outcome` of its handshake.
+    pub(crate) fn simulated(
+        driver: Option<Driver>,
+        outcome: Option<oneshot::Receiver<Result<Driver, String>>>,
+        now: impl Fn() -> Duration + Send + Sync + 'static,
+    ) -> Self {
+        let dialing = outcome.map(|outcome| Dialing { outcome, _task: tokio::task::JoinSet::new() });
+        Self { clock: Clock::Virtual(Box::new(now)), dialing, driver }
     }
 }
 
@@ -57,10 +73,14 @@ impl Transport for QuicTransport {
     }
 
     fn now(&self) -> Option<Duration> {
-        Some(self.started.elapsed())
+        Some(match &self.clock {
+            Clock::Real(started) => started.elapsed(),
+            Clock::Virtual(now) => now(),
+        })
     }
 
     fn stopwatch(&self) -> Option<Stopwatch> {
+        let Clock::Real(_) = self.clock else { return None };
         let started = Instant::now();
         Some(Box::new(move || started.elapsed()))
     }

@@ -3,9 +3,9 @@
 use super::{
     congestion::InFlight,
     connection::QuicConnection,
+    port::PacketSender,
     schedule::Slot,
     settings::{self, ServerSettings},
-    socket::PacketSender,
 };
 use crate::{origins::Origins, policy::LONGEST_TIMEOUT};
 use quinn_proto::{Endpoint, Incoming, ServerConfig};
@@ -88,10 +88,11 @@ impl Admission {
         &mut self,
         slot: Slot,
         connections: usize,
+        now: Instant,
         endpoint: &mut Endpoint,
         sender: &mut PacketSender,
     ) -> Option<QuicConnection> {
-        let (now, crowded) = (Instant::now(), self.is_crowded());
+        let crowded = self.is_crowded();
         let attempt = self.waiting.pop_front_if(|_| !crowded)?;
         let refusal = if connections < self.max_connections {
             let (in_flight, mut config) = (InFlight::default(), self.config.clone());

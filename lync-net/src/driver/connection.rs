@@ -4,8 +4,8 @@ use super::{
     closure,
     congestion::InFlight,
     framing::{self, Flow, Framing, StreamError},
+    port::PacketSender,
     send_queue::SendQueue,
-    socket::PacketSender,
 };
 use crate::{
     origins::Origins,
@@ -239,7 +239,7 @@ impl QuicConnection {
     fn transmit(&mut self, now: Instant, sender: &mut PacketSender) -> bool {
         let mut sent = false;
         while !sender.is_full()
-            && let Some(transmit) = self.quic.poll_transmit(now, sender.socket.max_segments(), &mut sender.buffer)
+            && let Some(transmit) = self.quic.poll_transmit(now, sender.port.max_segments(), &mut sender.buffer)
         {
             self.send_queue.on_sent(transmit.size);
             sender.send(transmit);

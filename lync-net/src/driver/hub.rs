@@ -2,16 +2,23 @@
 
 use super::{
     batch::Batch,
-    settings::shard_of,
-    shard::Shard,
-    socket::{Packet, Socket},
+    port::Port,
+    settings::{CLIENT_TICK, ServerSettings, shard_of},
+    shard::{Outcome, Shard},
+    socket::Packet,
 };
 use parking_lot::{Mutex, MutexGuard};
+use quinn_proto::crypto::rustls::QuicClientConfig;
 use std::{
+    net::SocketAddr,
+    pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
-use tokio::{runtime::Handle, sync::Notify};
+use tokio::{
+    runtime::Handle,
+    sync::{Notify, oneshot},
+};
 
 /// Packets read in one drain, and waiting for one shard. A flood is left to the kernel to drop.
 const MAX_PACKETS: usize = 16 << 10;
@@ -23,7 +30,7 @@ const PATIENCE: (Duration, Duration) = (Duration::from_millis(60), Duration::fro
 
 /// Locks are taken in this order: a worker's `state`, `last_drain`, a worker's `inbox`.
 pub(super) struct Hub {
-    socket: Arc<Socket>,
+    port: Arc<dyn Port>,
     /// When the socket was last drained. Held throughout a drain, which keeps each sender's packets in order.
     last_drain: Mutex<Instant>,
     workers: Vec<Worker>,
@@ -49,7 +56,23 @@ struct WorkerState {
 }
 
 impl Hub {
-    pub(super) fn start(socket: Arc<Socket>, shards: Vec<Shard>, tick: Duration, runtime: &Handle) -> Arc<Self> {
+    pub(super) fn server(port: Arc<dyn Port>, settings: &ServerSettings) -> Arc<Self> {
+        let shards = (0..settings.workers).map(|index| Shard::server(port.clone(), settings, index)).collect();
+        Self::new(port, shards, settings.tick)
+    }
+
+    /// Also returns where the outcome of the handshake will be told.
+    pub(super) fn client(
+        port: Arc<dyn Port>,
+        crypto: Arc<QuicClientConfig>,
+        remote: SocketAddr,
+        name: &str,
+    ) -> Result<(Arc<Self>, oneshot::Receiver<Outcome>), String> {
+        let (shard, handshake) = Shard::client(port.clone(), crypto, remote, name)?;
+        Ok((Self::new(port, vec![shard], CLIENT_TICK), handshake))
+    }
+
+    fn new(port: Arc<dyn Port>, shards: Vec<Shard>, tick: Duration) -> Arc<Self> {
         let worker = |shard| Worker {
             state: Mutex::new(WorkerState {
                 shard,
@@ -61,31 +84,32 @@ impl Hub {
             inbox: Mutex::default(),
             wake: Notify::new(),
         };
-        let hub = Arc::new(Self {
-            socket,
-            last_drain: Mutex::new(Instant::now()),
+        Arc::new(Self {
+            last_drain: Mutex::new(port.now()),
+            port,
             workers: shards.into_iter().map(worker).collect(),
             tick,
             patience: (2 * tick).clamp(PATIENCE.0, PATIENCE.1),
-        });
-        (0..hub.workers()).for_each(|index| drop(runtime.spawn(hub.clone().run_worker(index))));
-        hub
+        })
+    }
+
+    /// Starts a background task for each shard.
+    pub(super) fn spawn_workers(self: &Arc<Self>, runtime: &Handle) {
+        for index in 0..self.workers() {
+            runtime.spawn(self.clone().run_worker(index));
+        }
     }
 
     pub(super) fn workers(&self) -> usize {
         self.workers.len()
     }
 
-    pub(super) fn port(&self) -> u16 {
-        self.socket.local().port()
-    }
-
     /// Moves what the kernel holds into the shards' inboxes.
     pub(super) fn drain(&self) {
         let mut last_drain = self.last_drain.lock();
-        let previous = std::mem::replace(&mut *last_drain, Instant::now());
+        let previous = std::mem::replace(&mut *last_drain, self.port.now());
         let (mut packets, mut bytes) = (0, 0);
-        self.socket.drain(previous, MAX_PACKETS, |packet| {
+        self.port.drain(previous, MAX_PACKETS, &mut |packet| {
             (packets, bytes) = (packets + 1, bytes + packet.bytes.len() as u64);
             let mut inbox = self.workers[shard_of(&packet.bytes, self.workers())].inbox.lock();
             if inbox.len() < MAX_PACKETS {
@@ -123,7 +147,7 @@ impl Hub {
     pub(super) fn flush(&self, index: usize, batch: &mut Batch) {
         let mut state = self.workers[index].state.lock();
         state.shard.take_commands(batch);
-        state.last_flush = Some(Instant::now());
+        state.last_flush = Some(self.port.now());
         state.flush_due = true;
         if index == 0 {
             self.finish_flush(index, &mut state);
@@ -131,8 +155,17 @@ impl Hub {
         self.unlock(index, state);
     }
 
-    /// Receives and sends once for a dropped transport. Returns whether any peer is still worth waiting for.
-    pub(super) fn still_delivering(&self) -> bool {
+    /// Receives and sends once for a dropped transport, and stops it if no peer is worth waiting for or its time has
+    /// `expired`. Returns whether it has stopped.
+    pub(super) fn linger(&self, expired: bool) -> bool {
+        let finished = !self.still_delivering() || expired;
+        if finished {
+            self.stop();
+        }
+        finished
+    }
+
+    fn still_delivering(&self) -> bool {
         self.drain();
         self.workers.iter().enumerate().fold(false, |delivering, (index, worker)| {
             let shard = &mut worker.state.lock().shard;
@@ -142,14 +175,14 @@ impl Hub {
         })
     }
 
-    pub(super) fn stop(&self) {
+    fn stop(&self) {
         for worker in &self.workers {
             let mut state = worker.state.lock();
             state.shard.abandon_all();
             state.stopped = true;
             worker.wake.notify_one();
         }
-        self.socket.close();
+        self.port.close();
     }
 
     fn take_inbox(&self, index: usize, shard: &mut Shard) -> bool {
@@ -167,7 +200,7 @@ impl Hub {
     fn finish_flush(&self, index: usize, state: &mut WorkerState) {
         if std::mem::take(&mut state.flush_due) {
             // No timer may run out for want of a packet that has in fact arrived.
-            if self.last_drain.lock().elapsed() > self.patience {
+            if self.port.now() > *self.last_drain.lock() + self.patience {
                 self.drain();
             }
             self.take_inbox(index, &mut state.shard);
@@ -195,14 +228,19 @@ impl Hub {
         }
     }
 
+    /// Whether a shard's background task has been told to cut its pause short, for whoever stands in for that task.
+    pub(super) fn take_wake(&self, index: usize) -> bool {
+        pin!(self.workers[index].wake.notified()).enable()
+    }
+
     /// The background task's turn, after a `pause`. Returns the next one, or `None` once no more will be needed.
-    fn turn(&self, index: usize, pause: Duration) -> Option<Duration> {
+    pub(super) fn turn(&self, index: usize, pause: Duration) -> Option<Duration> {
         let mut state = self.workers[index].state.lock();
         if state.stopped || state.shard.is_finished() {
             return None;
         }
         self.finish_flush(index, &mut state);
-        let until_stalled = state.last_flush.and_then(|flush| self.patience.checked_sub(flush.elapsed()));
+        let until_stalled = state.last_flush.and_then(|flush| self.patience.checked_sub(self.port.now() - flush));
         let shard = &mut state.shard;
         let overflow = self.time_to_overflow(shard.connections());
         if until_stalled.is_none() || shard.is_urgent() || overflow.is_some() {
@@ -229,7 +267,7 @@ impl Hub {
     /// How soon the kernel's buffer may fill, if that is within a tick. Each connection sends a few packets a tick, and
     /// since they answer the same flush they come bunched in about a quarter of it.
     fn time_to_overflow(&self, connections: usize) -> Option<Duration> {
-        let (packets, capacity) = (3 * connections * self.workers(), self.socket.capacity());
+        let (packets, capacity) = (3 * connections * self.workers(), self.port.capacity());
         (packets > capacity).then(|| (self.tick / 4).mul_f64(capacity as f64 / packets as f64).max(URGENT_PAUSE.0))
     }
 }

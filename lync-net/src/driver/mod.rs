@@ -5,9 +5,9 @@
 //! background task for each [`shard`] steps in only for what cannot wait for the next tick: a handshake, a bulk
 //! transfer, or a game that has stalled.
 //!
-//! From the outside in: a [`Driver`] collects a tick's [`batch`]; the [`hub`] shares one [`socket`] between shards; a
+//! From the outside in: a [`Driver`] collects a tick's [`batch`]; the [`hub`] shares one [`port`] between shards; a
 //! shard holds many [`connection`]s; and each has its [`framing`], which for a browser is [`web`], and its
-//! [`send_queue`].
+//! [`send_queue`]. Packets and the time come only from the port, which is a real [`socket`] or part of the [`sim`].
 
 mod admission;
 mod batch;
@@ -16,10 +16,12 @@ mod congestion;
 mod connection;
 mod framing;
 mod hub;
+mod port;
 mod schedule;
 mod send_queue;
 mod settings;
 mod shard;
+pub mod sim;
 mod socket;
 mod web;
 
@@ -32,12 +34,7 @@ use connection::Status;
 use hub::Hub;
 use lync_runtime::{ConnectionId, Incoming};
 use quinn_proto::crypto::rustls::QuicClientConfig;
-use shard::Shard;
-use std::{
-    net::SocketAddr,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 use tokio::runtime::Handle;
 
 /// The game's end of a socket. Sending takes no lock until the flush.
@@ -47,14 +44,14 @@ pub(crate) struct Driver {
     batches: Vec<Batch>,
     /// By connection id, as of the last `receive`; `None` unless the connection is open.
     statuses: Vec<Option<Status>>,
-    linger: Duration,
+    /// Arranges for the hub to go on delivering once the game has let go of it.
+    on_drop: Option<Box<dyn FnOnce() + Send + Sync>>,
 }
 
 impl Driver {
     pub(crate) fn server(socket: Socket, settings: &ServerSettings, linger: Duration, runtime: &Handle) -> Self {
-        let socket = Arc::new(socket);
-        let shards = (0..settings.workers).map(|index| Shard::server(socket.clone(), settings, index)).collect();
-        Self::new(Hub::start(socket, shards, settings.tick, runtime), linger)
+        let port = socket.local().port();
+        Self::in_background(Hub::server(Arc::new(socket), settings), port, linger, runtime)
     }
 
     /// Finishes when the handshake does.
@@ -65,15 +62,22 @@ impl Driver {
         name: &str,
         linger: Duration,
     ) -> Result<Self, String> {
-        let socket = Arc::new(socket);
-        let (shard, handshake) = Shard::client(socket.clone(), crypto, remote, name)?;
-        let driver = Self::new(Hub::start(socket, vec![shard], settings::CLIENT_TICK, &Handle::current()), linger);
+        let port = socket.local().port();
+        let (hub, handshake) = Hub::client(Arc::new(socket), crypto, remote, name)?;
+        let driver = Self::in_background(hub, port, linger, &Handle::current());
         handshake.await.map_err(|stopped| stopped.to_string())?.map(|()| driver)
     }
 
-    fn new(hub: Arc<Hub>, linger: Duration) -> Self {
+    /// A driver whose background work is done by tasks on `runtime`, and after its drop by the closing thread.
+    fn in_background(hub: Arc<Hub>, port: u16, linger: Duration, runtime: &Handle) -> Self {
+        hub.spawn_workers(runtime);
+        let closing = hub.clone();
+        Self::new(hub, move || crate::closing::start(Some(port), linger, move |expired| closing.linger(expired)))
+    }
+
+    fn new(hub: Arc<Hub>, on_drop: impl FnOnce() + Send + Sync + 'static) -> Self {
         let batches = (0..hub.workers()).map(|_| Batch::default()).collect();
-        Self { hub, batches, statuses: Vec::new(), linger }
+        Self { hub, batches, statuses: Vec::new(), on_drop: Some(Box::new(on_drop)) }
     }
 
     pub(crate) fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
@@ -143,20 +147,14 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        let started = Instant::now();
         for (index, batch) in self.batches.iter_mut().enumerate() {
             self.hub.with_shard(index, |shard| {
                 shard.take_commands(batch);
-                shard.release_all(started);
+                shard.release_all();
             });
         }
-        let hub = self.hub.clone();
-        crate::closing::start(Some(hub.port()), self.linger, move |expired| {
-            let finished = !hub.still_delivering() || expired;
-            if finished {
-                hub.stop();
-            }
-            finished
-        });
+        if let Some(on_drop) = self.on_drop.take() {
+            on_drop();
+        }
     }
 }

@@ -5,9 +5,10 @@ use super::{
     batch::{Batch, Command},
     congestion::InFlight,
     connection::{QuicConnection, Status},
+    port::{PacketSender, Port},
     schedule::{Slot, SlotQueue, Timers},
     settings::{self, ServerSettings},
-    socket::{Packet, PacketSender, Socket},
+    socket::Packet,
 };
 use crate::{origins::Origins, policy::LONGEST_TIMEOUT};
 use lync_runtime::{Closure, Incoming};
@@ -21,7 +22,8 @@ const ADMISSIONS: usize = 4;
 /// Connections served on one reading of the clock.
 const CLOCK_STRIDE: usize = 16;
 
-type Outcome = Result<(), String>;
+/// How a client's handshake ended.
+pub(super) type Outcome = Result<(), String>;
 
 enum Role {
     Server(Box<Admission>),
@@ -45,34 +47,34 @@ pub(super) struct Shard {
 }
 
 impl Shard {
-    pub(super) fn server(socket: Arc<Socket>, settings: &ServerSettings, index: usize) -> Self {
+    pub(super) fn server(port: Arc<dyn Port>, settings: &ServerSettings, index: usize) -> Self {
         let admission = Box::new(Admission::new(settings));
         let config = settings::server_endpoint(settings, index);
-        let endpoint = Endpoint::new(config, Some(admission.config()), !socket.may_fragment(), None);
-        Self::new(Role::Server(admission), endpoint, socket)
+        let endpoint = Endpoint::new(config, Some(admission.config()), !port.may_fragment(), port.seed());
+        Self::new(Role::Server(admission), endpoint, port)
     }
 
     pub(super) fn client(
-        socket: Arc<Socket>,
+        port: Arc<dyn Port>,
         crypto: Arc<QuicClientConfig>,
         remote: SocketAddr,
         name: &str,
     ) -> Result<(Self, oneshot::Receiver<Outcome>), String> {
-        let (now, in_flight, mut config) = (Instant::now(), InFlight::default(), ClientConfig::new(crypto));
+        let (now, in_flight, mut config) = (port.now(), InFlight::default(), ClientConfig::new(crypto));
         config.transport_config(settings::client_connection(&in_flight));
-        let mut endpoint = Endpoint::new(settings::client_endpoint(), None, !socket.may_fragment(), None);
+        let mut endpoint = Endpoint::new(settings::client_endpoint(), None, !port.may_fragment(), port.seed());
         let conn = endpoint.connect(now, config, remote, name).map_err(|cause| cause.to_string())?;
         let (report, outcome) = oneshot::channel();
-        let mut shard = Self::new(Role::Client(Some(report)), endpoint, socket);
+        let mut shard = Self::new(Role::Client(Some(report)), endpoint, port);
         shard.insert(QuicConnection::new(conn, in_flight, Origins::default(), LONGEST_TIMEOUT, now));
         Ok((shard, outcome))
     }
 
-    fn new(role: Role, endpoint: Endpoint, socket: Arc<Socket>) -> Self {
+    fn new(role: Role, endpoint: Endpoint, port: Arc<dyn Port>) -> Self {
         Self {
             role,
             endpoint,
-            sender: PacketSender::new(socket),
+            sender: PacketSender::new(port),
             connections: Slab::new(),
             slots: Vec::new(),
             sendable: SlotQueue::default(),
@@ -80,6 +82,10 @@ impl Shard {
             urgent: SlotQueue::default(),
             timers: Timers::default(),
         }
+    }
+
+    fn now(&self) -> Instant {
+        self.sender.port.now()
     }
 
     pub(super) fn connections(&self) -> usize {
@@ -124,7 +130,7 @@ impl Shard {
     }
 
     pub(super) fn take_commands(&mut self, batch: &mut Batch) {
-        let now = Instant::now();
+        let now = self.now();
         batch.drain(|slot, command, bytes| {
             let Some(conn) = self.connections.get_mut(slot) else { return };
             match command {
@@ -141,7 +147,7 @@ impl Shard {
         handle: &mut dyn FnMut(Slot, Incoming<'_>),
         set_status: &mut dyn FnMut(Slot, Option<Status>),
     ) {
-        let now = Instant::now();
+        let now = self.now();
         while let Some(slot) = self.readable.pop() {
             let Some(conn) = self.connections.get_mut(slot) else { continue };
             let mut told = false;
@@ -172,14 +178,15 @@ impl Shard {
     /// Serves every connection that has something to send or a timer that is due.
     pub(super) fn serve_all(&mut self) {
         self.sender.retry();
-        let now = Instant::now();
+        let now = self.now();
         while let Some(slot) = self.timers.pop_due(now) {
             self.sendable.insert(slot);
         }
         self.serve(|shard| &mut shard.sendable);
     }
 
-    pub(super) fn release_all(&mut self, now: Instant) {
+    pub(super) fn release_all(&mut self) {
+        let now = self.now();
         if let Role::Server(admission) = &mut self.role {
             admission.close();
         }
@@ -190,13 +197,13 @@ impl Shard {
     }
 
     pub(super) fn is_delivering(&self) -> bool {
-        let now = Instant::now();
+        let now = self.now();
         self.connections.iter().any(|(_, conn)| conn.is_delivering(now))
     }
 
     /// Tells every peer that is left that its connection is over.
     pub(super) fn abandon_all(&mut self) {
-        let now = Instant::now();
+        let now = self.now();
         while self.can_admit() {
             self.admit();
         }
@@ -208,7 +215,7 @@ impl Shard {
     }
 
     fn serve(&mut self, list: fn(&mut Self) -> &mut SlotQueue) -> bool {
-        let (mut sent, mut now) = (false, Instant::now());
+        let (mut sent, mut now) = (false, self.now());
         for served in 1..=list(self).len() {
             let Some(slot) = list(self).pop() else { break };
             self.with_conn(slot, now, |conn, endpoint, sender| sent |= conn.turn(now, endpoint, sender));
@@ -220,7 +227,7 @@ impl Shard {
                 break;
             }
             if served % CLOCK_STRIDE == 0 {
-                now = Instant::now();
+                now = self.now();
             }
         }
         self.sender.report();
@@ -228,7 +235,7 @@ impl Shard {
     }
 
     fn admit(&mut self) {
-        let now = Instant::now();
+        let now = self.now();
         if let Role::Server(admission) = &self.role
             && let Some(slot) = admission.stale(now)
         {
@@ -239,6 +246,7 @@ impl Shard {
             && let Some(conn) = admission.admit(
                 self.connections.vacant_key(),
                 self.connections.len(),
+                now,
                 &mut self.endpoint,
                 &mut self.sender,
             )
