@@ -8,6 +8,10 @@ pub trait Sink {
     #[doc(hidden)]
     const IS_RECORD: bool = false;
 
+    /// Whether it wants to be told of [fields](Self::enter_field).
+    #[doc(hidden)]
+    const FOLLOWS_FIELDS: bool = false;
+
     /// Takes a number of `bits` bits, at most 64. The bits of `value` above those must be zero.
     fn put(&mut self, value: u64, bits: u32);
 
@@ -27,6 +31,28 @@ pub trait Sink {
     fn only_counts(&self) -> bool {
         false
     }
+
+    /// Says that what follows, until the matching [`leave_field`](Self::leave_field), is a field of a derived type.
+    #[doc(hidden)]
+    fn enter_field(&mut self, _name: &'static str) {}
+
+    #[doc(hidden)]
+    fn leave_field(&mut self) {}
+
+    /// Says that the next number is something that a player can press: a `bool`, or a button with this history.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn note_control(&mut self, _presses: Option<Presses>) {}
+}
+
+/// The presses that a button has counted. Every press in a process has a serial number, which rises from 1.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Presses {
+    pub count: u64,
+    /// The serial numbers of the first and the last of them. Both are zero in a button that was decoded.
+    pub first: u64,
+    pub last: u64,
 }
 
 /// Hands a codec the numbers that it put into a [`Sink`].

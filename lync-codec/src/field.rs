@@ -37,10 +37,16 @@ pub trait Field {
                 panic!("{}", mistake);
             }
         }
+        if S::FOLLOWS_FIELDS {
+            sink.enter_field(Self::NAME);
+        }
         let result = match Self::DEPTH {
             None => Self::Coding::encode(value, sink),
             Some(depth) => depth.within(ValueError::invalid, || Self::Coding::encode(value, sink)),
         };
+        if S::FOLLOWS_FIELDS {
+            sink.leave_field();
+        }
         result.map_err(|error| error.in_field(Self::NAME))
     }
 

@@ -132,6 +132,7 @@ impl Codec for bool {
 
     #[inline]
     fn encode(&self, sink: &mut impl Sink) -> Result<(), ValueError> {
+        sink.note_control(None);
         sink.put_bool(*self);
         Ok(())
     }

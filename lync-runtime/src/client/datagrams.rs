@@ -6,7 +6,7 @@
 
 use super::whole_ticks::WholeTickTracker;
 use crate::parts::Section;
-use crate::wire::{BodyHeader, Peer, ReadNumbers, next_section, take_message};
+use crate::wire::{BodyHeader, Peer, Waiting, next_section, take_message};
 use crate::{ClientParts, Reason, Received, Tick};
 use lync_codec::{BitReader, Source};
 use std::collections::VecDeque;
@@ -40,8 +40,6 @@ pub(super) struct Datagrams {
     /// The last state frame that the early datagrams were tried against.
     tried: Tick,
     claims: VecDeque<CompletionClaim>,
-    /// The latest datagram that made a claim.
-    last_complete: Option<BodyHeader>,
     pub whole_ticks: WholeTickTracker,
 }
 
@@ -62,7 +60,7 @@ impl Datagrams {
         let all_applied = self.read_sections(&mut input, body, accepted, parts)?;
         if accepted {
             peer.accept(body);
-            self.whole_ticks.note(body, self.last_complete, peer);
+            self.whole_ticks.note(body, peer);
             if ahead && !all_applied {
                 self.early.push_back(EarlyDatagram { body, bytes: bytes.into(), start });
             }
@@ -118,17 +116,18 @@ impl Datagrams {
                         parts.pipes[usize::from(pipe)].deliver(Received { tick: body.tick, reliable: false, bytes })?;
                     }
                 }
-                Section::Time if input.take_bool()? => {
-                    let first = body.number.saturating_sub(input.take_gamma(2)?);
-                    let claim = CompletionClaim { body, first, state: body.tick - input.take_gamma(2)? };
-                    if first_time {
-                        self.last_complete =
-                            self.last_complete.filter(|last_complete| last_complete.tick > body.tick).or(Some(body));
-                        self.claims.push_back(claim);
+                Section::Time => {
+                    let (waiting, needs) = Waiting::read(input, parts.sections())?;
+                    if !first_time {
+                        continue;
+                    }
+                    self.whole_ticks.note_time(body, waiting);
+                    if let Some(needs) = needs {
+                        let (first, state) = (body.number.saturating_sub(needs.datagrams), body.tick - needs.state_age);
+                        self.claims.push_back(CompletionClaim { body, first, state });
                         self.claims.drain(..self.claims.len().saturating_sub(MAX_CLAIMS));
                     }
                 }
-                Section::Time => {}
             }
         }
         Ok(all_applied)

@@ -6,6 +6,8 @@ mod receive;
 mod references;
 mod whole_ticks;
 
+#[cfg(feature = "game")]
+pub(crate) use whole_ticks::Currency;
 pub use whole_ticks::WholeTicks;
 
 use crate::attached::Attached;
@@ -241,7 +243,11 @@ impl Client {
 
     /// The recent flushes that arrived whole.
     pub fn whole_ticks(&self) -> WholeTicks {
-        self.connection.as_ref().map(|connection| connection.datagrams.whole_ticks.ticks).unwrap_or_default()
+        self.whole_tick_tracker().map(|tracker| tracker.of_all_sets.whole).unwrap_or_default()
+    }
+
+    pub(crate) fn whole_tick_tracker(&self) -> Option<&whole_ticks::WholeTickTracker> {
+        Some(&self.connection.as_ref()?.datagrams.whole_ticks)
     }
 
     /// All the bytes that the present connection has handed to its transport.

@@ -3,9 +3,9 @@
 use crate::ids::Seat;
 use crate::invariant::{Checked, ensure};
 use crate::set::{AckState, Served};
-use crate::wire::Packer;
+use crate::wire::{Packer, Waiting};
 use crate::{ServerParts, Tick};
-use lync_codec::__private::Target;
+use lync_codec::__private::{SetNumber, Target};
 use lync_codec::ClientId;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -155,6 +155,19 @@ impl SetScheduler {
             }
         }
         any
+    }
+
+    /// After [`end_flush`](Self::end_flush), what the client has not been sent.
+    #[inline]
+    pub fn waiting(&self, seat: Seat, parts: &ServerParts, is_held: bool) -> Waiting {
+        if !self.is_busy() {
+            return Waiting::Nothing;
+        }
+        if is_held {
+            return Waiting::Held;
+        }
+        let behind = self.shares.iter().filter(|share| parts.sets[usize::from(share.set)].0.owes_newest(seat));
+        Waiting::State(behind.map(|share| SetNumber(share.set)).collect())
     }
 
     /// How many records the client is still to be given.

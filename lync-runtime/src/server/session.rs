@@ -8,7 +8,7 @@ use crate::ids::{PageNumber, Seat};
 use crate::invariant::{Checked, ensure};
 use crate::parts::Section;
 use crate::set::AckState;
-use crate::wire::{Buffers, Control, Packer, Peer, Token};
+use crate::wire::{Buffers, Control, Packer, Peer, Token, Waiting};
 use crate::{Config, ConnectionId, Fate, PlayerId, Reason, SendCapacity, ServerParts, Tick, Transport, Way};
 use lync_codec::ClientId;
 use std::time::Duration;
@@ -68,8 +68,8 @@ pub(super) struct Session {
     reference_holds: ReferenceHolds,
     /// Whether state crowded messages out of the last flush, so that they come first in this one.
     messages_first: bool,
-    /// Whether the last flush had an acknowledgement and no room for the next piece of state. This flush then leaves
-    /// the acknowledgement out, since a long one in every flush could keep that piece out for ever.
+    /// Whether the last flush had an acknowledgement or the time, and no room for the next piece of state. This flush
+    /// then keeps no room for those, since having them in every flush could keep that piece out for ever.
     state_first: bool,
     watchdog: Watchdog,
 }
@@ -198,7 +198,7 @@ impl Session {
                 .min(capacity.bytes.saturating_sub(self.peer.messages.claim(self.sent_through(tick), capacity.bytes)));
         }
         let holds_ack = self.state_first && std::mem::take(&mut self.peer.owes_ack);
-        let ack_may_crowd = self.peer.owes_ack && limit >= *Config::BUDGETS.start();
+        let ack_may_crowd = (self.peer.owes_ack || parts.timed) && limit >= *Config::BUDGETS.start();
         if self.catch_up != CatchUp::Done {
             // This counts the records to come, so it precedes the sending of any.
             self.start_catch_up(seat, flush, parts);
@@ -208,7 +208,7 @@ impl Session {
         // The packer starts with the control frames and any acknowledgement. One that was held back stays owed.
         let mut out = Packer::new(&mut self.peer, transport, flush.buffers, capacity, tick, flush.now);
         out.peer.owes_ack |= holds_ack;
-        out.limit(limit);
+        out.limit(if parts.timed && !self.state_first { limit.saturating_sub(Waiting::RESERVED_BYTES) } else { limit });
         let state_fits = self.held || self.scheduler.serve(self.client, acks, parts, &mut out);
         self.state_first = ack_may_crowd && !state_fits;
         let oldest_before = std::mem::replace(&mut self.oldest_unsent, self.scheduler.end_flush(acks, parts));
@@ -221,7 +221,8 @@ impl Session {
 
         // The time, `Synced` and reliable messages each vouch for state, so they follow the state frame.
         if parts.timed {
-            out.time(!self.scheduler.is_busy());
+            out.limit(limit);
+            out.time(&self.scheduler.waiting(seat, parts, self.held));
         }
         if matches!(self.catch_up, CatchUp::Through(target) if target < oldest_unshown) && !self.held {
             out.control(&Control::Synced);

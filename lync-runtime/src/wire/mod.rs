@@ -8,6 +8,7 @@ mod messages;
 pub(crate) mod numbers;
 mod packer;
 mod peer;
+mod time;
 
 pub(crate) use control::{Control, Hello, Welcome};
 pub(crate) use flight::Token;
@@ -16,3 +17,4 @@ pub(crate) use messages::Message;
 pub(crate) use numbers::{ReadNumbers, WriteNumbers, gamma, gamma_bits};
 pub(crate) use packer::{Buffers, Packer};
 pub(crate) use peer::{BodyHeader, FRAMES_PER_ACK, Peer, next_section, take_message};
+pub(crate) use time::Waiting;

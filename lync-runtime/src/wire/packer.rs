@@ -2,7 +2,8 @@
 
 use super::frames::FrameWriter;
 use super::numbers::{WriteNumbers, gamma_bits};
-use super::{Control, Message, Peer, Token};
+use super::time::Prerequisites;
+use super::{Control, Message, Peer, Token, Waiting};
 use crate::parts::{Section, Sections};
 use crate::pipe::Way;
 use crate::stats::Ledger;
@@ -254,19 +255,15 @@ impl<'a> Packer<'a> {
         FrameWriter::control(&mut self.buffers.stream, &control.to_bytes());
     }
 
-    /// Writes the time section. If `complete`, it says that the peer has everything through this tick, provided that it
-    /// has the last state frame and every datagram from the oldest one still in flight.
-    pub fn time(&mut self, complete: bool) {
-        let (oldest, age) = (self.peer.flight.oldest_unacked_with_tokens(), self.tick.since(self.peer.state_sent));
-        let back = |next: u64| oldest.map_or(0, |oldest| next - oldest);
-        let bits = 1 + gamma_bits(back(self.peer.flight.next() + 1), 2) + gamma_bits(age, 2);
-        if self.datagram(Section::Time, None, bits).is_some() {
-            let (back, out) = (back(self.peer.flight.next()), &mut self.buffers.datagram);
-            out.put_bool(complete);
-            if complete {
-                out.put_gamma(back, 2);
-                out.put_gamma(age, 2);
-            }
+    /// Writes the time section. If nothing waits, it says that the peer has everything through this tick, provided that
+    /// it has the last state frame and every datagram from the oldest one still in flight.
+    pub fn time(&mut self, waiting: &Waiting) {
+        let (oldest, state_age) =
+            (self.peer.flight.oldest_unacked_with_tokens(), self.tick.since(self.peer.state_sent));
+        let needs = |next: u64| Prerequisites { datagrams: oldest.map_or(0, |oldest| next - oldest), state_age };
+        let sections = self.buffers.sections;
+        if self.datagram(Section::Time, None, waiting.bits(needs(self.peer.flight.next() + 1), sections)).is_some() {
+            waiting.write(&mut self.buffers.datagram, needs(self.peer.flight.next()), sections);
         }
     }
 

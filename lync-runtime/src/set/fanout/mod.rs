@@ -445,6 +445,12 @@ impl Fanout {
         self.viewer_flush(acks)?.postpone()
     }
 
+    /// After [`postpone`](Self::postpone), whether newest values of records that a client holds are waiting.
+    pub fn owes_newest(&self, seat: Seat) -> bool {
+        let deferred = self.viewers.get(seat).and_then(|viewer| viewer.deferred.as_ref());
+        deferred.is_some_and(|deferred| deferred.queue.has(queue::Traffic::Newest))
+    }
+
     /// Takes the records named by the references that have been sent since the last call.
     pub fn take_named(&mut self) -> Vec<Target> {
         self.cache.named_seen = 0;

@@ -70,6 +70,10 @@ impl SendQueue {
         self.order.len()
     }
 
+    pub fn has(&self, traffic: Traffic) -> bool {
+        !self.queues[traffic as usize].is_empty()
+    }
+
     pub fn contains(&self, flow: Flow) -> bool {
         self.queues[flow.traffic as usize].contains_key(&flow.key)
     }
