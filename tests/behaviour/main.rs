@@ -18,6 +18,7 @@ mod extremes;
 mod faults;
 mod faults_input;
 mod faults_rig;
+mod joining;
 mod large_records;
 mod layers;
 mod newest;

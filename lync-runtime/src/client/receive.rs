@@ -99,7 +99,7 @@ impl Client {
                 (Some(Frame::Control(bytes)), welcomed) => match (Control::from_bytes(bytes)?, welcomed) {
                     (Control::Goodbye(reason), _) => return Err(reason.shortened()),
                     (Control::Welcome(welcome), false) => self.accept_welcome(connection, welcome, parts)?,
-                    (Control::CatchUp(total), true) => self.progress = Progress { received: 0, total, synced: false },
+                    (Control::CatchUp(total), true) => self.start_catch_up(total),
                     (Control::Synced, true) => self.finish_catch_up(parts),
                     _ => return Err(unexpected()),
                 },
@@ -144,10 +144,16 @@ impl Client {
             let (mirror, sink) = &mut parts.sets[usize::from(set)];
             let applied = mirror.read_op(&mut input, &mut **sink, tick)?;
             wants_ack |= applied.wants_ack;
-            self.progress.received = self.progress.total.min(self.progress.received + applied.added);
+            self.progress.received = self.progress.total.min(self.progress.received.saturating_add(applied.added));
         }
         self.references.show_arrivals(parts);
         Ok(wants_ack)
+    }
+
+    /// If one is under way already, what has arrived goes on counting, so that a loading bar does not start again.
+    fn start_catch_up(&mut self, to_come: u64) {
+        let received = if self.progress.synced { 0 } else { self.progress.received };
+        self.progress = Progress { received, total: received.saturating_add(to_come), synced: false };
     }
 
     fn finish_catch_up(&mut self, parts: &mut ClientParts) {

@@ -90,8 +90,10 @@ impl Server {
         session.peer.start(tick);
         session.peer.say(&Control::Welcome(welcome).to_bytes());
         (session.join_state, session.player) = (JoinState::Joined, player);
+        // A game that approves a client without reading its events knows of that client already.
+        let is_known = player.is_some() && !self.events.reads.are_regular(self.tick, self.config.tick_hz);
         session.catch_up =
-            if player.is_some() { CatchUp::Starting } else { CatchUp::Unannounced { polls: self.events.polls() } };
+            if is_known { CatchUp::Starting } else { CatchUp::Unannounced { reads: self.events.reads.count } };
         session.wake(seat, &mut self.active);
         tracing::info!(%client, ?player, "client joined");
         self.meter.joined();

@@ -1,5 +1,6 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
+use super::events::EventReads;
 use super::session::{Flush, JoinState, Session};
 use super::{Probe, Server, passengers, reveal};
 use crate::invariant::{Checked, ensure};
@@ -153,7 +154,9 @@ impl Server {
         self.buffers.sections = parts.sections();
         let Self { config, tick, now, events, buffers, meter, .. } = self;
         let period = config.tick_period();
-        let mut flush = Flush { config, tick: *tick, now: *now, period, polls: events.polls(), buffers, meter };
+        // After a shutdown nothing waits for the game to read its events.
+        let reads = if self.closed { EventReads::default() } else { events.reads };
+        let mut flush = Flush { config, tick: *tick, now: *now, period, reads, buffers, meter };
         let mut failed = Vec::new();
         // In the order of seats, the tables of sessions and viewers are read from front to back.
         self.active.sort_unstable();

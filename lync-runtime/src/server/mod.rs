@@ -58,7 +58,7 @@ pub enum ServerEvent {
         /// What it presented, unchecked.
         token: Vec<u8>,
     },
-    /// A client is in. Its state starts to flow at the next flush.
+    /// A client is in. Its catch-up starts at the first flush after the game has read this.
     Joined {
         /// The client.
         client: ClientId,
@@ -181,7 +181,7 @@ impl Server {
 
     /// Takes the events since the last call. The iterator does not borrow the server.
     pub fn events(&mut self) -> impl Iterator<Item = ServerEvent> + use<> {
-        self.events.take()
+        self.events.take(self.tick)
     }
 
     /// The clients that have joined and not left.
@@ -267,14 +267,18 @@ impl Server {
         self.change_session(client, |session| session.held = true);
     }
 
-    /// Ends a [`hold`](Self::hold).
+    /// Ends a [`hold`](Self::hold). A catch-up that is under way then covers all that is visible at the next flush.
     pub fn release(&mut self, client: ClientId) {
-        self.change_session(client, |session| session.held = false);
+        self.change_session(client, |session| {
+            if std::mem::take(&mut session.held) && session.catch_up != CatchUp::Done {
+                session.catch_up.restart();
+            }
+        });
     }
 
     /// Turns this client's `is_synced()` false until it has everything that is visible at the next flush.
     pub fn catch_up(&mut self, client: ClientId) {
-        self.change_session(client, |session| session.catch_up = CatchUp::Starting);
+        self.change_session(client, |session| session.catch_up.restart());
     }
 
     /// Whether this client has been sent all of its latest catch-up.

@@ -1,5 +1,6 @@
 //! One client's connection, and its part of a flush.
 
+use super::events::EventReads;
 use super::meter::Meter;
 use super::scheduler::SetScheduler;
 use super::vouching::ReferenceHolds;
@@ -27,11 +28,11 @@ pub(super) enum JoinState {
 /// How far a client has come in being sent all that it may see, after which it is told that it is synced.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum CatchUp {
-    /// The client joined when the game had called `events()` this many times. If the game has not called it again by
-    /// the next flush, it cannot know of the client, so the catch-up starts a tick later. That gives the game time to
-    /// put the client in its audiences.
+    /// The client joined when the game had called `events()` this many times. The catch-up waits until it has called
+    /// that again, and so has had the chance to put the client in its audiences. For a game that has given up reading
+    /// its events, it waits one more tick.
     Unannounced {
-        polls: u64,
+        reads: u64,
     },
     /// It starts at the next flush.
     Starting,
@@ -40,13 +41,22 @@ pub(super) enum CatchUp {
     Done,
 }
 
+impl CatchUp {
+    /// Starts again at the next flush, or as soon after it as the game has heard of the client.
+    pub fn restart(&mut self) {
+        if !matches!(self, Self::Unannounced { .. }) {
+            *self = Self::Starting;
+        }
+    }
+}
+
 /// What every session's part of one flush has in common.
 pub(super) struct Flush<'a> {
     pub config: &'a Config,
     pub tick: Tick,
     pub now: Duration,
     pub period: Duration,
-    pub polls: u64,
+    pub reads: EventReads,
     pub buffers: &'a mut Buffers,
     pub meter: &'a mut Meter,
 }
@@ -199,17 +209,21 @@ impl Session {
         }
         let holds_ack = self.state_first && std::mem::take(&mut self.peer.owes_ack);
         let ack_may_crowd = (self.peer.owes_ack || parts.timed) && limit >= *Config::BUDGETS.start();
+        let mut is_held = self.held;
         if self.catch_up != CatchUp::Done {
             // This counts the records to come, so it precedes the sending of any.
             self.start_catch_up(seat, flush, parts);
             limit = limit.saturating_sub(SYNCED_BYTES);
+            // A game that reads its events in every tick is about to hear of this client, and may then hold it or hide
+            // something from it.
+            is_held |= matches!(self.catch_up, CatchUp::Unannounced { .. }) && flush.reads.last == Some(tick);
         }
 
         // The packer starts with the control frames and any acknowledgement. One that was held back stays owed.
         let mut out = Packer::new(&mut self.peer, transport, flush.buffers, capacity, tick, flush.now);
         out.peer.owes_ack |= holds_ack;
         out.limit(if parts.timed && !self.state_first { limit.saturating_sub(Waiting::RESERVED_BYTES) } else { limit });
-        let state_fits = self.held || self.scheduler.serve(self.client, acks, parts, &mut out);
+        let state_fits = is_held || self.scheduler.serve(self.client, acks, parts, &mut out);
         self.state_first = ack_may_crowd && !state_fits;
         let oldest_before = std::mem::replace(&mut self.oldest_unsent, self.scheduler.end_flush(acks, parts));
         if parts.needs_settling && self.scheduler.promise_named(seat, parts) {
@@ -222,7 +236,7 @@ impl Session {
         // The time, `Synced` and reliable messages each vouch for state, so they follow the state frame.
         if parts.timed {
             out.limit(limit);
-            out.time(&self.scheduler.waiting(seat, parts, self.held));
+            out.time(&self.scheduler.waiting(seat, parts, is_held));
         }
         if matches!(self.catch_up, CatchUp::Through(target) if target < oldest_unshown) && !self.held {
             out.control(&Control::Synced);
@@ -267,7 +281,11 @@ impl Session {
 
     fn start_catch_up(&mut self, seat: Seat, flush: &Flush, parts: &ServerParts) {
         match self.catch_up {
-            CatchUp::Unannounced { polls } if polls == flush.polls => self.catch_up = CatchUp::Starting,
+            CatchUp::Unannounced { reads } if reads == flush.reads.count => {
+                if !flush.reads.are_regular(flush.tick, flush.config.tick_hz) {
+                    self.catch_up = CatchUp::Starting;
+                }
+            }
             CatchUp::Unannounced { .. } | CatchUp::Starting => {
                 self.peer.say(&Control::CatchUp(self.scheduler.records_owed(seat, parts)).to_bytes());
                 self.catch_up = CatchUp::Through(flush.tick);
