@@ -5,6 +5,7 @@ use std::{
     io::{self, Read, Write},
     path::Path,
 };
+use tempfile::NamedTempFile;
 
 const MAX_FILE: usize = 64 << 10;
 
@@ -24,10 +25,44 @@ pub(crate) fn read(path: &Path) -> io::Result<String> {
 pub(crate) fn create(path: &Path, text: &str) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    // A temporary file is private from the moment that it exists.
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file = create_temporary(folder)?;
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
-    file.persist_noclobber(path)?;
+    // This closes the file, without which Windows would not rename it.
+    file.into_temp_path().persist_noclobber(path)?;
     Ok(())
+}
+
+/// On Unix a temporary file is private from the moment that it exists.
+#[cfg(not(windows))]
+fn create_temporary(folder: &Path) -> io::Result<NamedTempFile> {
+    NamedTempFile::new_in(folder)
+}
+
+/// On Windows a new file inherits its folder's access list. So it is shared with nobody until it has a list of its own.
+#[cfg(windows)]
+fn create_temporary(folder: &Path) -> io::Result<NamedTempFile> {
+    use std::os::windows::fs::OpenOptionsExt;
+    use windows_permissions::constants::{AccessRights, SeObjectType, SecurityInformation};
+    use windows_permissions::{LocalBox, SecurityDescriptor, utilities, wrappers};
+
+    let access = AccessRights::GenericWrite | AccessRights::WriteDac;
+    let mut file = tempfile::Builder::new().make_in(folder, |path| {
+        File::options().write(true).create_new(true).access_mode(access.bits()).share_mode(0).open(path)
+    })?;
+    // In SDDL: a list that inherits nothing, and allows this user all access.
+    let owner_only: LocalBox<SecurityDescriptor> =
+        format!("D:P(A;;FA;;;{})", utilities::current_process_sid()?).parse()?;
+    let parts = SecurityInformation::Dacl | SecurityInformation::ProtectedDacl;
+    wrappers::SetSecurityInfo(
+        file.as_file_mut(),
+        SeObjectType::SE_FILE_OBJECT,
+        parts,
+        None,
+        None,
+        owner_only.dacl(),
+        None,
+    )
+    .map_err(|cause| io::Error::other(format!("other users cannot be kept from reading it: {cause}")))?;
+    Ok(file)
 }

@@ -11,5 +11,5 @@ mod result;
 pub mod rotation;
 pub mod serde;
 pub mod text;
-#[cfg(any(feature = "glam", feature = "mint"))]
+#[cfg(any(feature = "glam", feature = "glam-033", feature = "mint"))]
 mod vectors;

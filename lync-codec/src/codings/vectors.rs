@@ -79,15 +79,23 @@ macro_rules! vectors {
     )*};
 }
 
-#[cfg(feature = "glam")]
-vectors! {
-    from_array:
-    glam::Vec2 = [f32; 2], glam::Vec3 = [f32; 3], glam::Vec3A = [f32; 3], glam::Vec4 = [f32; 4],
-    glam::DVec2 = [f64; 2], glam::DVec3 = [f64; 3], glam::DVec4 = [f64; 4],
-    glam::IVec2 = [i32; 2], glam::IVec3 = [i32; 3], glam::IVec4 = [i32; 4],
-    glam::UVec2 = [u32; 2], glam::UVec3 = [u32; 3], glam::UVec4 = [u32; 4],
-    glam::Quat = [f32; 4],
+#[cfg(any(feature = "glam", feature = "glam-033"))]
+macro_rules! glam_vectors {
+    ($glam:ident) => {
+        vectors! {
+            from_array:
+            $glam::Vec2 = [f32; 2], $glam::Vec3 = [f32; 3], $glam::Vec3A = [f32; 3], $glam::Vec4 = [f32; 4],
+            $glam::DVec2 = [f64; 2], $glam::DVec3 = [f64; 3], $glam::DVec4 = [f64; 4],
+            $glam::IVec2 = [i32; 2], $glam::IVec3 = [i32; 3], $glam::IVec4 = [i32; 4],
+            $glam::UVec2 = [u32; 2], $glam::UVec3 = [u32; 3], $glam::UVec4 = [u32; 4],
+            $glam::Quat = [f32; 4],
+        }
+    };
 }
+#[cfg(feature = "glam")]
+glam_vectors!(glam);
+#[cfg(feature = "glam-033")]
+glam_vectors!(glam_033);
 
 #[cfg(feature = "mint")]
 macro_rules! mint_vectors {
