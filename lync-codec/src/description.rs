@@ -5,6 +5,9 @@ use crate::facts::Facts;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use std::fmt::{self, Display};
 
+/// How the codec of a line begins if that line is a part of a `serde` field's type.
+pub(crate) const SERDE_PART: &str = "serde ";
+
 /// All that two sides must agree on: names, order, codecs, bounds, steps, keys and rates.
 ///
 /// It is flat, so that reading a peer's cannot recurse. Its [`Display`] is a table of what each field costs.

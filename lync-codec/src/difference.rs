@@ -1,5 +1,6 @@
 //! Where two descriptions part.
 
+use crate::description::SERDE_PART;
 use crate::error::Shown;
 use crate::{Description, Line};
 use std::fmt::{self, Display};
@@ -26,13 +27,18 @@ impl Difference {
 }
 
 impl Description {
-    /// The first difference between this, a server's description, and a client's.
+    /// The first difference between this, a server's description, and a client's. If one of them says nothing of
+    /// the inside of its `serde` fields, as one that an earlier release pinned does, the rest is compared.
     pub fn difference(&self, client: &Description) -> Option<Difference> {
         fn words(line: Option<&Line>) -> Option<(&str, &str)> {
             line.map(|line| (&*line.path, &*line.codec))
         }
-        let (ours, theirs) = (self.lines(), client.lines());
-        let mut pairs = (0..ours.len().max(theirs.len())).map(|index| (ours.get(index), theirs.get(index)));
+        let is_serde_part = |line: &Line| line.bits.is_none() && line.codec.starts_with(SERDE_PART);
+        let both_have_parts = [self, client].iter().all(|side| side.lines().iter().any(is_serde_part));
+        let [ours, theirs]: [Vec<&Line>; 2] = [self, client]
+            .map(|side| side.lines().iter().filter(|line| both_have_parts || !is_serde_part(line)).collect());
+        let mut pairs =
+            (0..ours.len().max(theirs.len())).map(|index| (ours.get(index).copied(), theirs.get(index).copied()));
         // A field's size is part of its parent's, so sizes come last, and children before their parents.
         let in_words = pairs.clone().find(|&(server, client)| words(server) != words(client));
         let (server, client) = in_words.or_else(|| pairs.rfind(|(server, client)| server != client))?;

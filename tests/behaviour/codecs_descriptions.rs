@@ -1,5 +1,7 @@
 //! Descriptions: what they tell apart, how they say it, and the pinned ones in `schemas/pinned`.
 
+mod serde_fields;
+
 use lync::Description;
 use lync::codec::Describer;
 use lync::prelude::*;

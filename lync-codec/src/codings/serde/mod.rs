@@ -1,6 +1,8 @@
 //! `serde(len(a..=b))`: any serde type, as a length and then its bytes in postcard's format.
 
+mod probe;
 mod read;
+mod shape;
 
 use super::length::Length;
 use crate::coding::{Coding, Setting};
@@ -37,6 +39,7 @@ impl<T: Serialize + DeserializeOwned, F: Setting<Length, N>, const N: usize> Cod
 
     fn describe(describer: &mut Describer) {
         describer.facts(format_args!("serde({})", F::VALUE), <Self as Coding<T>>::FACTS);
+        shape::describe(describer, probe::probe::<T>);
     }
 
     /// Equal bytes would prove nothing, since serde may skip a part of the value.

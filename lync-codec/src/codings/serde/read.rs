@@ -15,8 +15,7 @@ const TRUSTED_ITEMS: usize = 64;
 
 /// The value in `bytes`, or the reason why there is none.
 pub fn read<T: DeserializeOwned>(bytes: &[u8], stack_bytes: usize) -> std::result::Result<T, String> {
-    let (leaves, items_left) = (postcard::Deserializer::from_bytes(bytes), bytes.len() + SPARE_ITEMS);
-    let mut reader = Reader { leaves, items_left, stack: StackMark::here(), stack_bytes, refusal: None };
+    let mut reader = Reader::new(bytes, stack_bytes);
     let value = T::deserialize(&mut reader);
     if let Some(refusal) = reader.refusal {
         return Err(refusal.to_owned());
@@ -29,6 +28,11 @@ pub fn read<T: DeserializeOwned>(bytes: &[u8], stack_bytes: usize) -> std::resul
     }
 }
 
+/// What `seed` makes of the start of `bytes`.
+pub fn read_seed<'de, S: DeserializeSeed<'de>>(seed: S, bytes: &'de [u8]) -> Result<S::Value> {
+    seed.deserialize(&mut Reader::new(bytes, super::STACK_BYTES))
+}
+
 struct Reader<'de> {
     leaves: postcard::Deserializer<'de, Slice<'de>>,
     items_left: usize,
@@ -39,6 +43,11 @@ struct Reader<'de> {
 }
 
 impl<'de> Reader<'de> {
+    fn new(bytes: &'de [u8], stack_bytes: usize) -> Self {
+        let (leaves, items_left) = (postcard::Deserializer::from_bytes(bytes), bytes.len() + SPARE_ITEMS);
+        Self { leaves, items_left, stack: StackMark::here(), stack_bytes, refusal: None }
+    }
+
     fn refuse<T>(&mut self, refusal: &'static str) -> Result<T> {
         self.refusal = Some(refusal);
         Err(Error::SerdeDeCustom)
