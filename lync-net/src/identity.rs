@@ -6,6 +6,8 @@ use crate::{
     ticket::Hash,
     tls::{self, Presented},
 };
+use data_encoding::BASE64;
+use lync_runtime::__private::clean_pasted;
 use rcgen::{KeyPair, PublicKeyData};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, pem::PemObject};
 use std::{fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
@@ -100,14 +102,16 @@ impl Identity {
     }
 }
 
-/// Reads the text of a saved identity, for one that is kept in a store of secrets instead of a file.
+/// Reads the text of a saved identity, for one that is kept in a store of secrets instead of a file. It may be
+/// in quotes, indented, after a name, or on one line with spaces or `\n` for its line ends.
 impl FromStr for Identity {
     type Err = NetError;
 
     fn from_str(text: &str) -> Result<Self, NetError> {
         let refuse = |problem: &str| NetError::Credentials(problem.to_owned());
-        let (version, pem) = (text.trim_start_matches('\u{feff}').trim_start().strip_prefix(HEADING))
-            .and_then(|rest| rest.split_once(char::is_whitespace))
+        let text = clean_pasted(text).split_whitespace().collect::<Vec<_>>().join(" ");
+        let (version, pem) = (text.split_once(HEADING))
+            .map(|(_, rest)| rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len())))
             .and_then(|(version, pem)| Some((version.parse::<u32>().ok()?, pem)))
             .ok_or_else(|| refuse("it is not a Lync identity, which starts with `lync identity`"))?;
         if version > VERSION {
@@ -115,9 +119,17 @@ impl FromStr for Identity {
                 "the identity has format version {version}, and this program reads version {VERSION}; update the program"
             )));
         }
-        let key = KeyPair::from_pem(pem).map_err(|_| refuse("the identity's key is damaged or cut short"))?;
+        let key = read_key(pem).ok_or_else(|| refuse("the identity's key is damaged or cut short"))?;
         Ok(Self(Arc::new(Kind::Generated(Arc::new(key)))))
     }
+}
+
+/// Reads PEM whose lines and dashes may be lost, which a PEM parser would refuse.
+fn read_key(pem: &str) -> Option<KeyPair> {
+    let (_, rest) = pem.split_once("BEGIN PRIVATE KEY")?;
+    let (body, _) = rest.split_once("END PRIVATE KEY")?;
+    let base64: Vec<u8> = body.bytes().filter(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte)).collect();
+    KeyPair::try_from(BASE64.decode(&base64).ok()?).ok()
 }
 
 impl fmt::Debug for Identity {

@@ -6,6 +6,7 @@
 
 use crate::{Address, NetError, TicketError, address::Host};
 use data_encoding::BASE32_NOPAD;
+use lync_runtime::__private::clean_pasted;
 use std::{fmt, net::IpAddr, str::FromStr};
 
 pub(crate) const VERSION: u8 = 1;
@@ -124,8 +125,8 @@ impl Ticket {
         Self::new(addresses, key).ok()?.with_certificate_hashes(&certificates).ok()
     }
 
-    /// Reads the ticket at the start of `symbols`, which may go on with other words.
-    fn from_symbols(symbols: &[u8]) -> Result<Self, TicketError> {
+    /// Reads the ticket at the start of `symbols`, which may go on with other words. Also gives its length in symbols.
+    fn from_symbols(symbols: &[u8]) -> Result<(Self, usize), TicketError> {
         let decode = |bytes: usize| {
             let symbols = symbols.get(..BASE32_NOPAD.encode_len(bytes)).ok_or(TicketError::CutShort)?;
             BASE32_NOPAD.decode(symbols).map_err(|_| TicketError::Damaged)
@@ -138,11 +139,83 @@ impl Ticket {
         if crc32fast::hash(sealed).to_be_bytes() != checksum {
             return Err(TicketError::Damaged);
         }
-        match sealed[0] {
-            version if version > VERSION => Err(TicketError::Newer(version)),
-            _ => Self::from_fields(&sealed[HEADER..]).ok_or(TicketError::Damaged),
+        if sealed[0] > VERSION {
+            return Err(TicketError::Newer(sealed[0]));
         }
+        let ticket = Self::from_fields(&sealed[HEADER..]).ok_or(TicketError::Damaged)?;
+        Ok((ticket, BASE32_NOPAD.encode_len(bytes.len())))
     }
+
+    /// Reads the first whole ticket whose prefix begins in `text[..within]`, and gives the text that follows it.
+    fn find(text: &str, within: usize) -> Result<(Self, &str), TicketError> {
+        // Base 32 has no 0, 1 or 8, so these can only be look-alikes of its letters.
+        let symbol = |byte: u8| match byte {
+            b'0' => b'O',
+            b'1' => b'L',
+            b'8' => b'B',
+            _ => byte.to_ascii_uppercase(),
+        };
+        let (places, letters): (Vec<usize>, Vec<u8>) =
+            text.bytes().enumerate().filter(|(_, byte)| byte.is_ascii_alphanumeric()).unzip();
+        let symbols: Vec<u8> = letters.iter().copied().map(symbol).collect();
+        let mut error = TicketError::NotATicket;
+        for (at, window) in letters.windows(PREFIX.len()).enumerate() {
+            if places[at] < within && window.eq_ignore_ascii_case(PREFIX.as_bytes()) {
+                match Self::from_symbols(&symbols[at + PREFIX.len()..]) {
+                    Ok((ticket, length)) => return Ok((ticket, &text[places[at + PREFIX.len() + length - 1] + 1..])),
+                    Err(found) => error = found,
+                }
+            }
+        }
+        Err(error)
+    }
+
+    /// The ticket of a `host:port`, with any punctuation around it.
+    fn of_host(text: &str) -> Option<Self> {
+        let bare = text.trim_matches(|c: char| !c.is_ascii_alphanumeric() && c != '[');
+        // The first bracket may be a list's, and not that of an IPv6 address.
+        let address = bare.parse().or_else(|_| bare.strip_prefix('[').unwrap_or(bare).parse());
+        Self::new(vec![address.ok()?], None).ok()
+    }
+
+    /// Reads all the tickets in a text, where white space, commas or semicolons part them. Plain words between them
+    /// are passed over, but whatever may be a spoiled ticket is an error, and so is a text with none.
+    pub fn parse_all(text: &str) -> Result<Vec<Self>, TicketError> {
+        if text.len() > MAX_TEXT {
+            return Err(TicketError::TooLong);
+        }
+        let text = clean_pasted(text).replace([',', ';', '|', '='], " ");
+        let (mut tickets, mut rest) = (Vec::new(), text.trim_start());
+        while !rest.is_empty() {
+            let (word, mut after) = rest.split_once(' ').unwrap_or((rest, ""));
+            let has_prefix = word.to_ascii_lowercase().contains(PREFIX);
+            let found = if has_prefix { Self::find(rest, word.len()) } else { Err(TicketError::NotATicket) };
+            if let Some(ticket) = Self::of_host(word) {
+                tickets.push(ticket);
+            } else if let Ok((ticket, following)) = found {
+                tickets.push(ticket);
+                after = following;
+            } else if !is_plain_word(word) {
+                return Err(found.err().unwrap_or(TicketError::NotATicket));
+            }
+            rest = after.trim_start();
+        }
+        if tickets.is_empty() {
+            tickets.push(text.parse()?);
+        }
+        Ok(tickets)
+    }
+}
+
+/// Whether a word can only be prose or a label, and not an address or a piece of a ticket.
+fn is_plain_word(word: &str) -> bool {
+    const LONGEST_WORD: usize = 20;
+    let word = word.trim_matches(|c: char| !c.is_alphanumeric());
+    let is_piece = |part: &str| {
+        part.chars().count() > LONGEST_WORD
+            || part.len() > PREFIX.len() && part.to_ascii_lowercase().starts_with(PREFIX)
+    };
+    !word.contains(['.', ':']) && !word.split(['_', '-']).any(is_piece)
 }
 
 fn seal(version: u8, fields: &[u8]) -> Vec<u8> {
@@ -164,26 +237,14 @@ impl FromStr for Ticket {
         if text.len() > MAX_TEXT {
             return Err(TicketError::TooLong);
         }
-        let bare = text.trim_matches(|c: char| !c.is_ascii_alphanumeric() && c != '[');
-        if let Ok(ticket) = bare.parse().and_then(|address| Self::new(vec![address], None)) {
-            return Ok(ticket);
+        let text = clean_pasted(text);
+        if text.trim().is_empty() {
+            return Err(TicketError::Empty);
         }
-        // Base 32 has no 0, 1 or 8, so these can only be look-alikes of its letters.
-        let symbol = |byte: u8| match byte {
-            b'0' => b'O',
-            b'1' => b'L',
-            b'8' => b'B',
-            _ => byte.to_ascii_uppercase(),
-        };
-        let letters: Vec<u8> = text.bytes().filter(u8::is_ascii_alphanumeric).collect();
-        let symbols: Vec<u8> = letters.iter().copied().map(symbol).collect();
-        let mut outcome = Err(if text.trim().is_empty() { TicketError::Empty } else { TicketError::NotATicket });
-        for (at, window) in letters.windows(PREFIX.len()).enumerate() {
-            if outcome.is_err() && window.eq_ignore_ascii_case(PREFIX.as_bytes()) {
-                outcome = Self::from_symbols(&symbols[at + PREFIX.len()..]);
-            }
+        match Self::of_host(&text) {
+            Some(ticket) => Ok(ticket),
+            None => Self::find(&text, text.len()).map(|(ticket, _)| ticket),
         }
-        outcome
     }
 }
 

@@ -1,6 +1,7 @@
 //! The short code that friends type.
 
 use lync_derive::Codec;
+use lync_runtime::__private::clean_pasted;
 use std::{fmt, str::FromStr};
 
 /// No two of these look alike, and every other letter looks like one of them.
@@ -12,8 +13,8 @@ const MAX_TEXT: usize = 1024;
 
 /// An invite code, such as `K7QM-2XHD`.
 ///
-/// `parse` takes it as people type and paste it: in either case, with any spaces, dashes and quotes, and with a
-/// look-alike such as `O` for `0`.
+/// `parse` takes it as people type and paste it: in either case, with any spaces, dashes and quotes, with a
+/// look-alike such as `O` for `0`, after a label or inside a sentence.
 #[derive(Codec, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[lync(crate = crate::api)]
 pub struct Code(#[lync(int(0..=COUNT - 1))] u64);
@@ -28,6 +29,9 @@ pub enum CodeError {
     /// It has a letter that looks like none in a code.
     #[error("a code has only the letters A to Z and digits, and this has {0:?}")]
     Character(char),
+    /// It holds more than one code.
+    #[error("this has more than one code; give only the one to join")]
+    Several,
     /// It is far longer than any code.
     #[error("this is not a code: it is longer than {MAX_TEXT} bytes")]
     TooLong,
@@ -44,18 +48,13 @@ impl Code {
 
 /// The value of the symbol that `letter` is, or looks like.
 fn value(letter: char) -> Option<u64> {
-    // East Asian keyboards type the full-width forms of ASCII.
-    let narrow = match letter {
-        '\u{ff01}'..='\u{ff5e}' => char::from_u32(letter as u32 - 0xfee0)?,
-        _ => letter,
-    };
     // After each Latin letter come its Cyrillic and Greek twins.
-    let symbol = match narrow.to_uppercase().next()? {
+    let symbol = match letter.to_uppercase().next()? {
         'O' | '\u{41e}' | '\u{39f}' | 'Ø' => '0',
         'I' | '\u{406}' | '\u{399}' | 'İ' | 'L' => '1',
         'Z' | '\u{396}' => '2',
         '\u{417}' => '3',
-        'S' | '\u{405}' if narrow != 'ß' => '5',
+        'S' | '\u{405}' if letter != 'ß' => '5',
         'G' => '6',
         'B' | '\u{412}' | '\u{392}' => '8',
         '\u{410}' | '\u{391}' => 'A',
@@ -76,10 +75,34 @@ fn value(letter: char) -> Option<u64> {
     SYMBOLS.iter().position(|&known| char::from(known) == symbol).map(|at| at as u64)
 }
 
-/// Whether `letter` stands for a symbol. Editors turn the `x` of `2x4` into a times sign, and a Japanese keyboard's
-/// dash key types a mark that counts as a letter.
+/// Whether `letter` stands for a symbol. Editors turn the `x` of `2x4` into a times sign.
 fn is_meant(letter: char) -> bool {
-    letter == '×' || letter.is_alphanumeric() && !matches!(letter, 'ー' | 'ｰ')
+    letter == '×' || letter.is_alphanumeric()
+}
+
+/// The code that all the letters and digits of `text` make.
+fn read(text: &str) -> Result<Code, CodeError> {
+    let values = text.chars().filter(|&c| is_meant(c)).map(|c| value(c).ok_or(CodeError::Character(c)));
+    match values.collect::<Result<Vec<u64>, _>>()? {
+        values if values.len() == LENGTH => Ok(Code(values.iter().fold(0, |code, value| code * BASE + value))),
+        values => Err(CodeError::Length(values.len())),
+    }
+}
+
+/// The codes among other words. Any eight letters spell one, so the surest signs are tried first: a code exactly as it
+/// is printed, then all that follows a label, then two groups of four, and then eight symbols with a digit among them.
+fn search(text: &str) -> Vec<Code> {
+    let codes_where = |is_likely: fn(&str, Code) -> bool| {
+        let words = text.split(|c| !is_meant(c) && c != '-').map(|word| word.trim_matches('-'));
+        words.filter_map(|word| read(word).ok().filter(|&code| is_likely(word, code))).collect()
+    };
+    let attempts: [Vec<Code>; 4] = [
+        codes_where(|word, code| word == code.to_string()),
+        text.rsplit_once([':', '=']).and_then(|(_, labelled)| read(labelled).ok()).into_iter().collect(),
+        codes_where(|word, _| word.split('-').all(|group| group.chars().count() == LENGTH / 2)),
+        codes_where(|word, _| word.contains(|c: char| c.is_ascii_digit())),
+    ];
+    attempts.into_iter().find(|codes| !codes.is_empty()).unwrap_or_default()
 }
 
 impl FromStr for Code {
@@ -89,11 +112,12 @@ impl FromStr for Code {
         if text.len() > MAX_TEXT {
             return Err(CodeError::TooLong);
         }
-        let values = text.chars().filter(|&c| is_meant(c)).map(|c| value(c).ok_or(CodeError::Character(c)));
-        match values.collect::<Result<Vec<u64>, _>>()? {
-            values if values.len() == LENGTH => Ok(Self(values.iter().fold(0, |code, value| code * BASE + value))),
-            values => Err(CodeError::Length(values.len())),
-        }
+        let text = clean_pasted(text);
+        read(&text).or_else(|error| match &search(&text)[..] {
+            [] => Err(error),
+            [code, others @ ..] if others.iter().all(|other| other == code) => Ok(*code),
+            _ => Err(CodeError::Several),
+        })
     }
 }
 

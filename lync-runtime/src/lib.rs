@@ -20,6 +20,7 @@ pub mod motion;
 #[cfg(feature = "game")]
 pub mod objects;
 mod parts;
+mod pasted;
 mod pipe;
 mod rate;
 mod reason;
@@ -77,6 +78,7 @@ pub mod entry {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::extension::{ClientExtension, ServerExtension};
+    pub use crate::pasted::clean as clean_pasted;
 }
 
 /// What the derive macros' output needs of the `lync` crate, which depends on this one.

@@ -113,3 +113,18 @@ fn over_quic_a_claim_that_is_passed_on_is_refused() {
     detour.until(true, |detour| detour.guest.game.events().any(|event| event == Event::Refused(Refusal::UnknownKey)));
     assert_eq!((detour.from_guest.len(), detour.stranger_is_seated()), (2, false), "it did answer the challenge");
 }
+
+#[test]
+fn a_key_survives_the_ways_that_people_paste_it() {
+    let text = "seat1-00ab23456789abcdef0123456789abcd";
+    for pasted in [
+        format!("\u{201c}{text}\u{201d}"),
+        format!("SEAT_KEY=\"{text}\"\\n"),
+        format!("Your seat key is **{text}**. Add it to your notes."),
+        format!("{}\r\n> {}", &text[..20], &text[20..]),
+        text.replace('-', "\u{2013}\u{200b}"),
+    ] {
+        assert_eq!(pasted.parse::<lync::lockstep::SeatKey>().unwrap().to_string(), text, "{pasted:?}");
+    }
+    assert!(format!("{text}0").parse::<lync::lockstep::SeatKey>().is_err());
+}

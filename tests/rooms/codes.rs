@@ -22,6 +22,14 @@ fn a_code_reads_the_same_however_it_is_typed_or_pasted() {
         "\u{feff}\u{200e}K7QM\u{200b}\u{ad}2XHD",
         "ｋ７ｑｍー２ｘｈｄ",
         "K7QM-2×HD",
+        "Code: K7QM-2XHD",
+        "コード：ｋ７ｑｍ　２ｘｈｄ",
+        "ROOM_CODE=\"k7qm2xhd\"\\n",
+        "[21:03] ada: well-done all, rematch in K7QM-2XHD at 9?",
+        "join k7qm-2xhd tomorrow",
+        "password is k7qm2xhd, everyone",
+        "https://game.invalid/join/K7QM-2XHD",
+        "K7QM-2XHD (again: K7QM-2XHD)",
         "\u{41a}7Q\u{43c}-Z\u{425}\u{397}D",
     ];
     for form in forms {
@@ -39,7 +47,8 @@ fn a_look_alike_stands_for_its_symbol() {
 fn a_text_that_is_no_code_is_told_why() {
     assert_eq!(read(""), Err(CodeError::Length(0)));
     assert_eq!(read("K7QM-2XH"), Err(CodeError::Length(7)));
-    assert_eq!(read("code: K7QM-2XHD"), Err(CodeError::Length(12)));
+    assert_eq!(read("K7QM-2XHD-4444"), Err(CodeError::Length(12)));
+    assert_eq!(read("K7QM-2XHD or 4444-CCCC"), Err(CodeError::Several));
     assert_eq!(read("K7QM-2XH\u{416}"), Err(CodeError::Character('\u{416}')));
     assert_eq!(read(&" ".repeat(2000)), Err(CodeError::TooLong));
 }

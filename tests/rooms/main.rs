@@ -1,7 +1,8 @@
 //! Rooms on loopback. What needs a network, a relay or NATS is tested in `lync-lobby`.
 
 mod codes;
-mod common;
+pub(crate) mod common;
+mod directories;
 mod joining;
 mod lobbies;
 #[cfg(feature = "game")]

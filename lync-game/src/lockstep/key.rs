@@ -6,6 +6,7 @@
 
 use hmac::{Hmac, Mac};
 use lync_codec::ClientId;
+use lync_runtime::__private::clean_pasted;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use std::fmt;
@@ -13,6 +14,7 @@ use std::str::FromStr;
 
 const PREFIX: &str = "seat";
 const VERSION: u32 = 1;
+const DIGITS: usize = 32;
 
 /// The secret with which a guest takes its seat again: 128 bits from the host's operating system.
 ///
@@ -98,15 +100,34 @@ impl fmt::Debug for SeatKey {
 impl FromStr for SeatKey {
     type Err = KeyError;
 
-    /// Forgives case, quotes, spaces, line ends and a byte order mark.
+    /// Takes a key as people paste it: in either case, in quotes, wrapped over lines, or among other words.
     fn from_str(text: &str) -> Result<Self, KeyError> {
-        let text = text.replace(|c: char| c.is_whitespace() || "\u{feff}\"'`".contains(c), "").to_ascii_lowercase();
-        let parts = text.strip_prefix(PREFIX).and_then(|rest| rest.split_once('-'));
-        let (version, digits) = parts.ok_or(KeyError::Malformed)?;
-        match version.parse().map_err(|_| KeyError::Malformed)? {
-            VERSION if digits.len() != 32 => Err(KeyError::Malformed),
-            VERSION => u128::from_str_radix(digits, 16).map(Self).map_err(|_| KeyError::Malformed),
-            other => Err(KeyError::Version(other)),
+        let text = clean_pasted(text).to_ascii_lowercase();
+        let mut outcome = Err(KeyError::Malformed);
+        for after_prefix in text.split(PREFIX).skip(1) {
+            if outcome == Err(KeyError::Malformed) {
+                outcome = read(after_prefix);
+            }
+        }
+        outcome
+    }
+}
+
+/// Reads the version and the digits at the start of `text`, which may go on with other words.
+fn read(text: &str) -> Result<SeatKey, KeyError> {
+    let (version, rest) = text.split_once('-').ok_or(KeyError::Malformed)?;
+    match version.trim().parse().map_err(|_| KeyError::Malformed)? {
+        VERSION => {}
+        other => return Err(KeyError::Version(other)),
+    }
+    let mut digits = String::new();
+    for word in rest.split(|c: char| !c.is_alphanumeric()) {
+        if digits.len() < DIGITS {
+            digits += word;
         }
     }
+    if digits.len() != DIGITS {
+        return Err(KeyError::Malformed);
+    }
+    u128::from_str_radix(&digits, 16).map(SeatKey).map_err(|_| KeyError::Malformed)
 }

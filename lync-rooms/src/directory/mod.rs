@@ -20,13 +20,15 @@ pub(crate) use protocol::Invitation;
 
 use crate::RoomError;
 use lync_net::{Address, ConnectOptions, ListenOptions, NetError, Ticket};
+use lync_runtime::__private::clean_pasted;
 use std::net::{IpAddr, Ipv4Addr};
 use std::{fmt, str::FromStr, time::Duration};
 
 /// How long a directory has to take a connection, and then to answer.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Where rooms are announced and looked up. As text it is `lan`, `loopback`, or tickets with commas between them.
+/// Where rooms are announced and looked up. As text it is `lan`, `loopback`, or tickets parted by
+/// commas, semicolons, spaces or lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Directory(DirectoryKind);
 
@@ -55,11 +57,14 @@ impl Directory {
 
     /// One or more lobbies, by the tickets that they print. A host uses the first that answers, and a guest asks all.
     pub fn at(tickets: impl IntoIterator<Item = impl ToString>) -> Result<Self, RoomError> {
-        let tickets = tickets.into_iter().map(|text| text.to_string().parse().map_err(NetError::Ticket));
-        match tickets.collect::<Result<Vec<Ticket>, _>>()? {
-            tickets if (1..=Self::MAX_TICKETS).contains(&tickets.len()) => Ok(Self(DirectoryKind::At(tickets))),
-            _ => Err(RoomError::Setting(format!("a directory needs 1 to {} tickets", Self::MAX_TICKETS))),
+        let mut all = Vec::new();
+        for text in tickets {
+            all.extend(Ticket::parse_all(&text.to_string()).map_err(NetError::Ticket)?);
         }
+        if !(1..=Self::MAX_TICKETS).contains(&all.len()) {
+            return Err(RoomError::Setting(format!("a directory needs 1 to {} tickets", Self::MAX_TICKETS)));
+        }
+        Ok(Self(DirectoryKind::At(all)))
     }
 
     /// The interface to listen on. Those who meet on loopback have no use for another.
@@ -89,10 +94,16 @@ impl FromStr for Directory {
     type Err = RoomError;
 
     fn from_str(text: &str) -> Result<Self, RoomError> {
-        match text.trim_matches(|c: char| !c.is_alphanumeric()).to_ascii_lowercase().as_str() {
-            "lan" => Ok(Self::lan()),
-            "loopback" => Ok(Self::loopback()),
-            _ => Self::at(text.split(',').filter(|part| part.contains(char::is_alphanumeric))),
+        let text = clean_pasted(text).to_ascii_lowercase();
+        let words = text.split([' ', ',', ';']).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        match &words.filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
+            ["lan"] => Ok(Self::lan()),
+            ["loopback"] => Ok(Self::loopback()),
+            words if words.contains(&"lan") || words.contains(&"loopback") => {
+                Err(RoomError::Setting("a directory is `lan`, `loopback` or tickets, and cannot mix them".into()))
+            }
+            // Each place in a list must have a ticket, so that a bare host name is not taken for a label.
+            _ => Self::at(text.split([',', ';']).filter(|part| part.contains(char::is_alphanumeric))),
         }
     }
 }

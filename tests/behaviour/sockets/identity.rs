@@ -22,9 +22,27 @@ fn a_saved_identity_keeps_its_key_and_is_never_replaced() {
     assert_says(Identity::generate().unwrap().save(&path).unwrap_err(), "exists");
     assert_eq!(key, key_of(Identity::load_or_create(&path).unwrap()));
     assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+}
 
-    let as_an_editor_saves_it = format!("\u{feff}{}\r\n", fs::read_to_string(&path).unwrap().replace('\n', "\r\n"));
-    assert_eq!(key, key_of(as_an_editor_saves_it.parse().unwrap()));
+#[test]
+fn an_identity_survives_the_ways_that_people_store_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("server.key");
+    let key = key_of(Identity::load_or_create(&path).unwrap());
+    let text = fs::read_to_string(&path).unwrap().replace('\r', "");
+    for stored in [
+        format!("\u{feff}{}\r\n", text.replace('\n', "\r\n")),
+        format!("\"{text}\""),
+        format!("export IDENTITY='{text}'\n"),
+        format!("IDENTITY={text:?}"),
+        format!("{{\"identity\": {}}}", format!("{text:?}").replace('/', "\\/")),
+        format!("identity: |\n  {}", text.replace('\n', "\n  ")),
+        format!("\u{201c}{}\u{201d}", text.replace("--", "\u{2014}").replace(' ', "\u{a0}")),
+        text.replace('\n', " "),
+        text.replace('\n', ""),
+    ] {
+        assert_eq!(key, key_of(stored.parse().unwrap()), "{stored:?}");
+    }
 }
 
 #[test]
