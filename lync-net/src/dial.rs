@@ -1,7 +1,7 @@
 //! A native client's side: from a ticket to one connection.
 
 use crate::{
-    Address, ConnectOptions, NetError, QuicTransport, Ticket,
+    Address, ConnectOptions, NetError, QuicTransport, SEND_ADVICE, Ticket,
     driver::{Driver, Socket},
     policy::STAGGER,
     runtime,
@@ -9,11 +9,7 @@ use crate::{
     tls,
 };
 use quinn_proto::crypto::rustls::QuicClientConfig;
-use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Arc,
-    time::Duration,
-};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 use tokio::{task::JoinSet, time};
 
 impl QuicTransport {
@@ -26,6 +22,7 @@ impl QuicTransport {
     fn dial(ticket: &Ticket, options: ConnectOptions) -> Result<Self, NetError> {
         let dial = Dial {
             crypto: tls::client(ticket.key_hash(), options.authorities.as_deref())?,
+            addresses: ticket.addresses().to_vec(),
             timeout: options.timeout,
             linger: options.linger,
         };
@@ -38,6 +35,7 @@ impl QuicTransport {
 #[derive(Clone)]
 struct Dial {
     crypto: Arc<QuicClientConfig>,
+    addresses: Vec<Address>,
     timeout: Duration,
     linger: Duration,
 }
@@ -53,17 +51,16 @@ impl Dial {
 
     async fn socket(self, remote: SocketAddr, name: String, started: time::Instant) -> Result<Driver, String> {
         let remote = SocketAddr::new(remote.ip().to_canonical(), remote.port());
-        let local = match remote {
-            _ if remote.ip().is_loopback() && remote.is_ipv4() => Ipv4Addr::LOCALHOST.into(),
-            _ if remote.ip().is_loopback() => Ipv6Addr::LOCALHOST.into(),
-            SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
-            SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
-        };
-        let socket = Socket::bind(SocketAddr::new(local, 0))
+        let socket = Socket::towards(remote, self.addresses)
             .map_err(|cause| format!("{remote}: cannot open a UDP socket: {cause}"))?;
+        let send_failure = socket.send_failure();
         let handshake = Driver::client(socket, self.crypto, remote, &name, self.linger);
         match time::timeout(self.timeout.saturating_sub(started.elapsed()), handshake).await {
             Ok(outcome) => outcome.map_err(|cause| format!("{remote}: {cause}")),
+            // It has tried until now, since the player may have been asked for a permission.
+            Err(_) if let Some(cause) = send_failure.get() => {
+                Err(format!("{remote}: the system will not send to it: {cause}; {SEND_ADVICE}"))
+            }
             Err(_) => Err(format!(
                 "{remote}: no answer in {:?} (is the server running, and its UDP port open?)",
                 self.timeout

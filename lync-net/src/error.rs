@@ -2,6 +2,9 @@
 
 use std::{io, net::SocketAddr, path::PathBuf};
 
+/// What to do when the system will not send a packet.
+pub const SEND_ADVICE: &str = "check the network, the firewall and the program's permission to use the local network";
+
 /// Why a server could not listen, or a client could not begin to connect.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

@@ -14,6 +14,8 @@ mod ticket;
 
 pub use address::Address;
 pub use connect::{Connect, ConnectOptions};
+#[doc(hidden)]
+pub use error::SEND_ADVICE;
 pub use error::{NetError, TicketError};
 pub use ticket::Ticket;
 

@@ -11,7 +11,12 @@ use crate::{
     tls::{self, Presented},
 };
 use lync_runtime::{Config, Server};
-use std::{io::ErrorKind, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    io::ErrorKind,
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
 /// How a server listens. The timeout and the cap on clients come from its [`Config`].
 #[derive(Clone, Debug)]
@@ -124,7 +129,7 @@ impl QuicTransport {
         let ticket = ticket(local, advertise, &identity)?;
         let settings = ServerSettings {
             crypto: tls::server(presented)?,
-            secret: tls::hash(&[identity.private_key().secret_der(), local.to_string().as_bytes()].concat()),
+            secret: reset_key(&identity, local),
             origins,
             timeout: config.timeout,
             tick: Duration::from_secs(1).div_f64(f64::from(config.tick_hz).max(1.0)),
@@ -148,6 +153,20 @@ fn bind(text: &str) -> Result<Socket, NetError> {
         }
         _ => NetError::Socket { address, cause },
     })
+}
+
+/// The key from which a listener derives the tokens that end its connections. It must be the same after a restart, and
+/// must differ between replicas that share an identity (RFC 9000, 21.11), though they all listen on `0.0.0.0`. So it
+/// depends on the machine's name and IPv4 addresses; those of IPv6 are often temporary.
+fn reset_key(identity: &Identity, local: SocketAddr) -> [u8; 32] {
+    let reachable = Address::of_socket(local, usize::MAX).unwrap_or_default();
+    let mut ips: Vec<_> = reachable.iter().filter_map(Address::ip).filter(IpAddr::is_ipv4).collect();
+    ips.sort();
+    let mut place = format!("{local} {}", gethostname::gethostname().display());
+    for ip in ips {
+        place += &format!(" {ip}");
+    }
+    tls::hash(&[identity.private_key().secret_der(), place.as_bytes()].concat())
 }
 
 fn ticket(local: SocketAddr, mut addresses: Vec<Address>, identity: &Identity) -> Result<Ticket, NetError> {

@@ -4,6 +4,9 @@ mod browsers;
 mod game;
 mod identity;
 mod mishaps;
+mod paths;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod quirks;
 mod relay;
 mod ticket;
 mod transport;

@@ -71,7 +71,7 @@ impl Announcer {
                     lobby.set_own_room(self.room.clone(), ticket);
                 }
                 lobby.step();
-                beacon.iter().for_each(Beacon::answer_probes);
+                beacon.iter_mut().for_each(Beacon::answer_probes);
             }
             Backend::Lobbies(registration) => {
                 let _relay = registration.step(&mut self.room, stale);
@@ -114,7 +114,7 @@ impl Announcer {
 
     pub fn error(&self) -> Option<&RoomError> {
         match &self.backend {
-            Backend::Embedded { .. } => None,
+            Backend::Embedded { beacon, .. } => beacon.as_ref()?.error.as_ref(),
             Backend::Lobbies(registration) => registration.error.as_ref(),
         }
     }

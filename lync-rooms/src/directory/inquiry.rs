@@ -71,7 +71,9 @@ impl<R> Inquiry<R> {
     /// Hands over the answers that have come, and says whether that is all of them.
     pub fn poll(&mut self, mut answer: impl FnMut(R)) -> Result<bool, RoomError> {
         let mut found = Vec::new();
-        self.search.take_if(|search| !search.poll(|ticket| found.push(ticket)));
+        if let Some(finished) = self.search.take_if(|search| !search.poll(|ticket| found.push(ticket))) {
+            self.failures.extend(finished.refusal());
+        }
         found.into_iter().try_for_each(|ticket| self.call(ticket))?;
         self.calls.retain_mut(|(client, request)| {
             client.receive();

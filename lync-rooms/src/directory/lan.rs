@@ -2,8 +2,9 @@
 //! directory's ticket.
 
 use crate::{RoomError, secret::Fingerprint};
-use if_addrs::{IfAddr, Ifv4Addr};
-use lync_net::{NetError, Ticket};
+use if_addrs::{IfAddr, IfOperStatus, Ifv4Addr};
+use lync_net::{NetError, SEND_ADVICE, Ticket};
+use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
@@ -41,7 +42,7 @@ fn read(socket: &UdpSocket, heading: &[u8], mut handle: impl FnMut(&[u8], Socket
             Ok((length, from)) => {
                 packet[..length].strip_prefix(heading).into_iter().for_each(|rest| handle(rest, from))
             }
-            Err(error) if error.kind() == std::io::ErrorKind::WouldBlock => return,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return,
             // Windows reports here that an earlier packet found no listener.
             Err(_) => {}
         }
@@ -51,6 +52,7 @@ fn read(socket: &UdpSocket, heading: &[u8], mut handle: impl FnMut(&[u8], Socket
 fn networks() -> Vec<Ifv4Addr> {
     let interfaces = if_addrs::get_if_addrs().unwrap_or_default().into_iter();
     interfaces
+        .filter(|interface| interface.oper_status != IfOperStatus::Down)
         .filter_map(|interface| if let IfAddr::V4(network) = interface.addr { Some(network) } else { None })
         .collect()
 }
@@ -60,6 +62,8 @@ pub(super) struct Beacon {
     socket: UdpSocket,
     heading: Vec<u8>,
     answer: Vec<u8>,
+    /// Why the latest answer could not be sent.
+    pub error: Option<RoomError>,
 }
 
 impl Beacon {
@@ -75,10 +79,10 @@ impl Beacon {
         let heading = heading(game);
         let answer = [&heading, ticket.to_string().as_bytes()].concat();
         assert!(answer.len() <= PROBE_BYTES, "a ticket of one key and one address is short");
-        Ok(Self { socket, heading, answer })
+        Ok(Self { socket, heading, answer, error: None })
     }
 
-    pub fn answer_probes(&self) {
+    pub fn answer_probes(&mut self) {
         let mut neighbourhood = None;
         read(&self.socket, &self.heading, |padding, from| {
             let SocketAddr::V4(from) = from else { return };
@@ -86,10 +90,19 @@ impl Beacon {
             let is_probe = self.heading.len() + padding.len() == PROBE_BYTES;
             // A machine with a public address must not show its room to the whole internet.
             if is_probe && neighbourhood.get_or_insert_with(networks).iter().any(holds) {
-                _ = self.socket.send_to(&self.answer, from);
+                self.error = match self.socket.send_to(&self.answer, from) {
+                    Err(cause) if cause.kind() != ErrorKind::WouldBlock => {
+                        Some(RoomError::Directory(refusal(*from.ip(), &cause)))
+                    }
+                    _ => None,
+                };
             }
         });
     }
+}
+
+fn refusal(target: Ipv4Addr, cause: &io::Error) -> String {
+    format!("the system will not send to {target}: {cause}; {SEND_ADVICE}")
 }
 
 fn port_of(ticket: &Ticket) -> u16 {
@@ -103,14 +116,29 @@ pub(super) struct Search {
     targets: Vec<Ipv4Addr>,
     probes_left: u32,
     next_probe: Instant,
+    /// Whether a probe has left for any network but loopback.
+    has_broadcast: bool,
+    refusal: Option<String>,
 }
 
 impl Search {
     pub fn start(game: &str) -> Result<Self, RoomError> {
         // Loopback finds the hosts on this machine when it has no network.
         let targets = networks().into_iter().filter_map(|network| network.broadcast).chain([Ipv4Addr::LOCALHOST]);
-        let (socket, next_probe) = (bind(0)?, Instant::now());
-        Ok(Self { socket, heading: heading(game), targets: targets.collect(), probes_left: PROBES, next_probe })
+        Ok(Self {
+            socket: bind(0)?,
+            heading: heading(game),
+            targets: targets.collect(),
+            probes_left: PROBES,
+            next_probe: Instant::now(),
+            has_broadcast: false,
+            refusal: None,
+        })
+    }
+
+    /// Why no other machine can have heard this search, if that is the system's doing.
+    pub fn refusal(self) -> Option<String> {
+        self.refusal.filter(|_| !self.has_broadcast)
     }
 
     /// Hands over the directories that have answered, perhaps not for the first time, and says whether more may.
@@ -130,8 +158,13 @@ impl Search {
         let mut probe = self.heading.clone();
         probe.resize(PROBE_BYTES, 0);
         for &target in &self.targets {
-            // An interface that is down must not stop the others.
-            PORTS.for_each(|port| _ = self.socket.send_to(&probe, (target, port)));
+            for port in PORTS {
+                // One interface that fails must not stop the others.
+                match self.socket.send_to(&probe, (target, port)) {
+                    Ok(_) => self.has_broadcast |= !target.is_loopback(),
+                    Err(cause) => _ = self.refusal.get_or_insert_with(|| refusal(target, &cause)),
+                }
+            }
         }
         true
     }

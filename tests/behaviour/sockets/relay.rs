@@ -31,8 +31,12 @@ pub struct Relay {
 
 impl Relay {
     pub fn to(listener: &Listener) -> Self {
-        let (front, server, path) = (bind(), listener.local_addr(), Arc::<Mutex<Path>>::default());
-        let ticket = listener.ticket().with_addresses([front.local_addr().unwrap().into()]).unwrap();
+        Self::between(&listener.ticket(), listener.local_addr())
+    }
+
+    pub fn between(ticket: &Ticket, server: SocketAddr) -> Self {
+        let (front, path) = (bind(), Arc::<Mutex<Path>>::default());
+        let ticket = ticket.with_addresses([front.local_addr().unwrap().into()]).unwrap();
         let weak = Arc::downgrade(&path);
         std::thread::spawn(move || forward(&front, server, &weak));
         Self { ticket, path }
