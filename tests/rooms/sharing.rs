@@ -66,6 +66,17 @@ fn a_shared_room_is_renewed_and_expires_when_it_is_not() {
 }
 
 #[test]
+fn a_room_that_was_shared_long_ago_lasts_only_for_the_rest_of_its_lifetime() {
+    let options = || LobbyOptions { timeout: Duration::from_secs(600), ..sharing() };
+    let (mut first, idle) = lobby(options());
+    let _host = open(&mut first, &idle, Setup::private("a room")).unwrap();
+    let (mut late, share) = (listen(options()).0, shares(&mut first).remove(0));
+    late.apply_aged_share(&share, options().share_lifetime() - Duration::from_millis(200)).unwrap();
+    assert_eq!(late.rooms(), 1);
+    until(&mut late, |late| (late.rooms() == 0).then_some(()));
+}
+
+#[test]
 fn a_value_that_is_newer_foreign_or_under_another_code_is_refused() {
     let (mut first, idle) = lobby(sharing());
     let host = open(&mut first, &idle, Setup::private("a room")).unwrap();

@@ -90,8 +90,14 @@ impl Lobby {
         Some(Share { key: format!("{:016x}.{code}", self.outbox.id.0), value })
     }
 
-    /// Takes in a change that was read from the shared store. This lobby's own are ignored.
+    /// Takes in a change that has just been made to the shared store. This lobby's own are ignored.
     pub fn apply_share(&mut self, share: &Share) -> Result<(), ShareError> {
+        self.apply_aged_share(share, Duration::ZERO)
+    }
+
+    /// Takes in what was written to the store `age` ago, such as the values that a new watch begins with. The room
+    /// lasts for what is left of its [lifetime](LobbyOptions::share_lifetime).
+    pub fn apply_aged_share(&mut self, share: &Share, age: Duration) -> Result<(), ShareError> {
         let (lobby, code) = share.key.split_once('.').ok_or(ShareError::Foreign)?;
         let lobby = LobbyId(u64::from_str_radix(lobby, 16).map_err(|_| ShareError::Foreign)?);
         let code: Code = code.parse().map_err(|_| ShareError::Foreign)?;
@@ -102,7 +108,7 @@ impl Lobby {
             Some(bytes) => {
                 let entry =
                     lync_runtime::decode::<(u8, RoomEntry)>(bytes).ok().filter(|(_, entry)| entry.code() == code);
-                let until = self.server.now().saturating_add(self.options.share_lifetime());
+                let until = self.server.now().saturating_add(self.options.share_lifetime().saturating_sub(age));
                 self.registry.put(entry.ok_or(ShareError::Foreign)?.1, Holder::Other { lobby, until });
             }
         }
