@@ -57,6 +57,18 @@ impl Reason {
     /// The most bytes of text that a reason carries to the peer.
     pub const MAX_TEXT: usize = 1000;
 
+    /// The bytes in which a transport tells the reason apart from its stream: at most 3 more than the text's limit.
+    #[doc(hidden)]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_allocvec(&self.clone().shortened()).expect("a reason holds only what postcard can encode")
+    }
+
+    /// The reason that [`to_bytes`](Self::to_bytes) made these bytes from, if they are whole.
+    #[doc(hidden)]
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok().map(Self::shortened)
+    }
+
     /// The same reason with its text cut to what the wire carries.
     pub(crate) fn shortened(mut self) -> Self {
         use Reason::*;
@@ -78,6 +90,7 @@ impl From<Closure> for Reason {
     fn from(closure: Closure) -> Self {
         match closure {
             Closure::ByPeer => Self::Transport("the peer closed the connection".into()),
+            Closure::Goodbye(reason) => reason,
             Closure::TimedOut => Self::TimedOut,
             Closure::Failed(cause) => Self::Transport(cause),
         }

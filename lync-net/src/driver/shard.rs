@@ -294,7 +294,7 @@ fn outcome(conn: &QuicConnection) -> Outcome {
     match conn.failure() {
         None => Ok(()),
         Some(Closure::Failed(cause)) => Err(cause.clone()),
-        Some(Closure::ByPeer) => Err("the server closed the connection".to_owned()),
+        Some(Closure::ByPeer | Closure::Goodbye(_)) => Err("the server closed the connection".to_owned()),
         Some(Closure::TimedOut) => Err("the server stopped answering".to_owned()),
     }
 }

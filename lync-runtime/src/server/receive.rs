@@ -5,7 +5,7 @@ use super::{Server, ServerEvent};
 use crate::ids::Seat;
 use crate::parts::Section;
 use crate::wire::{Buffers, Control, Frame, FrameWriter, Hello, next_section, take_message};
-use crate::{Config, ConnectionId, Incoming, Reason, Received, ServerEntry, ServerParts, Tick};
+use crate::{Closure, Config, ConnectionId, Incoming, Reason, Received, ServerEntry, ServerParts, Tick};
 use lync_codec::BitReader;
 use std::time::Duration;
 
@@ -54,6 +54,8 @@ impl Server {
             (Incoming::Opened, None) => return self.open(transport, connection),
             (Incoming::Stream(bytes), Some(seat)) => self.handle_stream(seat, bytes, parts),
             (Incoming::Datagram(bytes), Some(seat)) => self.handle_datagram(seat, bytes, parts),
+            // A client's own account of why it leaves could be anything.
+            (Incoming::Closed(Closure::Goodbye(_)), _) => Err(Reason::Quit),
             (Incoming::Closed(closure), _) => Err(closure.into()),
             _ => Ok(()),
         };

@@ -97,7 +97,7 @@ impl Peer {
         out.reliable_messages(through);
         out.control(&Control::Goodbye(reason.clone().shortened()));
         let sent = out.finish();
-        transport.close(self.connection);
+        transport.close_with(self.connection, reason);
         sent
     }
 

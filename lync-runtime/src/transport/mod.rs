@@ -1,5 +1,6 @@
 //! The boundary between Lync and whatever carries its bytes.
 
+use crate::Reason;
 use crate::sim::Link;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -30,6 +31,8 @@ pub enum Incoming<'a> {
 pub enum Closure {
     /// The peer closed it.
     ByPeer,
+    /// The peer [closed it with this reason](Transport::close_with), and its stream may have been cut short.
+    Goodbye(Reason),
     /// The peer went silent.
     TimedOut,
     /// It could not be made or kept. The text names the cause, for a person to read.
@@ -92,6 +95,13 @@ pub trait Transport: Send {
 
     /// Delivers what is already on the stream, then ends the connection. Nothing more is reported about it.
     fn close(&mut self, connection: ConnectionId);
+
+    /// As [`close`](Self::close), for a stream that ends with a goodbye for this `reason`. A transport that can give up
+    /// on the rest of a stream tells the reason apart from it, so that the peer's can report [`Closure::Goodbye`]. A
+    /// wrapper should forward it.
+    fn close_with(&mut self, connection: ConnectionId, _reason: &Reason) {
+        self.close(connection);
+    }
 
     /// Ends a flush: everything sent since the last one should leave now.
     fn flush(&mut self);
