@@ -40,7 +40,7 @@ const FRAME: Duration = Duration::from_millis(8);
 
 fn server() -> Result<(App, String)> {
     let mut app = App::new();
-    app.add_plugins((TimePlugin, ScheduleRunnerPlugin::run_loop(FRAME)))
+    app.add_plugins((TimePlugin, ScheduleRunnerPlugin::default()))
         .add_plugins(ServerPlugin::<Orbits>::default().mirror(|game| &mut game.moons).mirror(|game| &mut game.tanks))
         .add_systems(FixedUpdate, (seat, fly));
     let ticket = app.world_mut().non_send_mut::<OrbitsServer>().listen("127.0.0.1:0")?.ticket().to_string();

@@ -3,6 +3,7 @@
 mod ids;
 mod mirror;
 mod owners;
+mod pace;
 
 pub use ids::ServerIds;
 pub use mirror::{Jump, Refused};
@@ -20,7 +21,8 @@ use std::marker::PhantomData;
 
 /// Runs the server of the schema `S`, one tick for each of Bevy's fixed steps.
 ///
-/// It sets `Time<Fixed>` to [`Config::tick_hz`]. Systems reach the server as `NonSendMut<GameServer>`.
+/// It sets `Time<Fixed>` to [`Config::tick_hz`], and keeps that rate whatever the speed of `Time<Virtual>`. Under
+/// `MinimalPlugins` it sleeps between ticks. Systems reach the server as `NonSendMut<GameServer>`.
 ///
 /// # Panics
 /// At startup, if the app has no `TimePlugin`, or has been given another fixed rate.
@@ -101,7 +103,7 @@ impl<S: Schema> Plugin for ServerPlugin<S> {
             if time.timestep() == Time::<Fixed>::default().timestep() {
                 time.set_timestep(self.config.tick_period());
             }
-            app.add_systems(PostStartup, check_rate::<S>);
+            app.add_systems(PostStartup, check_rate::<S>).add_plugins(pace::plugin);
             (FixedPreUpdate.intern(), FixedPostUpdate.intern())
         });
         let receiving = (receive::<S>, owners::run).chain();
@@ -109,6 +111,12 @@ impl<S: Schema> Plugin for ServerPlugin<S> {
         app.add_systems(before, receiving.in_set(LyncSystems::Receive).before(LyncSystems::Mirror))
             .add_systems(after, sending.chain())
             .add_systems(Last, shut_down::<S>.in_set(OnAppExitSystems).run_if(on_message::<AppExit>));
+    }
+
+    fn finish(&self, app: &mut App) {
+        if self.schedules.is_none() {
+            pace::rest_if_spinning(app);
+        }
     }
 
     /// The same for every schema, so that Bevy refuses a second server, which would share the ids and the messages.

@@ -1,6 +1,7 @@
 //! A server's app and its clients' apps, with no window, joined inside the process.
 
 mod entities;
+mod math;
 mod model;
 #[cfg(feature = "game")]
 mod motion;

@@ -1,7 +1,7 @@
 //! When the plugins run, and what they tell.
 
 use crate::*;
-use bevy_time::{Fixed, Time};
+use bevy_time::{Fixed, Time, Virtual};
 use std::time::Duration;
 
 #[test]
@@ -33,6 +33,33 @@ fn the_server_ticks_at_its_own_rate_and_misses_no_despawn_between_ticks() {
     (0..501).for_each(|_| pair.step());
     assert_eq!(pair.sets().tick(), first + u64::from(Config::default().tick_hz));
     assert_eq!(pair.remotes(), 0);
+}
+
+#[test]
+fn the_speed_of_virtual_time_does_not_reach_the_ticks_but_a_pause_does() {
+    for (speed, ticks) in [(0.25, 60), (3.0, 60), (0.0, 0)] {
+        let mut app = app(server_plugin());
+        app.world_mut().resource_mut::<Time<Virtual>>().set_relative_speed(speed);
+        let first = app.world().non_send::<SeaServer>().tick();
+        (0..60).for_each(|_| app.update());
+        assert_eq!(app.world().non_send::<SeaServer>().tick(), first + ticks);
+        assert!((app.world().resource::<Time>().elapsed_secs() - 2.0 * speed).abs() < 1e-3, "the game keeps its speed");
+    }
+}
+
+#[test]
+fn a_server_under_minimal_plugins_rests_between_its_ticks() {
+    let mut app = App::new();
+    app.add_plugins((TimePlugin, bevy_app::ScheduleRunnerPlugin::default(), server_plugin()));
+    app.add_systems(Update, |server: NonSend<SeaServer>, mut frames: Local<u8>, mut exit: MessageWriter<AppExit>| {
+        *frames += 1;
+        if server.tick() >= Config::default().first_tick + 10 {
+            exit.write(AppExit::Success);
+        } else if *frames > 30 {
+            exit.write(AppExit::error());
+        }
+    });
+    assert_eq!(app.run(), AppExit::Success);
 }
 
 #[test]
