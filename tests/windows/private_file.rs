@@ -15,8 +15,12 @@ fn accounts(path: &Path) -> Vec<String> {
 
 #[test]
 fn an_identity_file_is_for_its_owner_alone() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("server.key");
-    Identity::load_or_create(&path).unwrap();
-    assert_eq!(accounts(&path), [current_process_sid().unwrap().to_string()]);
+    // Wine gives a file the list of its folder whatever it is told, so this one is made in the user's private folder.
+    let new_file = || tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let (ordinary, identity) = (new_file(), new_file());
+    std::fs::remove_file(&identity).unwrap();
+    Identity::load_or_create(&identity).unwrap();
+    let owner = [current_process_sid().unwrap().to_string()];
+    assert_eq!(accounts(&identity), owner);
+    assert_ne!(accounts(&ordinary), owner);
 }

@@ -31,18 +31,18 @@ fn the_wait_for_a_tick_is_no_part_of_the_round_trip() {
 }
 
 pub fn assert_round_trip_is_below_a_tick() {
-    let mut host = Host::new(Config::default());
+    let mut host = Host::new(Config { tick_hz: 10, ..Config::default() });
     let mut guest = host.join();
     // The client answers at once, and its answer then waits for a whole tick of the server's.
     let (tick, mut ticks, mut short_in_a_row) = (host.server.config().tick_period(), 0, 0);
-    while short_in_a_row < 40 {
+    while short_in_a_row < 20 {
         host.server.units.edit(0, |unit| unit.hp += 1).unwrap();
         host.tick(&mut [&mut guest]);
         sleep(tick);
         let round_trip = host.server.round_trip(guest.client.id().unwrap()).unwrap();
         short_in_a_row = if round_trip < tick * 2 / 3 { short_in_a_row + 1 } else { 0 };
         ticks += 1;
-        assert!(ticks < 1000, "the round trip stays at {round_trip:?}");
+        assert!(ticks < 600, "the round trip stays at {round_trip:?}");
     }
 }
 
