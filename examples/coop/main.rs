@@ -123,7 +123,7 @@ fn play(flags: &Flags, saves: &Saves) -> Result<()> {
         } else {
             screen.draw(|frame| view::menu(frame, &menu))?;
         }
-        if table.as_mut().is_none_or(|table| table.session().status() != Status::Playing) {
+        if table.as_mut().is_none_or(|table| !table.takes_keys()) {
             pressed.iter_mut().for_each(VecDeque::clear);
         }
     }

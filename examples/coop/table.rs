@@ -3,13 +3,14 @@
 use crate::saves::Saves;
 use crate::well::{Action, Settings, Well};
 use anyhow::Result;
-use lync::lockstep::{Delay, Event, Lockstep, OnDrop, Refusal, Replay, Rules, Seat, SeatKey, Session, Setup};
+use lync::lockstep::{Delay, Event, Lockstep, OnDrop, Refusal, Replay, Rules, Seat, SeatKey, Session, Setup, Status};
 use lync::net::Ticket;
 use lync::prelude::*;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const REDIAL_EVERY: Duration = Duration::from_secs(1);
+const COUNTDOWN: Duration = Duration::from_secs(3);
 
 #[schema]
 pub struct Coop {
@@ -33,7 +34,7 @@ pub struct Table {
 }
 
 pub fn setup(settings: Settings) -> Setup<Settings> {
-    Setup { delay: Delay::FromRoundTrip, on_drop: OnDrop::Bot, ..Setup::new(settings) }
+    Setup { delay: Delay::FromRoundTrip, countdown: COUNTDOWN, on_drop: OnDrop::Bot, ..Setup::new(settings) }
 }
 
 impl Table {
@@ -72,6 +73,12 @@ impl Table {
             Place::Host { server, .. } => &mut server.well,
             Place::Guest { client, .. } => &mut client.well,
         }
+    }
+
+    /// Whether keys move pieces now.
+    pub fn takes_keys(&mut self) -> bool {
+        let session = self.session();
+        session.status() == Status::Playing && session.countdown().is_none()
     }
 
     pub fn frame(&mut self, elapsed: Duration, input: impl FnMut(&Well, Seat) -> Action) -> Result<()> {

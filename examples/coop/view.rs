@@ -82,6 +82,9 @@ fn describe(table: &mut Table) -> String {
         (Status::Paused, Some((_, left))) => {
             format!("Paused: your partner is reconnecting, for {} s more.", left.as_secs())
         }
+        (Status::Playing, _) if let Some(left) = session.countdown() => {
+            format!("Starting in {:.0}.", left.as_secs_f32().ceil())
+        }
         (Status::CatchingUp { until }, _) => format!("Catching up: tick {} of {until}.", session.tick()),
         (Status::Ended(ending), _) if is_replay => format!("End of the replay: {ending}."),
         (Status::Ended(Ending::Finished), _) if notice.is_empty() => "Game over. Press Enter for another.".into(),

@@ -1,11 +1,14 @@
 //! Games that go different ways.
 
 use crate::game::{Fault, Move, Tally};
+use crate::listener::Listener;
 use crate::table::*;
 use lync::lockstep::{
-    Desync, Ending, Nondeterminism, Replay, ReplayError, Rules, Session, Setup, Start, Unhashed, check_determinism,
+    Desync, Ending, Nondeterminism, OnDrop, Replay, ReplayError, Rules, Session, Setup, Start, Unhashed,
+    check_determinism,
 };
 use lync::prelude::*;
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
@@ -77,6 +80,28 @@ fn a_state_outside_its_codec_ends_the_match_and_names_the_field() {
     table.until_ended(2 * SECOND, &[0, 1]);
     let text = "the game's state does not fit its codec: `lives`: 10 is outside 0..=9";
     (0..2).for_each(|machine| assert_eq!(table.session(machine).ending().unwrap().to_string(), text));
+}
+
+#[test]
+fn a_state_outside_its_codec_on_one_guest_alone_is_not_taken_for_a_drop() {
+    let mut table = Table::begun(1, 2, link(40, 0.0), Setup { on_drop: OnDrop::Bot, ..setup(None) });
+    table.machines[1].fault = Some((30, Fault::Overflow));
+    table.until_ended(2 * SECOND, &[0, 1, 2]);
+    (0..3).for_each(|machine| assert!(matches!(table.session(machine).ending(), Some(Ending::Unhashable(_)))));
+}
+
+#[test]
+fn each_machine_logs_a_desync() {
+    thread_local!(static LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
+    let listener = Listener {
+        wants: |metadata| *metadata.level() <= tracing::Level::WARN,
+        hear: |event| LINES.with_borrow_mut(|lines| lines.push(format!("{event:?}"))),
+    };
+    tracing::subscriber::set_global_default(listener).unwrap();
+    let mut table = Table::begun(1, 1, link(40, 0.0), setup(None));
+    table.machines[1].fault = Some((10, Fault::Miscount));
+    table.until_ended(2 * SECOND, &[0, 1]);
+    assert_eq!(LINES.take().iter().filter(|line| line.contains("desync at tick 60")).count(), 2);
 }
 
 #[derive(Codec, Clone, Copy, Debug)]

@@ -39,9 +39,7 @@ fn when_one_of_three_leaves_the_other_two_see_it_at_the_same_tick() {
         let [(taken, tick)] = replacements(&table, 0)[..] else { panic!("seed {seed}") };
         assert_eq!((taken, replacements(&table, 1)), (seat(2), vec![(taken, tick)]), "seed {seed}");
         let keys: Vec<_> = table.machines[1].turns.iter().map(|inputs| inputs[2].keys).collect();
-        assert!(
-            !keys[..tick.0 as usize].contains(&BOT_KEYS) && keys[tick.0 as usize + 6..].iter().all(|&k| k == BOT_KEYS)
-        );
+        assert!(!keys[..tick.0 as usize].contains(&BOT_KEYS) && keys[tick.0 as usize..].iter().all(|&k| k == BOT_KEYS));
 
         let mut watcher = Machine::new(0);
         let mut replay = Replay::<Tally>::open(&table.guest(1).replay().unwrap()).unwrap().play();

@@ -3,6 +3,7 @@
 //! A packet has the same form both ways: the sender's tick and, for each seat, how many inputs the sender has and the
 //! last of them. The counts are the acknowledgements, and every input is in every packet until it is acknowledged, so a
 //! loss costs one frame and no round trip. A backlog that is too large for a datagram goes on the stream.
+//! A packet of tick 0 also has what is left of the sender's countdown.
 
 use super::input_log::take_number;
 use super::simulation::Simulation;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 const MATCH_ID_BITS: u32 = 4;
 const TICK_ORDER: u32 = 14;
+const COUNTDOWN_ORDER: u32 = 0;
 /// What a datagram has for inputs, beside the counts of eight seats.
 const DATAGRAM_ROOM: usize = MAX_LOSSY - 100;
 /// The inputs in one piece of a backlog, of which each seat has one on its way at a time.
@@ -96,6 +98,10 @@ impl InputChannel {
             return Ok(());
         }
         let (tick, before) = (take_number(&mut input, TICK_ORDER)?, sim.len(self.peer));
+        let countdown = if tick == 0 { take_number(&mut input, COUNTDOWN_ORDER)? } else { 0 };
+        if guest.is_none() {
+            sim.countdown.report(Duration::from_millis(countdown.into()));
+        }
         // No guest can have played a tick without the host's input, or have given its own further ahead than the delay.
         let (last_tick, last_input) = match guest {
             Some(_) => (sim.len(self.own), (sim.len(self.own) + sim.config.delay + 1).min(MAX_TICKS)),
@@ -195,6 +201,9 @@ impl InputChannel {
         self.writer.clear();
         self.writer.put(self.short_match_id(), MATCH_ID_BITS);
         self.writer.put_gamma(tick.into(), TICK_ORDER);
+        if tick == 0 {
+            self.writer.put_gamma(sim.countdown.left().as_millis() as u64, COUNTDOWN_ORDER);
+        }
         for (log, ticks) in sim.logs.iter().zip(stretches) {
             self.writer.put_gamma((ticks.end - tick).into(), 2);
             self.writer.put_gamma((ticks.end - ticks.start).into(), 0);

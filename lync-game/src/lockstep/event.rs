@@ -11,7 +11,7 @@ use std::fmt;
 pub enum Status<'a> {
     /// No match has begun.
     Waiting,
-    /// The match is on.
+    /// The match is on, or [counts down](super::Session::countdown) to its first tick.
     Playing,
     /// The match waits for the players that [`missing`](super::Session::missing) lists.
     Paused,
@@ -34,7 +34,8 @@ pub enum Event {
     Withdrew(ClientId),
     /// On a guest: the host has no seat for it.
     Refused(Refusal),
-    /// A match begins at tick 0. For a guest that has been restarted, it begins again.
+    /// A match begins at tick 0, with its countdown if it has one. For a guest that has been restarted, it begins
+    /// again.
     Started {
         /// This machine's first seat. A replay has none.
         seat: Option<Seat>,

@@ -1,18 +1,23 @@
 //! The client's half: a seat in the host's match.
 
+use super::application::Application;
 use super::channel::{InputChannel, Packet};
-use super::message::{Begin, ToGuest, ToHost, from_bytes, to_bytes, violation};
+use super::countdown::Countdown;
+use super::message::{Begin, Checks, ToGuest, ToHost, from_bytes, to_bytes, violation};
+use super::setup::check_countdown;
 use super::simulation::{Role, Simulation};
 use super::{Ending, Event, MAX_TICKS, OnDrop, Rules, Seat, SeatKey, Session};
 use lync_codec::ClientId;
 use lync_runtime::{Client, ClientEntry, ClientParts, ClientPipe, Reason, Received, Way};
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 const MAX_CHECKS_IN_A_MESSAGE: usize = 512;
 
 /// A client's half of a [`Lockstep`](super::Lockstep). It plays through the [`Session`] that it dereferences to.
 ///
-/// If the connection ends during a match, connect the same client again: it takes its seat back by itself.
+/// If the connection ends after [`confirm`](Self::confirm), connect the same client again: by itself it takes back its
+/// place or its seat, or learns how the match ended.
 pub struct Guest<G: Rules> {
     pipe: ClientPipe,
     state: GuestState<G>,
@@ -20,19 +25,11 @@ pub struct Guest<G: Rules> {
 
 struct GuestState<G: Rules> {
     session: Session<G>,
-    /// The connection on which the intent was last sent.
     connection: Option<ClientId>,
-    intent: Option<Intent>,
+    application: Application,
     /// The seat, for as long as this guest plays with the host.
     held: Option<HeldSeat>,
     outbox: Vec<ToHost>,
-}
-
-#[derive(Clone, Copy)]
-enum Intent {
-    Play,
-    Return(SeatKey),
-    Leave,
 }
 
 struct HeldSeat {
@@ -49,8 +46,13 @@ struct HeldSeat {
 
 impl<G: Rules> Guest<G> {
     pub(super) fn new(pipe: ClientPipe) -> Self {
-        let state =
-            GuestState { session: Session::new(), connection: None, intent: None, held: None, outbox: Vec::new() };
+        let state = GuestState {
+            session: Session::new(),
+            connection: None,
+            application: Application::new(),
+            held: None,
+            outbox: Vec::new(),
+        };
         Self { pipe, state }
     }
 
@@ -58,7 +60,7 @@ impl<G: Rules> Guest<G> {
     /// and does nothing during one.
     pub fn confirm(&mut self) {
         if self.state.held.is_none() {
-            self.state.want(Intent::Play);
+            self.state.application.confirm();
         }
     }
 
@@ -66,7 +68,7 @@ impl<G: Rules> Guest<G> {
     /// match then [starts](Event::Started) again and catches up, or the key is [refused](Event::Refused).
     pub fn reclaim(&mut self, key: SeatKey) {
         if self.state.held.is_none() {
-            self.state.want(Intent::Return(key));
+            self.state.application.reclaim(key);
         }
     }
 
@@ -76,7 +78,7 @@ impl<G: Rules> Guest<G> {
             sim.end(Ending::Dropped(held.seat));
         }
         self.state.held = None;
-        self.state.want(Intent::Leave);
+        self.state.application.give_up();
         self.state.session.settle();
     }
 
@@ -87,39 +89,14 @@ impl<G: Rules> Guest<G> {
 }
 
 impl<G: Rules> GuestState<G> {
-    fn want(&mut self, intent: Intent) {
-        self.intent = Some(intent);
-        if self.connection.is_some() {
-            self.ask();
-        }
-    }
-
-    fn ask(&mut self) {
-        self.outbox.extend(match (&self.held, self.intent) {
-            (Some(_), _) | (None, Some(Intent::Return(_))) => Some(ToHost::Reclaim),
-            (None, Some(Intent::Play)) => Some(ToHost::Confirm),
-            (None, Some(Intent::Leave)) => Some(ToHost::Leave),
-            (None, None) => None,
-        });
-    }
-
-    /// The key of the seat that this guest holds or asks for.
-    fn key(&self) -> Option<SeatKey> {
-        match (&self.held, self.intent) {
-            (Some(held), _) => Some(held.key),
-            (None, Some(Intent::Return(key))) => Some(key),
-            (None, _) => None,
-        }
-    }
-
     /// Notices that the connection has ended, or is a new one.
     #[inline]
     fn track_connection(&mut self, connection: Option<ClientId>) {
         if std::mem::replace(&mut self.connection, connection) != connection {
             self.outbox.clear();
-            self.held.iter_mut().for_each(|held| held.granted = false);
-            if connection.is_some() {
-                self.ask();
+            self.application.reconnect();
+            if let Some(held) = &mut self.held {
+                held.granted = false;
             }
         }
     }
@@ -132,20 +109,17 @@ impl<G: Rules> GuestState<G> {
         let seated = self.held.as_ref().zip(self.session.running());
         match (from_bytes(message.bytes)?, seated) {
             (ToGuest::Inputs(bytes), _) => self.read_inputs(&bytes)?,
-            (ToGuest::Begin(begin), _) => self.take_seat(begin)?,
-            (ToGuest::Challenge(challenge), _) => {
-                if let Some(key) = self.key().filter(|_| client.is_connected()) {
-                    let epoch = self.held.as_ref().map(|held| held.epoch);
-                    self.outbox.push(ToHost::Claim { proof: key.prove(challenge, client.channel_binding()), epoch });
-                }
-            }
-            (ToGuest::Refused(refusal), seated) => {
-                if let Some((held, sim)) = seated.filter(|(held, _)| !held.granted) {
+            (ToGuest::Begin(begin), _) => self.take_seat(begin, latency(client))?,
+            (ToGuest::Challenge(challenge), _) => self.application.challenged(challenge),
+            (ToGuest::Refused(request, _), _) if self.application.key_of(request).is_none() => {}
+            (ToGuest::Refused(_, refusal), seated) => {
+                if let Some((held, sim)) = seated {
                     sim.end(if sim.halted { sim.outcome() } else { Ending::Dropped(held.seat) });
-                    self.held = None;
                 }
-                self.intent = None;
-                self.session.report(Event::Refused(refusal));
+                self.held = None;
+                if self.application.refused() {
+                    self.session.report(Event::Refused(refusal));
+                }
             }
             // The host spoke before it heard that this guest had left.
             (_, None) => {}
@@ -165,8 +139,16 @@ impl<G: Rules> GuestState<G> {
             (ToGuest::Over(ending), Some((_, sim))) => {
                 sim.end(ending);
                 self.held = None;
+                self.application.close();
             }
-            (ToGuest::HostLeft, Some(_)) => self.do_without_host(),
+            (ToGuest::HostLeft, Some((_, sim))) => {
+                // The host has ended so, and so do guests that lack the last inputs. One that has halted must agree.
+                if sim.config.on_drop == OnDrop::End {
+                    sim.end(Ending::Dropped(Seat::HOST));
+                }
+                self.application.close();
+                self.do_without_host();
+            }
         }
         Ok(())
     }
@@ -180,23 +162,20 @@ impl<G: Rules> GuestState<G> {
         }
     }
 
-    fn take_seat(&mut self, begin: Begin) -> Result<(), Reason> {
-        let Begin { match_id, seat, key, epoch, config, logged, compared } = begin;
+    fn take_seat(&mut self, begin: Begin, latency: Duration) -> Result<(), Reason> {
+        let Begin { match_id, seat, request, epoch, config, logged, compared, countdown } = begin;
         if seat == Seat::HOST || seat.0 >= config.players || logged > MAX_TICKS {
             return Err(violation("the seat that was given cannot be"));
         }
-        if self.held.is_none() && matches!(self.intent, None | Some(Intent::Leave)) {
-            return Ok(());
-        }
-        let Some(key) = key.or(self.key()) else {
-            // The game confirmed while its claim was on the way, so it no longer wants that seat.
-            self.outbox.push(ToHost::Leave);
-            return Ok(());
-        };
+        check_countdown(countdown).map_err(violation)?;
+        // The game may have changed its mind while the answer was on the way, which the host is about to hear.
+        let Some(key) = self.application.key_of(request) else { return Ok(()) };
         let goes_on = self.held.as_ref().is_some_and(|held| (held.seat, held.key, held.epoch) == (seat, key, epoch));
         if !goes_on {
             let role = |other| if other == seat { Role::Local } else { Role::Remote };
-            self.session.begin(Simulation::new(config, role, Some(key)).map_err(violation)?);
+            let mut sim = Simulation::new(config, role, Some(key)).map_err(violation)?;
+            sim.countdown = Countdown::new(countdown, latency);
+            self.session.begin(sim);
         }
         let Some(sim) = self.session.running() else { return Ok(()) };
         (sim.shared, sim.logged) = (true, logged);
@@ -208,7 +187,7 @@ impl<G: Rules> GuestState<G> {
         }
         let reported = compared as usize;
         self.held = Some(HeldSeat { seat, key, epoch, channel, granted: true, reported, told_of_halt: false });
-        self.intent = None;
+        self.application.granted(key, epoch);
         Ok(())
     }
 
@@ -222,17 +201,14 @@ impl<G: Rules> GuestState<G> {
             sim.seats().filter(|&seat| seat != held.seat).for_each(|seat| sim.hand_over(seat));
             (sim.shared, sim.logged, sim.pace.lead) = (false, 0, 0.0);
         }
-        self.want(Intent::Leave);
+        self.application.give_up();
     }
 
     /// Checks the host's silence, and sends this guest's new inputs and hashes.
     #[inline]
     fn update(&mut self, mut send: impl FnMut(&[u8])) {
-        let Some(held) = &mut self.held else { return };
-        let Some(sim) = self.session.running() else {
-            self.held = None;
-            return self.want(Intent::Leave);
-        };
+        let (Some(held), Some(sim)) = (&mut self.held, self.session.running()) else { return };
+        sim.countdown.end_frame();
         let silence = held.channel.silence(sim, sim.waits_for(Seat::HOST));
         if silence >= sim.config.timeout {
             return self.do_without_host();
@@ -252,7 +228,9 @@ impl<G: Rules> GuestState<G> {
         let halted = sim.halted && checks.len() == unreported.len();
         if !checks.is_empty() || halted != held.told_of_halt {
             (held.reported, held.told_of_halt) = (held.reported + checks.len(), halted);
-            self.outbox.push(ToHost::Checks { match_id: held.channel.match_id, checks: checks.into(), halted });
+            let (match_id, hashes) = (held.channel.match_id, checks.into());
+            let unhashable = sim.unhashable().filter(|_| halted).map(str::to_owned);
+            self.outbox.push(ToHost::Checks(Checks { match_id, hashes, halted, unhashable }));
         }
     }
 }
@@ -263,6 +241,9 @@ impl<G: Rules> ClientEntry for Guest<G> {
     }
 
     fn received(&mut self, client: &mut Client) {
+        if let Some(sim) = self.state.session.running().filter(|sim| sim.countdown.is_running()) {
+            sim.countdown.latency = latency(client);
+        }
         // The host's last messages can arrive together with the end of the connection, so they are handled first.
         if let Err(reason) = self.pipe.messages().try_for_each(|message| self.state.handle(message, client)) {
             client.disconnect_with(reason);
@@ -277,6 +258,11 @@ impl<G: Rules> ClientEntry for Guest<G> {
 
     fn flushing(&mut self, client: &mut Client) {
         self.state.track_connection(client.id());
+        if client.is_connected() {
+            while let Some(message) = self.state.application.poll(|| client.channel_binding()) {
+                self.state.outbox.push(message);
+            }
+        }
         let mut send = |way, bytes: &[u8]| {
             if let Err(error) = self.pipe.send(way, bytes) {
                 client.disconnect_with(Reason::Limit(error.to_string()));
@@ -300,4 +286,9 @@ impl<G: Rules> DerefMut for Guest<G> {
     fn deref_mut(&mut self) -> &mut Session<G> {
         &mut self.state.session
     }
+}
+
+/// How long a packet takes to come from the host.
+fn latency(client: &Client) -> Duration {
+    client.round_trip().unwrap_or_default() / 2
 }

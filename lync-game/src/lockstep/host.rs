@@ -1,11 +1,14 @@
 //! The server's half: the lobby, and the host's own seat.
 
 use super::channel::{PIECE_BYTES, Packet};
-use super::message::{ToGuest, ToHost, from_bytes, to_bytes, violation};
+use super::countdown::Countdown;
+use super::key::{Challenge, Proof};
+use super::lobby::Lobby;
+use super::message::{Claim, RequestId, ToGuest, ToHost, from_bytes, to_bytes, violation};
 use super::setup::check_players;
 use super::simulation::{Role, Simulation};
 use super::table::{Outbox, SeatTable};
-use super::{Ending, Event, Refusal, Rules, Seat, Session, Setup};
+use super::{Ending, Refusal, Rules, Seat, SeatKey, Session, Setup};
 use lync_codec::ClientId;
 use lync_runtime::{Config, Error, Reason, Received, Server, ServerEntry, ServerParts, ServerPipe, Way};
 use std::ops::{Deref, DerefMut};
@@ -24,37 +27,43 @@ pub struct Host<G: Rules> {
 
 struct HostState<G: Rules> {
     session: Session<G>,
-    /// The guests for the next match, with their round trips.
-    lobby: Vec<(ClientId, Duration)>,
+    lobby: Lobby,
+    /// The host's own secret, from which it derives challenges. It is made when the first is needed.
+    secret: Option<SeatKey>,
     table: SeatTable,
     outbox: Outbox,
 }
 
 impl<G: Rules> Host<G> {
     pub(super) fn new(pipe: ServerPipe, config: &Config) -> Self {
-        let state =
-            HostState { session: Session::new(), lobby: Vec::new(), table: SeatTable::default(), outbox: Vec::new() };
+        let state = HostState {
+            session: Session::new(),
+            lobby: Lobby::default(),
+            secret: None,
+            table: SeatTable::default(),
+            outbox: Vec::new(),
+        };
         Self { pipe, message_bytes: config.limits.message_bytes, state }
     }
 
     /// The guests that have [confirmed](super::Guest::confirm) for the next match, in the order of their seats.
     pub fn confirmed(&self) -> impl ExactSizeIterator<Item = ClientId> {
-        self.state.lobby.iter().map(|&(client, _)| client)
+        self.state.lobby.applicants.iter().map(|applicant| applicant.client)
     }
 
     /// Begins a match with the guests that have confirmed. With the host and the bots they must be at least two, and
     /// within [`Rules::PLAYERS`].
     pub fn begin(&mut self, setup: Setup<G::Settings>) -> Result<(), Error> {
-        let HostState { session, lobby, .. } = &mut self.state;
+        let HostState { session, lobby: Lobby { applicants }, .. } = &mut self.state;
         if session.running().is_some() {
             return Err(Error::NotNow("a match is on, and must end before the next begins"));
         }
-        if lobby.is_empty() && setup.bots == 0 {
+        if applicants.is_empty() && setup.bots == 0 {
             return Err(Error::NotNow("the host has nobody to play with: wait for a guest's `confirm`, or add a bot"));
         }
-        let people = 1 + lobby.len();
+        let people = 1 + applicants.len();
         check_players::<G>(people.saturating_add(setup.bots), 2)?;
-        let delay = setup.delay.ticks(lobby.iter().map(|&(_, round_trip)| round_trip).collect(), G::HZ)?;
+        let delay = setup.delay.ticks(applicants.iter().map(|applicant| applicant.round_trip).collect(), G::HZ)?;
         let config = setup.config::<G>(people, delay)?;
         let largest = config.settings.len().max(2 * PIECE_BYTES) + MESSAGE_OVERHEAD;
         Error::check_setting("limits.message_bytes", self.message_bytes as u64, largest as u64..=u64::MAX)?;
@@ -64,16 +73,16 @@ impl<G: Rules> Host<G> {
             _ => Role::Bot,
         };
         let mut sim = Simulation::new(config, role, None)?;
-        sim.shared = true;
+        (sim.shared, sim.countdown) = (true, Countdown::new(setup.countdown, Duration::ZERO));
         self.state.close();
         let HostState { session, lobby, table, .. } = &mut self.state;
-        table.seat(lobby.drain(..).map(|(client, _)| client), &sim);
+        table.seat(lobby.applicants.drain(..), &sim);
         session.begin(sim);
         Ok(())
     }
 
     /// Ends the match for all, at the same tick: once the inputs that the host has given are played and the last
-    /// hashes compared. Go on with the loop until it has [ended](Event::Ended).
+    /// hashes compared. Go on with the loop until it has [ended](super::Event::Ended).
     pub fn end(&mut self) {
         if let Some(sim) = self.state.session.running() {
             sim.stop_at(sim.len(Seat::HOST), Ending::Stopped);
@@ -92,10 +101,7 @@ impl<G: Rules> Host<G> {
 
     /// Takes a guest's seat away now, as the timeout would. Its connection stays open.
     pub fn unseat(&mut self, seat: Seat) {
-        let HostState { session, table, outbox, .. } = &mut self.state;
-        if let Some(sim) = session.running() {
-            table.unseat(seat, sim, outbox);
-        }
+        self.state.unseat(Some(seat));
     }
 
     /// The connection that holds a seat in the match that is on.
@@ -115,43 +121,88 @@ impl<G: Rules> HostState<G> {
         if !message.reliable {
             return self.read_inputs(client, message.bytes);
         }
-        let Self { session, lobby, table, outbox } = self;
-        let in_lobby = lobby.iter().position(|&(guest, _)| guest == client);
-        let mut refusal = None;
-        match (from_bytes(message.bytes)?, session.running()) {
-            (ToHost::Inputs(bytes), _) => return self.read_inputs(client, &bytes),
-            (ToHost::Confirm, Some(_)) => refusal = table.guest_of(client).is_none().then_some(Refusal::Begun),
-            (ToHost::Confirm, None) if in_lobby.is_some() => {}
-            (ToHost::Confirm, None) if lobby.len() + 1 >= *G::PLAYERS.end() => refusal = Some(Refusal::Full),
-            (ToHost::Confirm, None) => {
-                lobby.push((client, Duration::ZERO));
-                session.report(Event::Confirmed(client));
-            }
-            (ToHost::Leave, Some(sim)) => {
-                if let Some(seat) = table.guest_of(client).map(|guest| guest.seat) {
-                    table.unseat(seat, sim, outbox);
+        match from_bytes(message.bytes)? {
+            ToHost::Inputs(bytes) => self.read_inputs(client, &bytes)?,
+            ToHost::Confirm(request, key) => {
+                if let Err(refusal) = self.confirm(client, request, key) {
+                    self.outbox.push((client, ToGuest::Refused(request, refusal)));
                 }
             }
-            (ToHost::Leave, None) => {
-                if let Some(index) = in_lobby {
-                    session.report(Event::Withdrew(lobby.remove(index).0));
+            ToHost::Leave => {
+                self.lobby.remove(|applicant| applicant.client == client, &mut self.session);
+                let seat = self.table.guest_of(client).map(|guest| guest.seat);
+                self.unseat(seat);
+            }
+            ToHost::AskForChallenge => {
+                let challenge = self.challenge(client);
+                self.outbox.push((client, ToGuest::Challenge(challenge)));
+            }
+            ToHost::Claim(request, Claim { proof, epoch }) => {
+                let proves = self.verifier(client, proof, server);
+                if let Err(refusal) = self.claim(client, request, proves, epoch) {
+                    self.outbox.push((client, ToGuest::Refused(request, refusal)));
                 }
             }
-            (ToHost::Reclaim, _) => match table.challenge(client) {
-                Ok(challenge) => outbox.push((client, ToGuest::Challenge(challenge))),
-                Err(unknown) => refusal = Some(unknown),
-            },
-            (ToHost::Claim { proof, epoch }, Some(sim)) if !proof.is_relayed(server.channel_binding(client)) => {
-                refusal = table.claim(client, (proof, epoch), sim, outbox).err()
+            ToHost::Resign(Claim { proof, epoch }) => {
+                let proves = self.verifier(client, proof, server);
+                self.lobby.remove(|applicant| proves(applicant.key), &mut self.session);
+                self.unseat(self.table.seat_of(proves, epoch));
             }
-            (ToHost::Claim { .. }, _) => refusal = Some(Refusal::UnknownKey),
-            (ToHost::Checks { match_id, checks, halted }, Some(sim)) => {
-                table.report(client, (match_id, checks, halted), sim)?
+            ToHost::Checks(checks) => {
+                if let Some(sim) = self.session.running() {
+                    self.table.report(client, checks, sim)?;
+                }
+                self.close();
             }
-            (ToHost::Checks { .. }, None) => {}
         }
-        outbox.extend(refusal.map(|refusal| (client, ToGuest::Refused(refusal))));
         Ok(())
+    }
+
+    fn confirm(&mut self, client: ClientId, request: RequestId, key: SeatKey) -> Result<(), Refusal> {
+        if self.session.running().is_some() {
+            return Err(Refusal::Begun);
+        }
+        self.lobby.remove(|applicant| applicant.client == client, &mut self.session);
+        if self.lobby.applicants.len() + 1 >= *G::PLAYERS.end() {
+            return Err(Refusal::Full);
+        }
+        self.lobby.add(client, request, key, &mut self.session);
+        Ok(())
+    }
+
+    /// Gives a connection what its key holds: a seat, a place in the lobby, or the news of how its match ended.
+    fn claim(
+        &mut self,
+        client: ClientId,
+        request: RequestId,
+        proves: impl Fn(SeatKey) -> bool,
+        epoch: Option<u32>,
+    ) -> Result<(), Refusal> {
+        if let Some(farewell) = epoch.and_then(|epoch| self.table.farewell(&proves, epoch)) {
+            self.outbox.push((client, farewell));
+            return Ok(());
+        }
+        if let Some(sim) = self.session.running() {
+            return self.table.claim((client, request), proves, epoch, sim, &mut self.outbox);
+        }
+        if self.lobby.claim(client, request, proves, &mut self.session) { Ok(()) } else { Err(Refusal::UnknownKey) }
+    }
+
+    fn unseat(&mut self, seat: Option<Seat>) {
+        if let (Some(seat), Some(sim)) = (seat, self.session.running()) {
+            self.table.unseat(seat, sim, &mut self.outbox);
+        }
+    }
+
+    /// What this connection must sign to prove a key.
+    fn challenge(&mut self, client: ClientId) -> Challenge {
+        self.secret.get_or_insert_with(SeatKey::generate).challenge(client)
+    }
+
+    /// Tells whether a key is the one that a connection's proof was made with.
+    fn verifier(&mut self, client: ClientId, proof: Proof, server: &Server) -> impl Fn(SeatKey) -> bool + use<G> {
+        let (challenge, is_relayed) = (self.challenge(client), proof.is_relayed(server.channel_binding(client)));
+        move |key| !is_relayed && key.verifies(challenge, &proof)
     }
 
     /// Packets from a client with no seat are not held against it: it may have had one when it sent them.
@@ -166,13 +217,7 @@ impl<G: Rules> HostState<G> {
     /// Notices who is no longer connected.
     #[inline]
     fn drop_disconnected(&mut self, server: &Server) {
-        self.lobby.retain_mut(|(client, round_trip)| {
-            *round_trip = server.round_trip(*client).unwrap_or_default();
-            if !server.is_connected(*client) {
-                self.session.report(Event::Withdrew(*client));
-            }
-            server.is_connected(*client)
-        });
+        self.lobby.update(server, &mut self.session);
         for guest in &mut self.table.guests {
             guest.client.take_if(|client| !server.is_connected(*client));
         }
@@ -215,6 +260,7 @@ impl<G: Rules> ServerEntry for Host<G> {
             }
         };
         if let Some(sim) = session.running() {
+            sim.countdown.end_frame();
             table.update(sim, outbox);
             table.relay(sim, |client, packet| match packet {
                 Packet::Datagram(bytes) => send(client, Way::Lossy, bytes),

@@ -8,31 +8,48 @@ use lync_runtime::Reason;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
+/// Numbers a guest's requests for a seat, so that it can tell which one an answer is for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct RequestId(pub u32);
+
 #[derive(Serialize, Deserialize)]
 pub(super) enum ToHost {
-    Confirm,
-    /// Takes back a confirmation, or gives up a seat.
+    /// Asks for a seat in the next match, which this key will hold.
+    Confirm(RequestId, SeatKey),
+    /// Gives up the confirmation or the seat that this connection has.
     Leave,
-    /// Asks for the [`Challenge`] with which to claim a seat.
-    Reclaim,
+    /// Asks for the [`Challenge`] with which to prove a key.
+    AskForChallenge,
     /// A packet that is too large for a datagram.
     Inputs(Vec<u8>),
-    /// The guest's next hashes, and whether it has halted and will have no more.
-    Checks {
-        match_id: u8,
-        checks: Vec<StateHash>,
-        halted: bool,
-    },
-    /// Asks for a seat again. A guest that still has the match says which epoch its inputs belong to.
-    Claim {
-        proof: Proof,
-        epoch: Option<u32>,
-    },
+    Checks(Checks),
+    /// Asks for the confirmation or the seat that an earlier connection had.
+    Claim(RequestId, Claim),
+    /// Gives that up.
+    Resign(Claim),
+}
+
+/// A guest's next hashes.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Checks {
+    pub match_id: u8,
+    pub hashes: Vec<StateHash>,
+    /// Whether it has halted and will have no more.
+    pub halted: bool,
+    /// Why its state has no hash, if that is what halted it.
+    pub unhashable: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Claim {
+    pub proof: Proof,
+    /// A guest that still has the match says which epoch its inputs belong to.
+    pub epoch: Option<u32>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum ToGuest {
-    Refused(Refusal),
+    Refused(RequestId, Refusal),
     Begin(Begin),
     Inputs(Vec<u8>),
     /// A player has been silent for so long, or is back.
@@ -60,8 +77,7 @@ pub(super) struct Begin {
     /// Tells this match's packets from late ones of the match before.
     pub match_id: u8,
     pub seat: Seat,
-    /// `None` after a claim, since the guest has the key and the connection may be through a stranger.
-    pub key: Option<SeatKey>,
+    pub request: RequestId,
     /// Rises whenever the seat goes on from the host's log, after which inputs that the host never got are void.
     pub epoch: u32,
     pub config: MatchConfig,
@@ -69,6 +85,8 @@ pub(super) struct Begin {
     pub logged: u32,
     /// How many checks have been compared.
     pub compared: u32,
+    /// How long is left before the first tick.
+    pub countdown: Duration,
 }
 
 pub(super) fn to_bytes(message: &impl Serialize) -> Vec<u8> {

@@ -4,7 +4,9 @@
 //! and each client's a [`Guest`]. Both dereference to a [`Session`], as a match with no network and a [`Replay`] are,
 //! so one piece of code plays them all.
 
+mod application;
 mod channel;
+mod countdown;
 mod desync;
 mod determinism;
 mod event;
@@ -12,6 +14,7 @@ mod guest;
 mod host;
 mod input_log;
 mod key;
+mod lobby;
 mod message;
 mod pace;
 mod random;

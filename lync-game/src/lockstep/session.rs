@@ -1,5 +1,6 @@
 //! What a game's loop calls, wherever the inputs come from.
 
+use super::countdown::Countdown;
 use super::replay::Recorder;
 use super::simulation::{Role, Simulation};
 use super::{Ending, Event, Rules, Seat, Setup, Start, Status};
@@ -47,8 +48,10 @@ impl<G: Rules> Session<G> {
     /// A match with no network and no delay, for so many people at this machine and the setup's bots.
     pub fn local(people: usize, setup: Setup<G::Settings>) -> Result<Self, Error> {
         let role = |seat: Seat| if seat.index() < people { Role::Local } else { Role::Bot };
+        let mut sim = Simulation::new(setup.config::<G>(people, 0)?, role, None)?;
+        sim.countdown = Countdown::new(setup.countdown, Duration::ZERO);
         let mut session = Self::new();
-        session.begin(Simulation::new(setup.config::<G>(people, 0)?, role, None)?);
+        session.begin(sim);
         Ok(session)
     }
 
@@ -99,6 +102,11 @@ impl<G: Rules> Session<G> {
             Some(_) if self.missing().next().is_some() => Status::Paused,
             Some(_) => Status::Playing,
         }
+    }
+
+    /// How long is left before the first tick, while the match's [countdown](Setup::countdown) runs.
+    pub fn countdown(&self) -> Option<Duration> {
+        Some(self.sim.as_ref()?.countdown.left()).filter(|left| !left.is_zero())
     }
 
     /// Why the match is over, if it is.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 const MAX_DELAY: u32 = 1000;
+const MAX_COUNTDOWN_MILLISECONDS: u64 = 10 * 60 * 1000;
 const DAY_IN_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
 
 /// The host's choices for one match: `Setup { bots: 1, ..Setup::new(settings) }`.
@@ -19,6 +20,9 @@ pub struct Setup<S> {
     pub bots: usize,
     /// How long after it is given an input is played: 5 ticks by default. A match with no network has no delay.
     pub delay: Delay,
+    /// How long after the beginning the first tick is played: at once by default, and after ten minutes at most. Each
+    /// machine can ask [how long is left](super::Session::countdown).
+    pub countdown: Duration,
     /// How often states are hashed and compared: once a second by default, and at most once a tick.
     pub check_every: Duration,
     /// How long a player can be silent before it is reported as reconnecting: half a second by default.
@@ -52,6 +56,8 @@ pub enum OnDrop {
 pub(super) struct MatchConfig {
     pub seed: u64,
     pub players: u8,
+    /// How many of the first seats people began in.
+    pub people: u8,
     pub settings: Vec<u8>,
     pub delay: u32,
     pub check_every: u32,
@@ -68,6 +74,7 @@ impl<S> Setup<S> {
             seed: None,
             bots: 0,
             delay: Delay::Ticks(5),
+            countdown: Duration::ZERO,
             check_every: Duration::from_secs(1),
             pause_after: Duration::from_millis(500),
             timeout: Duration::from_secs(30),
@@ -82,9 +89,11 @@ impl<S> Setup<S> {
     {
         let players = people.saturating_add(self.bots);
         check_players::<G>(players, 1)?;
+        check_countdown(self.countdown)?;
         let config = MatchConfig {
             seed: self.seed.unwrap_or_else(key::entropy),
             players: players as u8,
+            people: people as u8,
             settings: lync_runtime::encode(&self.settings)?,
             delay,
             check_every: ((self.check_every.as_secs_f64() * f64::from(G::HZ)).round() as u32).max(1),
@@ -119,7 +128,6 @@ impl Delay {
 
 impl MatchConfig {
     pub fn check<G: Rules>(&self) -> Result<(), Error> {
-        let milliseconds = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
         check_players::<G>(self.players.into(), 1)?;
         Error::check_setting("delay", self.delay.into(), 0..=MAX_DELAY.into())?;
         Error::check_setting("check_every, in ticks", self.check_every.into(), 1..=u32::MAX.into())?;
@@ -131,4 +139,12 @@ impl MatchConfig {
 
 pub(super) fn check_players<G: Rules>(players: usize, fewest: usize) -> Result<(), Error> {
     Error::check_setting("players", players as u64, fewest.max(*G::PLAYERS.start()) as u64..=*G::PLAYERS.end() as u64)
+}
+
+pub(super) fn check_countdown(countdown: Duration) -> Result<(), Error> {
+    Error::check_setting("countdown, in ms", milliseconds(countdown), 0..=MAX_COUNTDOWN_MILLISECONDS)
+}
+
+fn milliseconds(time: Duration) -> u64 {
+    time.as_millis().try_into().unwrap_or(u64::MAX)
 }

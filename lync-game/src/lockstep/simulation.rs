@@ -1,6 +1,7 @@
 //! One match on one machine: the game, everyone's inputs, and the ticks and hashes made from them. It knows nothing of
 //! where the inputs of other machines come from.
 
+use super::countdown::Countdown;
 use super::input_log::InputLog;
 use super::pace::Pace;
 use super::setup::MatchConfig;
@@ -18,6 +19,8 @@ const MAX_CATCH_UP: u32 = 240;
 pub(super) enum Role {
     Local,
     Bot,
+    /// A bot that has been given a player's seat, and has not given an input yet.
+    Substitute,
     Remote,
 }
 
@@ -50,6 +53,7 @@ pub(super) struct Simulation<G: Rules> {
     pub checks: Vec<StateHash>,
     /// In a replay, the recorded checks that are still to come.
     pub expected: Option<VecDeque<StateHash>>,
+    pub countdown: Countdown,
     pub pace: Pace,
     /// All the time that the game has said has passed.
     pub clock: Duration,
@@ -86,6 +90,7 @@ impl<G: Rules> Simulation<G> {
             ending: None,
             checks: Vec::new(),
             expected: None,
+            countdown: Countdown::default(),
             pace: Pace::default(),
             clock: Duration::ZERO,
             away: [None; _],
@@ -132,7 +137,7 @@ impl<G: Rules> Simulation<G> {
         played: &mut Vec<G::Input>,
     ) -> Result<(), Error> {
         self.clock = self.clock.saturating_add(elapsed);
-        self.pace.earn(elapsed, G::HZ);
+        self.pace.earn(self.countdown.pass(elapsed), G::HZ);
         if self.expected.is_none() {
             self.pace.forgive_freeze(G::HZ);
         }
@@ -173,7 +178,7 @@ impl<G: Rules> Simulation<G> {
                 None => last || self.tick.is_multiple_of(self.config.check_every),
             };
             if due && let Err(ending) = self.check() {
-                self.end(ending);
+                (self.stop, self.halted) = ((self.tick, ending), true);
             }
             self.halted |= last;
         }
@@ -199,17 +204,20 @@ impl<G: Rules> Simulation<G> {
     #[inline]
     fn gather(&mut self, ask: &mut impl FnMut(&G, Seat) -> G::Input) -> Result<(), Error> {
         let tick = self.tick + self.config.delay;
-        for (seat, (log, role)) in self.seats().zip(self.logs.iter_mut().zip(&self.roles)) {
+        for (seat, (log, role)) in self.seats().zip(self.logs.iter_mut().zip(&mut self.roles)) {
             if *role == Role::Remote || log.len() < self.logged {
                 continue;
             }
             while log.len() < (tick + 1).min(self.stop.0) {
                 // A bot that takes a seat does nothing in the ticks that it is too late for.
-                log.push(match role {
-                    _ if log.len() < tick => G::Input::default(),
-                    Role::Local => ask(&self.game, seat),
-                    _ => self.game.bot(seat),
-                })?;
+                if log.len() < tick {
+                    log.push(G::Input::default())?;
+                    continue;
+                }
+                if *role == Role::Substitute {
+                    (*role, log.handover) = (Role::Bot, Some(tick));
+                }
+                log.push(if *role == Role::Local { ask(&self.game, seat) } else { self.game.bot(seat) })?;
             }
         }
         Ok(())
@@ -229,10 +237,20 @@ impl<G: Rules> Simulation<G> {
         (self.tick, self.stalled) = (self.tick + 1, false);
     }
 
-    /// Halts play at `tick`, unless it is to halt sooner.
+    /// Halts play at `tick`, unless it is to halt sooner. Nobody waits out a countdown to a match that is to stop.
     pub fn stop_at(&mut self, tick: u32, ending: Ending) {
         if tick < self.stop.0 {
             self.stop = (tick, ending);
+            self.countdown = Countdown::default();
+        }
+    }
+
+    /// Why the state has no hash, if that has halted play.
+    #[inline]
+    pub fn unhashable(&self) -> Option<&str> {
+        match &self.stop.1 {
+            Ending::Unhashable(cause) if self.halted => Some(cause),
+            _ => None,
         }
     }
 
@@ -240,7 +258,7 @@ impl<G: Rules> Simulation<G> {
     pub fn outcome(&self) -> Ending {
         match self.expected {
             Some(_) if self.tick < self.stop.0 => Ending::Diverged(Tick(self.tick.into())),
-            None if self.game.is_over() => Ending::Finished,
+            None if self.game.is_over() && self.unhashable().is_none() => Ending::Finished,
             _ => self.stop.1.clone(),
         }
     }
@@ -250,8 +268,11 @@ impl<G: Rules> Simulation<G> {
             // A replay ends on a hash whenever there can be one.
             if self.expected.is_none() {
                 self.check().ok();
+                if matches!(ending, Ending::Desync(_) | Ending::Unhashable(_)) {
+                    tracing::error!(game = G::NAME, %ending, "a lockstep match cannot go on");
+                }
             }
-            (self.halted, self.away) = (true, [None; _]);
+            (self.halted, self.away, self.countdown) = (true, [None; _], Countdown::default());
             self.events.push(Event::Ended { tick: Tick(self.tick.into()), ending: ending.clone() });
             self.ending = Some(ending);
         }
@@ -259,9 +280,9 @@ impl<G: Rules> Simulation<G> {
 
     /// Gives a seat to a bot on this machine, from the first tick for which it has no input.
     pub fn hand_over(&mut self, seat: Seat) {
-        let log = &mut self.logs[seat.index()];
-        log.handover.get_or_insert(log.len());
-        (self.roles[seat.index()], self.away[seat.index()]) = (Role::Bot, None);
+        let had_a_person = seat.0 < self.config.people && self.logs[seat.index()].handover.is_none();
+        self.roles[seat.index()] = if had_a_person { Role::Substitute } else { Role::Bot };
+        self.away[seat.index()] = None;
     }
 
     /// Notes that a player has been silent for so long, or is back. Returns whether that is news.

@@ -2,15 +2,20 @@
 
 use super::channel::{InputChannel, Packet};
 use super::desync::{Reports, Verdict, Vote, judge};
-use super::key::{Challenge, Proof};
-use super::message::{Begin, ToGuest, violation};
-use super::simulation::{Simulation, StateHash};
+use super::lobby::Applicant;
+use super::message::{Begin, Checks, RequestId, ToGuest, violation};
+use super::simulation::Simulation;
 use super::{Ending, OnDrop, Refusal, Rules, Seat, SeatKey};
 use lync_codec::ClientId;
 use lync_runtime::Reason;
+use std::collections::VecDeque;
 
 /// A guest whose hashes lag by this many seconds of play counts as silent, or it could hide a desync for ever.
 const MAX_HASH_LAG: u32 = 20;
+/// How many seats that are no longer held keep their last message.
+const MAX_FAREWELLS: usize = 32;
+/// The most bytes of a guest's text that are passed on.
+const MAX_CAUSE: usize = 1000;
 
 /// The reliable messages for the next flush.
 pub(super) type Outbox = Vec<(ClientId, ToGuest)>;
@@ -22,12 +27,20 @@ pub(super) struct GuestSeat {
     pub client: Option<ClientId>,
     pub channel: InputChannel,
     key: SeatKey,
-    /// Whether the seat has ever been claimed with its key.
-    claimed: bool,
+    /// That connection's request for the seat.
+    request: RequestId,
     epoch: u32,
     /// Whether that connection has been told of its seat.
     announced_seat: bool,
     reports: Reports,
+}
+
+/// The last message to a seat. Its guest may have lost the connection before it came, and is then told on the next.
+struct Farewell {
+    seat: Seat,
+    key: SeatKey,
+    epoch: u32,
+    message: ToGuest,
 }
 
 #[derive(Default)]
@@ -35,8 +48,8 @@ pub(super) struct SeatTable {
     /// Empty between matches.
     pub guests: Vec<GuestSeat>,
     match_id: u8,
-    /// The host's own secret for this match, from which it derives challenges.
-    secret: Option<SeatKey>,
+    /// The oldest first. They outlast their match.
+    farewells: VecDeque<Farewell>,
     /// How many checks everyone has agreed on.
     compared: usize,
     /// The tick at which the guests have been told to halt.
@@ -44,20 +57,20 @@ pub(super) struct SeatTable {
 }
 
 impl SeatTable {
-    pub fn seat<G: Rules>(&mut self, clients: impl Iterator<Item = ClientId>, sim: &Simulation<G>) {
+    pub fn seat<G: Rules>(&mut self, applicants: impl Iterator<Item = Applicant>, sim: &Simulation<G>) {
         let match_id = self.match_id.wrapping_add(1);
-        let guest = |(seat, client)| GuestSeat {
+        let guest = |(seat, Applicant { client, request, key, .. })| GuestSeat {
             seat,
             client: Some(client),
             channel: InputChannel::new(match_id, Seat::HOST, seat, sim),
-            key: SeatKey::generate(),
-            claimed: false,
+            key,
+            request,
             epoch: 0,
             announced_seat: false,
             reports: Reports::default(),
         };
-        let guests = sim.seats().skip(1).zip(clients).map(guest).collect();
-        *self = Self { guests, match_id, secret: Some(SeatKey::generate()), ..Self::default() };
+        self.guests = sim.seats().skip(1).zip(applicants).map(guest).collect();
+        (self.match_id, self.compared, self.announced) = (match_id, 0, None);
     }
 
     #[inline]
@@ -65,27 +78,20 @@ impl SeatTable {
         self.guests.iter_mut().find(|guest| guest.client == Some(client))
     }
 
-    /// What this connection must sign to claim a seat, while there are seats.
-    pub fn challenge(&self, client: ClientId) -> Result<Challenge, Refusal> {
-        let secret = self.secret.filter(|_| !self.guests.is_empty());
-        secret.map(|secret| secret.challenge(client)).ok_or(Refusal::UnknownKey)
-    }
-
-    /// Moves a seat to the connection that proves its key, even from one that is still open.
+    /// Moves a seat to the connection that `proves` its key, even from one that is still open.
     pub fn claim<G: Rules>(
         &mut self,
-        client: ClientId,
-        (proof, epoch): (Proof, Option<u32>),
+        (client, request): (ClientId, RequestId),
+        proves: impl Fn(SeatKey) -> bool,
+        epoch: Option<u32>,
         sim: &Simulation<G>,
         outbox: &mut Outbox,
     ) -> Result<(), Refusal> {
-        let challenge = self.challenge(client)?;
-        if self.guest_of(client).is_some_and(|guest| !guest.key.verifies(challenge, &proof)) {
+        if self.guest_of(client).is_some_and(|guest| !proves(guest.key)) {
             return Err(Refusal::Begun);
         }
-        let guest = self.guests.iter_mut().find(|guest| guest.key.verifies(challenge, &proof));
-        let guest = guest.ok_or(Refusal::UnknownKey)?;
-        guest.claimed = true;
+        let guest = self.guests.iter_mut().find(|guest| proves(guest.key)).ok_or(Refusal::UnknownKey)?;
+        guest.request = request;
         if let Some(older) = guest.client.replace(client).filter(|&older| older != client) {
             outbox.push((older, ToGuest::Over(Ending::Dropped(guest.seat))));
         }
@@ -98,11 +104,24 @@ impl SeatTable {
         Ok(())
     }
 
+    /// The seat of a key, unless another run of the program has played in it since `epoch`.
+    pub fn seat_of(&self, proves: impl Fn(SeatKey) -> bool, epoch: Option<u32>) -> Option<Seat> {
+        let guest = self.guests.iter().find(|guest| proves(guest.key))?;
+        epoch.is_none_or(|epoch| epoch == guest.epoch).then_some(guest.seat)
+    }
+
+    /// How the match ended for a guest that still waits to hear.
+    pub fn farewell(&self, proves: impl Fn(SeatKey) -> bool, epoch: u32) -> Option<ToGuest> {
+        let farewell = self.farewells.iter().rev().find(|farewell| proves(farewell.key))?;
+        let was_displaced = farewell.epoch != epoch;
+        Some(if was_displaced { ToGuest::Over(Ending::Dropped(farewell.seat)) } else { farewell.message.clone() })
+    }
+
     /// Takes in a guest's hashes.
     pub fn report<G: Rules>(
         &mut self,
         client: ClientId,
-        (match_id, checks, halted): (u8, Vec<StateHash>, bool),
+        Checks { match_id, hashes, halted, unhashable }: Checks,
         sim: &mut Simulation<G>,
     ) -> Result<(), Reason> {
         let current = match_id == self.match_id;
@@ -110,14 +129,16 @@ impl SeatTable {
         else {
             return Ok(());
         };
-        for check in checks {
+        for check in hashes {
             if reports.halted || reports.latest >= Some(check.tick) || check.tick > sim.len(Seat::HOST) {
                 return Err(violation("a hash is for a tick that cannot be"));
             }
             reports.latest = Some(check.tick);
             reports.waiting.push_back(check);
         }
-        if halted {
+        if let Some(cause) = unhashable {
+            sim.end(Ending::Unhashable(cause[..cause.floor_char_boundary(MAX_CAUSE)].into()));
+        } else if halted {
             // If the game has ended for that guest alone, the others go as far as its inputs do, and are compared
             // there.
             reports.halted = true;
@@ -129,7 +150,10 @@ impl SeatTable {
     /// Takes a guest's seat away for good.
     pub fn unseat<G: Rules>(&mut self, seat: Seat, sim: &mut Simulation<G>, outbox: &mut Outbox) {
         let Some(index) = self.guests.iter().position(|guest| guest.seat == seat) else { return };
-        outbox.extend(self.guests.remove(index).client.map(|client| (client, ToGuest::Over(Ending::Dropped(seat)))));
+        // A guest that has not heard of its seat would ignore the loss of it, and go on waiting for one.
+        self.announce_seats(sim, outbox);
+        let guest = self.guests.remove(index);
+        self.see_off(guest, ToGuest::Over(Ending::Dropped(seat)), outbox);
         self.broadcast(ToGuest::Gone(seat), outbox);
         sim.away[seat.index()] = None;
         match sim.config.on_drop {
@@ -141,6 +165,9 @@ impl SeatTable {
     /// Announces new seats, checks for silence, compares hashes and announces a stop.
     #[inline]
     pub fn update<G: Rules>(&mut self, sim: &mut Simulation<G>, outbox: &mut Outbox) {
+        if sim.unhashable().is_some() {
+            return sim.end(sim.outcome());
+        }
         self.announce_seats(sim, outbox);
         self.watch(sim, outbox);
         self.compare(sim);
@@ -161,11 +188,23 @@ impl SeatTable {
         }
     }
 
-    /// Sends the last message of a match to its guests, and forgets their seats.
+    /// Sends the last message of a match to its guests, and frees their seats.
     pub fn dismiss<G: Rules>(&mut self, sim: &Simulation<G>, last: ToGuest, outbox: &mut Outbox) {
         self.announce_seats(sim, outbox);
-        self.broadcast(last, outbox);
-        self.guests.clear();
+        for guest in std::mem::take(&mut self.guests) {
+            self.see_off(guest, last.clone(), outbox);
+        }
+    }
+
+    fn see_off(&mut self, guest: GuestSeat, message: ToGuest, outbox: &mut Outbox) {
+        let GuestSeat { seat, client, key, epoch, .. } = guest;
+        if let Some(client) = client {
+            outbox.push((client, message.clone()));
+        }
+        if self.farewells.len() == MAX_FAREWELLS {
+            self.farewells.pop_front();
+        }
+        self.farewells.push_back(Farewell { seat, key, epoch, message });
     }
 
     fn broadcast(&self, message: ToGuest, outbox: &mut Outbox) {
@@ -176,10 +215,10 @@ impl SeatTable {
     #[inline]
     fn announce_seats<G: Rules>(&mut self, sim: &Simulation<G>, outbox: &mut Outbox) {
         for guest in self.guests.iter_mut().filter(|guest| !guest.announced_seat) {
-            let &mut GuestSeat { client: Some(client), seat, key, claimed, epoch, .. } = guest else { continue };
-            let key = (!claimed).then_some(key);
+            let &mut GuestSeat { client: Some(client), seat, request, epoch, .. } = guest else { continue };
+            let (match_id, countdown) = (self.match_id, sim.countdown.left());
             let (config, logged, compared) = (sim.config.clone(), sim.len(seat), self.compared as u32);
-            let begin = ToGuest::Begin(Begin { match_id: self.match_id, seat, key, epoch, config, logged, compared });
+            let begin = ToGuest::Begin(Begin { match_id, seat, request, epoch, config, logged, compared, countdown });
             let away = sim.seats().zip(sim.away).filter(|(_, since)| since.is_some());
             let away = away.map(|(seat, since)| ToGuest::Away { seat, silence: since.map(|since| sim.clock - since) });
             let stop = self.announced.map(|tick| ToGuest::Stop { tick, ending: sim.stop.1.clone() });

@@ -140,6 +140,7 @@ impl<G: Rules> Replay<G> {
         let config = MatchConfig {
             seed,
             players,
+            people: players,
             settings,
             delay: 0,
             check_every: 1,

@@ -1,0 +1,163 @@
+//! What a guest asks of the host, and how it asks again when a connection has ended before the answer.
+//!
+//! A guest makes its key when it confirms, so it can prove a seat that it was never told of. It cannot be sure whom a
+//! new connection has reached, so a key that has been sent once is only ever proved. If the proof is refused, a guest
+//! that still wants to play confirms with a new key.
+
+use super::SeatKey;
+use super::key::Challenge;
+use super::message::{Claim, RequestId, ToHost};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Intent {
+    Nothing,
+    /// A seat in the next match, with the key that has been sent for it, if one has.
+    Play(Option<SeatKey>),
+    /// The seat of this key. A guest that has the match says which epoch its inputs belong to.
+    Hold(SeatKey, Option<u32>),
+}
+
+/// What belongs to one connection.
+#[derive(Default)]
+struct Exchange {
+    challenge: Option<Challenge>,
+    asked_for_challenge: bool,
+    /// Whether the intent has been sent, and whether the resignation has.
+    applied: bool,
+    resigned: bool,
+    /// Whether the intent that was sent is a claim, and not a confirmation.
+    claimed: bool,
+    /// Whether the host may have something under this connection that the guest has given up.
+    owes_leave: bool,
+}
+
+pub(super) struct Application {
+    intent: Intent,
+    /// The latest request. Answers to earlier ones are for an intent that the game has taken back.
+    request: RequestId,
+    /// The key and epoch of a place that has been given up. Each new connection tells the host so, until the host
+    /// answers a later request, and so has heard.
+    resignation: Option<(SeatKey, Option<u32>)>,
+    exchange: Exchange,
+}
+
+impl Application {
+    pub fn new() -> Self {
+        Self {
+            intent: Intent::Nothing,
+            request: RequestId::default(),
+            resignation: None,
+            exchange: Exchange::default(),
+        }
+    }
+
+    pub fn confirm(&mut self) {
+        if !matches!(self.intent, Intent::Play(_)) {
+            self.give_up();
+            self.intent = Intent::Play(None);
+        }
+    }
+
+    pub fn reclaim(&mut self, key: SeatKey) {
+        if self.key() != Some(key) {
+            self.give_up();
+            self.resignation.take_if(|(resigned, _)| *resigned == key);
+            self.intent = Intent::Hold(key, None);
+        }
+    }
+
+    /// Gives up whatever has been asked for or held.
+    pub fn give_up(&mut self) {
+        let place = match self.intent {
+            Intent::Play(Some(key)) => Some((key, None)),
+            Intent::Hold(key, epoch) if epoch.is_some() || self.exchange.applied => Some((key, epoch)),
+            _ => None,
+        };
+        if place.is_some() {
+            self.resignation = place;
+            // The connection that has the place needs no proof to leave it.
+            (self.exchange.owes_leave, self.exchange.resigned) = (self.exchange.applied, self.exchange.applied);
+        }
+        self.close();
+    }
+
+    /// Forgets the intent, which the host has ended.
+    pub fn close(&mut self) {
+        (self.intent, self.exchange.applied) = (Intent::Nothing, false);
+    }
+
+    /// The key of the latest request, if `request` is that one and its intent stands.
+    pub fn key_of(&self, request: RequestId) -> Option<SeatKey> {
+        self.key().filter(|_| self.exchange.applied && request == self.request)
+    }
+
+    pub fn granted(&mut self, key: SeatKey, epoch: u32) {
+        (self.intent, self.resignation) = (Intent::Hold(key, Some(epoch)), None);
+    }
+
+    /// Takes in a refusal of the latest request. Returns whether it is final, and so for the game to hear of.
+    pub fn refused(&mut self) -> bool {
+        let confirms_anew = matches!(self.intent, Intent::Play(_)) && self.exchange.claimed;
+        self.resignation = None;
+        self.close();
+        if confirms_anew {
+            self.intent = Intent::Play(None);
+        }
+        !confirms_anew
+    }
+
+    pub fn challenged(&mut self, challenge: Challenge) {
+        self.exchange.challenge = Some(challenge);
+    }
+
+    /// Starts again, on a connection of which the host knows nothing.
+    pub fn reconnect(&mut self) {
+        self.exchange = Exchange::default();
+    }
+
+    /// The next message for the host. `binding` gives the connection's channel binding.
+    #[inline]
+    pub fn poll(&mut self, binding: impl Fn() -> Option<[u8; 32]>) -> Option<ToHost> {
+        if std::mem::take(&mut self.exchange.owes_leave) {
+            return Some(ToHost::Leave);
+        }
+        let resignation = self.resignation.filter(|_| !self.exchange.resigned);
+        if resignation.is_none() && (self.exchange.applied || self.intent == Intent::Nothing) {
+            return None;
+        }
+        let (key, epoch) = match (resignation, self.intent) {
+            (Some(place), _) => place,
+            (None, Intent::Hold(key, epoch)) => (key, epoch),
+            (None, Intent::Play(Some(key))) => (key, None),
+            (None, _) => {
+                let key = SeatKey::generate();
+                self.intent = Intent::Play(Some(key));
+                return Some(ToHost::Confirm(self.apply(false), key));
+            }
+        };
+        let Some(challenge) = self.exchange.challenge else {
+            let is_first = !std::mem::replace(&mut self.exchange.asked_for_challenge, true);
+            return is_first.then_some(ToHost::AskForChallenge);
+        };
+        let claim = Claim { proof: key.prove(challenge, binding()), epoch };
+        if resignation.is_some() {
+            self.exchange.resigned = true;
+            return Some(ToHost::Resign(claim));
+        }
+        Some(ToHost::Claim(self.apply(true), claim))
+    }
+
+    fn apply(&mut self, by_claim: bool) -> RequestId {
+        (self.exchange.applied, self.exchange.claimed) = (true, by_claim);
+        self.request = RequestId(self.request.0.wrapping_add(1));
+        self.request
+    }
+
+    fn key(&self) -> Option<SeatKey> {
+        match self.intent {
+            Intent::Play(key) => key,
+            Intent::Hold(key, _) => Some(key),
+            Intent::Nothing => None,
+        }
+    }
+}
