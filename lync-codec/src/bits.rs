@@ -32,6 +32,13 @@ pub trait Sink {
         false
     }
 
+    /// Whether the bits are for a hash, and are never decoded. A codec that rounds or clamps then puts the value as it
+    /// is, in any number of bits, so that no difference is hidden.
+    #[inline]
+    fn is_exact(&self) -> bool {
+        false
+    }
+
     /// Says that what follows, until the matching [`leave_field`](Self::leave_field), is a field of a derived type.
     #[doc(hidden)]
     fn enter_field(&mut self, _name: &'static str) {}
@@ -207,6 +214,27 @@ impl BitWriter {
     pub fn into_bytes(mut self) -> Vec<u8> {
         self.finish();
         self.bytes
+    }
+}
+
+/// A [`Sink`] that [is exact](Sink::is_exact), and packs its bits into a writer.
+#[derive(Debug)]
+pub struct ExactWriter<'a>(pub &'a mut BitWriter);
+
+impl Sink for ExactWriter<'_> {
+    #[inline]
+    fn put(&mut self, value: u64, bits: u32) {
+        self.0.put(value, bits);
+    }
+
+    #[inline]
+    fn put_bytes(&mut self, bytes: &[u8]) {
+        self.0.put_bytes(bytes);
+    }
+
+    #[inline]
+    fn is_exact(&self) -> bool {
+        true
     }
 }
 

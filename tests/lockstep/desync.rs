@@ -5,7 +5,7 @@ use crate::listener::Listener;
 use crate::table::*;
 use lync::lockstep::{
     Desync, Ending, Nondeterminism, OnDrop, Replay, ReplayError, Rules, Session, Setup, Start, Unhashed,
-    check_determinism,
+    check_determinism, hash,
 };
 use lync::prelude::*;
 use std::cell::RefCell;
@@ -158,6 +158,66 @@ fn the_determinism_check_passes_a_sound_game_and_names_the_tick_and_field_of_a_f
     assert!(matches!(check(Flaw::Clock), Err(Nondeterminism::Differs { tick: Tick(42), .. })));
     let text = check(Flaw::SetOrder).unwrap_err().to_string();
     assert!(text.starts_with("two runs from the same inputs differ after 42 ticks: `hero.loot` has "), "{text}");
+}
+
+#[derive(Codec, Clone, Debug)]
+struct Coarse {
+    #[lync(quant(0.0..=100.0, step = 10.0))]
+    quant: f32,
+    #[lync(half)]
+    half: f64,
+    #[lync(int(0..=9), clamp)]
+    clamp: u8,
+    #[lync(angle(step = 0.5))]
+    angle: f32,
+    #[lync(unit(bits = 8))]
+    unit: [f32; 3],
+    #[lync(quat(bits = 4))]
+    quat: [f32; 4],
+    #[lync(len(0..=4), keys(int(0..=9), clamp), each(half))]
+    map: HashMap<u8, f32>,
+}
+
+impl Rules for Coarse {
+    const NAME: &'static str = "coarse";
+    type Input = ();
+    type Settings = ();
+
+    fn new(_: &Start<()>) -> Self {
+        let (unit, quat, map) = ([0.0, 0.0, 1.0], [0.0, 0.0, 0.0, 1.0], [(20, 1.0)].into());
+        Self { quant: 50.0, half: 1.0, clamp: 20, angle: 0.0, unit, quat, map }
+    }
+
+    fn step(&mut self, _: &[()]) {
+        static STEPS: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
+        self.quant = 50.0 + f32::from(STEPS.fetch_add(1, std::sync::atomic::Ordering::Relaxed)) / 100.0;
+    }
+}
+
+#[test]
+fn a_difference_that_a_codec_would_round_or_clamp_away_is_found() {
+    let Err(Nondeterminism::Differs { tick, .. }) = check_determinism::<Coarse>(1, Setup::new(()), 5, |_, _| ()) else {
+        panic!("it was hidden")
+    };
+    assert_eq!(tick, Tick(1));
+
+    let state = Coarse::new(Session::<Coarse>::local(1, Setup::new(())).unwrap().start().unwrap());
+    let nudges: [fn(&mut Coarse); 8] = [
+        |state| state.quant += 0.001,
+        |state| state.half += 1e-9,
+        |state| state.clamp += 1,
+        |state| state.angle += 0.001,
+        |state| state.unit[0] += 0.001,
+        |state| state.quat[0] += 0.001,
+        |state| state.map = [(21, 1.0)].into(),
+        |state| state.map = [(20, 1.0001)].into(),
+    ];
+    for nudge in nudges {
+        let mut nudged = state.clone();
+        nudge(&mut nudged);
+        assert_eq!(lync::encode(&nudged), lync::encode(&state), "{nudged:?}");
+        assert_ne!(hash(&nudged), hash(&state), "{nudged:?}");
+    }
 }
 
 #[test]

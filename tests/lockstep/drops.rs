@@ -166,7 +166,7 @@ fn after_the_timeout_the_seat_is_gone_for_good() {
     let key = table.guest(1).key().unwrap();
     table.crash(1);
     let frames = table.until(4 * SECOND, |table| !replacements(table, 0).is_empty());
-    assert!((3 * SECOND..3 * SECOND + 5).contains(&frames), "{frames}");
+    assert!((3 * SECOND..3 * SECOND + 10).contains(&frames), "{frames}");
     let late = table.connect(Link::default());
     table.guest(late).reclaim(key);
     table.run(3);

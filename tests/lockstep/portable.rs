@@ -44,16 +44,62 @@ const VERSION_1: &str = "
     5e56000200f8d29c81a5cfcc8cc40114b6f19495eaaebacea5010d28c7831f00000001141036850a1461d0a4d179b410311e1d3e00012890
     bbcce5ccd8e2bef5010cfd682a14000000010505560c071b00012deab7f2dd83c88c8c8701afaa9c1e0200000002014a6fdeed";
 
+fn bytes_of(text: &str) -> Vec<u8> {
+    let digits = text.split_whitespace().collect::<String>();
+    let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
+    (0..digits.len()).step_by(2).map(byte).collect()
+}
+
 #[test]
 fn a_replay_of_format_version_1_opens_and_plays() {
-    let digits = VERSION_1.split_whitespace().collect::<String>();
-    let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
-    let bytes: Vec<_> = (0..digits.len()).step_by(2).map(byte).collect();
+    let bytes = bytes_of(VERSION_1);
     let mut session = Replay::<Walk>::open(&bytes).unwrap().verify().unwrap();
     assert_eq!((session.tick(), session.ending()), (Tick(45), Some(&Ending::Stopped)));
     assert_eq!(session.game().unwrap().places, [-14, -29, -19]);
     assert!(session.events().any(|event| event == Event::Replaced { seat: seat(2), tick: Tick(27) }));
     assert_eq!(session.replay().unwrap(), bytes, "it is still written so");
+}
+
+#[derive(Codec)]
+struct Drift {
+    #[lync(quant(0.0..=100.0, step = 1.0))]
+    place: f32,
+}
+
+impl Rules for Drift {
+    const NAME: &'static str = "drift";
+    const HZ: u32 = 10;
+    type Input = bool;
+    type Settings = ();
+
+    fn new(_: &Start<()>) -> Self {
+        Self { place: 0.0 }
+    }
+
+    fn step(&mut self, inputs: &[bool]) {
+        self.place += if inputs[0] { 0.375 } else { 0.125 };
+    }
+
+    fn is_over(&self) -> bool {
+        self.place > 5.0
+    }
+}
+
+/// One match, with hashes of the rounded state and with hashes of the exact one.
+const DRIFTS: [&str; 2] = [
+    "4c594e43504c415901000c00000000056472696674010a01010018dfd36f1a000000010a01260200e8ce94d8ad89aa9ae9010ab2
+     cef5b4edc7f6dc642dd62e2d0f00000001040100010e8fae829a81b5c5ff50efe8d740020000000200283537e2",
+    "4c594e43504c415902000c00000000056472696674010a01010018dfd36f19000000010a01260200b4bdcbe7d5dfe9f73a0aa3ab
+     9afbddc2d7aa70c55c516a0f00000001040100010ec1869a83fedaf78918eb026e58020000000200283537e2",
+];
+
+#[test]
+fn each_format_version_is_verified_with_the_hashes_that_it_was_written_with() {
+    let [rounded, exact] = DRIFTS.map(|text| Replay::<Drift>::open(&bytes_of(text)).unwrap().verify().unwrap());
+    assert_eq!([&rounded, &exact].map(|session| session.game().unwrap().place), [5.25; 2]);
+    assert_eq!([&rounded, &exact].map(|session| session.replay().unwrap()), DRIFTS.map(bytes_of));
+    assert_eq!(exact.hashes().next_back().unwrap().1, hash(&5.25f32).unwrap());
+    assert_eq!(rounded.hashes().next_back().unwrap().1, hash(&5u8).unwrap());
 }
 
 #[test]

@@ -87,8 +87,11 @@ fn a_file_of_another_game_or_version_is_refused_by_name() {
     assert_eq!(refusal::<Sequel>(&bytes), r#"this is a replay of version 1 of "tally", and this is version 2"#);
     assert_eq!(Replay::<Duel>::open(&bytes).unwrap().verify().err(), Some(ReplayError::Diverged(Tick(0))));
     assert_eq!(refusal::<Tally>(b"tick,input\n0,left\n"), "this is not a Lync replay");
-    bytes[8] = 2;
-    assert_eq!(refusal::<Tally>(&bytes), "this replay has format version 2, and this release of Lync reads version 1");
+    bytes[8] = 3;
+    assert_eq!(
+        refusal::<Tally>(&bytes),
+        "this replay has format version 3, and this release of Lync reads versions 1 to 2"
+    );
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn decoded<T: Float>(value: T) -> Result<T, DecodeError> {
     if value.into().is_finite() { Ok(value) } else { Err(DecodeError::invalid("the float is not a finite number")) }
 }
 
-struct FullWidth;
+pub(super) struct FullWidth;
 
 #[diagnostic::do_not_recommend]
 impl<T: Float> Coding<T> for FullWidth {
@@ -123,6 +123,9 @@ impl<T: Float, const CLAMP: bool> Coding<T> for Half<CLAMP> {
         let wide = if CLAMP { finite(*value)?.clamp(-MAX, MAX) } else { (*value).into() };
         if !(-MAX..=MAX).contains(&wide) {
             return Err(ValueError::outside(*value, -MAX, MAX));
+        }
+        if sink.is_exact() {
+            return FullWidth::encode(value, sink);
         }
         // The `const` conversions are the ones that round alike on every processor.
         sink.put(f16::from_f64_const(wide).to_bits().into(), 16);
@@ -182,6 +185,9 @@ impl<T: Float, F: Setting<f64, N>, const N: usize> Coding<T> for Angle<F, N> {
 
     #[inline]
     fn encode(value: &T, sink: &mut impl Sink) -> Result<(), ValueError> {
+        if sink.is_exact() {
+            return FullWidth::encode(value, sink);
+        }
         let mut radians = finite(*value)?;
         if radians.abs() > 1e6 {
             // Only here could the count of parts be too large for `nearest`.

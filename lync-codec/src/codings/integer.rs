@@ -199,6 +199,9 @@ impl<T: Integer, F: Setting<IntRange, N>, const N: usize> Coding<T> for Int<F, N
         if wide < min || wide > max || (!clamp && T::wrap(wide) != *value) {
             return Err(ValueError::outside(*value, min, max));
         }
+        if clamp && sink.is_exact() {
+            return FullWidth::encode(value, sink);
+        }
         sink.put(wide.wrapping_sub(min) as u64, bits_for(F::VALUE.highest()));
         Ok(())
     }

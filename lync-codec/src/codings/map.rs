@@ -6,7 +6,7 @@
 use super::length::{Len, Length, Padding};
 use crate::coding::{Coding, Plain, Setting};
 use crate::facts::{Facts, Marks};
-use crate::{BitWriter, ClientId, DecodeError, Describer, Sink, Source, ValueError};
+use crate::{BitWriter, ClientId, DecodeError, Describer, ExactWriter, Sink, Source, ValueError};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
@@ -56,7 +56,10 @@ where
         let (mut keys, mut entries) = (BitWriter::default(), Vec::with_capacity(map.entries().len()));
         for (key, value) in map.entries() {
             let start = keys.len();
-            K::encode(key, &mut keys).map_err(in_key)?;
+            match sink.is_exact() {
+                true => K::encode(key, &mut ExactWriter(&mut keys)).map_err(in_key)?,
+                false => K::encode(key, &mut keys).map_err(in_key)?,
+            }
             let bits = keys.len() - start;
             entries.push((start / 8..keys.finish().len(), bits, value));
         }

@@ -1,6 +1,6 @@
 //! `quant(a..=b, step = s)`: the multiples of the step that lie between the bounds, and the bounds themselves.
 
-use super::float::{Float, finite, nearest};
+use super::float::{Float, FullWidth, finite, nearest};
 use crate::coding::{Coding, Setting, always, take_up_to};
 use crate::facts::Facts;
 use crate::{DecodeError, Describer, Sink, Source, ValueError, bits_for};
@@ -134,6 +134,9 @@ impl<T: Float, F: Setting<QuantRange, N>, const N: usize> Coding<T> for Quant<F,
         } else {
             return Err(ValueError::outside(*value, min, max));
         };
+        if sink.is_exact() {
+            return FullWidth::encode(value, sink);
+        }
         sink.put(grid.code(wide), GridOf::<T, F, N>::BITS);
         Ok(())
     }

@@ -75,6 +75,9 @@ impl<F: Setting<i128, N>, const N: usize> Coding<[f32; 3]> for Unit<F, N> {
     #[inline]
     fn encode(value: &[f32; 3], sink: &mut impl Sink) -> Result<(), ValueError> {
         check_length(value)?;
+        if sink.is_exact() {
+            return Codec::encode(value, sink);
+        }
         let [x, y, z] = value.map(f64::from);
         let scale = 1.0 / (x.abs() + y.abs() + z.abs());
         let (u, v) = if z < 0.0 { fold(x * scale, y * scale) } else { (x * scale, y * scale) };
@@ -200,6 +203,9 @@ impl<F: Setting<i128, N>, const N: usize> Coding<[f32; 4]> for Quat<F, N> {
     #[inline]
     fn encode(value: &[f32; 4], sink: &mut impl Sink) -> Result<(), ValueError> {
         check_length(value)?;
+        if sink.is_exact() {
+            return Codec::encode(value, sink);
+        }
         let (largest, parts) = if sink.only_counts() {
             (0, [0; 3])
         } else {

@@ -1,7 +1,7 @@
 //! The secret that holds a seat, and how a guest proves that it has it.
 //!
-//! The key crosses the network once, from the host, when the match begins. A guest that comes back cannot be sure whom
-//! it has reached, so it never sends the key. It answers a challenge with an HMAC, which is useless on any other
+//! The key crosses the network once, from the guest, when it confirms. A guest that comes back cannot be sure whom it
+//! has reached, so it never sends the key again. It answers a challenge with an HMAC, which is useless on any other
 //! connection: the challenge differs there, and so does the channel binding if the challenge was passed on.
 
 use hmac::{Hmac, Mac};
@@ -16,7 +16,7 @@ const PREFIX: &str = "seat";
 const VERSION: u32 = 1;
 const DIGITS: usize = 32;
 
-/// The secret with which a guest takes its seat again: 128 bits from the host's operating system.
+/// The secret with which a guest takes its seat again: 128 bits from the guest's operating system.
 ///
 /// Store its `Display` text when the match starts, and parse that after a restart. `Debug` does not show it.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

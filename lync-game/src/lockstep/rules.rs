@@ -1,7 +1,7 @@
 //! What a game tells Lync about itself.
 
 use super::{MAX_PLAYERS, Rng};
-use lync_codec::{Codec, DecodeError, Describer, Sink, Source, ValueError};
+use lync_codec::{BitWriter, Codec, DecodeError, Describer, ExactWriter, Sink, Source, ValueError};
 use lync_runtime::Error;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -99,12 +99,32 @@ impl fmt::Display for Seat {
     }
 }
 
-/// The hash that players compare: XXH64, with seed 0, of the value's encoding.
+/// The hash that players compare: XXH64, with seed 0, of the value's encoding, in which whatever a codec would
+/// round or clamp is at its full width.
 ///
 /// It is the same on every platform and in every release, which `std::hash::Hash` does not promise: that feeds a
 /// hasher lengths and slices in the machine's own width and byte order.
 pub fn hash(state: &impl Codec) -> Result<u64, Error> {
-    Ok(xxhash_rust::xxh64::xxh64(&lync_codec::encode(state)?, 0))
+    Hashing::Exact.hash(state)
+}
+
+/// How a match's states are hashed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hashing {
+    Exact,
+    /// As the codecs would send the state. Replays of format version 1 have such hashes.
+    Rounded,
+}
+
+impl Hashing {
+    pub fn hash(self, state: &impl Codec) -> Result<u64, Error> {
+        let mut bits = BitWriter::default();
+        match self {
+            Self::Exact => state.encode(&mut ExactWriter(&mut bits))?,
+            Self::Rounded => state.encode(&mut bits)?,
+        }
+        Ok(xxhash_rust::xxh64::xxh64(bits.finish(), 0))
+    }
 }
 
 /// A part of a game's state that the hash leaves out, such as a cache or particles. Play must not depend on it.

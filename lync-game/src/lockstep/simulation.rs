@@ -4,8 +4,9 @@
 use super::countdown::Countdown;
 use super::input_log::InputLog;
 use super::pace::Pace;
+use super::rules::Hashing;
 use super::setup::MatchConfig;
-use super::{Ending, Event, MAX_PLAYERS, MAX_TICKS, Rules, Seat, SeatKey, Start, hash};
+use super::{Ending, Event, MAX_PLAYERS, MAX_TICKS, Rules, Seat, SeatKey, Start};
 use lync_runtime::{Error, Tick};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
@@ -50,6 +51,7 @@ pub(super) struct Simulation<G: Rules> {
     /// Whether a halt waits for the last hashes to be compared before it becomes an ending.
     pub shared: bool,
     pub ending: Option<Ending>,
+    pub hashing: Hashing,
     pub checks: Vec<StateHash>,
     /// In a replay, the recorded checks that are still to come.
     pub expected: Option<VecDeque<StateHash>>,
@@ -88,6 +90,7 @@ impl<G: Rules> Simulation<G> {
             halted: false,
             shared: false,
             ending: None,
+            hashing: Hashing::Exact,
             checks: Vec::new(),
             expected: None,
             countdown: Countdown::default(),
@@ -192,7 +195,7 @@ impl<G: Rules> Simulation<G> {
         if self.checks.last().is_some_and(|last| last.tick == self.tick) {
             return Ok(());
         }
-        let hash = hash(&self.game).map_err(|error| Ending::Unhashable(error.to_string()))?;
+        let hash = self.hashing.hash(&self.game).map_err(|error| Ending::Unhashable(error.to_string()))?;
         self.checks.push(StateHash { tick: self.tick, hash });
         match self.expected.as_mut().and_then(VecDeque::pop_front) {
             Some(recorded) if recorded.hash != hash => Err(Ending::Diverged(Tick(self.tick.into()))),

@@ -1,14 +1,29 @@
 //! The bytes of a replay: a signature, a format version, and blocks that each carry their own checksum.
 
+use crate::lockstep::rules::Hashing;
 use crate::lockstep::simulation::{Simulation, StateHash};
 use crate::lockstep::{Ending, Rules};
 use lync_codec::BitWriter;
 use serde::{Deserialize, Serialize};
 
 pub(super) const SIGNATURE: &[u8; 8] = b"LYNCPLAY";
-pub(super) const VERSION: u16 = 1;
+pub(super) const VERSION: u16 = 2;
 /// The most ticks in a block, so that the work of playing a file is bounded by its size.
 pub(super) const MAX_BLOCK_TICKS: u32 = 1000;
+
+/// The versions differ only in how their hashes were taken.
+impl Hashing {
+    pub(super) fn of_format(version: u16) -> Option<Self> {
+        [Self::Rounded, Self::Exact].into_iter().find(|hashing| hashing.format() == version)
+    }
+
+    fn format(self) -> u16 {
+        match self {
+            Self::Rounded => 1,
+            Self::Exact => VERSION,
+        }
+    }
+}
 
 /// The order of the variants and of their fields is the format.
 #[derive(Serialize, Deserialize)]
@@ -70,7 +85,7 @@ impl Recorder {
         let mut out = Vec::new();
         if !std::mem::replace(&mut self.begun, true) {
             out.extend(SIGNATURE);
-            out.extend(VERSION.to_le_bytes());
+            out.extend(sim.hashing.format().to_le_bytes());
             let (seed, players, settings) = (sim.config.seed, sim.config.players, &sim.config.settings);
             Block::Header { game: G::NAME, version: G::VERSION, hz: G::HZ, seed, players, settings }.write(&mut out);
         }

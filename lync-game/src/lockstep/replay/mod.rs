@@ -5,6 +5,7 @@ mod format;
 pub(super) use format::Recorder;
 
 use super::input_log::InputLog;
+use super::rules::Hashing;
 use super::setup::MatchConfig;
 use super::simulation::{Role, Simulation, StateHash};
 use super::{Ending, MAX_TICKS, OnDrop, Rules, Session};
@@ -18,6 +19,7 @@ pub struct Replay<G: Rules> {
     config: MatchConfig,
     logs: Vec<InputLog<G::Input>>,
     ticks: u32,
+    hashing: Hashing,
     checks: Vec<StateHash>,
     ending: Ending,
 }
@@ -30,7 +32,7 @@ pub enum ReplayError {
     #[error("this is not a Lync replay")]
     NotAReplay,
     /// The file has a format version that this release does not know.
-    #[error("this replay has format version {0}, and this release of Lync reads version {VERSION}")]
+    #[error("this replay has format version {0}, and this release of Lync reads versions 1 to {VERSION}")]
     Format(u16),
     /// The file is cut or damaged before it says what it is a replay of.
     #[error("this replay is cut short or damaged in its header, so none of it can be played")]
@@ -69,10 +71,9 @@ impl<G: Rules> Replay<G> {
             return Err(if SIGNATURE.starts_with(bytes) { ReplayError::Header } else { ReplayError::NotAReplay });
         };
         let (format, mut rest) = rest.split_first_chunk().ok_or(ReplayError::Header)?;
-        if u16::from_le_bytes(*format) != VERSION {
-            return Err(ReplayError::Format(u16::from_le_bytes(*format)));
-        }
-        let mut replay = Self::from_header(Block::read(&mut rest).map_err(|_| ReplayError::Header)?)?;
+        let format = u16::from_le_bytes(*format);
+        let hashing = Hashing::of_format(format).ok_or(ReplayError::Format(format))?;
+        let mut replay = Self::from_header(Block::read(&mut rest).map_err(|_| ReplayError::Header)?, hashing)?;
         replay.ending = loop {
             match Block::read(&mut rest) {
                 Ok(Block::Ticks { count, inputs, checks }) => replay.extend(count, inputs, checks).map_err(mismatch)?,
@@ -104,6 +105,7 @@ impl<G: Rules> Replay<G> {
     pub fn play(&self) -> Session<G> {
         let mut sim = Simulation::new(self.config.clone(), |_| Role::Remote, None).expect("`open` checked the terms");
         sim.logs.clone_from(&self.logs);
+        sim.hashing = self.hashing;
         sim.stop = (self.ticks, self.ending.clone());
         sim.expected = Some(self.checks.iter().copied().collect());
         let mut session = Session::new();
@@ -124,7 +126,7 @@ impl<G: Rules> Replay<G> {
         }
     }
 
-    fn from_header(header: Block) -> Result<Self, ReplayError> {
+    fn from_header(header: Block, hashing: Hashing) -> Result<Self, ReplayError> {
         let Block::Header { game, version, hz, seed, players, settings } = header else {
             return Err(ReplayError::Header);
         };
@@ -154,6 +156,7 @@ impl<G: Rules> Replay<G> {
             config,
             logs: vec![InputLog::new(0); players.into()],
             ticks: 0,
+            hashing,
             checks: Vec::new(),
             ending: Ending::Cut,
         })
