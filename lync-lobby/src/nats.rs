@@ -10,7 +10,8 @@ use futures_util::{StreamExt, future::try_join_all};
 use lync_rooms::lobby::{Lobby, Share, ShareError};
 use percent_encoding::percent_decode_str;
 use std::convert::Infallible;
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 use tokio::sync::{Notify, mpsc};
 
 /// The most writes that are under way at once.
@@ -18,10 +19,15 @@ const BATCH: usize = 256;
 /// The most changes that wait for the lobby's next step; then the watch is held back.
 const INBOX: usize = 4096;
 const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// Deleted to learn the time. It has the form of a room's key, so that lobbies see only the end of a room they lack.
+const CLOCK_KEY: &str = "0000000000000000.0000-0000";
+
+/// A change, and how long ago it was made.
+type Aged = (Share, Duration);
 
 pub struct Bucket {
     outgoing: mpsc::Sender<Vec<Share>>,
-    incoming: mpsc::Receiver<Share>,
+    incoming: mpsc::Receiver<Aged>,
     last_error: Option<ShareError>,
 }
 
@@ -34,6 +40,8 @@ struct BucketConfig {
 struct Session {
     store: kv::Store,
     watch: kv::Watch,
+    /// When the watch began, by the clock of NATS, which need not agree with this machine's.
+    began: SystemTime,
     disconnected: Arc<Notify>,
 }
 
@@ -51,8 +59,8 @@ impl Bucket {
     }
 
     pub fn exchange(&mut self, lobby: &mut Lobby) {
-        for share in std::iter::from_fn(|| self.incoming.try_recv().ok()).take(INBOX) {
-            if let Err(error) = lobby.apply_share(&share)
+        for (share, age) in std::iter::from_fn(|| self.incoming.try_recv().ok()).take(INBOX) {
+            if let Err(error) = lobby.apply_aged_share(&share, age)
                 && self.last_error.replace(error.clone()).as_ref() != Some(&error)
             {
                 tracing::warn!("{error}");
@@ -105,9 +113,11 @@ impl BucketConfig {
             "the bucket {bucket:?} has a time to live of {kept:?}, and this lobby needs {lifetime:?}, three times its \
              --timeout; give every lobby the same --timeout, or use another --bucket"
         );
+        store.delete(CLOCK_KEY).await.context("cannot write to the bucket")?;
+        let began = store.entry(CLOCK_KEY).await?.context("the bucket has lost a write")?.created.into();
         let watch = store.watch_with_history(">").await.context("cannot watch the bucket")?;
         tracing::info!(bucket, "sharing rooms");
-        Ok(Session { store, watch, disconnected })
+        Ok(Session { store, watch, began, disconnected })
     }
 
     /// The stream that a bucket is. `create_key_value` would make the same, but first asks about the account, and
@@ -127,16 +137,11 @@ impl BucketConfig {
         }
     }
 
-    async fn keep_up(
-        self,
-        mut session: Session,
-        mut batches: mpsc::Receiver<Vec<Share>>,
-        changes: mpsc::Sender<Share>,
-    ) {
+    async fn keep_up(self, mut session: Session, mut batches: mpsc::Receiver<Vec<Share>>, changes: mpsc::Sender<Aged>) {
         loop {
             let Err(error) = tokio::select! {
                 failure = write(&session.store, &mut batches) => failure,
-                failure = read(&mut session.watch, &changes) => failure,
+                failure = read(&mut session.watch, session.began, &changes) => failure,
                 () = session.disconnected.notified() => Err(anyhow!("the connection to NATS was lost")),
             };
             if changes.is_closed() {
@@ -167,10 +172,12 @@ async fn write(store: &kv::Store, batches: &mut mpsc::Receiver<Vec<Share>>) -> R
     bail!("the lobby has stopped")
 }
 
-async fn read(watch: &mut kv::Watch, changes: &mpsc::Sender<Share>) -> Result<Infallible> {
+async fn read(watch: &mut kv::Watch, began: SystemTime, changes: &mpsc::Sender<Aged>) -> Result<Infallible> {
     while let Some(entry) = watch.next().await {
-        let kv::Entry { key, value, operation, .. } = entry.context("cannot watch the bucket")?;
-        changes.send(Share { key, value: (operation == kv::Operation::Put).then(|| value.into()) }).await?;
+        let kv::Entry { key, value, operation, created, .. } = entry.context("cannot watch the bucket")?;
+        // What was written since the watch began arrives at once.
+        let age = began.duration_since(created.into()).unwrap_or_default();
+        changes.send((Share { key, value: (operation == kv::Operation::Put).then(|| value.into()) }, age)).await?;
     }
     bail!("the watch on the bucket ended")
 }

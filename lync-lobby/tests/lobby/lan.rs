@@ -33,3 +33,14 @@ pub fn a_host_does_not_answer_from_beyond_its_network() {
     assert!(!near.shell("nft list chain inet filter input").contains("packets 0 "), "the probes did arrive");
     assert!(near.shell("nft list chain inet filter output").contains("packets 0 "));
 }
+
+pub fn a_player_whose_firewall_stops_its_packets_is_told_so() {
+    let lan = Network::public();
+    let [near, walled] = [2, 3].map(|number| lan.machine(number));
+    let (_host, code) = near.host("lan", "a");
+    walled.filter("output", "oifname wan drop");
+    for request in ["browse".into(), format!("join {code}")] {
+        let answer = walled.player("lan").ask(&request);
+        assert!(answer.contains("will not send to 198.51.100.255: Operation not permitted"), "{answer}");
+    }
+}

@@ -28,8 +28,10 @@ fn main() {
     let trials = trials![
         lan::a_code_alone_finds_its_room_among_those_on_the_network,
         lan::a_host_does_not_answer_from_beyond_its_network,
+        lan::a_player_whose_firewall_stops_its_packets_is_told_so,
         nats::killing_a_lobby_loses_no_room_and_a_new_lobby_learns_them_all,
         nats::a_room_goes_from_every_lobby_when_its_host_leaves_or_is_lost_with_its_lobby,
+        nats::a_lobby_that_starts_late_does_not_give_a_dead_room_a_new_life,
         nats::sharing_resumes_when_nats_comes_back_empty,
         nats::a_bucket_that_cannot_be_used_stops_the_lobby_with_the_cause,
         paths::players_behind_ordinary_nats_connect_directly_and_contact_nothing_else,
@@ -47,6 +49,7 @@ fn main() {
         program::a_silent_hosts_room_expires_and_returns_with_the_host,
         program::one_address_guessing_codes_does_not_hold_up_another,
         program::a_restart_keeps_the_ticket_and_the_rooms_come_back,
+        program::replicas_of_one_identity_cannot_reset_each_others_connections,
         program::a_mistake_at_the_start_is_named,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -2,6 +2,7 @@
 
 use crate::network::Machine;
 use crate::process::{Process, complaint, eventually, run};
+use std::{thread::sleep, time::Duration};
 
 const URL: &str = "nats://lobby:p%40ss@127.0.0.1:4222";
 
@@ -51,6 +52,22 @@ pub fn a_room_goes_from_every_lobby_when_its_host_leaves_or_is_lost_with_its_lob
     eventually("one is withdrawn", || player.ask("browse") == "lost");
     drop((first, lost));
     eventually("the other expires", || player.ask("browse").is_empty());
+}
+
+pub fn a_lobby_that_starts_late_does_not_give_a_dead_room_a_new_life() {
+    let machine = Machine::alone();
+    let _nats = nats(&machine, "--jetstream --store_dir store");
+    let ((first, one), (_second, two)) = (machine.lobby(&flags(1)), machine.lobby(&flags(2)));
+    let (lost, mut early_player) = (machine.host(&one, "lost"), machine.player(&two));
+    eventually("it is shared", || early_player.ask("browse") == "lost");
+    drop((first, lost));
+
+    // The room has 8 to 12 seconds left, and would get 12 more from a lobby that took it for fresh.
+    sleep(Duration::from_secs(6));
+    let (_third, three) = machine.lobby(&flags(3));
+    eventually("it expires where it was known", || early_player.ask("browse").is_empty());
+    sleep(Duration::from_secs(1));
+    assert_eq!(machine.player(&three).ask("browse"), "");
 }
 
 pub fn sharing_resumes_when_nats_comes_back_empty() {

@@ -58,3 +58,19 @@ pub fn a_mistake_at_the_start_is_named() {
         assert!(complaint.contains(cause), "{flags}: {complaint}");
     }
 }
+
+pub fn replicas_of_one_identity_cannot_reset_each_others_connections() {
+    let (network, folder) = (Network::public(), tempfile::tempdir().unwrap());
+    let flags = format!("--no-relay --identity {}", folder.path().join("shared.key").display());
+    // A packet of an unknown connection is answered with a stateless reset, which ends in that connection's token.
+    let token = |machine: &Machine| {
+        let _lobby = machine.lobby(&flags);
+        let ask = "exec 3<>/dev/udp/127.0.0.1/4460; printf '@%0199d' 0 >&3; timeout 20 dd bs=2000 count=1 <&3";
+        let token = machine.shell(&format!("bash -c \"{ask}\" | tail -c 16 | od -An -tx1"));
+        assert_eq!(token.split_whitespace().count(), 16);
+        token
+    };
+    let [one, two] = [2, 3].map(|number| network.machine(number));
+    assert_eq!(token(&one), token(&one), "a restart keeps the key");
+    assert_ne!(token(&one), token(&two));
+}
