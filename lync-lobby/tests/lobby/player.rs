@@ -144,6 +144,7 @@ impl Player {
                 }
                 let started = Instant::now();
                 (self.host, self.guest) = (None, None);
+                lync::net::finish_closing();
                 println!("{}", started.elapsed().as_millis());
                 std::process::exit(0)
             }
