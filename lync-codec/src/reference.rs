@@ -40,6 +40,9 @@ impl<T> Reference<T> {
 pub struct SetNumber(pub u16);
 
 impl SetNumber {
+    /// That of a view which is no part of a schema.
+    pub const NONE: Self = Self(u16::MAX);
+
     #[inline]
     pub fn index(self) -> usize {
         self.0.into()

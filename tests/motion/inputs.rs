@@ -166,7 +166,7 @@ fn exchange(sim: &mut Sim<Honest>, cheat: &mut CheatingClient, packets: &[Vec<u8
 /// One input, which claims to have seen the world `age` ticks before its own.
 fn packet(tick: Tick, value: u8, age: u64) -> Vec<u8> {
     let mut out = BitWriter::default();
-    [(tick.0 & 0xffff, 16), (1, 2), (value.into(), 8), (0, 1), (age * 256, 22), (0, 1)]
+    [(tick.0 & 0xffff, 16), (0b0011, 4), (value.into(), 8), (0, 1), (age * 256, 22), (0, 2)]
         .into_iter()
         .for_each(|(value, bits)| out.put(value, bits));
     out.into_bytes()
@@ -189,7 +189,8 @@ fn sending_faster_or_further_ahead_gains_nothing() {
 fn a_claim_to_have_seen_the_past_is_cut_to_the_measured_latency_and_the_cap() {
     let granted = |latency, cap, age| {
         let (mut sim, mut cheat) = with_cheat(steady(latency));
-        sim.server().rewind_limits().cap = ms(cap);
+        let limits = sim.server().rewind_limits();
+        (limits.cap, limits.allowance) = (ms(cap), ms(200));
         let mut inputs = Vec::new();
         for _ in 0..60 {
             let tick = sim.server().tick() + 10;

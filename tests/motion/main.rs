@@ -4,12 +4,15 @@ mod clock;
 mod conditioner;
 mod figures;
 mod game;
+mod handovers;
 mod inputs;
 mod interpolation;
 #[path = "../peers/listener.rs"]
 mod listener;
 mod mixed;
 mod prediction;
+mod presses;
 mod rewinding;
 mod rig;
+mod timelines;
 mod warnings;

@@ -246,3 +246,15 @@ fn the_latest_view_has_the_servers_changes_and_no_prediction() {
     assert!(matches!(changes[..], [Change::Changed { record, old, .. }] if (old.hp, record.hp) == (0, 7)));
     assert!(matches!(client.balls.latest_mut().changes().next(), Some(Change::Added { id: 1, .. })));
 }
+
+#[test]
+fn a_write_to_a_field_that_the_step_does_not_use_is_no_correction() {
+    let (mut sim, client, id) = playing(1, steady(60));
+    for hp in 1..=50 {
+        sim.server().heroes.update(id, |hero| hero.hp(hp)).unwrap();
+        play(&mut sim, &running(1.0));
+    }
+    sim.run(10);
+    let heroes = &sim.client(client).heroes;
+    assert_eq!((heroes.own().unwrap().hp, heroes.stats().corrected), (50, 0));
+}

@@ -155,30 +155,32 @@ fn a_player_drives_one_record_under_either_of_its_names() {
     let ann = join(&mut sim, TownClient::new(), ANN);
     let heroes = &mut sim.server().heroes;
     let (walker, horse) = (heroes.spawn(ANN, body(0.0)).unwrap(), heroes.insert(body(0.0)).unwrap());
-    assert_eq!(heroes.control(ann, horse), Ok(None));
+    heroes.control(ann, horse).unwrap();
     assert_eq!([heroes.controlled_by(ann), heroes.controlled_by(ANN)], [Some(horse); 2]);
-    assert_eq!(heroes.control(ann, walker), Ok(None));
+    heroes.control(ann, walker).unwrap();
     assert_eq!([heroes.given_to(walker), heroes.given_to(horse)], [Owner::Player(ANN), Owner::Server]);
     sim.run(SETTLE);
     assert_eq!(sim.client(ann).heroes.own_id(), Some(walker));
 }
 
 #[test]
-fn control_returns_the_driver_that_it_evicts() {
+fn control_evicts_a_driver_unless_it_is_asked_not_to() {
     let (mut sim, [ann, bob]) = town();
     let car = sim.server().heroes.spawn(ann, body(0.0)).unwrap();
     sim.run(SETTLE);
     let heroes = &mut sim.server().heroes;
-    assert_eq!(heroes.control(ann, car), Ok(None));
-    assert_eq!(heroes.control(bob, car), Ok(Some(Owner::Client(ann))));
+    heroes.control(ann, car).unwrap();
+    assert_eq!([ann, bob].map(|client| heroes.control_if_free(client, car)), [Ok(true), Ok(false)]);
+    assert_eq!(heroes.controller(car), Some(ann));
+    heroes.control(bob, car).unwrap();
     assert_eq!((heroes.controlled_by(ann), heroes.owner(car)), (None, Some(bob)));
     sim.run(SETTLE);
     assert_eq!(those(&mut sim, |client| client.heroes.own_id() == Some(car)), [bob]);
     assert_eq!(those(&mut sim, |client| client.heroes.get(car).unwrap().ammo.is_some()), [bob]);
     sim.disconnect(ann);
     sim.step();
-    assert_eq!(sim.server().heroes.control(ANN, car), Ok(Some(Owner::Client(bob))));
-    assert_eq!(sim.server().heroes.control(bob, car), Ok(Some(Owner::Player(ANN))));
+    sim.server().heroes.control(ANN, car).unwrap();
+    sim.server().heroes.control(bob, car).unwrap();
 }
 
 #[test]

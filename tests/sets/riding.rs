@@ -108,7 +108,7 @@ fn an_owner_can_take_control_of_its_follower_and_nobody_else_can() {
     assert_eq!((riders.owner(dog), riders.controlled_by(ann)), (Some(ann), Some(horse)));
     assert_eq!(riders.control(bob, dog), Err(Error::FollowsOwner { record: "Rider", id: dog }));
     assert_eq!(riders.controlled_by(bob), Some(rider));
-    assert_eq!(riders.control(ann, dog), Ok(None));
+    riders.control(ann, dog).unwrap();
     sim.run(SETTLE);
     assert_eq!(sim.client(ann).riders.own_id(), Some(dog));
     sim.disconnect(ann);

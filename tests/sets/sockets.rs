@@ -75,6 +75,6 @@ fn weapons_follow_a_predicted_holder_across_a_grid_and_to_another_player() {
     game.server.heroes.jump(hero, |f| f.at([98.0, 0.0])).unwrap();
     game.until(|game| game.weapons() == [(300, 300), (300, 0)]);
 
-    assert_eq!(game.server.heroes.control(bob, hero), Ok(Some(Owner::Client(ann))));
+    game.server.heroes.control(bob, hero).unwrap();
     game.until(|game| game.weapons() == [(0, 0), (300, 300)] && game.clients[1].heroes.own_id() == Some(hero));
 }

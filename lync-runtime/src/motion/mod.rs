@@ -12,12 +12,14 @@
 
 mod clock;
 mod input;
-mod numbers;
+pub(crate) mod numbers;
 mod predict;
+mod rewind_limits;
 mod smooth;
 
 pub use clock::{Clock, Clocked, FixedStep, Moment};
-pub use input::{Button, Control, Input, InputSender, Inputs, MAX_INPUT, PlayerInputs, RewindLimits, Rewinding};
+pub use input::{Button, Control, Input, InputSender, Inputs, MAX_INPUT, PlayerInputs};
 pub use predict::{ByInput, Predict, Predicted, PredictedSet, PredictedView, PredictionStats, Step};
+pub use rewind_limits::{RewindLimits, Rewinding};
 pub use smooth::{Appearance, History, Interpolated, Interpolator, KeepsHistory, Rewindable, Rewound};
 pub use smooth::{Smooth, SmoothSet, SmoothView};

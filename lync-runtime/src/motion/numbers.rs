@@ -5,10 +5,10 @@ use smallvec::SmallVec;
 use std::f64::consts::{PI, TAU};
 
 /// The numbers of one field.
-pub(super) type Values = SmallVec<[f64; 4]>;
+pub(crate) type Values = SmallVec<[f64; 4]>;
 
 /// The fields of `T` that are not stepped.
-pub(super) const fn blended<T: Record>() -> Fields {
+pub(crate) const fn blended<T: Record>() -> Fields {
     let (mut fields, mut field) = (0, 0);
     while field < T::BLENDS.len() {
         fields |= (!matches!(T::BLENDS[field], Blend::Stepped) as u64) << field;
@@ -18,27 +18,27 @@ pub(super) const fn blended<T: Record>() -> Fields {
 }
 
 #[inline]
-pub(super) fn read<T: Record>(record: &T, field: usize) -> Values {
+pub(crate) fn read<T: Record>(record: &T, field: usize) -> Values {
     let Some(numbers) = record.numbers(field) else { return Values::new() };
     (0..numbers.count()).map(|index| numbers.number(index)).collect()
 }
 
 #[inline]
-pub(super) fn write<T: Record>(record: &mut T, field: usize, values: &[f64]) {
+pub(crate) fn write<T: Record>(record: &mut T, field: usize, values: &[f64]) {
     if let Some(numbers) = record.numbers_mut(field) {
         values.iter().enumerate().for_each(|(index, &value)| numbers.set_number(index, value));
     }
 }
 
 /// Gives a field the value that a client would decode. One that does not fit its codec stays as it is.
-pub(super) fn round<T: Record>(record: &mut T, field: usize) {
+pub(crate) fn round<T: Record>(record: &mut T, field: usize) {
     if let Some(bytes) = record.field_bytes(field) {
         _ = record.decode_field(field, &mut BitReader::new(&bytes));
     }
 }
 
 /// The value `share` of the way from one to the other. Past 1 it goes on as it was going. The ends are exact.
-pub(super) fn between(blend: Blend, from: &[f64], to: &[f64], share: f64) -> Values {
+pub(crate) fn between(blend: Blend, from: &[f64], to: &[f64], share: f64) -> Values {
     if share == 0.0 || from == to {
         return from.into();
     }

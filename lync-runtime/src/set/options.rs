@@ -165,6 +165,12 @@ pub trait OwnerRole<T: Record>: Sized + 'static {
     fn local_ids(client: &Self::Client) -> impl Iterator<Item = i64> {
         std::iter::empty()
     }
+
+    /// Those of them that may have been written, gained or lost in this frame or the last.
+    #[doc(hidden)]
+    fn redrawn_local_ids(client: &Self::Client) -> impl Iterator<Item = i64> {
+        Self::local_ids(client)
+    }
 }
 
 /// Only the server writes.
@@ -220,6 +226,29 @@ pub trait Draw<T: Record>: Default + Send + 'static {
     /// Stops drawing a record at once, since this client has removed it.
     #[doc(hidden)]
     fn withdraw(&mut self, _id: i64) {}
+
+    /// The client begins to move a record itself.
+    #[doc(hidden)]
+    fn gain(&mut self, _id: i64) {}
+
+    /// The client ceases to move a record, which it last had as `local`.
+    #[doc(hidden)]
+    fn lose(&mut self, _id: i64, _local: &T) {}
+
+    /// After [`update`](Self::update), draws the records that have changed hands lately.
+    #[doc(hidden)]
+    fn draw_handovers<'a>(&mut self, _local: impl Fn(i64) -> Option<&'a T>, _: &Replica<T>, _: &mut Client) {}
+
+    /// The client has moved one of its records since the last `receive`.
+    #[doc(hidden)]
+    fn follow_local(&mut self, _id: i64, _local: Option<&T>) {}
+
+    /// What to draw of a record that has changed hands lately.
+    #[doc(hidden)]
+    #[inline]
+    fn in_handover(&self, _id: i64) -> Option<&T> {
+        None
+    }
 }
 
 /// A client shows each value as soon as it has arrived.

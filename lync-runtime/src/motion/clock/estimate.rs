@@ -34,44 +34,18 @@ impl Percentile {
     }
 }
 
-/// The mean of the recent samples, which ignores a stray one and moves at once to a lasting change.
-#[derive(Default)]
-pub(super) struct Mean {
-    pub value: f64,
-    count: u32,
-    strays: u32,
-}
+/// How much faster or slower a clock usually runs at most, to mend an error.
+pub(super) const SLEW: f64 = 0.1;
 
-impl Mean {
-    const SAMPLES: u32 = 32;
-    /// This many strays in a row are a change.
-    const STRAYS: u32 = 4;
-
-    /// Returns whether the mean has started again. A sample is a stray if it is further off than `far`.
-    pub fn push(&mut self, sample: f64, far: f64) -> bool {
-        self.strays = if self.count > 0 && (sample - self.value).abs() > far { self.strays + 1 } else { 0 };
-        let changed = self.strays == Self::STRAYS;
-        if changed {
-            *self = Self::default();
-        }
-        if self.strays == 0 {
-            self.count = Self::SAMPLES.min(self.count + 1);
-            self.value += (sample - self.value) / f64::from(self.count);
-        }
-        changed
-    }
-}
-
-/// Moves a clock on by `elapsed`, and towards `target` by running up to a tenth faster or slower.
+/// Moves a clock on by `elapsed`, and towards `target` by running up to `slew` faster or slower.
 ///
 /// It never goes back. Further than `far` from its target, it skips ahead or waits.
-pub(super) fn follow(time: f64, elapsed: f64, target: f64, far: f64) -> f64 {
-    const SLEW: f64 = 0.1;
+pub(super) fn follow(time: f64, elapsed: f64, target: f64, far: f64, slew: f64) -> f64 {
     /// The share of a small error that one tick removes.
     const GAIN: f64 = 0.25;
     let error = target - (time + elapsed);
     if error.abs() > far {
         return time.max(target);
     }
-    time + elapsed + (error * (GAIN * elapsed).min(1.0)).clamp(-SLEW * elapsed, SLEW * elapsed)
+    time + elapsed + (error * (GAIN * elapsed).min(1.0)).clamp(-slew * elapsed, slew * elapsed)
 }

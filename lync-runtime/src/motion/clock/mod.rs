@@ -4,26 +4,34 @@
 //! drawn a *delay* behind it, and inputs are made a *lead* ahead of it. Each is the least that would have been enough
 //! 99 times in 100 lately, measured in a way that does not depend on the delay or lead in use, so neither oscillates.
 
+mod arrivals;
 mod estimate;
 mod fixed_step;
 mod moment;
+mod timelines;
 
 pub use fixed_step::FixedStep;
-pub(super) use moment::LastDrawn;
 pub use moment::Moment;
+pub(super) use timelines::{Lags, ReadFlag, Seen, Watched};
 
+use crate::client::Currency;
 use crate::{Client, Tick};
-use estimate::{Mean, Percentile, follow};
+use arrivals::Arrivals;
+use estimate::{Percentile, SLEW, follow};
+use lync_codec::__private::SetNumber;
 use std::time::Duration;
+use timelines::{Conditions, Timeline};
 
 /// The furthest that anything is drawn past the last that is known of it, in seconds.
 pub(super) const MAX_EXTRAPOLATION: f64 = 0.25;
 /// The furthest that inputs are made ahead of the last tick heard, in seconds.
 pub(super) const MAX_LEAD: f64 = 2.0;
+/// A frame of more seconds than this is a stall.
+pub(super) const STALL: f64 = 0.25;
 /// Added to the delay and the lead, in ticks, so that what only just arrives in time does not decide them.
 const MARGIN: f64 = 0.25;
-/// If a larger share of ticks than this arrives incomplete, the delay grows to cover one lost value of a field with
-/// `hz`.
+/// If a larger share of ticks than this arrives incomplete, a set's lag grows to cover one lost value of a field
+/// with `hz`.
 const LOSSY: f64 = 0.004;
 
 /// Gives a client its [`Clock`].
@@ -40,17 +48,20 @@ impl Clocked for Client {
 
 /// A client's estimate of the server's time, which moves on at each `receive`.
 ///
-/// Its times never go back during a connection. They follow drift by running up to a tenth faster or slower, and
-/// skip ahead or wait only when they are over a quarter of a second out, as after a stall.
+/// Its times never go back during a connection. They run at the rate that the server really ticks at, mend an error by
+/// running up to a tenth faster or slower than that, and skip ahead or wait only when they are over a quarter of a
+/// second out, as after a stall.
 #[derive(Default)]
 pub struct Clock {
     fixed_delay: Option<Duration>,
-    /// The most ticks, less one, from one value of an interpolated field to the next.
-    slack: u64,
     /// How many connections the clock has followed.
     epoch: u64,
     connected: bool,
-    last_drawn: LastDrawn,
+    /// One for each interpolated set.
+    timelines: Vec<Timeline>,
+    read_flag: ReadFlag,
+    /// The last frame in which the game read an interpolated record.
+    last_read: Option<Seen>,
     run: ConnectionClock,
 }
 
@@ -68,15 +79,15 @@ struct ConnectionClock {
     frame: f64,
     /// The latest tick that has come.
     newest: Tick,
-    /// The latest tick that records can be drawn up to.
+    /// The latest tick that the network has delivered whole.
     whole: Tick,
     /// The share of ticks that did not arrive whole.
     loss: f64,
-    /// The client's own time less `heard`.
-    offset: Mean,
+    arrivals: Arrivals,
     delay: Percentile,
     lead: Percentile,
     server_time: f64,
+    /// That of a set with no lag.
     render_time: f64,
     input_time: f64,
 }
@@ -90,9 +101,10 @@ impl Clock {
         self.run.moment(self.run.server_time)
     }
 
-    /// The moment at which remote records are drawn.
+    /// The moment at which remote records are drawn. A set whose values come more rarely than another's is drawn
+    /// earlier than this, and its view has a `render_time` of its own.
     pub fn render_time(&self) -> Moment {
-        self.run.moment(self.run.render_time)
+        self.run.moment(self.run.render_time - self.least_lag())
     }
 
     /// The moment whose tick the latest input is for: just far enough ahead that it arrives in time.
@@ -105,32 +117,82 @@ impl Clock {
         self.run.round_trip
     }
 
-    /// How long after a tick arrives it is drawn, on average.
+    /// How long after a tick arrives the render time reaches it, on average.
     pub fn delay(&self) -> Duration {
-        Duration::try_from_secs_f64((self.run.heard() - self.run.render_time) / self.run.hz).unwrap_or_default()
+        let ticks = self.run.heard() - self.run.render_time + self.least_lag();
+        Duration::try_from_secs_f64(ticks / self.run.true_hz()).unwrap_or_default()
     }
 
-    /// Fixes the [`delay`](Self::delay), at up to [`MAX_DELAY`](Self::MAX_DELAY). With `None`, the default, it adapts
-    /// to jitter, loss and the lowest `hz` of any interpolated field.
+    /// Fixes the [`delay`](Self::delay) of every set, at up to [`MAX_DELAY`](Self::MAX_DELAY). With `None`, the
+    /// default, it adapts to jitter and loss, and for each set to how often its values come.
     pub fn set_delay(&mut self, delay: Option<Duration>) {
         self.fixed_delay = delay.map(|delay| delay.min(Self::MAX_DELAY));
     }
 
     /// Brings a client's clock up to date. Every entry does so, and all but the first in a frame change nothing.
     pub(super) fn advance(client: &mut Client) -> &mut Self {
-        let mut clock = std::mem::take(&mut client.clock().run);
-        let (connected, was_connected) = (client.is_connected(), client.clock().connected);
-        if connected && !was_connected {
-            clock = ConnectionClock::start(client);
+        let mut clock = std::mem::take(client.clock());
+        if clock.read_flag.take() {
+            clock.last_read = Some(clock.seen());
         }
-        let Self { fixed_delay, slack, .. } = *client.clock();
-        if connected {
-            clock.observe(client, fixed_delay, slack);
+        let was_connected = std::mem::replace(&mut clock.connected, client.is_connected());
+        if clock.connected && !was_connected {
+            (clock.run, clock.epoch, clock.last_read) = (ConnectionClock::start(client), clock.epoch + 1, None);
+            clock.timelines.clear();
         }
-        let own = client.clock();
-        (own.run, own.connected) = (clock, connected);
-        own.epoch += u64::from(connected && !was_connected);
-        own
+        if clock.connected {
+            clock.observe(client);
+        }
+        *client.clock() = clock;
+        client.clock()
+    }
+
+    fn observe(&mut self, client: &Client) {
+        let before = self.run.render_time;
+        self.run.observe(client, self.fixed_delay);
+        let far = self.run.far();
+        let conditions = Conditions {
+            advance: self.run.render_time - before,
+            is_fixed: self.fixed_delay.is_some(),
+            is_lossy: self.run.loss > LOSSY,
+            longest_overload: (self.run.longest_delay() - self.run.delay.level()).clamp(0.0, far),
+            memory: 8.0 * far,
+        };
+        for timeline in &mut self.timelines {
+            timeline.follow(currency(client, timeline.set), &conditions);
+        }
+    }
+
+    /// The moment at which a set is drawn, whose interpolated fields are published at least every `period` ticks.
+    pub(super) fn render_time_of(&mut self, set: SetNumber, period: u64) -> Moment {
+        let found = self.timelines.iter().position(|timeline| (timeline.set, timeline.slack) == (set, period - 1));
+        let index = found.unwrap_or_else(|| {
+            self.timelines.push(Timeline::new(set, period - 1, self.fixed_delay.is_some()));
+            self.timelines.len() - 1
+        });
+        self.run.moment(self.run.render_time - self.timelines[index].lag)
+    }
+
+    fn least_lag(&self) -> f64 {
+        self.timelines.iter().map(|timeline| timeline.lag).reduce(f64::min).unwrap_or(0.0)
+    }
+
+    fn seen(&self) -> Seen {
+        let at = self.render_time();
+        let lag_of = |timeline: &Timeline| at.0 - self.run.moment(self.run.render_time - timeline.lag).0;
+        let lags = self.timelines.iter().map(|timeline| (timeline.set, lag_of(timeline) as u32));
+        Seen { at, lags: lags.filter(|&(_, lag)| lag > 0).collect() }
+    }
+
+    /// What the player has seen, for as long as this frame lasts.
+    pub(super) fn watched(&self) -> Watched {
+        let this_frame = self.seen();
+        let is_recent = |read: &&Seen| (0.0..=STALL * self.run.hz).contains(&this_frame.at.since(read.at));
+        Watched {
+            flag: self.read_flag.clone(),
+            earlier: self.last_read.as_ref().filter(is_recent).cloned(),
+            this_frame,
+        }
     }
 
     /// Names the present or last connection. It is zero before the first.
@@ -138,13 +200,8 @@ impl Clock {
         self.epoch
     }
 
-    pub(super) fn last_drawn(&self) -> &LastDrawn {
-        &self.last_drawn
-    }
-
-    /// Makes room in the delay for a field that is published every `period` ticks.
-    pub(super) fn allow_for(&mut self, period: u64) {
-        self.slack = self.slack.max(period - 1);
+    pub(super) fn read_flag(&self) -> &ReadFlag {
+        &self.read_flag
     }
 
     /// The ticks in the last frame that took any time.
@@ -157,6 +214,12 @@ impl Clock {
         if self.run.is_local() { self.run.newest.into() } else { self.run.moment(self.run.heard()) }
     }
 
+    /// The input time, or where it would be if it had not stopped for want of news from the server.
+    pub(super) fn unstalled_input_time(&self) -> Moment {
+        let target = self.run.heard() + self.run.lead.level();
+        self.run.moment(if target - self.run.input_time > self.run.far() { target } else { self.run.input_time })
+    }
+
     /// Notes that an input was, or would have been, in time with a lead of so many ticks.
     pub(super) fn lead_needed(&mut self, ticks: f64) {
         // More than this was an outage, which says nothing of the link that came back.
@@ -166,12 +229,20 @@ impl Clock {
     }
 }
 
+/// How well a set's values keep up. A view that no connection feeds may be made from any of the sets.
+pub(super) fn currency(client: &Client, set: SetNumber) -> Currency {
+    let tracker = client.whole_tick_tracker();
+    tracker
+        .map(|tracker| if set == SetNumber::NONE { tracker.of_all_sets } else { tracker.of_set(set) })
+        .unwrap_or_default()
+}
+
 impl ConnectionClock {
     fn start(client: &Client) -> Self {
         let (hz, tick) = (f64::from(client.tick_hz()), client.tick());
         let (now, round_trip) = (client.now().as_secs_f64() * hz, client.round_trip().unwrap_or_default());
         let mut run = Self { hz, origin: tick, round_trip, now, newest: tick, ..Self::default() };
-        run.offset.value = now;
+        run.arrivals = Arrivals::through(now, 0.0);
         run.guess();
         run.server_time = round_trip.as_secs_f64() * hz / 2.0;
         (run.render_time, run.input_time) = (-run.delay.level() - MARGIN, run.lead.level() + MARGIN);
@@ -184,7 +255,7 @@ impl ConnectionClock {
         self.lead.restart(self.round_trip.as_secs_f64() * self.hz + 1.0 + spare);
     }
 
-    fn observe(&mut self, client: &Client, fixed_delay: Option<Duration>, slack: u64) {
+    fn observe(&mut self, client: &Client, fixed_delay: Option<Duration>) {
         self.round_trip = client.round_trip().unwrap_or_default();
         self.answer = self.round_trip.max(client.answer_time().unwrap_or_default()).as_secs_f64() * self.hz;
         self.measure_delay(client);
@@ -193,25 +264,26 @@ impl ConnectionClock {
         self.frame = if elapsed > 0.0 { elapsed } else { self.frame };
         if client.tick() > self.newest {
             self.newest = client.tick();
-            if self.offset.push(now - self.ticks(self.newest), self.far()) {
+            if self.arrivals.push(now, self.ticks(self.newest), self.far(), self.hz) {
                 self.guess();
             }
         }
 
         let (heard, newest, far) = (self.heard(), self.ticks(self.newest), self.far());
-        let waits = if self.loss > LOSSY { 2 * slack } else { slack };
-        let adapted = self.delay.level() + MARGIN + waits as f64;
-        let delay = fixed_delay.map_or(adapted, |delay| delay.as_secs_f64() * self.hz);
-        let one_way = self.round_trip.as_secs_f64() * self.hz / 2.0;
-        self.server_time = follow(self.server_time, elapsed, heard + one_way, far);
-        self.render_time =
-            follow(self.render_time, elapsed, heard - delay, far).min(newest + MAX_EXTRAPOLATION * self.hz);
+        let elapsed = elapsed * self.arrivals.rate;
+        let delay = fixed_delay.map_or(self.delay.level() + MARGIN, |delay| delay.as_secs_f64() * self.true_hz());
+        let one_way = self.round_trip.as_secs_f64() * self.true_hz() / 2.0;
+        self.server_time = follow(self.server_time, elapsed, heard + one_way, far, SLEW);
+        // A drawing that is well ahead of its place and has run out of values is only guessing, so it can brake hard.
+        let is_guessing = self.render_time > newest && self.render_time > heard - delay + 1.0;
+        let render_time = follow(self.render_time, elapsed, heard - delay, far, if is_guessing { 0.5 } else { SLEW });
+        self.render_time = render_time.min(newest + MAX_EXTRAPOLATION * self.hz);
         let input_time = if self.is_local() {
             // The server's very next tick can take the input. A tick is heard half a frame after it falls due.
             let phase = (heard - newest + self.frame.min(1.0) / 2.0).clamp(0.0, 0.996);
             self.input_time.max(newest + self.lead.level().ceil() + phase)
         } else {
-            follow(self.input_time, elapsed, heard + self.lead.level() + MARGIN, far)
+            follow(self.input_time, elapsed, heard + self.lead.level() + MARGIN, far, SLEW)
         };
         self.input_time = input_time.min(newest + (MAX_LEAD * self.hz).min(self.lead.level() + 2.0 * far));
     }
@@ -220,14 +292,15 @@ impl ConnectionClock {
     /// closest to running out of values, so its distance from the whole tick before is the delay that would just have
     /// done.
     fn measure_delay(&mut self, client: &Client) {
-        // While the budget binds no tick is whole, and values are rare enough to be worth waiting for.
-        let whole = client.whole_ticks().last().max(client.tick() - self.far() as u64);
+        // Under heavy loss no tick is whole, and values are rare enough to be worth waiting for.
+        let delivered = client.whole_tick_tracker().map_or(Tick::ZERO, |tracker| tracker.delivered.last());
+        let whole = delivered.max(client.tick() - self.far() as u64);
         if whole <= self.whole {
             return;
         }
         let before = std::mem::replace(&mut self.whole, whole);
         let needed = self.heard() - self.ticks(before);
-        if client.is_synced() && before > self.origin && needed < 1.5 * self.far() {
+        if client.is_synced() && before > self.origin && needed < self.longest_delay() {
             self.delay.push(needed.max(0.0));
             self.loss += (f64::from(u8::from(whole > before + 1)) - self.loss) / 128.0;
         }
@@ -239,7 +312,18 @@ impl ConnectionClock {
     }
 
     fn heard(&self) -> f64 {
-        self.now - self.offset.value
+        self.arrivals.tick_at(self.now)
+    }
+
+    /// The ticks that the server runs in one of the client's seconds.
+    fn true_hz(&self) -> f64 {
+        self.hz * self.arrivals.rate
+    }
+
+    /// The most delay that is chosen for any set, apart from its slack. With the most lead it must stay within the
+    /// default [`RewindLimits::allowance`](super::RewindLimits::allowance).
+    fn longest_delay(&self) -> f64 {
+        1.5 * self.far()
     }
 
     /// An error that is no longer jitter or drift.

@@ -1,8 +1,6 @@
 //! A time between two ticks.
 
 use crate::Tick;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 
 /// A time on the server's timeline, in 256ths of a tick. It is a whole number so that both sides mean the very same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -10,6 +8,8 @@ pub struct Moment(pub(in crate::motion) i64);
 
 impl Moment {
     pub(in crate::motion) const PER_TICK: i64 = 256;
+    /// Before every tick, with room for arithmetic.
+    pub(in crate::motion) const LONG_AGO: Self = Self(i64::MIN / 8);
 
     /// The last tick at or before this moment.
     pub fn tick(self) -> Tick {
@@ -36,21 +36,5 @@ impl From<Tick> for Moment {
     #[inline]
     fn from(tick: Tick) -> Self {
         Self(i64::try_from(tick.0).unwrap_or(i64::MAX).saturating_mul(Self::PER_TICK))
-    }
-}
-
-/// The render time at which the game last read an interpolated record. That is what the player has seen, whether
-/// the game draws before it reads the controls or after.
-#[derive(Clone, Default)]
-pub(in crate::motion) struct LastDrawn(Arc<AtomicI64>);
-
-impl LastDrawn {
-    #[inline]
-    pub fn set(&self, moment: Moment) {
-        self.0.store(moment.0, Ordering::Relaxed);
-    }
-
-    pub fn get(&self) -> Moment {
-        Moment(self.0.load(Ordering::Relaxed))
     }
 }

@@ -1,16 +1,23 @@
 //! Inputs: one for each player and tick, sent again and again until the server has them.
 
 mod button;
+mod controls;
+mod edges;
+mod log;
 mod packet;
+mod playout;
 mod receiver;
 mod sender;
 
 pub use button::{Button, Control};
-pub use receiver::{PlayerInputs, RewindLimits, Rewinding};
+pub(super) use playout::Playout;
+pub use receiver::PlayerInputs;
 pub use sender::InputSender;
 
 use super::Moment;
+use super::clock::Seen;
 use crate::{Config, Entry, Tick};
+use lync_codec::__private::SetNumber;
 use lync_codec::{ClientId, Codec, Describer};
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -47,7 +54,11 @@ pub struct Input<I> {
     client: ClientId,
     tick: Tick,
     repeated: bool,
-    seen: Moment,
+    /// As the client claims it.
+    seen: Seen,
+    /// The earliest that it may claim for a set with no slack, and the greatest slack of any set.
+    earliest: Moment,
+    slack: u64,
 }
 
 impl<I> Input<I> {
@@ -61,15 +72,28 @@ impl<I> Input<I> {
         self.tick
     }
 
-    /// Whether the player's own input for this tick had not arrived, so that the latest one stands in for it. After
-    /// half a second with none, the default does.
+    /// Whether this is not the input that the player made for this tick. That one is late, or waits behind a press that
+    /// was, and an earlier one stands in for it. After half a second with none, the default does.
     pub fn is_repeated(&self) -> bool {
         self.repeated
     }
 
-    /// The moment at which the player was drawing the others. On the server it is within the [`RewindLimits`].
+    /// The player's [render time](super::Clock::render_time) when it made the input. On the server it is within the
+    /// [`RewindLimits`](super::RewindLimits).
     pub fn seen(&self) -> Moment {
-        self.seen
+        self.limit(self.seen.at, self.slack)
+    }
+
+    /// The moment at which the player was drawing a set with this slack, and whether the limits have cut it.
+    pub(super) fn seen_in(&self, set: SetNumber, slack: u64) -> (Moment, bool) {
+        let claim = self.seen.in_set(set);
+        let granted = self.limit(claim, slack);
+        (granted, granted > claim)
+    }
+
+    /// A client waits for up to twice a set's slack, and has not seen the tick that is being run.
+    fn limit(&self, claim: Moment, slack: u64) -> Moment {
+        claim.max(self.earliest.plus(-2.0 * slack as f64)).min((self.tick - 1).into())
     }
 
     /// The controls of the tick before.
@@ -87,9 +111,9 @@ impl<I> Input<I> {
         control(&self.value).is_down() || self.pressed(control)
     }
 
-    /// Whether a control was down in the tick before, and is not now.
+    /// Whether a control was released in this tick. If it was pressed in this tick too, the press came first.
     pub fn released<C: Control>(&self, control: impl Fn(&I) -> C) -> bool {
-        control(&self.previous).is_down() && !control(&self.value).is_down()
+        control(&self.value).is_released_since(control(&self.previous))
     }
 }
 

@@ -1,51 +1,49 @@
 //! A client's inputs: making one for each tick, and sending those that the server lacks.
 
-use super::packet::{self, Encoded};
-use super::{Input, MAX_INPUT};
-use crate::motion::clock::{LastDrawn, MAX_LEAD};
+use super::controls::Controls;
+use super::edges::{EdgeQueue, Reading};
+use super::log::InputLog;
+use super::playout::{Playout, Position, expiry};
+use super::{Input, MAX_INPUT, packet};
+use crate::motion::clock::{MAX_LEAD, STALL, Watched};
 use crate::motion::{Clock, Moment};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Tick, Way};
-use lync_codec::{BitReader, BitWriter, ClientId, Codec};
-use std::collections::VecDeque;
-
-/// A frame of more seconds than this is a stall.
-const STALL: f64 = 0.25;
-
-struct SentInput<I> {
-    value: I,
-    encoded: Encoded,
-    seen: Moment,
-    /// The clock's reading when it was made.
-    heard: Moment,
-}
+use lync_codec::{ClientId, Codec};
 
 /// What the clock said at the last `receive`.
-#[derive(Clone, Copy)]
 struct ClockReading {
     client: ClientId,
     hz: u32,
-    /// In ticks.
+    /// The client's own time and the length of its frame, in ticks.
+    now: f64,
     length: f64,
-    newest: Tick,
     heard: Moment,
-    render_time: Moment,
     input_time: Moment,
+    unstalled_input_time: Moment,
+    watched: Watched,
+}
+
+impl ClockReading {
+    fn stall(&self) -> f64 {
+        STALL * f64::from(self.hz)
+    }
 }
 
 /// The client's half of [`Inputs`](super::Inputs).
 pub struct InputSender<I> {
     pipe: ClientPipe,
-    /// The controls as the server will decode them.
-    controls: (I, Encoded),
+    /// As the game last gave them.
+    controls: Controls,
+    edges: EdgeQueue,
     /// `None` while there is no connection.
     frame: Option<ClockReading>,
     epoch: u64,
-    last_drawn: LastDrawn,
-    /// The recent inputs, one for each tick through `latest`.
-    made: VecDeque<SentInput<I>>,
-    latest: Tick,
+    log: InputLog<I>,
     sent: Tick,
-    acked: Tick,
+    /// The server has all that it needs through this tick.
+    complete: Tick,
+    /// The latest of the server's ticks that it has told of, and where its playout then was.
+    told: (Tick, Position),
 }
 
 impl<I: Codec + Clone + Default> InputSender<I> {
@@ -58,76 +56,118 @@ impl<I: Codec + Clone + Default> InputSender<I> {
                 std::any::type_name::<I>()
             )
         });
-        let (pipe, made, [latest, sent, acked]) = (Pipe::client(), VecDeque::new(), [Tick::ZERO; 3]);
-        Self { pipe, controls, frame: None, epoch: 0, last_drawn: LastDrawn::default(), made, latest, sent, acked }
+        let mut sender = Self {
+            pipe: Pipe::client(),
+            controls: Controls::default(),
+            edges: EdgeQueue::default(),
+            frame: None,
+            epoch: 0,
+            log: InputLog::starting_after(Tick::ZERO),
+            sent: Tick::ZERO,
+            complete: Tick::ZERO,
+            told: (Tick::ZERO, Position::default()),
+        };
+        sender.read(controls);
+        sender
     }
 
     /// Gives the state of the player's controls. Call it each frame, between `receive` and `flush`, at any frame
-    /// rate: it becomes the input of each tick that falls due until the next call.
+    /// rate: it becomes the input of each tick that falls due until the next call. Presses and releases wait for a
+    /// tick if they have to, so none is lost between two.
     ///
     /// It fails, and the controls stay as they were, if a field does not fit or the whole is over [`MAX_INPUT`].
     pub fn input(&mut self, controls: &I) -> Result<(), Error> {
-        self.controls = Self::check(controls)?;
+        self.read(Self::check(controls)?);
         self.make_due();
         Ok(())
     }
 
     /// The tick of the latest input.
     pub fn tick(&self) -> Tick {
-        self.latest
+        self.log.latest
     }
 
-    fn check(controls: &I) -> Result<(I, Encoded), Error> {
-        let mut out = BitWriter::default();
-        controls.encode(&mut out)?;
-        let encoded = Encoded { bits: out.len(), bytes: out.into_bytes() };
-        Error::check_size("an input", encoded.bytes.len(), MAX_INPUT)?;
-        Ok((I::decode(&mut BitReader::new(&encoded.bytes))?, encoded))
+    fn check(input: &I) -> Result<Controls, Error> {
+        let controls = Controls::of(input)?;
+        Error::check_size("an input", controls.encoded.bytes.len(), MAX_INPUT)?;
+        Ok(controls)
+    }
+
+    fn read(&mut self, controls: Controls) {
+        match &self.frame {
+            Some(frame) => {
+                let (since, seen) = (frame.now - frame.length.min(frame.stall()), frame.watched.seen());
+                self.edges.read(&controls, &Reading { since, now: frame.now, seen }, expiry(frame.hz) as usize);
+            }
+            None => self.edges.read(&controls, &Reading { since: 0.0, now: 0.0, seen: &Default::default() }, 0),
+        }
+        self.controls = controls;
     }
 
     fn make_due(&mut self) {
-        self.frame.inspect(|frame| self.make_through(frame.input_time.tick(), *frame));
-    }
-
-    fn make_through(&mut self, tick: Tick, frame: ClockReading) {
-        let kept = (2.0 * MAX_LEAD) as u64 * u64::from(frame.hz);
-        if tick.since(self.latest) > kept {
-            self.made.clear();
-            self.latest = frame.newest;
+        if let Some(frame) = &self.frame {
+            self.make_through(frame.input_time.tick());
         }
-        let last_drawn = self.last_drawn.get();
-        let is_recent = (0.0..=STALL * f64::from(frame.hz)).contains(&frame.render_time.since(last_drawn));
-        let seen = if is_recent { last_drawn } else { frame.render_time };
-        while self.latest < tick {
-            let (value, encoded) = self.controls.clone();
-            self.made.push_back(SentInput { value, encoded, seen, heard: frame.heard });
-            self.latest = self.latest + 1;
+    }
+
+    fn make_through(&mut self, last: Tick) {
+        let Some(frame) = self.frame.as_ref().filter(|_| last > self.log.latest) else { return };
+        let kept = (2.0 * MAX_LEAD) as u64 * u64::from(frame.hz) + expiry(frame.hz);
+        self.log.latest = self.log.latest.max(last - kept);
+        while self.log.latest < last {
+            // After a hitch or an outage many ticks are made at once. An edge gets the one of the time at which it
+            // happened, so that a fresh one is not taken for an old one, nor the other way round.
+            let tick = self.log.latest + 1;
+            let present = frame.unstalled_input_time;
+            let ago = if tick == present.tick() { 0.0 } else { present.since(tick.into()) };
+            let edge = self.edges.pop_by(frame.now - ago);
+            let has_edge = edge.is_some();
+            let (encoded, seen) = match (edge, self.log.last()) {
+                (Some(edge), _) => (edge.encoded, edge.seen),
+                (None, Some(before)) if !self.edges.is_empty() => (before.encoded.clone(), before.input.seen.clone()),
+                (None, _) => {
+                    (self.edges.settled(&self.controls.encoded, &self.controls.sites), frame.watched.seen().clone())
+                }
+            };
+            self.log.push(encoded.decode().ok(), encoded, seen, has_edge, frame.heard);
         }
-        self.made.drain(..self.made.len().saturating_sub(kept as usize));
+        self.log.forget_through(last - kept);
     }
 
-    fn made_at(&self, tick: Tick) -> Option<&SentInput<I>> {
-        let back = self.latest.0.checked_sub(tick.0)?;
-        self.made.iter().rev().nth(usize::try_from(back).ok()?)
+    /// The server's playout as it was after `tick`, if that is the last that it has told of.
+    pub(in crate::motion) fn playout_after(&self, tick: Tick) -> Option<Playout<I>> {
+        let (frame, position) = (self.frame.as_ref()?, &self.told.1);
+        let last = self.log.nearest(position.used).filter(|_| position.used > Tick::ZERO);
+        let last = last.and_then(|made| made.input.value.clone()).unwrap_or_default();
+        (self.told.0 == tick).then(|| Playout::resume(frame.client, frame.hz, position.clone(), last, tick))
     }
 
-    /// The input of a recent tick, as the server will see it if it is in time.
-    pub(in crate::motion) fn at(&self, tick: Tick) -> Option<Input<I>> {
-        let (made, client) = (self.made_at(tick)?, self.frame?.client);
-        let previous = self.made_at(tick - 1).unwrap_or(made).value.clone();
-        Some(Input { value: made.value.clone(), previous, client, tick, repeated: false, seen: made.seen })
+    /// The input that the server will use in `tick`, if all that were made arrive in time. It is `None` once the tick
+    /// is past the latest that has an input, unless presses are still waiting for their turn.
+    pub(in crate::motion) fn play(&self, playout: &mut Playout<I>, tick: Tick) -> Option<Input<I>> {
+        let used = playout.position.used;
+        (tick <= self.log.latest || used < self.log.last_edge).then(|| playout.next(tick, self.log.between(used, tick)))
     }
 
-    /// Samples the lead that inputs need. At `tick` the server had the inputs through `acked`, so an input for `tick`
-    /// would have been in time if it had left together with that one.
-    fn lead_needed(&self, tick: Tick, acked: Tick, frame: ClockReading) -> Option<f64> {
-        let left = self.made_at(acked)?.heard;
-        let next_left = self.made_at(acked + 1).map_or(frame.heard, |made| made.heard);
+    /// Samples the lead that inputs need. At `tick` the server had the inputs through `complete`, so an input for
+    /// `tick` would have been in time if it had left together with that one.
+    fn lead_needed(&self, tick: Tick, complete: Tick) -> Option<f64> {
+        let (frame, left) = (self.frame.as_ref()?, self.log.get(complete)?.heard);
+        let next_left = self.log.get(complete + 1).map_or(frame.heard, |made| made.heard);
         // A pause between two sends makes the link look slower than it is. The sample is kept only if the pause was an
         // ordinary frame, or if it made an input late.
-        let usual = if acked >= tick { 1.5 * frame.length.max(1.0) } else { f64::MAX };
-        let longest_pause = usual.min((STALL * f64::from(frame.hz)).max(2.0));
+        let usual = if complete >= tick { 1.5 * frame.length.max(1.0) } else { f64::MAX };
+        let longest_pause = usual.min(frame.stall().max(2.0));
         (next_left.since(left) <= longest_pause).then(|| Moment::from(tick).since(left))
+    }
+
+    /// Starts the inputs of a new connection with the controls as they stand, which it must not miss.
+    fn restart(&mut self, newest: Tick, frame: &ClockReading) {
+        self.edges.restart();
+        (self.log, self.sent, self.complete) = (InputLog::starting_after(newest), newest, newest);
+        self.told = (Tick::ZERO, Position::default());
+        let encoded = self.edges.settled(&self.controls.encoded, &self.controls.sites);
+        self.log.push(encoded.decode().ok(), encoded, frame.watched.seen().clone(), true, frame.heard);
     }
 }
 
@@ -139,35 +179,54 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
     fn received(&mut self, client: &mut Client) {
         let acks: Vec<_> = self.pipe.messages().map(|ack| (ack.tick, packet::read_ack(ack.bytes, ack.tick))).collect();
         let (id, hz, newest) = (client.id(), client.tick_hz(), client.tick());
+        let now = client.now().as_secs_f64() * f64::from(hz);
         let clock = Clock::advance(client);
-        let (heard, render_time, input_time) = (clock.heard(), clock.render_time(), clock.input_time());
-        self.frame =
-            id.map(|client| ClockReading { client, hz, length: clock.frame(), newest, heard, render_time, input_time });
-        let Some(frame) = self.frame else { return };
+        let Some(id) = id else {
+            self.frame = None;
+            return;
+        };
+        let frame = ClockReading {
+            client: id,
+            hz,
+            now,
+            length: clock.frame(),
+            heard: clock.heard(),
+            input_time: clock.input_time(),
+            unstalled_input_time: clock.unstalled_input_time(),
+            watched: clock.watched(),
+        };
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
-            self.made.clear();
-            (self.latest, self.sent, self.acked, self.last_drawn) =
-                (newest, newest, newest, clock.last_drawn().clone());
+            self.restart(newest, &frame);
         }
-        for (tick, acked) in acks {
-            match acked {
-                Ok(acked) => {
-                    self.acked = self.acked.max(acked.min(self.latest));
-                    self.lead_needed(tick, acked, frame).inspect(|&ticks| clock.lead_needed(ticks));
-                }
+        self.frame = Some(frame);
+        for (tick, ack) in acks {
+            let ack = match ack {
+                Ok(ack) => ack,
                 Err(error) => return client.disconnect_with(error.into()),
+            };
+            self.complete = self.complete.max(ack.complete.min(self.log.latest));
+            if let Some(ticks) = self.lead_needed(tick, ack.complete) {
+                clock.lead_needed(ticks);
+            }
+            if tick > self.told.0 {
+                self.told = (tick, ack.position);
             }
         }
         // The server has already run these ticks, on the controls that it last had.
-        self.make_through(newest, frame);
+        self.make_through(newest);
     }
 
     fn flushing(&mut self, client: &mut Client) {
         self.make_due();
-        if self.frame.is_some() && std::mem::replace(&mut self.sent, self.latest) != self.latest {
-            let lacking = self.latest.since(self.acked.max(client.tick())).max(1) as usize;
-            let inputs = self.made.iter().rev().take(lacking).map(|made| (&made.encoded, made.seen));
-            self.pipe.send(Way::Lossy, &packet::write(self.latest, inputs)).expect("a packet is cut to fit");
+        let Some(frame) = &self.frame else { return };
+        if std::mem::replace(&mut self.sent, self.log.latest) == self.log.latest {
+            return;
+        }
+        let mut inputs = self.log.lacking(self.complete, self.told.1.used, client.tick(), frame.hz).peekable();
+        self.pipe.send(Way::Lossy, &packet::write(self.log.latest, &mut inputs)).expect("a packet is cut to fit");
+        // Large inputs fill a packet alone, and every later one would wait for an edge that never left.
+        if inputs.peek().is_some_and(|input| self.log.has_edge(input.tick)) {
+            self.pipe.send(Way::Lossy, &packet::write(self.log.latest, &mut inputs)).expect("a packet is cut to fit");
         }
     }
 }

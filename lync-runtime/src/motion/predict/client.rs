@@ -1,9 +1,10 @@
 //! The client's side of prediction: stepping its own record at once, and replaying when the server disagrees.
 
-use super::forecast::{Comparison, Forecast};
+use super::forecast::Forecast;
 use super::report::Reported;
 use super::{ByInput, Predict, advance};
 use crate::motion::clock::MAX_LEAD;
+use crate::motion::input::Playout;
 use crate::motion::{Clocked, InputSender, Moment};
 use crate::options::Draw;
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Reference, Replica, Tick, View};
@@ -16,7 +17,7 @@ use std::time::Duration;
 pub struct PredictionStats {
     /// The ticks for which the server's state was compared with the prediction.
     pub checked: u64,
-    /// Those of them at which it differed, the server's own writes to the record included.
+    /// Those of them at which the steps' results were wrong. A write of the server's counts only if it changes those.
     pub corrected: u64,
 }
 
@@ -25,23 +26,30 @@ impl<T: Predict<W>, W: Default + Send + 'static, D: Draw<T>> View<T, ByInput<W>,
     /// each tick that is due.
     pub fn input(&mut self, controls: &T::Input) -> Result<(), Error> {
         self.control.inputs.input(controls)?;
-        self.control.predict(&self.world);
+        self.predict();
         Ok(())
+    }
+
+    pub(super) fn predict(&mut self) {
+        self.control.predict(&self.world);
+        if let Some(id) = self.own_id() {
+            self.redraw_local(id);
+        }
     }
 
     /// The id of the record that this client drives.
     pub fn own_id(&self) -> Option<i64> {
-        Some(self.control.forecast.as_ref()?.id)
+        Some(self.control.driven.as_ref()?.forecast.id)
     }
 
     /// That record as it should be drawn: between its last two steps, with any correction fading.
     pub fn own(&self) -> Option<&T> {
-        Some(&self.control.forecast.as_ref()?.drawn)
+        self.get(self.own_id()?)
     }
 
     /// That record after the latest input, with no smoothing.
     pub fn predicted(&self) -> Option<&T> {
-        Some(self.control.forecast.as_ref()?.latest())
+        Some(self.control.driven.as_ref()?.forecast.latest())
     }
 
     /// How often the prediction has been wrong.
@@ -50,12 +58,21 @@ impl<T: Predict<W>, W: Default + Send + 'static, D: Draw<T>> View<T, ByInput<W>,
     }
 }
 
+/// The record that a client drives.
+struct Driven<T, I> {
+    forecast: Forecast<T>,
+    /// Where the server's choice of inputs is expected to be at the end of the forecast.
+    playout: Option<Playout<I>>,
+    /// The count of jumps in the report that the forecast starts from.
+    jumps: u8,
+}
+
 /// What a client keeps to predict the record that it drives.
 pub struct Prediction<T, I> {
     inputs: InputSender<I>,
     reports: ClientPipe,
     reported: Reported,
-    forecast: Option<Forecast<T>>,
+    driven: Option<Driven<T, I>>,
     /// The record that was predicted last. If it is removed, it is not drawn again in the past.
     former: Option<i64>,
     /// What `former` was before the last `receive`.
@@ -76,7 +93,7 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
             inputs: InputSender::new(),
             reports: Pipe::client(),
             reported: Reported::default(),
-            forecast: None,
+            driven: None,
             former: None,
             earlier: None,
             holder: None,
@@ -94,8 +111,8 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
     }
 
     pub(super) fn local(&self, replica: &Replica<T>, id: i64) -> Option<Option<&T>> {
-        match &self.forecast {
-            Some(forecast) if forecast.id == id => Some(Some(&forecast.drawn)),
+        match &self.driven {
+            Some(Driven { forecast, .. }) if forecast.id == id => Some(Some(&forecast.drawn)),
             _ => (self.former == Some(id) && !replica.contains(id)).then_some(None),
         }
     }
@@ -104,56 +121,59 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         self.earlier.filter(|_| self.earlier != self.former).into_iter().chain(self.former)
     }
 
-    pub(super) fn received<W>(&mut self, replica: &Replica<T>, world: &W, client: &mut Client)
-    where
+    pub(super) fn received<W>(
+        &mut self,
+        replica: &Replica<T>,
+        world: &W,
+        drawing: &mut impl Draw<T>,
+        client: &mut Client,
+    ) where
         T: Predict<W, Input = I>,
     {
         self.earlier = self.former;
         self.inputs.received(client);
         (self.hz, self.now, self.at) = (client.tick_hz(), client.now(), client.clock().input_time());
         if std::mem::replace(&mut self.epoch, client.clock().epoch()) != self.epoch {
-            (self.reported, self.forecast, self.former) = (Reported::default(), None, None);
+            (self.reported, self.driven, self.former) = (Reported::default(), None, None);
             self.holder = None;
         }
         if !client.is_connected() {
             // No input will count any more, so the record is as the server last had it.
             self.reports.messages().for_each(drop);
-            let last = |id| Some(Forecast::new(id, self.inputs.tick(), replica.get(id)?.clone()));
-            self.forecast = self.forecast.as_ref().and_then(|forecast| last(forecast.id));
-        } else if let Err(error) = self.reconcile(replica, world, client.tick()) {
+            self.driven = self.driven.take().and_then(|Driven { forecast: Forecast { id, .. }, jumps, .. }| {
+                let forecast = Forecast::new(id, self.inputs.tick(), replica.get(id)?.clone());
+                Some(Driven { forecast, playout: None, jumps })
+            });
+        } else if let Err(error) = self.take_reports(replica, world, drawing, client.tick()) {
             client.disconnect_with(error.into());
         }
         self.predict(world);
     }
 
-    pub(super) fn flushing<W>(&mut self, world: &W, client: &mut Client)
-    where
-        T: Predict<W, Input = I>,
-    {
+    pub(super) fn send_inputs(&mut self, client: &mut Client) {
         self.inputs.flushing(client);
-        self.predict(world);
     }
 
     fn predict<W>(&mut self, world: &W)
     where
         T: Predict<W, Input = I>,
     {
-        if let Some(mut forecast) = self.forecast.take() {
-            self.extend(&mut forecast, world);
-            forecast.draw(self.at, self.now);
-            self.forecast = Some(forecast);
+        if let Some(mut driven) = self.driven.take() {
+            self.extend(&mut driven, world);
+            driven.forecast.draw(self.at, self.now);
+            self.driven = Some(driven);
         }
     }
 
-    fn extend<W>(&self, forecast: &mut Forecast<T>, world: &W)
+    fn extend<W>(&self, Driven { forecast, playout, .. }: &mut Driven<T, I>, world: &W)
     where
         T: Predict<W, Input = I>,
     {
+        let Some(playout) = playout else { return };
         // With no report for this long there is nothing to go on, and the record waits for one.
-        let limit = forecast.confirmed() + self.longest_forecast();
-        forecast.extend(self.inputs.tick().min(limit), |record, tick| {
-            let stepped = self.inputs.at(tick).and_then(|input| advance(record, &input, world, self.hz).ok());
-            stepped.unwrap_or_else(|| (record.clone(), false))
+        forecast.extend(forecast.confirmed() + self.longest_forecast(), |record, tick| {
+            let input = self.inputs.play(playout, tick)?;
+            Some(advance(record, &input, world, self.hz).unwrap_or_else(|_| (record.clone(), false)))
         });
     }
 
@@ -161,57 +181,84 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         (2.0 * MAX_LEAD) as u64 * u64::from(self.hz)
     }
 
-    /// Holds the forecast against the latest report, and replays it from there if it was wrong.
-    fn reconcile<W>(&mut self, replica: &Replica<T>, world: &W, now: Tick) -> Result<(), DecodeError>
+    /// Follows the reports from one record to another, and holds the forecast against the latest.
+    fn take_reports<W>(
+        &mut self,
+        replica: &Replica<T>,
+        world: &W,
+        drawing: &mut impl Draw<T>,
+        now: Tick,
+    ) -> Result<(), DecodeError>
     where
         T: Predict<W, Input = I>,
     {
-        let jumps = self.reported.jumps;
         self.reports.messages().try_for_each(|report| self.reported.read::<T>(report.bytes, report.tick))?;
-        let (tick, mut earlier) = (self.reported.tick, self.forecast.take());
-        let Some((id, record)) = self.reported.id.and_then(|id| Some((id, replica.get(id)?))) else {
-            return Ok(());
-        };
+        let subject = self.reported.id.and_then(|id| Some((id, replica.get(id)?)));
+        if let Some(Driven { forecast, .. }) =
+            self.driven.take_if(|driven| subject.is_none_or(|(id, _)| id != driven.forecast.id))
+        {
+            drawing.lose(forecast.id, &forecast.drawn);
+        }
+        let Some((id, record)) = subject else { return Ok(()) };
         // Reports and the set travel apart, so when an id is used again either can still be about the record before.
         let reference = replica.reference(id).expect("the replica has the record");
         if self.holder.take_if(|(held, _)| *held != reference).is_some() {
-            earlier = None;
+            self.driven = None;
         }
         let &mut (_, found_at) = self.holder.get_or_insert((reference, now));
-        if tick < found_at || replica.heard_of(id) < Some(self.reported.added_at) {
+        if self.reported.tick < found_at || replica.heard_of(id) < Some(self.reported.added_at) {
+            self.driven = None;
             return Ok(());
         }
-        let longest = self.longest_forecast();
-        let mut earlier = earlier.filter(|earlier| earlier.id == id && tick.since(earlier.confirmed()) <= longest);
-        if let Some(earlier) = &mut earlier {
-            earlier.take_references(record);
+        let was_driving = self.driven.is_some();
+        self.reconcile(id, record, world)?;
+        if !was_driving && self.driven.is_some() {
+            drawing.gain(id);
         }
-        if earlier.as_ref().is_some_and(|earlier| earlier.confirmed() == tick) {
-            self.forecast = earlier;
-            return Ok(());
-        }
-        let mut truth = record.clone();
-        self.reported.apply(&mut truth)?;
-        self.former = Some(id);
-        if let Some(forecast) = &mut earlier {
-            // There is an input for every tick that has been heard of, so a report from ahead is checked like any
-            // other.
-            self.extend(forecast, world);
-            let verdict = forecast.check(tick, &truth);
-            self.stats.checked += 1;
-            self.stats.corrected += u64::from(verdict == Comparison::Wrong);
-            if verdict == Comparison::Right {
-                forecast.confirm(tick);
-                self.forecast = earlier;
+        Ok(())
+    }
+
+    /// Replays the forecast from the latest report, if that shows it to be wrong.
+    fn reconcile<W>(&mut self, id: i64, record: &T, world: &W) -> Result<(), DecodeError>
+    where
+        T: Predict<W, Input = I>,
+    {
+        let (tick, jumps) = (self.reported.tick, self.reported.jumps);
+        if let Some(Driven { forecast, .. }) = &mut self.driven {
+            forecast.take_references(record);
+            if forecast.confirmed() == tick {
                 return Ok(());
             }
         }
-        let mut replayed = Forecast::new(id, tick, truth);
-        self.extend(&mut replayed, world);
-        if let Some(wrong) = earlier.filter(|_| self.reported.jumps == jumps) {
-            replayed.ease_from(wrong, self.at, self.now);
+        // A replay must know which inputs the server had used by then, which another message of that tick tells.
+        let Some(playout) = self.inputs.playout_after(tick) else { return Ok(()) };
+        let mut truth = record.clone();
+        self.reported.apply(&mut truth)?;
+        self.former = Some(id);
+        let longest = self.longest_forecast();
+        let mut earlier = self.driven.take().filter(|earlier| tick.since(earlier.forecast.confirmed()) <= longest);
+        if let Some(driven) = &mut earlier {
+            // There is an input for every tick that has been heard of, so a report from ahead is checked like any
+            // other.
+            self.extend(driven, world);
+            self.stats.checked += 1;
+            if driven.forecast.is_right(tick, &truth) {
+                driven.forecast.confirm(tick);
+                driven.jumps = jumps;
+                self.driven = earlier;
+                return Ok(());
+            }
         }
-        self.forecast = Some(replayed);
+        let mut replayed = Driven { forecast: Forecast::new(id, tick, truth), playout: Some(playout), jumps };
+        self.extend(&mut replayed, world);
+        if let Some(wrong) = earlier {
+            replayed.forecast.predicted_fields |= wrong.forecast.predicted_fields;
+            self.stats.corrected += u64::from(wrong.forecast.is_corrected_by(&replayed.forecast));
+            if wrong.jumps == jumps {
+                replayed.forecast.ease_from(wrong.forecast, self.at, self.now);
+            }
+        }
+        self.driven = Some(replayed);
         Ok(())
     }
 }

@@ -3,21 +3,12 @@
 use crate::Tick;
 use crate::motion::Moment;
 use crate::motion::numbers::{self, Values, blended};
-use lync_codec::Record;
+use lync_codec::{Fields, Record};
 use std::collections::VecDeque;
 use std::time::Duration;
 
 /// How long the visible error of a correction takes to fade.
 const EASING: Duration = Duration::from_millis(200);
-
-/// What the server's state for a tick showed of the prediction.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Comparison {
-    Right,
-    /// It was off by less than the codecs can tell, as when two machines round a sine differently.
-    Close,
-    Wrong,
-}
 
 struct State<T> {
     record: T,
@@ -31,13 +22,16 @@ pub(super) struct Forecast<T> {
     confirmed: Tick,
     /// For each interpolated field, what was drawn less what should have been, and when that was found.
     error: Option<(Vec<Values>, Duration)>,
+    /// The fields that are predicted: those that are interpolated, and any that a step has changed, in this forecast or
+    /// in those that it has replaced.
+    pub predicted_fields: Fields,
     pub drawn: T,
 }
 
 impl<T: Record> Forecast<T> {
     pub fn new(id: i64, tick: Tick, record: T) -> Self {
         let (drawn, states) = (record.clone(), [State { record, jumped: false }].into());
-        Self { id, states, confirmed: tick, error: None, drawn }
+        Self { id, states, confirmed: tick, error: None, predicted_fields: blended::<T>(), drawn }
     }
 
     pub fn confirmed(&self) -> Tick {
@@ -52,10 +46,14 @@ impl<T: Record> Forecast<T> {
         self.confirmed + (self.states.len() as u64 - 1)
     }
 
-    /// Predicts through `tick`. `step` gives the state of a tick from the one before, and whether it is a jump.
-    pub fn extend(&mut self, tick: Tick, mut step: impl FnMut(&T, Tick) -> (T, bool)) {
-        while self.end() < tick {
-            let (record, jumped) = step(self.latest(), self.end() + 1);
+    /// Predicts through `tick`, or for as long as `step` has a result: the state of a tick from the one before, and
+    /// whether it is a jump.
+    pub fn extend(&mut self, tick: Tick, mut step: impl FnMut(&T, Tick) -> Option<(T, bool)>) {
+        while self.end() < tick
+            && let Some((record, jumped)) = step(self.latest(), self.end() + 1)
+        {
+            let unchanged = Fields::all::<T>().without(self.predicted_fields);
+            self.predicted_fields |= unchanged.filter(|field| !record.same_field(self.latest(), field));
             self.states.push_back(State { record, jumped });
         }
     }
@@ -69,17 +67,28 @@ impl<T: Record> Forecast<T> {
         }
     }
 
-    /// Compares the server's state for a tick that has been predicted.
-    pub fn check(&self, tick: Tick, truth: &T) -> Comparison {
-        let predicted = &self.states[tick.since(self.confirmed) as usize].record;
-        let mut verdict = Comparison::Right;
-        for field in (0..T::FIELDS.len()).filter(|&field| !predicted.same_field(truth, field)) {
-            if predicted.field_bytes(field) != truth.field_bytes(field) {
-                return Comparison::Wrong;
-            }
-            verdict = Comparison::Close;
-        }
-        verdict
+    /// Whether a tick that has been predicted was exactly as the server says.
+    pub fn is_right(&self, tick: Tick, truth: &T) -> bool {
+        let predicted = self.state(tick);
+        predicted.is_some_and(|predicted| (0..T::FIELDS.len()).all(|field| predicted.same_field(truth, field)))
+    }
+
+    /// Whether what the steps work out was wrong here, given the forecast that was replayed in its place. A field that
+    /// no step changes is not predicted, and an error that is less than the codecs can tell, as when two machines round
+    /// a sine differently, does not count.
+    pub fn is_corrected_by(&self, replayed: &Self) -> bool {
+        let differing = |tick| match (self.state(tick), replayed.state(tick)) {
+            (Some(old), Some(new)) => Fields::all::<T>()
+                .filter(|field| !old.same_field(new, field) && old.field_bytes(field) != new.field_bytes(field)),
+            _ => Fields::NONE,
+        };
+        let at_first = differing(replayed.confirmed);
+        !at_first.is_empty()
+            && !((at_first | differing(self.end().min(replayed.end()))) & replayed.predicted_fields).is_empty()
+    }
+
+    fn state(&self, tick: Tick) -> Option<&T> {
+        Some(&self.states.get(usize::try_from(tick.0.checked_sub(self.confirmed.0)?).ok()?)?.record)
     }
 
     /// Forgets the states before a tick that was predicted rightly.
@@ -108,7 +117,10 @@ impl<T: Record> Forecast<T> {
         let (from, to) = (&self.states[index.saturating_sub(1)], &self.states[index]);
         let share = if to.jumped || at.tick() > self.end() { 1.0 } else { at.fraction() };
         self.error.take_if(|(_, found)| to.jumped || now.saturating_sub(*found) >= EASING);
-        (0..T::FIELDS.len()).for_each(|field| self.drawn.copy_field(&to.record, field));
+        // The last state is a later one than `to` while late presses are being worked off, and it has them all.
+        for field in 0..T::FIELDS.len() {
+            self.drawn.copy_field(&self.states[last].record, field);
+        }
         for (index, field) in blended::<T>().iter().enumerate() {
             let [from, to] = [from, to].map(|state| numbers::read(&state.record, field));
             let mut values = numbers::between(T::BLENDS[field], &from, &to, share);

@@ -161,11 +161,12 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
     }
 
     fn client_received<D: Draw<T>>(view: &mut View<T, Self, D>, client: &mut Client) {
-        view.control.received(&view.replica, &view.world, client);
+        view.control.received(&view.replica, &view.world, &mut view.drawing, client);
     }
 
     fn client_flushing<D: Draw<T>>(view: &mut View<T, Self, D>, client: &mut Client) {
-        view.control.flushing(&view.world, client);
+        view.control.send_inputs(client);
+        view.predict();
     }
 
     fn local<'a>(prediction: &'a Self::Client, replica: &'a Replica<T>, id: i64) -> Option<Option<&'a T>> {

@@ -101,10 +101,10 @@ impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> Serve
     /// Gives a record to a client or a player, which drives it in place of any other. That other goes back to the
     /// server, unless it was [spawned](Self::spawn) for this owner.
     ///
-    /// If someone else was driving the record, it is returned, and now drives nothing. The call fails as
-    /// [`give`](Self::give) does.
-    pub fn control(&mut self, owner: impl Into<Owner>, id: i64) -> Result<Option<Owner>, Error> {
-        let (owner, driver) = (owner.into(), self.control.drivers.get(&id).copied());
+    /// Whoever was driving the record then drives nothing; [`control_if_free`](Self::control_if_free) leaves them be.
+    /// The call fails as [`give`](Self::give) does.
+    pub fn control(&mut self, owner: impl Into<Owner>, id: i64) -> Result<(), Error> {
+        let owner = owner.into();
         self.record(id)?;
         let before = self.controlled_by(owner);
         let owns_it = self.records().owners.aliases(owner).any(|name| name == self.given_to(id));
@@ -118,7 +118,16 @@ impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> Serve
             }
         }
         self.drive_if_idle(id);
-        Ok(driver.filter(|_| !owns_it))
+        Ok(())
+    }
+
+    /// As [`control`](Self::control), unless someone else is driving the record. Returns whether the owner now does.
+    pub fn control_if_free(&mut self, owner: impl Into<Owner>, id: i64) -> Result<bool, Error> {
+        let owner = owner.into();
+        if self.control.drivers.contains_key(&id) && self.controlled_by(owner) != Some(id) {
+            return Ok(false);
+        }
+        self.control(owner, id).map(|()| true)
     }
 
     /// Leaves a client or a player with no record to drive. That record goes to the server, and the inputs still come.

@@ -140,6 +140,12 @@ impl Curve {
         (0..width).for_each(|index| self.words.push(number(index)));
     }
 
+    /// The first jump after `at`.
+    pub fn next_jump(&self, width: usize, at: Moment) -> Option<Moment> {
+        let headers = self.words.iter().step_by(1 + width).skip(1).map(|&word| KeyHeader(word));
+        headers.filter(|header| header.is(KeyKind::Jump)).map(KeyHeader::at).find(|&jump| jump > at)
+    }
+
     /// Says that the field kept its last value until `at`, which is later.
     pub fn hold(&mut self, width: usize, at: Moment) {
         let last = Values::from_slice(&self.words[self.words.len() - width..]);

@@ -25,8 +25,16 @@ pub(super) struct DrawnField {
 }
 
 impl Frame {
-    pub fn new(at: Moment, hz: u32, whole: WholeTicks) -> Self {
-        Self { at, hz, whole, reach: Moment(0).plus(MAX_EXTRAPOLATION * f64::from(hz)) }
+    /// In a set that `is_behind`, a value may be missing because the budget has kept it back, which can last. Nothing
+    /// is continued then, or a record that had stopped would be drawn past its end for as long.
+    pub fn new(at: Moment, hz: u32, whole: WholeTicks, is_behind: bool) -> Self {
+        let reach = if is_behind { 0.0 } else { MAX_EXTRAPOLATION * f64::from(hz) };
+        Self { at, hz, whole, reach: Moment(0).plus(reach) }
+    }
+
+    /// The same frame, with what has been learnt since it was drawn.
+    pub fn knowing(self, hz: u32, whole: WholeTicks) -> Self {
+        Self { hz, whole, ..self }
     }
 
     /// A frame past `newest` in which nothing is continued, so that it shows the last values of an ended connection.

@@ -12,9 +12,11 @@ use crate::set::{KeySerial, Publication};
 use crate::slab::prefetch;
 use crate::{Published, Server, ServerSet};
 use foldhash::HashMap;
+use lync_codec::__private::SetNumber;
 use lync_codec::{ClientId, Fields, Record};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// One record, from its add to its removal.
 struct Track<T: Record> {
@@ -57,7 +59,11 @@ pub struct History<T: Record> {
     rows: HashMap<i64, ColumnRow>,
     free_rows: Vec<ColumnRow>,
     sight: SightHistory,
+    set: SetNumber,
     hz: u32,
+    /// The slack of the set's fields, by twice which it is remembered for longer.
+    slack: u64,
+    cut_rewinds: AtomicU64,
     /// How many records the last flush changed.
     last_changes: usize,
     /// The removals that are still remembered, the earliest first.
@@ -74,7 +80,10 @@ impl<T: Record> Default for History<T> {
             rows: HashMap::default(),
             free_rows: Vec::new(),
             sight: SightHistory::default(),
+            set: SetNumber::NONE,
             hz: 1,
+            slack: 0,
+            cut_rewinds: AtomicU64::new(0),
             last_changes: 0,
             removals: VecDeque::new(),
             horizon: None,
@@ -117,7 +126,8 @@ impl<T: Record> History<T> {
     fn take_in(&mut self, published: &Publication<T>, server: &mut Server) {
         self.hz = server.config().tick_hz;
         let (at, limits) = (Moment::from(server.tick()), server.rewind_limits());
-        limits.slack = limits.slack.max(Period::slowest::<T>(self.hz) - 1);
+        (self.set, self.slack) = (published.fanout.number(), limits.allow_for(Period::slowest::<T>(self.hz) - 1));
+        limits.slack = limits.slack.max(self.slack);
         let Some(earlier) = self.horizon else {
             self.horizon = Some(at);
             for (id, record) in published.records.iter() {
@@ -125,7 +135,8 @@ impl<T: Record> History<T> {
             }
             return self.sight.record(published.fanout, server, at, at);
         };
-        let horizon = *self.horizon.insert(earlier.max(at.plus(-limits.cap.as_secs_f64() * f64::from(self.hz))));
+        let length = limits.cap.as_secs_f64() * f64::from(self.hz) + 2.0 * self.slack as f64;
+        let horizon = *self.horizon.insert(earlier.max(at.plus(-length)));
         let mut changes = Vec::with_capacity(self.last_changes + 16);
         published.events().for_each(|event| match event {
             Published::Added { id, record } => self.add(id, at, record, published),
@@ -159,13 +170,24 @@ impl<T: Record> History<T> {
 
     /// The records that this input's player could see, as it was drawing them.
     pub fn seen_by<I>(&self, input: &Input<I>) -> Rewound<'_, T> {
-        Rewound { viewer: Some(input.client()), ..self.at(input.seen()) }
+        let (moment, is_cut) = input.seen_in(self.set, self.slack);
+        if is_cut {
+            self.cut_rewinds.fetch_add(1, Ordering::Relaxed);
+            metrics::counter!("lync_rewinds_cut").increment(1);
+        }
+        Rewound { viewer: Some(input.client()), is_cut, ..self.at(moment) }
+    }
+
+    /// How many times [`seen_by`](Self::seen_by) has given a view that [is cut](Rewound::is_cut).
+    pub fn cut_rewinds(&self) -> u64 {
+        self.cut_rewinds.load(Ordering::Relaxed)
     }
 
     /// All the records, whoever could see them, as clients draw them at a moment, or at the earliest that is
     /// remembered.
     pub fn at(&self, moment: Moment) -> Rewound<'_, T> {
-        Rewound { history: self, at: moment.max(self.horizon.unwrap_or_default()), viewer: None, own: Vec::new() }
+        let at = moment.max(self.horizon.unwrap_or_default());
+        Rewound { history: self, at, is_cut: false, viewer: None, own: Vec::new() }
     }
 
     fn add(&mut self, id: i64, at: Moment, record: &T, published: &Publication<T>) {
@@ -232,6 +254,7 @@ impl<T: Record> History<T> {
 pub struct Rewound<'a, T: Record> {
     history: &'a History<T>,
     at: Moment,
+    is_cut: bool,
     /// If there is one, only what this client could see is in the view.
     viewer: Option<ClientId>,
     /// The records that the player moves itself, and so sees as they are now; sorted by id.
@@ -249,6 +272,12 @@ impl<'a, T: Record> Rewound<'a, T> {
     /// The moment that it shows.
     pub fn moment(&self) -> Moment {
         self.at
+    }
+
+    /// Whether the player claims to have looked further back than the [limits](crate::motion::RewindLimits) allow, so
+    /// that this is a later moment than it saw.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
     }
 
     /// The record that had this id.

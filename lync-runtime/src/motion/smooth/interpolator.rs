@@ -5,18 +5,17 @@
 
 use super::curve::{Curve, CurveEnd, Period};
 use super::frame::Frame;
+use super::handovers::Handovers;
 use super::steps::Steps;
 use super::support::{ById, numbers_of};
-use crate::motion::clock::LastDrawn;
+use crate::motion::clock::{ReadFlag, currency};
 use crate::motion::numbers::blended;
 use crate::motion::{Clock, Moment};
-use crate::options::{Draw, OwnerRole};
+use crate::options::OwnerRole;
 use crate::slab::prefetch;
 use crate::{Cause, Client, Replica, Sample, SampleKind, Tick, View};
 use lync_codec::{Patch, Record};
 use smallvec::SmallVec;
-
-const LONG_AGO: Moment = Moment(i64::MIN / 8);
 
 /// A record's coming or going, at the time when it is drawn.
 #[derive(Clone, Debug, PartialEq)]
@@ -85,7 +84,8 @@ struct Upcoming<T: Record> {
 
 impl<T: Record> MovingRecord<T> {
     fn upcoming(&mut self) -> &mut Upcoming<T> {
-        let none = || Box::new(Upcoming { born: LONG_AGO, died: None, steps: Steps::default(), heirs: Vec::new() });
+        let none =
+            || Box::new(Upcoming { born: Moment::LONG_AGO, died: None, steps: Steps::default(), heirs: Vec::new() });
         self.upcoming.get_or_insert_with(none)
     }
 }
@@ -112,7 +112,8 @@ pub struct Interpolator<T: Record> {
     epoch: u64,
     frames: u64,
     frame: Frame,
-    last_drawn: LastDrawn,
+    read_flag: ReadFlag,
+    pub(super) handovers: Handovers<T>,
 }
 
 impl<T: Record> Default for Interpolator<T> {
@@ -130,41 +131,8 @@ impl<T: Record> Default for Interpolator<T> {
             epoch: 0,
             frames: 0,
             frame: Frame::default(),
-            last_drawn: LastDrawn::default(),
-        }
-    }
-}
-
-impl<T: Record> Draw<T> for Interpolator<T> {
-    const INTERPOLATES: bool = true;
-
-    fn update(&mut self, replica: &mut Replica<T>, client: &mut Client) {
-        self.advance(replica, client);
-    }
-
-    #[inline]
-    fn get<'a>(&'a self, _: &'a Replica<T>, id: i64) -> Option<&'a T> {
-        self.get(id)
-    }
-
-    fn iter<'a>(&'a self, _: &'a Replica<T>) -> impl Iterator<Item = (i64, &'a T)> {
-        self.iter()
-    }
-
-    fn len(&self, _: &Replica<T>) -> usize {
-        self.len()
-    }
-
-    fn is_leaving(&self, id: i64) -> bool {
-        self.motions
-            .get(&id)
-            .and_then(|motion| motion.upcoming.as_ref())
-            .is_some_and(|upcoming| upcoming.died.is_some())
-    }
-
-    fn withdraw(&mut self, id: i64) {
-        if let Some(index) = self.find(id) {
-            self.motions[index].upcoming().died = Some((LONG_AGO, Cause::Removed));
+            read_flag: ReadFlag::default(),
+            handovers: Handovers::default(),
         }
     }
 }
@@ -176,15 +144,16 @@ impl<T: Record> Interpolator<T> {
         self.advance(view.latest_mut(), client);
     }
 
-    fn advance(&mut self, view: &mut Replica<T>, client: &mut Client) {
-        let (hz, whole, newest) = (client.tick_hz(), client.whole_ticks(), client.tick());
-        let is_connected = client.is_connected();
+    pub(super) fn advance(&mut self, view: &mut Replica<T>, client: &mut Client) {
+        let (hz, newest, is_connected) = (client.tick_hz(), client.tick(), client.is_connected());
+        let set = view.number();
+        let whole = currency(client, set).whole;
+        let is_behind = client.whole_tick_tracker().is_some_and(|tracker| whole.last() < tracker.delivered.last());
         let clock = Clock::advance(client);
         view.keep_samples();
-        self.frame = Frame::new(self.frame.at, hz, whole);
+        self.frame = self.frame.knowing(hz, whole);
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
-            clock.allow_for(Period::slowest::<T>(hz));
-            self.last_drawn = clock.last_drawn().clone();
+            self.read_flag = clock.read_flag().clone();
             view.samples().for_each(drop);
             self.restart(view, newest);
         }
@@ -194,18 +163,42 @@ impl<T: Record> Interpolator<T> {
             self.take(first);
             samples.for_each(|sample| self.take(sample));
         }
-        self.draw_all(if is_connected { Frame::new(clock.render_time(), hz, whole) } else { self.frame.last(newest) });
+        if is_connected {
+            let at = clock.render_time_of(set, Period::slowest::<T>(hz));
+            self.draw_all(Frame::new(at, hz, whole, is_behind));
+        } else {
+            self.draw_all(self.frame.last(newest));
+        }
+    }
+
+    /// The moment at which the records are drawn. It is the [clock's](Clock::render_time), or earlier if this set's
+    /// values come more rarely than another's.
+    pub fn render_time(&self) -> Moment {
+        self.frame.at
+    }
+
+    /// When a record is next to teleport, if that has arrived and has not been drawn.
+    pub(super) fn next_jump(&self, id: i64) -> Option<Moment> {
+        let motion = self.motions.get(&id)?;
+        let width = |field| numbers_of(&self.slots[motion.slot].record, field).count();
+        let curves = blended::<T>().iter().zip(&motion.curves);
+        curves.filter_map(|(field, curve)| curve.next_jump(width(field), self.frame.at)).min()
+    }
+
+    /// As [`get`](Self::get), without counting as a look of the player's.
+    pub(super) fn peek(&self, id: i64) -> Option<&T> {
+        self.slots.get(&id)?.drawn()
     }
 
     /// The record with this id, as it should be drawn.
     pub fn get(&self, id: i64) -> Option<&T> {
-        self.last_drawn.set(self.frame.at);
-        self.slots.get(&id)?.drawn()
+        self.read_flag.set();
+        self.peek(id)
     }
 
     /// Every id and record, as they should be drawn.
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
-        self.last_drawn.set(self.frame.at);
+        self.read_flag.set();
         self.slots.iter().filter_map(|(id, slot)| Some((*id, slot.drawn()?)))
     }
 
@@ -214,7 +207,7 @@ impl<T: Record> Interpolator<T> {
     /// A game that keeps its own copy of the records need look at no others, unless it has missed a
     /// [frame](Self::frames). An id can come more than once.
     pub fn redrawn(&self) -> impl Iterator<Item = (i64, Option<&T>)> {
-        self.last_drawn.set(self.frame.at);
+        self.read_flag.set();
         let moving = self.motions.iter().map(|(&id, motion)| {
             let slot = &self.slots[motion.slot];
             // A record with nothing upcoming is already being drawn, and not checking that saves a cache miss.
@@ -255,16 +248,33 @@ impl<T: Record> Interpolator<T> {
         all.into_iter()
     }
 
+    /// Whether what is drawn under this id is a record that has since been removed.
+    pub(super) fn is_dying(&self, id: i64) -> bool {
+        let upcoming = self.motions.get(&id).and_then(|motion| motion.upcoming.as_ref());
+        upcoming.is_some_and(|upcoming| upcoming.died.is_some())
+    }
+
+    /// Stops drawing a record in the next frame.
+    pub(super) fn kill(&mut self, id: i64) {
+        if let Some(index) = self.find(id) {
+            self.motions[index].upcoming().died = Some((Moment::LONG_AGO, Cause::Removed));
+        }
+    }
+
     /// Starts from what the view holds, since a new connection's ticks have nothing to do with the last one's.
     fn restart(&mut self, view: &Replica<T>, newest: Tick) {
-        self.frame.at = LONG_AGO;
+        self.frame.at = Moment::LONG_AGO;
         self.motions.clear();
         for slot in 0..self.slots.len() {
             let (&id, held) = self.slots.get_index_mut(slot).expect("no slot goes before the frame is drawn");
             let record = view.get(id);
             let (visible, told) = (held.visible, held.told);
-            *held = DrawnRecord { visible, told, ..DrawnRecord::new(record.unwrap_or(&held.record).clone(), LONG_AGO) };
-            self.plan(id, |upcoming| upcoming.died = record.is_none().then_some((LONG_AGO, Cause::Removed)));
+            *held = DrawnRecord {
+                visible,
+                told,
+                ..DrawnRecord::new(record.unwrap_or(&held.record).clone(), Moment::LONG_AGO)
+            };
+            self.plan(id, |upcoming| upcoming.died = record.is_none().then_some((Moment::LONG_AGO, Cause::Removed)));
         }
         for (id, record) in view.iter() {
             if !self.slots.contains_key(&id) {

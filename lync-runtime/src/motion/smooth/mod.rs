@@ -2,7 +2,10 @@
 
 mod column;
 mod curve;
+mod draw;
 mod frame;
+mod handover;
+mod handovers;
 mod history;
 mod interpolator;
 mod sight;
@@ -12,7 +15,7 @@ mod support;
 pub use history::{History, KeepsHistory, Rewound};
 pub use interpolator::{Appearance, Interpolator};
 
-use super::{Input, numbers};
+use super::{Input, Moment, numbers};
 use crate::options::{ByServer, Keys, OwnerRole, RecordKeys, Rewind};
 use crate::{ServerSet, Set, SetEntry, View};
 use lync_codec::{Describer, Record};
@@ -122,6 +125,11 @@ impl<T: Record, C: OwnerRole<T>> View<T, C, Interpolator<T>> {
         &self.drawing
     }
 
+    /// As [`Interpolator::render_time`].
+    pub fn render_time(&self) -> Moment {
+        self.drawing.render_time()
+    }
+
     /// As [`iter`](Self::iter), without the records that this client moves itself.
     pub fn others(&self) -> impl Iterator<Item = (i64, &T)> {
         self.remote()
@@ -133,10 +141,12 @@ impl<T: Record, C: OwnerRole<T>> View<T, C, Interpolator<T>> {
         self.drawing.appearances()
     }
 
-    /// As [`Interpolator::redrawn`]. The records that this client moves itself are always among them.
+    /// As [`Interpolator::redrawn`]. The records that this client has moved itself are among them.
     pub fn redrawn(&self) -> impl Iterator<Item = (i64, Option<&T>)> {
         let others = self.drawing.redrawn().filter(|(id, _)| self.local(*id).is_none());
-        others.chain(C::local_ids(&self.control).map(|id| (id, self.get(id))))
+        let others = others.filter(|(id, _)| self.drawing.handovers.get(*id).is_none());
+        let own = C::redrawn_local_ids(&self.control).chain(self.drawing.handovers.ids());
+        others.chain(own.map(|id| (id, self.get(id))))
     }
 
     /// As [`Interpolator::frames`].

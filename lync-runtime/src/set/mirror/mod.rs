@@ -134,7 +134,7 @@ pub(crate) struct Applied {
 impl Mirror {
     pub(super) fn new(layout: Layout) -> Self {
         Self {
-            number: SetNumber::default(),
+            number: SetNumber::NONE,
             layout,
             pages: HashMap::default(),
             detached: HashMap::default(),

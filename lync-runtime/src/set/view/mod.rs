@@ -2,6 +2,8 @@
 
 mod copy;
 mod local;
+#[cfg(feature = "game")]
+mod overlay;
 mod replica;
 mod staging;
 mod tables;
@@ -43,10 +45,17 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
         if Self::HAS_LOCAL { C::local(&self.control, &self.replica, id) } else { None }
     }
 
+    /// What to draw of a record that is `plain` on its own timeline.
+    #[inline]
+    fn as_drawn<'a>(&'a self, id: i64, plain: &'a T) -> &'a T {
+        if Self::HAS_LOCAL { self.drawing.in_handover(id).unwrap_or(plain) } else { plain }
+    }
+
     /// The record with this id, as it should be drawn.
     #[inline]
     pub fn get(&self, id: i64) -> Option<&T> {
-        self.local(id).unwrap_or_else(|| self.drawing.get(&self.replica, id))
+        let plain = self.local(id).unwrap_or_else(|| self.drawing.get(&self.replica, id))?;
+        Some(self.as_drawn(id, plain))
     }
 
     /// Whether [`get`](Self::get) has a record with this id.
@@ -68,12 +77,13 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
     /// the same bytes; in an interpolated set the client's own come last.
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
         let own = C::local_ids(&self.control).take_while(|_| Self::HAS_LOCAL);
-        self.remote().chain(own.filter_map(|id| Some((id, self.local(id)??))))
+        self.remote().chain(own.filter_map(|id| Some((id, self.as_drawn(id, self.local(id)??)))))
     }
 
     /// The records that this client does not move itself.
     pub(crate) fn remote(&self) -> impl Iterator<Item = (i64, &T)> {
-        self.drawing.iter(&self.replica).filter(|(id, _)| self.local(*id).is_none())
+        let remote = self.drawing.iter(&self.replica).filter(|(id, _)| self.local(*id).is_none());
+        remote.map(|(id, plain)| (id, self.as_drawn(id, plain)))
     }
 
     /// A reference to the record that has this id now, to compare with a field. It fails if the id is absent.
@@ -137,6 +147,10 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> ClientEntry for View<T, C, D> {
         // What an owner has gained or lost changes the records that are then interpolated.
         C::client_received(self, client);
         self.drawing.update(&mut self.replica, client);
+        if Self::HAS_LOCAL {
+            let (control, replica) = (&self.control, &self.replica);
+            self.drawing.draw_handovers(|id| C::local(control, replica, id).flatten(), replica, client);
+        }
         if let Some(leaving) = self.replica.tables.leaving.as_mut().filter(|_| D::INTERPOLATES) {
             leaving.retain(|&id, _| self.drawing.is_leaving(id));
         }

@@ -165,6 +165,14 @@ impl<T: Record> Replica<T> {
         }
     }
 
+    /// Whether the server has teleported an overlaid record in the few ticks before `tick`, which can all arrive in one
+    /// frame.
+    pub(crate) fn has_just_jumped(&self, id: i64, tick: Tick) -> bool {
+        const FEW_TICKS: u64 = 16;
+        let jumped_at = self.tables.staging.as_ref().and_then(|staging| staging.jumped_at.get(&id));
+        jumped_at.is_some_and(|&jumped| tick.since(jumped) < FEW_TICKS)
+    }
+
     /// Whether a record is overlaid. The server's removing it ends that.
     pub(crate) fn is_overlaid(&self, id: i64) -> bool {
         self.tables.staging.as_ref().is_some_and(|staging| staging.overlaid.contains(&id))
@@ -183,6 +191,10 @@ impl<T: Record> Replica<T> {
     pub(crate) fn has_held_since(&self, id: i64, tick: Tick) -> bool {
         let removed_at = self.tables.staging.as_ref().and_then(|staging| staging.removed_at.get(&id));
         self.contains(id) && removed_at.is_none_or(|&removed| removed <= tick)
+    }
+
+    pub(crate) fn number(&self) -> lync_codec::__private::SetNumber {
+        self.mirror.number
     }
 
     /// The tick of the server's last word about a record.

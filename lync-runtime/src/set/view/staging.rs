@@ -30,6 +30,8 @@ pub(super) struct Staging<T: Record> {
     /// The withheld records that may no longer be blocked, in the order of their arrival.
     candidates: Vec<i64>,
     pub overlaid: HashSet<i64>,
+    /// The tick of the server's last jump of each overlaid record that has had one.
+    pub jumped_at: HashMap<i64, Tick>,
     /// The client that the server has said writes each object.
     pub owners: HashMap<i64, ClientId>,
     /// The overlaid records that have been added, removed or given another owner since the objects layer last looked.
@@ -48,6 +50,7 @@ impl<T: Record> Staging<T> {
             blocked: HashSet::default(),
             candidates: Vec::new(),
             overlaid: HashSet::default(),
+            jumped_at: HashMap::default(),
             owners: HashMap::default(),
             contested: Vec::new(),
             removed_at: HashMap::default(),
@@ -89,10 +92,14 @@ impl<T: Record> Staging<T> {
                     self.withheld.remove(&id);
                     self.blocked.remove(&id);
                     self.overlaid.remove(&id);
+                    self.jumped_at.remove(&id);
                     shown.apply(sample);
                     continue;
                 }
             };
+            if jump && self.overlaid.contains(&id) {
+                self.jumped_at.insert(id, tick);
+            }
             let is_on_stream = is_add || jump || !fields.without(const { Fields::newest(T::FIELDS) }).is_empty();
             let must_wait = || self.withheld.get(&id).is_some_and(|withheld| withheld.is_add || withheld.jump);
             if !T::REFERENCES.is_empty() && (is_on_stream || must_wait()) {
@@ -171,6 +178,7 @@ impl<T: Record> Staging<T> {
     /// Shows a record as the server last sent it, in place of this client's own values.
     #[cfg(feature = "game")]
     pub fn restore(&mut self, id: i64, tick: Tick, shown: &mut RecordCopy<T>) {
+        self.jumped_at.remove(&id);
         if !self.overlaid.remove(&id) {
             return;
         }

@@ -1,0 +1,198 @@
+//! Turning the controls of a player's frames into inputs that lose no press and no release.
+//!
+//! An *edge* is a press or a release. A tick can tell of one edge of each control, or of a tap. So the edges of the
+//! frames wait here, in order, gathered into as few inputs as that allows, and each tick that falls due takes one.
+
+use super::button::Level;
+use super::controls::{ControlId, Controls, Encoded, Site};
+use crate::motion::clock::Seen;
+use foldhash::HashMap;
+use lync_codec::Presses;
+use std::collections::VecDeque;
+
+/// Edges that are further apart than this many ticks never share an input, which would lose their order.
+const SHARING_SPAN: f64 = 1.5;
+/// A `bool` that a game derives from a noisy source can change more often than ticks can tell, and queueing all of
+/// that would delay the player without end. So bools alone may queue this many inputs at once, and then this many in a
+/// tick. Past that they are sampled.
+const BOOL_BURST: f64 = 8.0;
+const BOOL_RATE: f64 = 0.75;
+
+/// When a frame's controls were read. The times are the client's own, in ticks.
+pub(super) struct Reading<'a> {
+    /// The player did it after this, and by `now`.
+    pub since: f64,
+    pub now: f64,
+    pub seen: &'a Seen,
+}
+
+/// An input that has edges, and waits for a tick. The rest of it is from the frame of its last press, so that a shot
+/// has the aim and the view of the moment at which it was fired.
+pub(super) struct EdgeInput {
+    pub encoded: Encoded,
+    pub seen: Seen,
+    sites: Vec<Site>,
+    has_press: bool,
+    since: f64,
+    made_at: f64,
+    changed: Vec<ControlId>,
+}
+
+/// One control, after all the edges so far.
+#[derive(Default)]
+struct ControlState {
+    level: Level,
+    /// The latest presses that a button has shown.
+    counted: Presses,
+    /// The number of the last frame that had the control.
+    frame: u64,
+}
+
+/// What a frame has still to tell of one control.
+struct Owed {
+    site: Site,
+    presses: u64,
+    ends_down: bool,
+}
+
+impl Owed {
+    /// The control's level after its next edge.
+    fn next(&mut self, level: Level) -> Option<Level> {
+        if level.down {
+            return (self.presses > 0 || !self.ends_down).then_some(Level { down: false, ..level });
+        }
+        self.presses = self.presses.checked_sub(1)?;
+        let presses = if self.site.presses.is_some() { Level::short_count(u64::from(level.presses) + 1) } else { 0 };
+        Some(Level { down: self.presses == 0 && self.ends_down, presses })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct EdgeQueue {
+    states: HashMap<ControlId, ControlState>,
+    frames: u64,
+    waiting: VecDeque<EdgeInput>,
+    /// The time by which the inputs that bools have queued are paid for, at [`BOOL_RATE`].
+    bools_paid_at: f64,
+}
+
+impl EdgeQueue {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// Takes the next input, unless its edges happened after `time`.
+    pub fn pop_by(&mut self, time: f64) -> Option<EdgeInput> {
+        self.waiting.pop_front_if(|input| input.since <= time)
+    }
+
+    /// Begins a connection, for which whatever is down has just been pressed.
+    pub fn restart(&mut self) {
+        self.waiting.clear();
+        self.bools_paid_at = 0.0;
+        for state in self.states.values_mut() {
+            state.level.presses = state.level.down.into();
+        }
+    }
+
+    /// Queues a frame's edges. If more than `limit` inputs then wait, the oldest go.
+    pub fn read(&mut self, controls: &Controls, reading: &Reading, limit: usize) {
+        self.frames += 1;
+        let mut owed = Vec::from_iter(controls.sites.iter().filter_map(|&site| self.owed(site, controls, limit)));
+        while !owed.is_empty() {
+            let mut edges = Vec::new();
+            owed.retain_mut(|owed| {
+                let state = self.states.get_mut(&owed.site.id).expect("a control that owes edges has a state");
+                let Some(level) = owed.next(state.level) else { return false };
+                edges.push((owed.site, !std::mem::replace(&mut state.level, level).down));
+                true
+            });
+            if !edges.is_empty() {
+                self.queue(&edges, controls, reading);
+            }
+        }
+        self.waiting.drain(..self.waiting.len().saturating_sub(limit));
+    }
+
+    /// An input with each control as it is after all the edges.
+    pub fn settled(&self, encoded: &Encoded, sites: &[Site]) -> Encoded {
+        let mut encoded = encoded.clone();
+        for &site in sites {
+            if let Some(state) = self.states.get(&site.id) {
+                encoded.set_level(site, state.level);
+            }
+        }
+        encoded
+    }
+
+    fn owed(&mut self, site: Site, controls: &Controls, limit: usize) -> Option<Owed> {
+        let state = self.states.entry(site.id).or_default();
+        // The game reads a control that has been absent, as from an `Option`, as the default.
+        if std::mem::replace(&mut state.frame, self.frames) + 1 < self.frames {
+            state.level = Level::default();
+        }
+        let ends_down = controls.encoded.level(site).down;
+        let presses = match site.presses {
+            Some(presses) => count_new(&mut state.counted, presses).min(limit.max(1) as u64),
+            None => u64::from(ends_down && !state.level.down),
+        };
+        (presses > 0 || state.level.down && !ends_down).then_some(Owed { site, presses, ends_down })
+    }
+
+    /// Puts edges of different controls, each with whether it is a press, in the last input or in a new one.
+    fn queue(&mut self, edges: &[(Site, bool)], controls: &Controls, reading: &Reading) {
+        let has_press = edges.iter().any(|&(_, is_press)| is_press);
+        let mut input = EdgeInput {
+            encoded: self.settled(&controls.encoded, &controls.sites),
+            seen: reading.seen.clone(),
+            sites: controls.sites.clone(),
+            has_press,
+            since: reading.since,
+            made_at: reading.now,
+            changed: edges.iter().map(|(site, _)| site.id).collect(),
+        };
+        let has_room = |last: &mut EdgeInput| {
+            reading.now - last.made_at < SHARING_SPAN && !input.changed.iter().any(|id| last.changed.contains(id))
+        };
+        if let Some(mut last) = self.waiting.pop_back_if(has_room) {
+            last.changed.append(&mut input.changed);
+            let has_every_control = edges.iter().all(|(edge, _)| last.sites.iter().any(|site| site.id == edge.id));
+            input = if last.has_press && !has_press && has_every_control {
+                EdgeInput { encoded: self.settled(&last.encoded, &last.sites), ..last }
+            } else {
+                EdgeInput { since: last.since, made_at: last.made_at, changed: last.changed, ..input }
+            };
+        } else if edges.iter().all(|(site, _)| site.presses.is_none()) {
+            let paid_at = self.bools_paid_at.max(reading.now) + 1.0 / BOOL_RATE;
+            if (paid_at - reading.now) * BOOL_RATE > BOOL_BURST {
+                return;
+            }
+            self.bools_paid_at = paid_at;
+        }
+        self.waiting.push_back(input);
+    }
+}
+
+/// How many of a button's presses have not been `counted`, which they then are.
+fn count_new(counted: &mut Presses, shown: Presses) -> u64 {
+    let is_decoded = shown.last == 0;
+    let new = if shown.count == 0 {
+        0
+    } else if is_decoded {
+        // A game that plays back recorded inputs has only their short counts.
+        let before = u64::from(Level::short_count(counted.count));
+        if before == 0 { shown.count } else { (shown.count + Level::CYCLE - before) % Level::CYCLE }
+    } else if shown.last <= counted.last {
+        0
+    } else if shown.first > counted.last {
+        shown.count
+    } else if shown.first == counted.first {
+        shown.count.saturating_sub(counted.count).max(1)
+    } else {
+        1
+    };
+    if new > 0 {
+        *counted = Presses { last: shown.last.max(counted.last), ..shown };
+    }
+    new
+}
