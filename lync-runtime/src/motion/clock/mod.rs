@@ -256,7 +256,11 @@ impl ConnectionClock {
     }
 
     fn observe(&mut self, client: &Client, fixed_delay: Option<Duration>) {
+        let was_local = self.is_local();
         self.round_trip = client.round_trip().unwrap_or_default();
+        if was_local && !self.is_local() {
+            self.guess();
+        }
         self.answer = self.round_trip.max(client.answer_time().unwrap_or_default()).as_secs_f64() * self.hz;
         self.measure_delay(client);
         let now = client.now().as_secs_f64() * self.hz;
