@@ -30,6 +30,8 @@ cfg_select! {
         pub mod closing;
         mod dial;
         mod driver;
+        #[doc(hidden)]
+        pub mod gauge;
         mod identity;
         mod listen;
         mod origins;

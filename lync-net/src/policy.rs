@@ -18,6 +18,10 @@ pub const KEEP_ALIVE: Duration = Duration::from_secs(1);
 
 /// Stream bytes that wait for the game to read them; then the sender is held back.
 pub const STREAM_WINDOW: u32 = 1 << 20;
+/// The most bytes of a goodbye's reason. It has a stream of its own, so that it need not wait for the other.
+pub const MAX_GOODBYE: usize = 1024;
+/// The bytes of all streams that wait for the game to read them.
+pub const CONNECTION_WINDOW: u32 = STREAM_WINDOW + STREAM_WINDOW / 4;
 /// Stream bytes that can wait for a peer; then its connection ends.
 pub const MAX_BACKLOG: usize = 32 << 20;
 /// Why it ended.
@@ -29,9 +33,4 @@ pub const LINGER: Duration = Duration::from_secs(2);
 /// How long a closed connection waits for a peer that does not answer at all.
 pub fn patience(round_trip: Duration) -> Duration {
     Duration::from_millis(500) + 4 * round_trip
-}
-
-/// What a flush may be offered: the bytes that leave within 50 ms, at a congestion `window` a round trip.
-pub fn paced(window: usize, round_trip: Duration) -> usize {
-    (window as f32 * Duration::from_millis(50).div_duration_f32(round_trip)) as usize
 }

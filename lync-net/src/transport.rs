@@ -1,7 +1,7 @@
 //! The runtime's [`Transport`], for both sides.
 
 use crate::driver::Driver;
-use lync_runtime::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
+use lync_runtime::{Closure, ConnectionId, Incoming, Reason, SendCapacity, Stopwatch, Transport};
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot::{self, error::TryRecvError};
 
@@ -118,7 +118,14 @@ impl Transport for QuicTransport {
     fn close(&mut self, connection: ConnectionId) {
         self.dialing = None;
         if let Some(driver) = &mut self.driver {
-            driver.close(connection);
+            driver.close(connection, &[]);
+        }
+    }
+
+    fn close_with(&mut self, connection: ConnectionId, reason: &Reason) {
+        self.dialing = None;
+        if let Some(driver) = &mut self.driver {
+            driver.close(connection, &reason.to_bytes());
         }
     }
 

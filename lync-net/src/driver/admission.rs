@@ -1,7 +1,7 @@
 //! Which attempts to connect a server takes up, and when. All of it comes before the costly part of a handshake.
 
 use super::{
-    congestion::InFlight,
+    congestion::Congestion,
     connection::QuicConnection,
     port::PacketSender,
     schedule::Slot,
@@ -38,12 +38,12 @@ pub(super) struct Admission {
 }
 
 impl Admission {
-    pub(super) fn new(settings: &ServerSettings) -> Self {
+    pub(super) fn new(settings: &ServerSettings, now: Instant) -> Self {
         let mut config = ServerConfig::with_crypto(settings.crypto.clone());
         config.max_incoming(MAX_WAITING).incoming_buffer_size(8 << 10).incoming_buffer_size_total(8 << 20);
         let timeout = settings.timeout.clamp(SHORTEST_TIMEOUT, LONGEST_TIMEOUT);
         config.retry_token_lifetime(timeout.max(SHORTEST_PROOF));
-        config.transport_config(settings::server_connection(timeout, &InFlight::default()));
+        config.transport_config(settings::server_connection(timeout, &Congestion::new(now)));
         Self {
             config,
             origins: settings.origins.clone(),
@@ -95,12 +95,12 @@ impl Admission {
         let crowded = self.is_crowded();
         let attempt = self.waiting.pop_front_if(|_| !crowded)?;
         let refusal = if connections < self.max_connections {
-            let (in_flight, mut config) = (InFlight::default(), self.config.clone());
-            config.transport_config(settings::server_connection(self.timeout, &in_flight));
+            let (congestion, mut config) = (Congestion::new(now), self.config.clone());
+            config.transport_config(settings::server_connection(self.timeout, &congestion));
             match endpoint.accept(attempt, now, &mut sender.buffer, Some(Arc::new(config))) {
                 Ok(accepted) => {
                     self.handshakes.push_back((slot, now));
-                    return Some(QuicConnection::new(accepted, in_flight, self.origins.clone(), self.timeout, now));
+                    return Some(QuicConnection::new(accepted, congestion, self.origins.clone(), self.timeout, now));
                 }
                 Err(error) => error.response,
             }

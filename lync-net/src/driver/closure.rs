@@ -1,13 +1,15 @@
 //! QUIC's reasons for ending a connection, in words that a player can act on.
 
-use lync_runtime::{Closure, Printable};
+use lync_runtime::{Closure, Printable, Reason};
 use quinn_proto::{ConnectionError, TransportErrorCode as Code};
 use rustls::AlertDescription as Alert;
 
 pub(super) fn explain(error: &ConnectionError) -> Closure {
     let is = |code: Code, alert: Alert| code == Code::crypto(alert.into());
     let cause = match error {
-        ConnectionError::ApplicationClosed(_) => return Closure::ByPeer,
+        ConnectionError::ApplicationClosed(close) => {
+            return Reason::from_bytes(&close.reason).map_or(Closure::ByPeer, Closure::Goodbye);
+        }
         ConnectionError::TimedOut => return Closure::TimedOut,
         ConnectionError::Reset => "the peer no longer knows this connection; it may have restarted",
         ConnectionError::TransportError(ours) if is(ours.code, Alert::AccessDenied) => {

@@ -1,5 +1,6 @@
-//! QUIC's CUBIC controller, with a gauge on it.
+//! QUIC's CUBIC controller, which reports to the path's gauge.
 
+use crate::gauge::{INITIAL_WINDOW, Loss, PathGauge};
 use quinn_proto::{
     RttEstimator,
     congestion::{Controller, ControllerFactory, CubicConfig},
@@ -8,88 +9,91 @@ use std::{
     any::Any,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, Ordering::Relaxed},
     },
     time::Instant,
 };
 
-/// 32 packets. An acknowledgement waits for the peer's next tick, so even a fast link has several flushes in flight.
-const INITIAL_WINDOW: u64 = 32 * 1200;
+/// What a connection shares with its controller, which `quinn-proto` keeps to itself.
+pub(super) struct Congestion {
+    pub(super) gauge: PathGauge,
+    /// While it is set, the window holds nothing back.
+    probing: AtomicBool,
+    /// Packets have been lost since the last send, so the next one may repeat what they held.
+    repairing: AtomicBool,
+}
 
-/// A connection's bytes that are sent and not yet acknowledged, which `quinn-proto` tells only to its controller.
-/// Between acknowledgements it errs on the high side.
-#[derive(Clone, Default)]
-pub(super) struct InFlight(Arc<AtomicU64>);
-
-impl InFlight {
-    pub(super) fn get(&self) -> u64 {
-        self.0.load(Relaxed)
+impl Congestion {
+    pub(super) fn new(now: Instant) -> Arc<Self> {
+        Arc::new(Self { gauge: PathGauge::new(now), probing: false.into(), repairing: false.into() })
     }
 
-    fn set(&self, bytes: u64) {
-        self.0.store(bytes, Relaxed);
+    pub(super) fn set_probing(&self, probing: bool) {
+        self.probing.store(probing, Relaxed);
+    }
+
+    pub(super) fn take_repairing(&self) -> bool {
+        self.repairing.load(Relaxed) && self.repairing.swap(false, Relaxed)
     }
 }
 
-impl ControllerFactory for InFlight {
+pub(super) struct GaugedCubicFactory(pub(super) Arc<Congestion>);
+
+impl ControllerFactory for GaugedCubicFactory {
     fn build(self: Arc<Self>, now: Instant, mtu: u16) -> Box<dyn Controller> {
-        let mut cubic = CubicConfig::default();
-        cubic.initial_window(INITIAL_WINDOW);
-        self.set(0);
-        Box::new(MeasuredCubic {
-            cubic: Arc::new(cubic).build(now, mtu),
-            in_flight: (*self).clone(),
-            last_filled: None,
-        })
+        self.0.gauge.restart();
+        Box::new(GaugedCubic { cubic: cubic(now, mtu), shared: self.0.clone(), mtu })
     }
 }
 
-struct MeasuredCubic {
+fn cubic(now: Instant, mtu: u16) -> Box<dyn Controller> {
+    let mut config = CubicConfig::default();
+    config.initial_window(INITIAL_WINDOW);
+    Arc::new(config).build(now, mtu)
+}
+
+/// It does not report what is sent, since `quinn-proto` does not tell it which packets hold only acknowledgements. The
+/// connection's send queue does that.
+struct GaugedCubic {
     cubic: Box<dyn Controller>,
-    in_flight: InFlight,
-    /// When half of the window was last in use.
-    last_filled: Option<Instant>,
+    shared: Arc<Congestion>,
+    mtu: u16,
 }
 
-impl Controller for MeasuredCubic {
-    fn on_sent(&mut self, now: Instant, bytes: u64, last_packet: u64) {
-        self.in_flight.set(self.in_flight.get() + bytes);
-        if 2 * self.in_flight.get() >= self.cubic.window() {
-            self.last_filled = Some(now);
-        }
-        self.cubic.on_sent(now, bytes, last_packet);
-    }
-
-    /// `quinn-proto` grows the window only for a sender that runs into it, which one that keeps within its room never
-    /// does. So a window that was half used counts as used, as in RFC 7661.
+impl Controller for GaugedCubic {
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, _app_limited: bool, rtt: &RttEstimator) {
-        self.cubic.on_ack(now, sent, bytes, self.last_filled.is_none_or(|filled| filled < sent), rtt);
+        let is_used = self.shared.gauge.on_acked(sent, bytes, self.cubic.window());
+        self.cubic.on_ack(now, sent, bytes, !is_used, rtt);
     }
 
-    fn on_end_acks(&mut self, now: Instant, in_flight: u64, app_limited: bool, largest_acked: Option<u64>) {
-        self.in_flight.set(in_flight);
-        self.cubic.on_end_acks(now, in_flight, app_limited, largest_acked);
+    fn on_end_acks(&mut self, now: Instant, in_flight: u64, _app_limited: bool, _largest_acked: Option<u64>) {
+        self.shared.gauge.on_acks_end(now, in_flight);
     }
 
     fn on_congestion_event(&mut self, now: Instant, sent: Instant, persistent: bool, lost_bytes: u64) {
-        self.in_flight.set(self.in_flight.get().saturating_sub(lost_bytes));
-        self.cubic.on_congestion_event(now, sent, persistent, lost_bytes);
+        self.shared.repairing.store(true, Relaxed);
+        match self.shared.gauge.on_lost(lost_bytes, persistent) {
+            Loss::Random => {}
+            Loss::Congestion => self.cubic.on_congestion_event(now, sent, false, lost_bytes),
+            Loss::Outage => self.cubic = cubic(now, self.mtu),
+        }
     }
 
     fn on_mtu_update(&mut self, mtu: u16) {
+        self.mtu = mtu;
         self.cubic.on_mtu_update(mtu);
     }
 
     fn window(&self) -> u64 {
-        self.cubic.window()
+        if self.shared.probing.load(Relaxed) { u32::MAX.into() } else { self.cubic.window() }
     }
 
     fn clone_box(&self) -> Box<dyn Controller> {
-        Box::new(Self { cubic: self.cubic.clone_box(), in_flight: self.in_flight.clone(), ..*self })
+        Box::new(Self { cubic: self.cubic.clone_box(), shared: self.shared.clone(), mtu: self.mtu })
     }
 
     fn initial_window(&self) -> u64 {
-        self.cubic.initial_window()
+        INITIAL_WINDOW
     }
 
     fn into_any(self: Box<Self>) -> Box<dyn Any> {

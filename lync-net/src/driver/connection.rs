@@ -2,7 +2,7 @@
 
 use super::{
     closure,
-    congestion::InFlight,
+    congestion::Congestion,
     framing::{self, Flow, Framing, StreamError},
     port::PacketSender,
     send_queue::SendQueue,
@@ -14,17 +14,25 @@ use crate::{
 use bytes::Bytes;
 use lync_runtime::{Closure, Incoming, SendCapacity};
 use quinn_proto::{Connection, ConnectionEvent, ConnectionHandle, Endpoint, Event, VarInt};
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 /// More packets than this between two turns are a bulk transfer, whose sender is waiting for acknowledgements.
 const BULK_PACKETS: u32 = 12;
 /// How long, beyond two round trips, a connection stays urgent after the last sign that it is.
 const URGENCY: Duration = Duration::from_millis(100);
+/// How many times the packet that ends a connection is sent if the peer lacks some of the stream. The port may be closed
+/// straight afterwards, and a peer that misses the packet waits for its timeout.
+const CLOSE_COPIES: usize = 3;
 
 /// What the game may ask about an open connection.
 #[derive(Clone, Copy)]
 pub(crate) struct Status {
     pub(crate) capacity: SendCapacity,
+    /// Whether the capacity grows with time alone, and so must be worked out again for the next flush.
+    pub(super) is_refilling: bool,
     pub(crate) round_trip: Duration,
     pub(crate) address: std::net::SocketAddr,
 }
@@ -49,6 +57,10 @@ pub(super) struct QuicConnection {
     phase: ConnectionState,
     /// Why it ended, unless the game ended it.
     ending: Option<Closure>,
+    /// The bytes of the reason for which the game ended it, if it gave one.
+    goodbye: Bytes,
+    /// Why the stream took no more. It ends the connection at the next turn, unless the game has ended it by then.
+    overflow: Option<StreamError>,
     /// When to give up on the handshake, or on delivering the stream of a released connection.
     deadline: Option<Instant>,
     timeout: Duration,
@@ -62,7 +74,7 @@ pub(super) struct QuicConnection {
 impl QuicConnection {
     pub(super) fn new(
         (handle, quic): (ConnectionHandle, Connection),
-        in_flight: InFlight,
+        congestion: Arc<Congestion>,
         origins: Origins,
         timeout: Duration,
         now: Instant,
@@ -72,9 +84,11 @@ impl QuicConnection {
             handle,
             framing: None,
             origins,
-            send_queue: SendQueue::new(in_flight),
+            send_queue: SendQueue::new(congestion),
             phase: ConnectionState::Handshaking,
             ending: None,
+            goodbye: Bytes::new(),
+            overflow: None,
             deadline: Some(now + timeout),
             timeout,
             urgent_until: now + URGENCY,
@@ -114,11 +128,23 @@ impl QuicConnection {
     }
 
     pub(super) fn next_deadline(&mut self) -> Option<Instant> {
-        self.quic.poll_timeout().into_iter().chain(self.deadline).min()
+        [self.quic.poll_timeout(), self.deadline, self.next_probe()].into_iter().flatten().min()
+    }
+
+    fn next_probe(&self) -> Option<Instant> {
+        if self.is_handshaking() || self.quic.is_closed() {
+            None
+        } else {
+            self.send_queue.congestion.gauge.next_probe()
+        }
     }
 
     pub(super) fn on_packet(&mut self, packet: ConnectionEvent, arrived: Instant, endpoint: &mut Endpoint) {
         self.quic.handle_event(packet);
+        // QUIC paces and finds losses by its round trip, and would take seconds to bring that down by itself.
+        if self.send_queue.congestion.gauge.is_outdated(self.quic.rtt()) {
+            self.quic.path_changed(arrived);
+        }
         self.silent_since = (self.phase == ConnectionState::Released).then_some(arrived);
         self.heard = self.heard.saturating_add(1);
         if self.phase != ConnectionState::Open || self.heard > BULK_PACKETS || self.send_queue.has_unsent() {
@@ -127,12 +153,9 @@ impl QuicConnection {
         self.settle(endpoint, arrived);
     }
 
-    pub(super) fn send_stream(&mut self, bytes: &[u8], now: Instant) {
-        if self.phase == ConnectionState::Open
-            && !self.quic.is_closed()
-            && let Err(broken) = self.send_queue.append(bytes)
-        {
-            self.fail(broken, now);
+    pub(super) fn send_stream(&mut self, bytes: &[u8]) {
+        if self.phase == ConnectionState::Open && !self.quic.is_closed() && self.overflow.is_none() {
+            self.overflow = self.send_queue.append(bytes).err();
         }
     }
 
@@ -140,17 +163,24 @@ impl QuicConnection {
         if let (ConnectionState::Open, Some(framing)) = (self.phase, &mut self.framing)
             && framing.send_datagram(&mut self.quic, bytes)
         {
-            self.send_queue.on_datagram_queued(bytes.len());
+            self.send_queue.on_queued(bytes.len());
         }
     }
 
-    /// Ends the connection once the peer has the whole stream.
-    pub(super) fn release(&mut self, now: Instant) {
+    /// Ends the connection once the peer has the whole stream. The `goodbye`, if there is one, overtakes the stream, so
+    /// that the peer knows the reason even if the rest never arrives.
+    pub(super) fn release(&mut self, goodbye: &[u8], now: Instant) {
         match self.phase {
             ConnectionState::Handshaking | ConnectionState::Ready => self.abandon(now),
             ConnectionState::Open => {
                 self.phase = ConnectionState::Released;
                 self.deadline = Some(now + self.timeout);
+                self.overflow = None;
+                self.goodbye = Bytes::copy_from_slice(goodbye);
+                if let (false, Some(framing)) = (goodbye.is_empty(), &mut self.framing) {
+                    framing.send_goodbye(&mut self.quic, goodbye);
+                    self.send_queue.on_queued(goodbye.len());
+                }
                 self.silent_since.get_or_insert(now);
                 self.mark_urgent(now);
             }
@@ -177,6 +207,9 @@ impl QuicConnection {
             self.silent_since.get_or_insert(now);
         }
         if self.next_deadline().is_some_and(|deadline| deadline <= now) {
+            if self.next_probe().is_some_and(|probe| probe <= now) {
+                sent |= self.probe(now, sender);
+            }
             self.quic.handle_timeout(now);
             if self.deadline.is_some_and(|deadline| deadline <= now) {
                 self.end(Closure::TimedOut);
@@ -205,15 +238,18 @@ impl QuicConnection {
             handle(Incoming::Datagram(&datagram));
         }
         let closure = match (flow, self.ending.take()) {
+            (_, Some(goodbye @ Closure::Goodbye(_))) => goodbye,
             (Ok(Flow::Ended), _) => Closure::ByPeer,
             (_, Some(closure)) => closure,
             (Err(StreamError(cause)), None) => Closure::Failed(cause.to_owned()),
             (Ok(Flow::Open), None) => {
-                let bytes = self.send_queue.room(&self.quic);
+                let (bytes, is_refilling) = self.send_queue.offer(&self.quic, now);
                 let capacity = SendCapacity { bytes, datagram: framing.max_datagram(&mut self.quic) };
-                return Some(Status { capacity, round_trip: self.quic.rtt(), address: self.quic.remote_address() });
+                let (round_trip, address) = (self.quic.rtt(), self.quic.remote_address());
+                return Some(Status { capacity, is_refilling, round_trip, address });
             }
         };
+        let closure = framing.read_goodbye(&mut self.quic).map_or(closure, Closure::Goodbye);
         self.abandon(now);
         self.mark_urgent(now);
         handle(Incoming::Closed(closure));
@@ -221,8 +257,11 @@ impl QuicConnection {
     }
 
     fn feed(&mut self, now: Instant) -> Result<(), StreamError> {
+        if let Some(overflow) = self.overflow.take() {
+            return Err(overflow);
+        }
         let (false, Some(framing)) = (self.quic.is_closed(), self.framing.as_deref_mut()) else { return Ok(()) };
-        self.send_queue.feed(&mut self.quic, framing)?;
+        self.send_queue.feed(&mut self.quic, framing, now, self.phase == ConnectionState::Open)?;
         if self.phase == ConnectionState::Released {
             if !self.send_queue.has_backlog() {
                 framing.finish(&mut self.quic);
@@ -241,11 +280,33 @@ impl QuicConnection {
         while !sender.is_full()
             && let Some(transmit) = self.quic.poll_transmit(now, sender.port.max_segments(), &mut sender.buffer)
         {
-            self.send_queue.on_sent(transmit.size);
+            self.send_queue.on_sent(now, transmit.size);
+            if !self.goodbye.is_empty()
+                && self.quic.is_closed()
+                && self.framing.as_ref().is_some_and(|framing| !framing.is_delivered())
+            {
+                self.goodbye.clear();
+                sender.send_copies(&transmit, CLOSE_COPIES - 1);
+            }
             sender.send(transmit);
             sent = true;
         }
         sent
+    }
+
+    /// Sends one packet that the peer must acknowledge, even if the congestion window is full. Says whether it left.
+    fn probe(&mut self, now: Instant, sender: &mut PacketSender) -> bool {
+        if sender.is_full() {
+            return false;
+        }
+        self.quic.ping();
+        self.send_queue.congestion.set_probing(true);
+        let transmit = self.quic.poll_transmit(now, 1, &mut sender.buffer);
+        self.send_queue.congestion.set_probing(false);
+        // One that could not leave counts too, or it would be due again at once.
+        self.send_queue.on_queued(1);
+        self.send_queue.on_sent(now, transmit.as_ref().map_or(1, |transmit| transmit.size));
+        transmit.map(|transmit| sender.send(transmit)).is_some()
     }
 
     /// Acts on what a packet or a timer has brought about.
@@ -300,7 +361,8 @@ impl QuicConnection {
     fn close(&mut self, now: Instant) {
         self.deadline = None;
         let code = self.framing.as_ref().map_or(0, |framing| framing.closing_code());
-        self.quic.close(now, VarInt::from_u32(code), Bytes::new());
+        self.quic.close(now, VarInt::from_u32(code), self.goodbye.clone());
+        self.send_queue.discard_backlog();
     }
 
     fn mark_urgent(&mut self, now: Instant) {

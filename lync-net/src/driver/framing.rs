@@ -1,8 +1,12 @@
 //! How Lync's stream and datagrams are laid on a QUIC connection. The protocol named in the handshake decides.
 
 use super::web::Web;
-use crate::{origins::Origins, policy::ALPN};
+use crate::{
+    origins::Origins,
+    policy::{ALPN, MAX_GOODBYE},
+};
 use bytes::Bytes;
+use lync_runtime::Reason;
 use quinn_proto::{Connection, Dir, ReadError, StreamEvent, StreamId, WriteError, crypto::rustls::HandshakeData};
 
 /// The ALPN names that a server accepts. A native client offers the first, and a browser the second.
@@ -52,6 +56,12 @@ pub(super) trait Framing: Send {
 
     fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, StreamError>;
 
+    /// Sends the bytes of a reason ahead of the rest of the stream.
+    fn send_goodbye(&mut self, quic: &mut Connection, goodbye: &[u8]);
+
+    /// The reason that the peer sent ahead of its stream, if it did. It is read once, when the connection has ended.
+    fn read_goodbye(&mut self, quic: &mut Connection) -> Option<Reason>;
+
     fn max_datagram(&self, quic: &mut Connection) -> usize;
 
     /// Says whether the datagram was queued.
@@ -60,7 +70,7 @@ pub(super) trait Framing: Send {
     fn next_datagram(&mut self, quic: &mut Connection) -> Option<Bytes>;
 }
 
-/// One unidirectional stream each way, and bare datagrams.
+/// One unidirectional stream each way, and bare datagrams. A goodbye is all of a second stream.
 pub(super) struct Native {
     outgoing: StreamId,
     incoming: Option<StreamId>,
@@ -92,7 +102,7 @@ impl Framing for Native {
                 self.incoming = self.incoming.or_else(|| quic.streams().accept(Dir::Uni));
                 self.readable = true;
             }
-            StreamEvent::Finished { .. } => self.delivered = true,
+            StreamEvent::Finished { id } => self.delivered |= id == self.outgoing,
             StreamEvent::Stopped { .. } => return Err(StreamError("the peer stopped the stream")),
             StreamEvent::Writable { .. } | StreamEvent::Available { .. } => {}
         }
@@ -119,6 +129,21 @@ impl Framing for Native {
     fn read(&mut self, quic: &mut Connection, handle: &mut dyn FnMut(&[u8])) -> Result<Flow, StreamError> {
         let (true, Some(id)) = (std::mem::take(&mut self.readable), self.incoming) else { return Ok(Flow::Open) };
         read_stream(quic, id, usize::MAX, handle)
+    }
+
+    fn send_goodbye(&mut self, quic: &mut Connection, goodbye: &[u8]) {
+        // A peer that leaves no room for it can still find it in the packet that ends the connection.
+        if let Some(id) = quic.streams().open(Dir::Uni) {
+            let mut stream = quic.send_stream(id);
+            _ = stream.set_priority(1);
+            _ = stream.write(goodbye);
+        }
+    }
+
+    fn read_goodbye(&mut self, quic: &mut Connection) -> Option<Reason> {
+        let (id, mut goodbye) = (quic.streams().accept(Dir::Uni)?, Vec::new());
+        read_stream(quic, id, MAX_GOODBYE, &mut |bytes| goodbye.extend(bytes)).ok()?;
+        Reason::from_bytes(&goodbye)
     }
 
     fn max_datagram(&self, quic: &mut Connection) -> usize {

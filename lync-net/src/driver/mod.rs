@@ -122,8 +122,9 @@ impl Driver {
         self.command(connection, Command::Datagram, bytes);
     }
 
-    pub(crate) fn close(&mut self, connection: ConnectionId) {
-        self.command(connection, Command::Close, &[]);
+    /// The `goodbye` is the bytes of a reason, or empty.
+    pub(crate) fn close(&mut self, connection: ConnectionId, goodbye: &[u8]) {
+        self.command(connection, Command::Close, goodbye);
     }
 
     fn command(&mut self, connection: ConnectionId, command: Command, bytes: &[u8]) {

@@ -84,6 +84,15 @@ impl PacketSender {
         self.buffer.clear();
     }
 
+    /// Sends what `buffer` holds this many times, as far as there is room, and keeps it.
+    pub(super) fn send_copies(&mut self, transmit: &Transmit, copies: usize) {
+        for _ in 0..copies {
+            if self.port.send(transmit, &self.buffer) {
+                self.sent = (self.sent.0 + 1, self.sent.1 + transmit.size as u64);
+            }
+        }
+    }
+
     pub(super) fn is_full(&self) -> bool {
         self.held.is_some()
     }

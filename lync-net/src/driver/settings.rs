@@ -1,9 +1,10 @@
 //! QUIC's settings, where its defaults do not suit a game.
 
-use super::congestion::InFlight;
+use super::congestion::{Congestion, GaugedCubicFactory};
 use crate::{
+    gauge::{MAX_OFFER, PACKET_THRESHOLD, TIME_THRESHOLD},
     origins::Origins,
-    policy::{INITIAL_ROUND_TRIP, KEEP_ALIVE, LONGEST_TIMEOUT, STREAM_WINDOW},
+    policy::{CONNECTION_WINDOW, INITIAL_ROUND_TRIP, KEEP_ALIVE, LONGEST_TIMEOUT, STREAM_WINDOW},
     tls,
 };
 use quinn_proto::{
@@ -17,12 +18,10 @@ pub(crate) const MAX_WORKERS: usize = 64;
 
 /// The pace that is assumed of a client's loop.
 pub(super) const CLIENT_TICK: Duration = Duration::from_millis(33);
-/// The most that one flush is offered, and so the most datagram bytes that can wait to be sent.
-pub(super) const MAX_ROOM: usize = 512 << 10;
 
 /// Datagram bytes that wait for the game to read them; then the oldest are lost.
 const SERVER_DATAGRAMS: usize = 128 << 10;
-const CLIENT_DATAGRAMS: usize = MAX_ROOM;
+const CLIENT_DATAGRAMS: usize = MAX_OFFER;
 const ID_LENGTH: usize = 8;
 
 pub(crate) struct ServerSettings {
@@ -50,28 +49,35 @@ pub(super) fn client_endpoint() -> Arc<EndpointConfig> {
     Arc::new(config)
 }
 
-pub(super) fn server_connection(timeout: Duration, in_flight: &InFlight) -> Arc<TransportConfig> {
-    connection(timeout, timeout / 4, SERVER_DATAGRAMS, in_flight)
+pub(super) fn server_connection(timeout: Duration, congestion: &Arc<Congestion>) -> Arc<TransportConfig> {
+    connection(timeout, timeout / 4, SERVER_DATAGRAMS, congestion)
 }
 
-pub(super) fn client_connection(in_flight: &InFlight) -> Arc<TransportConfig> {
-    connection(LONGEST_TIMEOUT, KEEP_ALIVE, CLIENT_DATAGRAMS, in_flight)
+pub(super) fn client_connection(congestion: &Arc<Congestion>) -> Arc<TransportConfig> {
+    connection(LONGEST_TIMEOUT, KEEP_ALIVE, CLIENT_DATAGRAMS, congestion)
 }
 
-fn connection(timeout: Duration, keep_alive: Duration, datagrams: usize, in_flight: &InFlight) -> Arc<TransportConfig> {
+fn connection(
+    timeout: Duration,
+    keep_alive: Duration,
+    datagrams: usize,
+    congestion: &Arc<Congestion>,
+) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
     config
         .max_idle_timeout(timeout.try_into().ok())
         .keep_alive_interval(Some(keep_alive))
         .initial_rtt(INITIAL_ROUND_TRIP)
+        .packet_threshold(PACKET_THRESHOLD)
+        .time_threshold(TIME_THRESHOLD)
         // These are a browser's needs, which come before the handshake tells who is calling. All share one window.
         .max_concurrent_bidi_streams(VarInt::from_u32(2))
         .max_concurrent_uni_streams(VarInt::from_u32(4))
         .stream_receive_window(STREAM_WINDOW.into())
-        .receive_window(STREAM_WINDOW.into())
+        .receive_window(CONNECTION_WINDOW.into())
         .datagram_receive_buffer_size(Some(datagrams))
-        .datagram_send_buffer_size(MAX_ROOM)
-        .congestion_controller_factory(Arc::new(in_flight.clone()));
+        .datagram_send_buffer_size(MAX_OFFER)
+        .congestion_controller_factory(Arc::new(GaugedCubicFactory(congestion.clone())));
     Arc::new(config)
 }
 

@@ -3,7 +3,7 @@
 use super::{
     admission::Admission,
     batch::{Batch, Command},
-    congestion::InFlight,
+    congestion::Congestion,
     connection::{QuicConnection, Status},
     port::{PacketSender, Port},
     schedule::{Slot, SlotQueue, Timers},
@@ -48,7 +48,7 @@ pub(super) struct Shard {
 
 impl Shard {
     pub(super) fn server(port: Arc<dyn Port>, settings: &ServerSettings, index: usize) -> Self {
-        let admission = Box::new(Admission::new(settings));
+        let admission = Box::new(Admission::new(settings, port.now()));
         let config = settings::server_endpoint(settings, index);
         let endpoint = Endpoint::new(config, Some(admission.config()), !port.may_fragment(), port.seed());
         Self::new(Role::Server(admission), endpoint, port)
@@ -60,13 +60,14 @@ impl Shard {
         remote: SocketAddr,
         name: &str,
     ) -> Result<(Self, oneshot::Receiver<Outcome>), String> {
-        let (now, in_flight, mut config) = (port.now(), InFlight::default(), ClientConfig::new(crypto));
-        config.transport_config(settings::client_connection(&in_flight));
+        let now = port.now();
+        let (congestion, mut config) = (Congestion::new(now), ClientConfig::new(crypto));
+        config.transport_config(settings::client_connection(&congestion));
         let mut endpoint = Endpoint::new(settings::client_endpoint(), None, !port.may_fragment(), port.seed());
         let conn = endpoint.connect(now, config, remote, name).map_err(|cause| cause.to_string())?;
         let (report, outcome) = oneshot::channel();
         let mut shard = Self::new(Role::Client(Some(report)), endpoint, port);
-        shard.insert(QuicConnection::new(conn, in_flight, Origins::default(), LONGEST_TIMEOUT, now));
+        shard.insert(QuicConnection::new(conn, congestion, Origins::default(), LONGEST_TIMEOUT, now));
         Ok((shard, outcome))
     }
 
@@ -134,9 +135,9 @@ impl Shard {
         batch.drain(|slot, command, bytes| {
             let Some(conn) = self.connections.get_mut(slot) else { return };
             match command {
-                Command::Stream => conn.send_stream(bytes, now),
+                Command::Stream => conn.send_stream(bytes),
                 Command::Datagram => conn.send_datagram(bytes),
-                Command::Close => conn.release(now),
+                Command::Close => conn.release(bytes, now),
             }
             self.sendable.insert(slot);
         });
@@ -148,7 +149,8 @@ impl Shard {
         set_status: &mut dyn FnMut(Slot, Option<Status>),
     ) {
         let now = self.now();
-        while let Some(slot) = self.readable.pop() {
+        for _ in 0..self.readable.len() {
+            let Some(slot) = self.readable.pop() else { break };
             let Some(conn) = self.connections.get_mut(slot) else { continue };
             let mut told = false;
             let status = conn.deliver(now, &mut |incoming| {
@@ -156,6 +158,9 @@ impl Shard {
                 handle(slot, incoming);
             });
             set_status(slot, status);
+            if status.is_some_and(|status| status.is_refilling) {
+                self.readable.insert(slot);
+            }
             if told {
                 // Reading opens the peer's window, and closing has its own packet.
                 self.sendable.insert(slot);
@@ -191,7 +196,7 @@ impl Shard {
             admission.close();
         }
         for (slot, conn) in &mut self.connections {
-            conn.release(now);
+            conn.release(&[], now);
             self.sendable.insert(slot);
         }
     }

@@ -7,6 +7,7 @@
 use super::framing::{Flow, Framing, Native, StreamError, read_stream};
 use crate::origins::Origins;
 use bytes::{Buf, Bytes};
+use lync_runtime::Reason;
 use quinn_proto::{Connection, Dir, StreamEvent, StreamId, WriteError};
 use web_transport_proto::{Capsule, ConnectError, ConnectRequest, ConnectResponse, Frame, Settings, StreamUni, VarInt};
 
@@ -216,6 +217,12 @@ impl Framing for Web {
         let SessionState::Open(lync) = &mut self.stage else { return Ok(Flow::Open) };
         self.hung_up |= !matches!(lync.read(quic, handle), Ok(Flow::Open));
         Ok(if self.hung_up { Flow::Ended } else { Flow::Open })
+    }
+
+    fn send_goodbye(&mut self, _quic: &mut Connection, _goodbye: &[u8]) {}
+
+    fn read_goodbye(&mut self, _quic: &mut Connection) -> Option<Reason> {
+        None
     }
 
     fn max_datagram(&self, quic: &mut Connection) -> usize {

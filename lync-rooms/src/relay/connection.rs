@@ -1,11 +1,12 @@
 //! One connection: a stream each way, and datagrams.
 
+use super::congestion::GaugedCubic;
 use super::endpoint::{RelayEndpoint, WINDOW};
 use bytes::Bytes;
 use iroh::TransportAddr;
-use iroh::endpoint::{Connection, ConnectionError, ReadError, RecvStream};
-use lync_net::policy::{self, BACKLOG_FULL, LINGER, MAX_BACKLOG};
-use lync_runtime::{Closure, Incoming, SendCapacity};
+use iroh::endpoint::{Connection, ConnectionError, PathId, ReadError, RecvStream};
+use lync_net::policy::{self, BACKLOG_FULL, LINGER, MAX_BACKLOG, MAX_GOODBYE};
+use lync_runtime::{Closure, Incoming, Reason, SendCapacity};
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
@@ -16,7 +17,6 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
-const LEAST_OFFER: usize = 4096;
 const SILENCE_CHECK: Duration = Duration::from_millis(20);
 /// Bounds the time that one `receive` gives to a peer that keeps sending.
 const MAX_READS: usize = 4096;
@@ -27,7 +27,7 @@ pub(super) struct Path {
     /// `None` through the relay.
     pub address: Option<SocketAddr>,
     pub round_trip: Duration,
-    window: usize,
+    id: Option<PathId>,
 }
 
 impl Path {
@@ -35,8 +35,7 @@ impl Path {
         let paths = connection.paths();
         let path = paths.iter().find(|path| path.is_selected())?;
         let address = if let TransportAddr::Ip(address) = path.remote_addr() { Some(*address) } else { None };
-        let stats = path.stats();
-        Some(Self { address, round_trip: stats.rtt, window: stats.cwnd.min(WINDOW as u64) as usize })
+        Some(Self { address, round_trip: path.rtt(), id: Some(path.id()) })
     }
 }
 
@@ -45,13 +44,16 @@ pub(super) struct RelayConnection {
     connection: Connection,
     incoming: Option<RecvStream>,
     pub path: Path,
+    /// The controller of that path, as of the last `read`.
+    congestion: Option<Box<GaugedCubic>>,
     unflushed: Vec<u8>,
     writer: mpsc::UnboundedSender<Bytes>,
     /// Stream bytes that QUIC has not taken yet.
     backlog: Arc<AtomicUsize>,
     /// About how many stream bytes have not left yet, and all that had left when that was reckoned.
     unsent: (usize, u64),
-    _dropped: oneshot::Sender<()>,
+    /// Dropping it tells the task that the game is done. It can carry the bytes of a goodbye first.
+    closed: Option<oneshot::Sender<Vec<u8>>>,
 }
 
 /// The outcome of `future` if it has one already. All that are polled so can be given up without loss.
@@ -65,7 +67,7 @@ fn ready<T>(future: impl Future<Output = T>) -> Option<T> {
 impl RelayConnection {
     /// The connection holds `open` until it has ended.
     pub fn start(connection: Connection, port: Arc<RelayEndpoint>, open: Arc<()>, runtime: &Handle) -> Self {
-        let ((writer, mut chunks), (dropped, was_dropped)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let ((writer, mut chunks), (closed, was_closed)) = (mpsc::unbounded_channel(), oneshot::channel());
         let backlog = Arc::<AtomicUsize>::default();
         let (quic, written) = (connection.clone(), backlog.clone());
         runtime.spawn(async move {
@@ -75,31 +77,52 @@ impl RelayConnection {
                     while chunks.recv().await.is_some() {}
                 }
             };
+            let mut goodbye = Vec::new();
             let give_up = async {
-                _ = was_dropped.await;
+                goodbye = was_closed.await.unwrap_or_default();
+                if !goodbye.is_empty() {
+                    tokio::spawn(send_goodbye(quic.clone(), goodbye.clone()));
+                }
                 _ = timeout(LINGER, silence(&quic)).await;
             };
             tokio::select! {
+                // The game's stream must be opened first, since the peer tells the two apart by their order.
+                biased;
                 () = deliver => {}
                 () = give_up => {}
             }
-            quic.close(0u32.into(), b"");
+            quic.close(0u32.into(), &goodbye);
             drop((open, port));
         });
-        let (incoming, path, unflushed, unsent) = Default::default();
-        Self { connection, incoming, path, unflushed, writer, backlog, unsent, _dropped: dropped }
+        let (incoming, path, congestion, unflushed, unsent) = Default::default();
+        Self { connection, incoming, path, congestion, unflushed, writer, backlog, unsent, closed: Some(closed) }
     }
 
     /// Hands over what has arrived, and fails once the connection has ended.
     pub fn read(&mut self, handle: &mut dyn FnMut(Incoming<'_>)) -> Result<(), Closure> {
         let flow = self.read_stream(handle);
         let datagrams = std::iter::from_fn(|| ready(self.connection.read_datagram())?.ok());
-        datagrams.take(MAX_READS).for_each(|datagram| handle(Incoming::Datagram(&datagram)));
+        // An empty one is a probe.
+        for datagram in datagrams.take(MAX_READS).filter(|datagram| !datagram.is_empty()) {
+            handle(Incoming::Datagram(&datagram));
+        }
         self.path = Path::of(&self.connection).unwrap_or(self.path);
+        self.congestion = self.path.id.and_then(|id| self.connection.congestion_state(id)?.into_any().downcast().ok());
         if self.backlog.load(Relaxed) > MAX_BACKLOG {
             return Err(Closure::Failed(BACKLOG_FULL.into()));
         }
-        flow
+        flow.map_err(|closure| self.read_goodbye().map_or(closure, Closure::Goodbye))
+    }
+
+    /// The reason that the peer sent ahead of its stream, if it did.
+    fn read_goodbye(&self) -> Option<Reason> {
+        let (mut stream, mut goodbye) = (ready(self.connection.accept_uni())?.ok()?, Vec::new());
+        while goodbye.len() < MAX_GOODBYE
+            && let Some(Ok(Some(bytes))) = ready(stream.read_chunk(MAX_GOODBYE))
+        {
+            goodbye.extend(bytes);
+        }
+        Reason::from_bytes(&goodbye)
     }
 
     fn read_stream(&mut self, handle: &mut dyn FnMut(Incoming<'_>)) -> Result<(), Closure> {
@@ -130,13 +153,13 @@ impl RelayConnection {
             let since = sent.saturating_sub(self.unsent.1);
             self.unsent = (self.unsent.0.saturating_sub(since.try_into().unwrap_or(usize::MAX)), sent);
         }
-        let offer = policy::paced(self.path.window, self.path.round_trip).clamp(LEAST_OFFER, WINDOW);
         let datagrams = WINDOW.saturating_sub(self.connection.datagram_send_buffer_space());
-        // Datagrams pass the stream inside QUIC, so a stream that is behind leaves them a quarter.
+        // Datagrams pass the stream inside QUIC, so they keep their share unless the stream is very far behind.
         let stream = self.unsent.0.max(self.backlog.load(Relaxed));
-        let bytes = offer.saturating_sub(stream).max(if stream < 4 * WINDOW { offer / 4 } else { 0 });
+        let allowance = self.congestion.as_ref().map(|congestion| congestion.allowance(Instant::now().into_std()));
         SendCapacity {
-            bytes: bytes.saturating_sub(datagrams),
+            bytes: allowance
+                .map_or(0, |allowance| allowance.offer(datagrams, stream, stream.saturating_sub(2 * WINDOW))),
             datagram: self.connection.max_datagram_size().unwrap_or(0),
         }
     }
@@ -150,11 +173,22 @@ impl RelayConnection {
     }
 
     pub fn flush(&mut self) {
+        if self.congestion.as_ref().is_some_and(|congestion| congestion.start_probe(Instant::now().into_std())) {
+            self.send_datagram(&[]);
+        }
         if !self.unflushed.is_empty() {
             self.unsent.0 += self.unflushed.len();
             self.backlog.fetch_add(self.unflushed.len(), Relaxed);
             // The task is gone only if the connection is, which the next `read` reports.
             _ = self.writer.send(std::mem::take(&mut self.unflushed).into());
+        }
+    }
+
+    /// Ends it as a drop does, and tells the peer the reason even if the stream is never delivered.
+    pub fn close_with(mut self, reason: &Reason) {
+        self.flush();
+        if let Some(closed) = self.closed.take() {
+            _ = closed.send(reason.to_bytes());
         }
     }
 }
@@ -180,6 +214,13 @@ async fn write(quic: &Connection, chunks: &mut mpsc::UnboundedReceiver<Bytes>, b
     stream.stopped().await.ok().map(drop)
 }
 
+/// Sends a goodbye on a stream of its own, which overtakes the other. It gives up when the connection ends.
+async fn send_goodbye(quic: Connection, goodbye: Vec<u8>) -> Option<()> {
+    let mut stream = quic.open_uni().await.ok()?;
+    stream.set_priority(1).ok()?;
+    stream.write_all(&goodbye).await.ok()
+}
+
 /// Finishes once the peer has sent nothing for longer than it is worth waiting.
 async fn silence(quic: &Connection) {
     let (mut heard, mut since) = (0, Instant::now());
@@ -194,7 +235,9 @@ async fn silence(quic: &Connection) {
 
 fn explain(error: ConnectionError) -> Closure {
     match error {
-        ConnectionError::ApplicationClosed(_) => Closure::ByPeer,
+        ConnectionError::ApplicationClosed(close) => {
+            Reason::from_bytes(&close.reason).map_or(Closure::ByPeer, Closure::Goodbye)
+        }
         ConnectionError::TimedOut => Closure::TimedOut,
         other => Closure::Failed(other.to_string()),
     }

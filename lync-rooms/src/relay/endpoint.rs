@@ -1,18 +1,19 @@
 //! An iroh endpoint that knows one relay, and contacts nothing but that and its peers.
 
-use super::congestion::ShortQueues;
+use super::congestion::GaugedCubicFactory;
 use crate::directory::lobby::Relay;
 use iroh::dns::DnsResolver;
 use iroh::endpoint::{PortmapperConfig, QuicTransportConfig, presets};
 use iroh::{Endpoint, NetReportConfig, RelayConfig, RelayMode, RelayUrl, SecretKey};
 use iroh_relay::{RelayQuicConfig, tls::CaTlsConfig};
-use lync_net::policy::{INITIAL_ROUND_TRIP, KEEP_ALIVE, STREAM_WINDOW};
+use lync_net::gauge::{MAX_OFFER, PACKET_THRESHOLD, TIME_THRESHOLD};
+use lync_net::policy::{CONNECTION_WINDOW, INITIAL_ROUND_TRIP, KEEP_ALIVE, STREAM_WINDOW};
 use std::net::{IpAddr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 use tokio::runtime::Handle;
 
-/// The most that one flush is offered, and the most bytes of each kind that QUIC holds for a peer.
-pub(super) const WINDOW: usize = 256 << 10;
+/// The most bytes of each kind that QUIC holds for a peer.
+pub(super) const WINDOW: usize = MAX_OFFER;
 /// How long a direct path may be silent before the relay takes over. iroh's own 15 seconds would end a game.
 const PATH_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -63,14 +64,17 @@ fn quic(timeout: Duration) -> QuicTransportConfig {
         .default_path_keep_alive_interval(KEEP_ALIVE)
         .default_path_max_idle_timeout(PATH_TIMEOUT)
         .initial_rtt(INITIAL_ROUND_TRIP)
+        .packet_threshold(PACKET_THRESHOLD)
+        .time_threshold(TIME_THRESHOLD)
         .max_concurrent_bidi_streams(0u32.into())
-        .max_concurrent_uni_streams(1u32.into())
+        // The second is for a goodbye.
+        .max_concurrent_uni_streams(2u32.into())
         .stream_receive_window(STREAM_WINDOW.into())
-        .receive_window(STREAM_WINDOW.into())
+        .receive_window(CONNECTION_WINDOW.into())
         .send_window(WINDOW as u64)
         .datagram_receive_buffer_size(Some(WINDOW))
         .datagram_send_buffer_size(WINDOW)
-        .congestion_controller_factory(Arc::new(ShortQueues))
+        .congestion_controller_factory(Arc::new(GaugedCubicFactory))
         .build()
 }
 

@@ -4,7 +4,7 @@ use super::connection::RelayConnection;
 use super::endpoint::RelayEndpoint;
 use iroh::endpoint::Connection;
 use lync_net::policy::LINGER;
-use lync_runtime::{Closure, ConnectionId, Incoming, SendCapacity, Transport};
+use lync_runtime::{Closure, ConnectionId, Incoming, Reason, SendCapacity, Transport};
 use slab::Slab;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -97,6 +97,12 @@ impl Transport for RelayTransport {
 
     fn close(&mut self, id: ConnectionId) {
         self.connections.try_remove(id.0 as usize);
+    }
+
+    fn close_with(&mut self, id: ConnectionId, reason: &Reason) {
+        if let Some(connection) = self.connections.try_remove(id.0 as usize) {
+            connection.close_with(reason);
+        }
     }
 
     fn flush(&mut self) {

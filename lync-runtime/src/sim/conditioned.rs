@@ -1,7 +1,7 @@
 //! The simulator's bad network, round a real connection.
 
 use super::{Lane, Link};
-use crate::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
+use crate::{Closure, ConnectionId, Incoming, Reason, SendCapacity, Stopwatch, Transport};
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -66,6 +66,16 @@ impl<T: Transport + ?Sized> Conditioned<T> {
                 Incoming::Opened | Incoming::Closed(_) => {}
             });
         }
+    }
+
+    /// Stops impairing a connection that the game has closed. Returns whether it is still open underneath.
+    fn let_go(&mut self, id: ConnectionId) -> bool {
+        match self.connections.remove(&id) {
+            Some(Lanes { closure: Some(_), .. }) => return false,
+            Some(lanes) => self.release_all(id, lanes),
+            None => {}
+        }
+        true
     }
 
     /// Sends all that is still held back, so that a goodbye is not lost with the lanes.
@@ -149,12 +159,15 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
     }
 
     fn close(&mut self, id: ConnectionId) {
-        match self.connections.remove(&id) {
-            Some(Lanes { closure: Some(_), .. }) => return,
-            Some(lanes) => self.release_all(id, lanes),
-            None => {}
+        if self.let_go(id) {
+            self.inner.close(id);
         }
-        self.inner.close(id);
+    }
+
+    fn close_with(&mut self, id: ConnectionId, reason: &Reason) {
+        if self.let_go(id) {
+            self.inner.close_with(id, reason);
+        }
     }
 
     fn flush(&mut self) {

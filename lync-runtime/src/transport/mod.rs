@@ -1,5 +1,10 @@
 //! The boundary between Lync and whatever carries its bytes.
 
+mod send_limit;
+
+#[doc(hidden)]
+pub use send_limit::SendLimit;
+
 use crate::Reason;
 use crate::sim::Link;
 use std::net::SocketAddr;

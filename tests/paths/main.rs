@@ -1,0 +1,7 @@
+//! The real QUIC driver on bad paths, in virtual time: freshness, throughput, outages and endings.
+
+mod endings;
+mod freshness;
+mod outages;
+mod rig;
+mod throughput;

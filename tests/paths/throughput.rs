@@ -1,0 +1,70 @@
+//! What does not mean congestion does not slow a connection.
+
+use crate::rig::*;
+use lync::{Config, sim::Link};
+use std::time::Duration;
+
+/// The time from the dial until a client has 20,000 records, for each pair of loops.
+fn joins(link: Link) -> [Duration; 3] {
+    let joins = LOOPS.map(|(seed, fps)| Rig::new(seed, 20_000, link, link).at_fps(fps).join());
+    println!("{joins:?}");
+    joins
+}
+
+/// The budget alone makes that join take 2 s.
+#[test]
+fn a_join_on_a_clean_path_is_bound_by_the_budget() {
+    assert!(joins(clean()).iter().all(|&join| join < ms(2800)));
+}
+
+#[test]
+fn reordering_hardly_slows_a_join() {
+    assert!(joins(Link { jitter: ms(30), ..clean() }).iter().all(|&join| join < ms(3500)));
+}
+
+#[test]
+fn random_loss_hardly_slows_a_join() {
+    assert!(joins(Link { loss: 0.05, ..clean() }).iter().all(|&join| join < ms(3500)));
+}
+
+#[test]
+fn the_losses_of_a_shallow_buffer_do_slow_the_sender() {
+    let sent = |link| {
+        let mut rig = Rig::new(1, 0, link, clean());
+        rig.join();
+        rig.download(1_000_000);
+        rig.until("it has arrived", |rig| rig.downloaded > 0);
+        rig.traffic()[0].bytes
+    };
+    let (deep, shallow) = (sent(limited(100_000, seconds(1))), sent(limited(100_000, ms(20))));
+    assert!(shallow < deep / 4 * 5, "{shallow} bytes, against {deep}");
+}
+
+#[test]
+fn a_server_with_long_ticks_comes_to_send_its_whole_budget() {
+    for (seed, fps) in LOOPS {
+        let config = Config { tick_hz: 5, ..Config::default() };
+        let mut rig = Rig::with_config(seed, config, 1000, clean(), clean()).at_fps(fps).with_movers(1000);
+        rig.play(seconds(5));
+        let [down, _] = rig.play(seconds(2));
+        assert!(down.rate > 5 * 8000, "{down:?}");
+    }
+}
+
+#[test]
+fn a_client_is_kept_and_served_at_any_frame_rate() {
+    for frame in [Duration::from_micros(500), ms(250), seconds(7)] {
+        let config = Config { timeout: seconds(8), ..Config::default() };
+        let link = limited(200_000, seconds(1));
+        let mut rig = Rig::with_config(1, config, 100, link, link).with_movers(100);
+        rig.join();
+        rig.frame = frame;
+        // More than the stream's window, so the server has to wait for the client to read.
+        rig.download(700_000);
+        rig.download(700_000);
+        rig.upload(10_000);
+        rig.play(seconds(10));
+        rig.until("all has arrived", |rig| (rig.downloaded, rig.uploaded) == (1_400_000, 10_000));
+        rig.assert_connected();
+    }
+}
