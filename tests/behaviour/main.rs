@@ -15,6 +15,7 @@ mod connections;
 mod counters;
 mod debug;
 mod extremes;
+mod fairness;
 mod faults;
 mod faults_input;
 mod faults_rig;

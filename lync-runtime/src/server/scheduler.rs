@@ -34,6 +34,8 @@ pub(super) struct SetScheduler {
     clock: u64,
     /// Every set in `shares` is below this. A flush wakes the sets in their order, so it seldom has to look for one.
     end: u16,
+    /// Whether priority operations filled the last flush, and more of them wait.
+    is_unloading: bool,
 }
 
 impl SetScheduler {
@@ -60,6 +62,10 @@ impl SetScheduler {
     /// ever.
     #[inline]
     pub fn serve(&mut self, client: ClientId, acks: AckState, parts: &mut ServerParts, out: &mut Packer) -> bool {
+        if std::mem::take(&mut self.is_unloading) {
+            self.serve_newest(acks, parts, out);
+        }
+        let before_ops = out.used();
         // The tag and index of each busy share, with the next at the end.
         let mut order = SmallVec::<[Reverse<(u64, usize)>; 8]>::new();
         for (index, share) in self.shares.iter().enumerate().filter(|(_, share)| share.status == Status::Busy) {
@@ -67,6 +73,7 @@ impl SetScheduler {
             let fitted = parts.sets[usize::from(share.set)].0.send_priority_ops(share.set, acks, out);
             out.charge(share.set);
             if !fitted {
+                self.is_unloading = out.used() > before_ops;
                 return false;
             }
         }
@@ -106,6 +113,17 @@ impl SetScheduler {
             }
         }
         true
+    }
+
+    /// Gives newest values up to half of a flush, so that they do not stand still during a long run of removals.
+    #[cold]
+    fn serve_newest(&self, acks: AckState, parts: &mut ServerParts, out: &mut Packer) {
+        let (start, half) = (out.used(), out.state_room() / 8 / 2);
+        for (share, turns) in self.shares.iter().zip(1..).filter(|(share, _)| share.status == Status::Busy) {
+            let (fanout, store) = &mut parts.sets[usize::from(share.set)];
+            fanout.serve_newest(share.set, acks, &**store, out, start + half * turns / self.shares.len());
+            out.charge(share.set);
+        }
     }
 
     /// Sends about `bytes` of the records that references have named and that wait in a backlog, since the client

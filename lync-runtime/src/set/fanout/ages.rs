@@ -49,7 +49,8 @@ impl BacklogAges {
             }
         }
         (self.listed_at, self.spare) = (tick, 0);
-        for number in queue.pages(Traffic::Reliable).filter(|&number| since(number) != Tick::NEVER) {
+        let backlogged = queue.pages(Traffic::Reliable).chain(queue.pages(Traffic::Opening));
+        for number in backlogged.filter(|&number| since(number) != Tick::NEVER) {
             self.by_tick.entry(since(number)).or_default().push(number);
             self.spare += 1;
         }

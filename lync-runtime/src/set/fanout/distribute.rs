@@ -55,6 +55,11 @@ impl Distributor {
         // after this flush. Those who lose sight are only marked, since they must still follow records that move away.
         keys.update_viewers(roster, &mut self.changes);
         self.apply_visibility(keys, pages, viewers, roster, tick);
+        keys.drain_reranked(roster, |seat, key, priority| {
+            if let Some(deferred) = viewers.get_mut(seat).and_then(|viewer| viewer.deferred.as_mut()) {
+                deferred.queue.set_priority(key, priority);
+            }
+        });
         // Deltas were made in the order of the writes, which hidden records affect. The order of serials is not
         // affected.
         self.order.extend(cache.deltas().iter().zip(0..).map(|(delta, index)| (pages[delta.page].serial, index)));

@@ -20,13 +20,13 @@ pub(in crate::set) struct Priorities {
 }
 
 impl Priorities {
-    pub fn set(&mut self, client: Option<ClientId>, priority: Priority) {
-        match client {
-            Some(client) => {
-                self.clients.insert(client, priority);
-            }
-            None => self.general = priority,
-        }
+    /// Returns whether that changes anything.
+    pub fn set(&mut self, client: Option<ClientId>, priority: Priority) -> bool {
+        let before = match client {
+            Some(client) => self.clients.insert(client, priority).unwrap_or(self.general),
+            None => std::mem::replace(&mut self.general, priority),
+        };
+        before != priority
     }
 
     #[inline]
@@ -113,18 +113,20 @@ impl Key {
         self.priorities.get(client)
     }
 
-    /// Follows a client's entering or leaving the audience, or moving among its cells, with its priority.
-    fn rank(&mut self, seat: Seat, is_viewer: bool, roster: &Roster) {
+    /// Follows a client's entering or leaving the audience, or moving among its cells, with its priority. Returns the
+    /// client if it has another now.
+    fn rank(&mut self, seat: Seat, is_viewer: bool, roster: &Roster) -> Option<ClientId> {
         if self.retention != Retention::Transient || !roster.is_taken(seat) {
-            return;
+            return None;
         }
         let client = roster.client(seat);
         if !is_viewer {
             self.priorities.clients.remove(&client);
         } else if self.is_ranked_by_cell {
             let priority = self.audience.priority(client, &roster.groups().lock());
-            self.priorities.set(Some(client), priority.unwrap_or_default());
+            return self.priorities.set(Some(client), priority.unwrap_or_default()).then_some(client);
         }
+        None
     }
 
     fn check_pages(&self, index: KeyIndex, pages: &Pages, layout: &Layout) -> Checked {
@@ -170,6 +172,8 @@ pub(in crate::set) struct Keys {
     review: Vec<KeyIndex>,
     /// The clients that have been shown or hidden one by one since the last flush.
     named: Vec<(KeyIndex, ClientId)>,
+    /// The keys whose priority has changed since the last flush, for one client or with `None` for all.
+    reranked: Vec<(KeyIndex, Option<ClientId>)>,
     scratch: Vec<Seat>,
 }
 
@@ -237,8 +241,22 @@ impl Keys {
         self.named.push((index, client));
     }
 
-    pub fn priorities(&mut self, index: KeyIndex) -> &mut Priorities {
-        &mut self.reviewed(index).priorities
+    pub fn set_priority(&mut self, index: KeyIndex, client: Option<ClientId>, priority: Priority) {
+        if self.reviewed(index).priorities.set(client, priority) {
+            self.reranked.push((index, client));
+        }
+    }
+
+    /// Takes the priorities that have changed, in the order of keys, and gives `apply` each with its key's order.
+    pub(super) fn drain_reranked(&mut self, roster: &Roster, mut apply: impl FnMut(Seat, u64, Priority)) {
+        self.reranked.sort_unstable_by_key(|&(index, client)| (self.keys[index].order, client));
+        self.reranked.dedup();
+        for (index, client) in self.reranked.drain(..) {
+            let (key, seat) = (&self.keys[index], client.and_then(|client| roster.seat(client)));
+            for &seat in if client.is_some() { seat.as_slice() } else { &key.viewers } {
+                apply(seat, key.order, key.priority(roster.client(seat)));
+            }
+        }
     }
 
     pub(super) fn count_in(&mut self, index: KeyIndex) {
@@ -338,14 +356,18 @@ impl Keys {
                 changes.extend(missing(&self.scratch, &key.viewers).map(change(true)));
                 key.viewers = SmallVec::from_slice(&self.scratch);
                 for &seat in &self.scratch {
-                    key.rank(seat, true, roster);
+                    if let Some(client) = key.rank(seat, true, roster) {
+                        self.reranked.push((index, Some(client)));
+                    }
                 }
             }
         }
         let mut update = |index: KeyIndex, seat: Seat| {
             let key = &mut self.keys[index];
             let gained = roster.is_taken(seat) && key.audience.includes(seat, roster);
-            key.rank(seat, gained, roster);
+            if let Some(client) = key.rank(seat, gained, roster) {
+                self.reranked.push((index, Some(client)));
+            }
             match (key.viewers.binary_search(&seat), gained) {
                 (Err(at), true) => key.viewers.insert(at, seat),
                 (Ok(at), false) => {

@@ -24,6 +24,7 @@ mod priority_ops;
 mod publish;
 mod queue;
 mod reveal;
+mod rota;
 mod send;
 mod serve;
 mod subscription;
@@ -436,6 +437,13 @@ impl Fanout {
         match self.viewer_flush(acks) {
             Some(mut flush) => flush.serve(set, store, out, stop),
             None => Served::All,
+        }
+    }
+
+    /// Sends newest values alone until the flush has `stop` bytes. Priority operations need not have been sent.
+    pub fn serve_newest(&mut self, set: u16, acks: AckState, store: &dyn RecordStore, out: &mut Packer, stop: usize) {
+        if let Some(mut flush) = self.viewer_flush(acks) {
+            flush.serve_newest(set, store, out, stop);
         }
     }
 

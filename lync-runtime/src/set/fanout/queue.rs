@@ -1,22 +1,36 @@
-//! The order in which one client's waiting pages are served: self-clocked fair queueing among keys.
+//! The order in which one client's waiting pages are served.
 //!
-//! Each key's reliable and newest traffic is a flow of its own. A flow that joins, or has had a turn, is tagged with
-//! the clock plus a stride that its priority shortens. The lowest tag goes next and sets the clock, so waiting brings
-//! every flow to the front, however busy the others are.
+//! The kinds of [`Traffic`] share the bytes, by start-time fair queueing, so that none waits for another however many
+//! keys that has. Within a kind each key is a *flow*, and the flows take turns in a [`Rota`].
 
+use super::rota::{Rota, Ticket};
 use crate::Priority;
 use crate::ids::PageNumber;
 use crate::invariant::{Checked, ensure};
 use foldhash::{HashMap, HashSet};
+use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, VecDeque};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Traffic {
-    Reliable,
     Newest,
+    /// Reliable changes to the pages that the client has.
+    Reliable,
+    /// The records of pages that are new to the client, which is nearly all of a load.
+    Opening,
     /// Large transfers, which are one flow for all keys.
     Large,
+}
+
+impl Traffic {
+    const ALL: [Self; 4] = [Self::Newest, Self::Reliable, Self::Opening, Self::Large];
+    /// The kinds that a subscription can be queued for.
+    pub const OF_PAGES: [Self; 3] = [Self::Newest, Self::Reliable, Self::Opening];
+
+    /// What a byte counts for. Newest values get three times the share of each other kind, since they go stale.
+    fn stride(self) -> u64 {
+        if self == Self::Newest { 1 } else { 3 }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,74 +56,84 @@ pub(super) enum Turn {
     Blocked,
 }
 
-/// A flow's tag, and a number that orders equal tags by arrival.
-type Rank = (u64, u64);
-
 /// The pages that wait in one flow. Closed pages are dropped lazily, but the first is never a closed one.
 struct FlowQueue {
-    rank: Rank,
+    ticket: Ticket,
     pages: VecDeque<PageNumber>,
     /// How many of them have closed.
     closed: usize,
 }
 
+/// The flows of one kind of traffic.
+#[derive(Default)]
+struct Flows {
+    by_key: HashMap<u64, FlowQueue>,
+    rota: Rota,
+    /// The bytes that they have had, weighted. The kind with the lowest goes next.
+    tag: u64,
+}
+
 #[derive(Default)]
 pub(super) struct SendQueue {
-    order: BTreeMap<Rank, Flow>,
-    /// By kind of traffic, then by key.
-    queues: [HashMap<u64, FlowQueue>; 3],
+    kinds: [Flows; 4],
     /// How many times a number is in a flow's queue for a page that has closed. The number may have been given to a new
     /// page since, whose entry is then behind those.
     closed: HashMap<(Flow, PageNumber), u32>,
+    /// The tag of the kind that was served last.
     clock: u64,
-    ranked: u64,
 }
 
 impl SendQueue {
     pub fn flows(&self) -> usize {
-        self.order.len()
+        self.kinds.iter().map(|flows| flows.by_key.len()).sum()
     }
 
     pub fn has(&self, traffic: Traffic) -> bool {
-        !self.queues[traffic as usize].is_empty()
+        !self.kinds[traffic as usize].by_key.is_empty()
     }
 
     pub fn contains(&self, flow: Flow) -> bool {
-        self.queues[flow.traffic as usize].contains_key(&flow.key)
+        self.kinds[flow.traffic as usize].by_key.contains_key(&flow.key)
     }
 
     /// The pages that wait with this kind of traffic, and some that have closed. They come in hash order, which must
     /// not reach the wire.
     pub fn pages(&self, traffic: Traffic) -> impl Iterator<Item = PageNumber> {
-        self.queues[traffic as usize].values().flat_map(|queue| queue.pages.iter().copied())
+        self.kinds[traffic as usize].by_key.values().flat_map(|queue| queue.pages.iter().copied())
     }
 
     pub fn push(&mut self, flow: Flow, number: PageNumber, priority: Priority) {
-        if let Some(queue) = self.queues[flow.traffic as usize].get_mut(&flow.key) {
-            return queue.pages.push_back(number);
-        }
-        let rank = self.rank(flow, priority);
-        self.queues[flow.traffic as usize]
-            .insert(flow.key, FlowQueue { rank, pages: VecDeque::from([number]), closed: 0 });
+        let Flows { by_key, rota, tag } = &mut self.kinds[flow.traffic as usize];
+        *tag = self.clock.max(*tag);
+        let new = || FlowQueue { ticket: rota.join(flow.key, priority), pages: VecDeque::new(), closed: 0 };
+        by_key.entry(flow.key).or_insert_with(new).pages.push_back(number);
     }
 
-    fn rank(&mut self, flow: Flow, priority: Priority) -> Rank {
-        self.ranked += 1;
-        let rank = (self.clock + priority.stride(), self.ranked);
-        self.order.insert(rank, flow);
-        rank
+    /// Gives a key's flows another priority.
+    pub fn set_priority(&mut self, key: u64, priority: Priority) {
+        for traffic in Traffic::OF_PAGES {
+            let Flows { by_key, rota, .. } = &mut self.kinds[traffic as usize];
+            if let Some(queue) = by_key.get_mut(&key).filter(|queue| queue.ticket.priority != priority) {
+                rota.leave(queue.ticket);
+                queue.ticket = rota.join(key, priority);
+            }
+        }
     }
 
     pub fn next(&self) -> Option<(Flow, PageNumber)> {
-        let (_, &flow) = self.order.first_key_value()?;
-        Some((flow, self.queues[flow.traffic as usize][&flow.key].pages[0]))
+        let waiting = Traffic::ALL.into_iter().filter(|&traffic| self.has(traffic));
+        self.next_of(waiting.min_by_key(|&traffic| self.kinds[traffic as usize].tag)?)
     }
 
-    /// Ends the turn of a flow that [`next`](Self::next) gave.
-    pub fn advance(&mut self, flow: Flow, turn: Turn, priority: Priority) {
+    pub fn next_of(&self, traffic: Traffic) -> Option<(Flow, PageNumber)> {
+        let flows = &self.kinds[traffic as usize];
+        let key = flows.rota.next()?;
+        Some((Flow { key, traffic }, flows.by_key[&key].pages[0]))
+    }
+
+    /// Ends the turn of a flow that [`next`](Self::next) gave, in which it sent `bytes`.
+    pub fn advance(&mut self, flow: Flow, turn: Turn, bytes: usize) {
         let mut queue = self.take_queue(flow);
-        self.order.remove(&queue.rank);
-        self.clock = self.clock.max(queue.rank.0);
         match turn {
             Turn::Done => {
                 queue.pages.pop_front();
@@ -120,27 +144,33 @@ impl SendQueue {
         if queue.closed > 0 {
             self.drop_closed(flow, &mut queue);
         }
+        let Flows { by_key, rota, tag } = &mut self.kinds[flow.traffic as usize];
+        self.clock = self.clock.max(*tag);
+        *tag += bytes as u64 * flow.traffic.stride();
+        rota.end_turn(queue.ticket);
         if !queue.pages.is_empty() {
-            queue.rank = self.rank(flow, priority);
-            self.queues[flow.traffic as usize].insert(flow.key, queue);
+            queue.ticket = rota.join(flow.key, queue.ticket.priority);
+            by_key.insert(flow.key, queue);
         }
     }
 
-    /// Takes out a page that has closed. It is only marked, since searching for each of many would take quadratic time.
+    /// Takes out a page, as when it has closed. It is only marked, since searching for each of many would take
+    /// quadratic time.
     pub fn remove(&mut self, flow: Flow, number: PageNumber) {
         let mut queue = self.take_queue(flow);
         *self.closed.entry((flow, number)).or_default() += 1;
         queue.closed += 1;
         self.drop_closed(flow, &mut queue);
+        let flows = &mut self.kinds[flow.traffic as usize];
         if queue.pages.is_empty() {
-            self.order.remove(&queue.rank);
+            flows.rota.leave(queue.ticket);
         } else {
-            self.queues[flow.traffic as usize].insert(flow.key, queue);
+            flows.by_key.insert(flow.key, queue);
         }
     }
 
     fn take_queue(&mut self, flow: Flow) -> FlowQueue {
-        self.queues[flow.traffic as usize].remove(&flow.key).expect("the flow is in the queue")
+        self.kinds[flow.traffic as usize].by_key.remove(&flow.key).expect("the flow is in the queue")
     }
 
     /// Drops the closed pages from the front of a queue, and from all of it once they are the majority.
@@ -164,11 +194,15 @@ impl SendQueue {
 
     /// `expected` has the pages whose subscriptions say that they are queued.
     pub fn check(&self, mut expected: HashSet<(Flow, PageNumber)>) -> Checked {
-        ensure(self.order.len() == self.queues.iter().map(HashMap::len).sum(), "every flow has one rank")?;
+        for flows in &self.kinds {
+            let tickets = flows.by_key.iter().map(|(&key, queue)| (key, queue.ticket));
+            ensure(flows.rota.holds(tickets), "every flow has one place in its rota")?;
+        }
+        let of_kind = |traffic: Traffic| {
+            self.kinds[traffic as usize].by_key.iter().map(move |(&key, it)| (Flow { key, traffic }, it))
+        };
         let mut closed = self.closed.clone();
-        for (&rank, &flow) in &self.order {
-            let queue = self.queues[flow.traffic as usize].get(&flow.key).filter(|queue| queue.rank == rank);
-            let queue = queue.ok_or("every flow has one rank")?;
+        for (flow, queue) in Traffic::ALL.into_iter().flat_map(of_kind) {
             let first_is_open = queue.pages.front().is_some_and(|&first| !closed.contains_key(&(flow, first)));
             ensure(first_is_open, "a flow starts with a page that has not closed")?;
             let mut marked = 0;

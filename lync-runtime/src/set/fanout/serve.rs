@@ -91,7 +91,7 @@ impl ViewerFlush<'_> {
         if self.viewer.subscriptions[number].backlog().is_some()
             && self.send_backlog(number, set, store, out, usize::MAX) != Turn::Done
         {
-            self.enqueue(number, Traffic::Reliable);
+            self.enqueue_backlog(number);
         }
         if self.viewer.subscriptions[number].needs_chunk(self.acks.tick, newest)
             && self.send_chunk(number, set, store, out) == Turn::Blocked
@@ -118,7 +118,7 @@ impl ViewerFlush<'_> {
                 self.merge(number, delta);
             }
             if self.viewer.subscriptions[number].backlog().is_some() {
-                self.enqueue(number, Traffic::Reliable);
+                self.enqueue_backlog(number);
             }
             if self.viewer.subscriptions[number].needs_chunk(self.acks.tick, newest) {
                 self.defer_chunk(number);
@@ -132,23 +132,55 @@ impl ViewerFlush<'_> {
                 return Served::Turn;
             }
             let enough = if self.viewer.deferred_mut().queue.flows() > 1 { TURN_BYTES } else { stop - out.used() };
-            let turn = match flow.traffic {
-                Traffic::Reliable => self.send_backlog(number, set, store, out, enough),
-                Traffic::Newest => self.send_chunk(number, set, store, out),
-                Traffic::Large => self.send_large(set, store, out, enough),
-            };
-            if turn == Turn::Blocked {
+            if self.take_turn(flow, number, set, store, out, enough) == Turn::Blocked {
                 return Served::Blocked;
             }
-            let mut priority = Priority::NORMAL;
-            if flow.traffic != Traffic::Large {
-                self.viewer.subscriptions[number].set_queued(flow.traffic, turn != Turn::Done);
-                priority = self.flow_of(number, flow.traffic).1;
-            }
-            self.viewer.deferred_mut().queue.advance(flow, turn, priority);
         }
         self.viewer.deferred = None;
         Served::All
+    }
+
+    /// Sends newest values alone until the flush has `stop` bytes, though priority operations are still unsent.
+    pub fn serve_newest(&mut self, set: u16, store: &dyn RecordStore, out: &mut Packer, stop: usize) {
+        self.queue_tasks();
+        while let Some((flow, number)) = self.viewer.deferred.as_ref().and_then(|it| it.queue.next_of(Traffic::Newest))
+            && !out.has_reached(stop)
+        {
+            // The client may still have a slot's last record, and must not give it the values of the next.
+            let subscription = &mut self.viewer.subscriptions[number];
+            if let Some(tick) = self.viewer.priority_ops.oldest().filter(|&tick| tick != Tick::NEVER)
+                && subscription.backlog().is_some_and(|it| !(it.changes().added | it.changes().moved).is_empty())
+            {
+                subscription.loss_mut(self.acks.resolved).delay_reset(tick);
+            }
+            if self.take_turn(flow, number, set, store, out, 0) == Turn::Blocked {
+                return;
+            }
+        }
+    }
+
+    fn take_turn(
+        &mut self,
+        flow: Flow,
+        number: PageNumber,
+        set: u16,
+        store: &dyn RecordStore,
+        out: &mut Packer,
+        enough: usize,
+    ) -> Turn {
+        let before = out.used();
+        let turn = match flow.traffic {
+            Traffic::Reliable | Traffic::Opening => self.send_backlog(number, set, store, out, enough),
+            Traffic::Newest => self.send_chunk(number, set, store, out),
+            Traffic::Large => self.send_large(set, store, out, enough),
+        };
+        if turn != Turn::Blocked {
+            if flow.traffic != Traffic::Large {
+                self.viewer.subscriptions[number].set_queued(flow.traffic, turn != Turn::Done);
+            }
+            self.viewer.deferred_mut().queue.advance(flow, turn, out.used().saturating_sub(before));
+        }
+        turn
     }
 
     fn send_backlog(
@@ -175,7 +207,7 @@ impl ViewerFlush<'_> {
         match self.sender(number, set, store).send_chunk(out) {
             ChunkSent::Yes => {}
             ChunkSent::NoRoom => return Turn::Blocked,
-            ChunkSent::ToBacklog => self.enqueue(number, Traffic::Reliable),
+            ChunkSent::ToBacklog => self.enqueue_backlog(number),
         }
         Turn::Done
     }
@@ -190,7 +222,7 @@ impl ViewerFlush<'_> {
         let (turn, rest_since) = deferred.large.send(&mut sender, out, enough);
         if let Some(since) = rest_since {
             deferred.ages.note(number, since);
-            self.enqueue(number, Traffic::Reliable);
+            self.enqueue_backlog(number);
         }
         turn
     }
@@ -210,6 +242,23 @@ impl ViewerFlush<'_> {
     fn defer_chunk(&mut self, number: PageNumber) {
         self.viewer.subscriptions[number].loss_mut(self.acks.resolved).defer(self.acks);
         self.enqueue(number, Traffic::Newest);
+    }
+
+    /// Queues a page's backlog. It waits with the load only while it is nothing but the adds that open the page.
+    fn enqueue_backlog(&mut self, number: PageNumber) {
+        let subscription = &mut self.viewer.subscriptions[number];
+        let has_only_adds = subscription.backlog().is_none_or(|it| it.changes().slots == it.changes().added);
+        if subscription.is_queued(Traffic::Opening) {
+            if has_only_adds {
+                return;
+            }
+            subscription.set_queued(Traffic::Opening, false);
+            let (flow, _) = self.flow_of(number, Traffic::Opening);
+            self.viewer.deferred_mut().queue.remove(flow, number);
+        } else if has_only_adds && subscription.opened() == Tick::NEVER && !subscription.is_queued(Traffic::Reliable) {
+            return self.enqueue(number, Traffic::Opening);
+        }
+        self.enqueue(number, Traffic::Reliable);
     }
 
     fn enqueue(&mut self, number: PageNumber, traffic: Traffic) {

@@ -53,8 +53,8 @@ pub(super) struct Subscription {
     loss: Option<Box<LossState>>,
     /// `None` while no field is revealed, so that the client can share every encoding.
     revealed: Option<Box<Revealed>>,
-    /// Whether it is in the client's queue for reliable traffic, and for newest traffic.
-    queued: [bool; 2],
+    /// Whether it is in the client's queue for each kind of traffic.
+    queued: [bool; Traffic::OF_PAGES.len()],
     pub visibility: Visibility,
 }
 
@@ -68,7 +68,7 @@ impl Subscription {
             backlog: None,
             loss: None,
             revealed: None,
-            queued: [false; 2],
+            queued: Default::default(),
             visibility: Visibility::Kept,
         };
         if !occupied.is_empty() {
@@ -228,7 +228,9 @@ impl Subscription {
         ensure((revealed.unwrap_or_default() - occupied).is_empty(), "only an occupied slot has revealed fields")?;
         if let Some(backlog) = &self.backlog {
             backlog.check(occupied)?;
-            ensure(backlog.round().is_empty() || self.is_queued(Traffic::Reliable), "a backlog is queued")?;
+            let queued = [Traffic::Reliable, Traffic::Opening].map(|traffic| self.is_queued(traffic));
+            ensure(backlog.round().is_empty() || queued != [false; 2], "a backlog is queued")?;
+            ensure(queued != [true; 2], "a backlog is queued once")?;
         }
         if let Some(loss) = &self.loss {
             loss.check()?;

@@ -120,7 +120,7 @@ impl Viewer {
     /// Takes a subscription that has ended out of the queue and the large transfers.
     pub fn dequeue(&mut self, number: PageNumber, subscription: &Subscription, page: &Page, key_order: u64) {
         let Some(deferred) = &mut self.deferred else { return };
-        for traffic in [Traffic::Reliable, Traffic::Newest] {
+        for traffic in Traffic::OF_PAGES {
             if subscription.is_queued(traffic) {
                 deferred.queue.remove(Flow { key: key_order, traffic }, number);
             }
@@ -145,7 +145,7 @@ impl Viewer {
         for (number, subscription) in self.subscriptions.iter() {
             let page = &pages[subscription.page];
             subscription.check(page.occupied())?;
-            for traffic in [Traffic::Reliable, Traffic::Newest] {
+            for traffic in Traffic::OF_PAGES {
                 if subscription.is_queued(traffic) {
                     queued.insert((Flow { key: keys[page.key].order(), traffic }, number));
                 }

@@ -151,7 +151,7 @@ impl ExactGrid {
             let areas = areas.get(&row).into_iter().flatten().map(|&area| area.into());
             interest.assign(resident.key, near.chain(areas).collect());
             for &(client, priority) in &resident.viewers {
-                interest.fanout.keys().priorities(resident.key).set(Some(client), priority);
+                interest.fanout.keys().set_priority(resident.key, Some(client), priority);
             }
         }
     }

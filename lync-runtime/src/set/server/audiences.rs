@@ -88,13 +88,13 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
     /// Sets a key's share of what this set gets, beside its other keys.
     pub fn key_priority(&mut self, key: K::Key, priority: Priority) {
         let key = self.intern(key);
-        self.interest.fanout.keys().priorities(key).set(None, priority);
+        self.interest.fanout.keys().set_priority(key, None, priority);
     }
 
     /// Sets a key's share for one client.
     pub fn key_priority_for(&mut self, key: K::Key, client: ClientId, priority: Priority) {
         let key = self.intern(key);
-        self.interest.fanout.keys().priorities(key).set(Some(client), priority);
+        self.interest.fanout.keys().set_priority(key, Some(client), priority);
     }
 
     #[inline]

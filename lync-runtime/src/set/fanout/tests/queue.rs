@@ -18,7 +18,7 @@ fn queue_of(numbers: &[u32]) -> SendQueue {
 fn serve(queue: &mut SendQueue, turns: &[Turn]) -> Vec<u32> {
     let take = |&turn| {
         let (flow, number) = queue.next().unwrap();
-        queue.advance(flow, turn, Priority::NORMAL);
+        queue.advance(flow, turn, 1);
         number.0
     };
     turns.iter().map(take).collect()
@@ -33,7 +33,7 @@ fn flows_get_turns_in_proportion_to_their_priorities() {
     for _ in 0..100 {
         let (flow, _) = queue.next().unwrap();
         turns[flow.key as usize] += 1;
-        queue.advance(flow, Turn::Again, priorities[flow.key as usize]);
+        queue.advance(flow, Turn::Again, 1);
     }
     assert_eq!(turns, [20, 80]);
 }
