@@ -101,6 +101,12 @@ impl To {
         self.named.binary_search_by_key(&client, |&(named, _)| named)
     }
 
+    /// The clients that are in it, if it does nothing but name them.
+    pub(crate) fn list(&self) -> Option<impl Iterator<Item = ClientId> + Clone> {
+        let named = self.named.iter().filter(|(_, is_in)| *is_in).map(|&(client, _)| client);
+        (!self.is_open && self.groups.is_empty()).then_some(named)
+    }
+
     pub(crate) fn groups(&self) -> impl Iterator<Item = GroupId> {
         self.groups.iter().map(|&(group, _)| group)
     }

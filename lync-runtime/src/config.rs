@@ -24,8 +24,8 @@ pub struct Config {
     pub limits: Limits,
 }
 
-/// Limits on messages, for each client. A client that passes one is disconnected with
-/// [`Reason::Limit`](crate::Reason::Limit).
+/// Limits on messages, for each client. Lync's own client keeps to them: it paces what it sends, and refuses a call
+/// that would pass one. Any other that passes one is disconnected with [`Reason::Limit`](crate::Reason::Limit).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Limits {
     /// The size of one reliable message, either way: 1 MiB by default. Sending a larger one is an error.
@@ -37,8 +37,8 @@ pub struct Limits {
     pub bytes_per_second: u32,
     /// The messages from one client that the game has not read, in one entry: 65,536 by default.
     pub unread_messages: usize,
-    /// The bytes of messages from one peer that the game has not read, in one entry, and also the bytes of reliable
-    /// messages that wait to be sent to one peer: 16 MiB by default.
+    /// The bytes of reliable messages that wait for one peer, past which `send` is refused: 16 MiB by default. It also
+    /// limits the bytes from one client that the game has not read, in one entry.
     pub queued_bytes: usize,
     /// The queries from one client that the game has neither answered nor dropped, in all entries: 1,024 by default.
     pub open_queries: usize,
@@ -64,6 +64,12 @@ impl Config {
 }
 
 impl Limits {
+    /// A client tells the server each time that its game has read this many more bytes of reliable messages.
+    #[inline]
+    pub(crate) fn read_report_bytes(&self) -> u64 {
+        (self.queued_bytes as u64 / 16).max(1)
+    }
+
     /// The same as a client is told them, which in a browser has a `usize` of 32 bits.
     pub(crate) fn for_clients(mut self) -> Self {
         for size in [&mut self.message_bytes, &mut self.unread_messages, &mut self.queued_bytes, &mut self.open_queries]

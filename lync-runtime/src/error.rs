@@ -42,6 +42,28 @@ pub enum Error {
         /// The most that is allowed.
         limit: usize,
     },
+    /// So much waits for the peer that a reliable message cannot be queued. Try again in a later tick.
+    #[error("a message of {size} bytes cannot be queued: {waiting} bytes wait already, and the limit is {limit}")]
+    QueueFull {
+        /// The message's size in bytes.
+        size: usize,
+        /// The bytes that wait.
+        waiting: usize,
+        /// [`Limits::queued_bytes`](crate::Limits::queued_bytes).
+        limit: usize,
+    },
+    /// The server has as many of this client's queries to answer as it allows.
+    #[error("{0} queries are open, which is the most that the server allows")]
+    TooManyQueries(usize),
+    /// Something is done more often than the server would accept.
+    #[error("{what} are made faster than the server allows")]
+    TooFast {
+        /// What it is.
+        what: &'static str,
+    },
+    /// The client's connection has ended, so a reliable packet could not arrive.
+    #[error("the client's connection has ended")]
+    Disconnected,
     /// The client is not waiting for approval: it has left, or is already in.
     #[error("client {0} is not waiting for approval")]
     NotWaiting(ClientId),

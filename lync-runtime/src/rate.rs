@@ -46,6 +46,11 @@ impl Bucket {
         self.excess(amount, now, rate) == 0
     }
 
+    /// How much more would be within the burst.
+    pub(crate) fn room(&self, now: Duration, rate: Rate) -> u64 {
+        (rate.scaled(rate.burst).saturating_sub(self.level(now, rate)) / rate.scaled(1).max(1)) as u64
+    }
+
     /// Spends `amount`, even past the burst, which then takes the longer to be forgiven.
     #[inline]
     pub fn spend(&mut self, amount: u64, now: Duration, rate: Rate) {

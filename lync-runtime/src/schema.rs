@@ -209,7 +209,7 @@ pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
         let mut core = Client::new(description);
         core.extension = extension;
         let mut client = Self::assemble(core);
-        client.split(|_, entries| ClientParts::of(entries).number_sets());
+        client.split(Client::adopt);
         client
     }
 

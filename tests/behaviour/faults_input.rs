@@ -135,10 +135,19 @@ fn a_length_of_gigabytes_is_refused_before_its_content_comes() {
 
 #[test]
 fn a_flood_of_small_messages_ends_only_the_connection_that_sent_it() {
-    for way in [Way::Reliable, Way::Lossy] {
+    // Each has 900 empty messages. A datagram's are 9 bits each, after a header with its number.
+    let on_stream = |_| Packet::Stream([1, 0].repeat(900));
+    let in_datagram = |number: u64| {
+        let header = (0..35).map(|bit| (0b010 | number << 3) >> bit & 1);
+        let bits = Vec::from_iter(header.chain([1, 1, 0, 1, 1, 0, 0, 0, 0].repeat(900)));
+        Packet::Datagram(
+            bits.chunks(8).map(|byte| byte.iter().rev().fold(0, |all, &bit| all << 1 | bit as u8)).collect(),
+        )
+    };
+    for forge in [on_stream, in_datagram] {
         let reason = beside_an_honest_client(|rig| {
-            for _ in 0..10 {
-                (0..10_000).for_each(|_| _ = rig.client.pipe.send(way, &[]).unwrap());
+            for number in 100..160 {
+                rig.inject(&forge(number));
                 rig.run(1);
                 rig.server().pipe.messages().for_each(drop);
             }

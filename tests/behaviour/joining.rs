@@ -101,6 +101,18 @@ fn a_client_that_is_held_on_joining_gets_nothing_and_is_synced_with_what_it_sees
 }
 
 #[test]
+fn a_client_that_the_game_never_heard_join_is_not_synced_by_a_shutdown() {
+    let (mut sim, mut client) = (guarded(), WorldClient::new());
+    client.attach(sim.transport(Link::default()));
+    frame(&mut client);
+    sim.step();
+    welcome(sim.server());
+    sim.server().shut_down();
+    frame(&mut client);
+    assert_eq!((client.is_synced(), client.ended_by()), (false, Some(&Reason::ShutDown)));
+}
+
+#[test]
 fn both_sides_agree_wherever_a_join_breaks_and_the_next_one_reports_each_record_once() {
     for (cut_at, is_quit) in (0..20).flat_map(|tick| [(tick, false), (tick, true)]) {
         let (mut sim, mut client) = (guarded(), WorldClient::new());

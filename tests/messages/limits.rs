@@ -1,12 +1,13 @@
 //! What one client may cost, and what must not be held against it.
 
 use crate::game::*;
-use crate::rig::{Rig, config, departures, farewell, pair};
+use crate::rig::{config, departures, farewell, pair};
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
-use lync::{Limits, Pipe, Way};
-
-everywhere!(a_flood_ends_only_the_flooder_s_connection, too_many_open_queries_end_the_connection);
+use lync::{ConnectionId, Incoming, Limits, Pipe, SendCapacity, Transport, Way};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 const DOWN: Link = Link { loss: 1.0, ..crate::rig::BAD };
 
@@ -22,45 +23,85 @@ fn assert_put_out(sim: &mut Sim<Game>, id: ClientId, words: &str) {
     assert_eq!(farewell(sim.client(id)).map(|reason| reason.to_string()).as_ref(), Some(reason));
 }
 
-fn a_flood_ends_only_the_flooder_s_connection(rig: &mut Rig) {
-    let [flooder, other] = [rig.connect(), rig.connect()];
-    let reason = rig.until(|rig| {
-        rig.server().up.messages().for_each(drop);
-        if rig.server().is_connected(flooder) {
-            (0..500).for_each(|number| rig.client(flooder).up.send(&number).unwrap());
-        }
-        farewell(rig.client(flooder))
-    });
-    assert_eq!(reason, Reason::Limit("more than 2000 messages a second".into()));
-    rig.client(other).up.send(&7).unwrap();
-    assert_eq!(rig.until(|rig| rig.server().up.next_message()).client, other);
+/// A transport that repeats what is written to its stream, which is how a test gets past the client's own restraint.
+struct Repeating<T> {
+    inner: T,
+    copies: Arc<AtomicUsize>,
 }
 
-fn too_many_open_queries_end_the_connection(rig: &mut Rig) {
-    let id = rig.connect();
-    let mut ask_and_hold = || {
-        (0..512).for_each(|_| drop(rig.client(id).ask_server.ask(&Item { count: 0 }).unwrap()));
-        (0..512).for_each(|_| drop(rig.client(id).fetch.ask(&0).unwrap()));
-        let held = rig.collect(512, |rig| rig.server().ask_server.queries().collect());
-        (held, rig.collect(512, |rig| rig.server().fetch.queries().collect()))
-    };
-    drop(ask_and_hold());
-    let _held = ask_and_hold();
-    assert!(rig.server().is_connected(id));
-    let mut one_more = rig.client(id).fetch.ask(&0).unwrap();
-    let reason = rig.until(|rig| farewell(rig.client(id)));
-    assert_eq!(reason, Reason::Limit("more than 1024 queries are open".into()));
-    assert_eq!(one_more.try_take(), Some(Err(QueryError::PeerLeft)));
+impl<T: Transport> Transport for Repeating<T> {
+    fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
+        self.inner.receive(handle);
+    }
+
+    fn now(&self) -> Option<Duration> {
+        self.inner.now()
+    }
+
+    fn send_capacity(&mut self, connection: ConnectionId) -> SendCapacity {
+        self.inner.send_capacity(connection)
+    }
+
+    fn round_trip(&self, connection: ConnectionId) -> Duration {
+        self.inner.round_trip(connection)
+    }
+
+    fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.inner.send_stream(connection, &bytes.repeat(self.copies.load(Ordering::Relaxed)));
+    }
+
+    fn send_datagram(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        self.inner.send_datagram(connection, bytes);
+    }
+
+    fn close(&mut self, connection: ConnectionId) {
+        self.inner.close(connection);
+    }
+
+    fn flush(&mut self) {
+        self.inner.flush();
+    }
+}
+
+/// Has a modified client rest, and then for `ticks` send `copies` of what `send` does. Returns why it was put out.
+fn flood(config: Config, rest: u64, ticks: usize, copies: usize, send: impl Fn(&mut GameClient)) -> Option<Reason> {
+    let ((mut sim, other), mut client, factor) = (pair(config), GameClient::new(), Arc::new(AtomicUsize::new(1)));
+    client.attach(Repeating { inner: sim.transport(Link::default()), copies: factor.clone() });
+    for tick in 0..ticks + 8 {
+        if tick == 5 {
+            sim.wait(rest);
+            factor.store(copies, Ordering::Relaxed);
+        }
+        client.receive();
+        if (5..ticks + 5).contains(&tick) && client.is_connected() {
+            send(&mut client);
+        }
+        client.flush();
+        sim.step_server_with(|server| server.up.messages().for_each(drop));
+        sim.step_clients();
+    }
+    assert!(sim.server().is_connected(other));
+    farewell(&mut client)
+}
+
+#[test]
+fn a_flood_ends_only_the_flooder_s_connection() {
+    let reason = flood(config(), 0, 100, 500, |client| client.up.send(&1).unwrap());
+    assert_eq!(reason, Some(Reason::Limit("more than 2000 messages a second".into())));
+}
+
+#[test]
+fn too_many_open_queries_end_the_connection() {
+    let ask = |client: &mut GameClient| drop(client.fetch.ask(&0).unwrap());
+    assert_eq!(flood(config(), 0, 1, 1024, ask), None);
+    assert_eq!(flood(config(), 0, 1, 1025, ask), Some(Reason::Limit("more than 1024 queries are open".into())));
 }
 
 #[test]
 fn too_many_bytes_end_the_connection() {
-    let (mut sim, id) = pair(with(Limits { bytes_per_second: 10_000, message_bytes: 1000, ..Limits::default() }));
-    for _ in 0..200 {
-        sim.client(id).up_blob.send(&Blob::of(1000)).unwrap();
-        sim.step();
-    }
-    assert_put_out(&mut sim, id, "10000 bytes of messages a second");
+    let config = with(Limits { bytes_per_second: 10_000, message_bytes: 1000, ..Limits::default() });
+    let reason = flood(config, 0, 40, 5, |client| client.up_blob.send(&Blob::of(1000)).unwrap());
+    assert_eq!(reason, Some(Reason::Limit("more than 10000 bytes of messages a second".into())));
 }
 
 #[test]
@@ -72,17 +113,15 @@ fn too_many_unread_messages_end_the_connection_and_leave_no_gap() {
         sim.step_server();
         assert_eq!(sim.server().up.next_message().unwrap().message, number);
     }
-    for number in 0..20 {
-        sim.client(id).up.send(&number).unwrap();
-        sim.step();
-    }
+    (0..20).for_each(|number| sim.client(id).up.send(&number).unwrap());
+    sim.run(2);
     assert_put_out(&mut sim, id, "10 messages of 40 bytes in all have not been read");
     assert_eq!(told(sim.server().up.messages()), numbers(10));
 }
 
 #[test]
 fn a_slow_client_is_disconnected_rather_than_miss_a_reliable_packet() {
-    let (mut sim, fast) = pair(with(Limits { queued_bytes: 1 << 20, ..Limits::default() }));
+    let (mut sim, fast) = pair(with(Limits { queued_bytes: 1 << 19, message_bytes: 1 << 19, ..Limits::default() }));
     let slow = sim.connect(Link { bandwidth: Some(50_000), ..Link::default() });
     let mut sizes = [Vec::new(), Vec::new()];
     for size in 20_000..20_090 {
@@ -127,11 +166,8 @@ fn what_piles_up_during_an_outage_or_a_stall_is_no_flood() {
 
 #[test]
 fn a_client_that_has_long_been_quiet_still_cannot_flood() {
-    let (mut sim, id) = pair(config());
-    sim.wait(30 * 3600);
-    (0..60_100).for_each(|number| sim.client(id).up.send(&number).unwrap());
-    sim.run(3);
-    assert_put_out(&mut sim, id, "2000 messages a second");
+    let reason = flood(config(), 30 * 3600, 1, 60_100, |client| client.up.send(&1).unwrap());
+    assert_eq!(reason, Some(Reason::Limit("more than 2000 messages a second".into())));
 }
 
 #[test]
@@ -156,17 +192,6 @@ fn unread_lossy_packets_give_way_to_newer_ones() {
     let kept = heard(sim.client(id).down_lossy.messages());
     assert!((50..200).contains(&kept.len()) && numbers(2000).ends_with(&kept), "{kept:?}");
     assert!(sim.client(id).is_connected());
-}
-
-#[test]
-fn unread_reliable_packets_end_the_connection_instead() {
-    let (mut sim, id) = pair(little_memory());
-    for number in 0..200 {
-        sim.server().down.send(id, &number).unwrap();
-        sim.step();
-    }
-    assert!(matches!(farewell(sim.client(id)), Some(Reason::Limit(text)) if text.contains("not been read")));
-    assert_eq!(heard(sim.client(id).down.messages()), numbers(148));
 }
 
 #[schema]

@@ -19,6 +19,7 @@ mod newest;
 mod order;
 mod packets;
 mod queries;
+mod queues;
 mod recipients;
 #[cfg(feature = "net")]
 #[allow(dead_code, reason = "these tests only lose packets")]

@@ -291,7 +291,7 @@ fn what_is_flushed_with_no_connection_goes_nowhere_not_even_to_the_next_one() {
     let (mut sim, id) = crate::rig::pair(Config::default());
     sim.disconnect(id);
     let mut client = sim.remove(id);
-    assert_eq!([client.up.send(&1), client.up_lossy.send(&1), client.up_newest.send(&1)], [Ok(()), Ok(()), Ok(())]);
+    assert_eq!([client.up_lossy.send(&1), client.up_newest.send(&1)], [Ok(()), Ok(())]);
     let mut query = client.ask_server.ask(&Item { count: 2 }).unwrap();
     client.flush();
     assert!(matches!(query.try_take(), Some(Err(_))));

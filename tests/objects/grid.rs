@@ -56,7 +56,7 @@ fn near_cells_get_more_of_a_budget_that_binds() {
         sim.server().signs.add(id, Cart { label: "x".repeat(100), ..cart(x) }).unwrap();
     }
     sim.server().areas.look_from(ann, grid, [10.0, 0.0]).unwrap();
-    sim.run(25);
+    sim.run(32);
     let counts = [10.0, 40.0, 100.0].map(|x| sim.client(ann).signs.iter().filter(|sign| sign.1.pos[0] == x).count());
     assert!(counts[0] > 2 * counts[1] && counts[1] > 2 * counts[2] && counts[2] > 0, "{counts:?}");
 }

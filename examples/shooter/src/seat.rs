@@ -57,7 +57,7 @@ impl Seat {
         self.client.receive();
         for event in self.client.events() {
             match event {
-                ClientEvent::Connected { .. } => {
+                ClientEvent::Connected { .. } if self.client.is_connected() => {
                     self.ended = None;
                     self.client.requests.send(&self.enter)?;
                 }

@@ -264,7 +264,7 @@ impl<G: Rules> ClientEntry for Guest<G> {
             }
         }
         let mut send = |way, bytes: &[u8]| {
-            if let Err(error) = self.pipe.send(way, bytes) {
+            if let Err(error) = self.pipe.send_anyway(way, bytes) {
                 client.disconnect_with(Reason::Limit(error.to_string()));
             }
         };

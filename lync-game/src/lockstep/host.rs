@@ -255,7 +255,7 @@ impl<G: Rules> ServerEntry for Host<G> {
     fn flushing(&mut self, server: &mut Server) {
         let HostState { session, table, outbox, .. } = &mut self.state;
         let mut send = |client, way, bytes: &[u8]| {
-            if let Err(error) = self.pipe.send(client, way, bytes) {
+            if let Err(error) = self.pipe.send_anyway(client, way, bytes) {
                 server.disconnect(client, Reason::Limit(error.to_string()));
             }
         };

@@ -269,7 +269,7 @@ impl Guest {
         self.track_connection(client, local);
         let (mut batch, most) = (BitWriter::default(), self.pipe.max_reliable());
         let mut send = |batch: &mut BitWriter| {
-            self.pipe.send(Way::Reliable, batch.finish()).expect("each request was checked against the limit");
+            self.pipe.send_anyway(Way::Reliable, batch.finish()).expect("each request was checked against the limit");
             batch.clear();
         };
         for request in self.session.unsent.drain(..) {

@@ -1,13 +1,48 @@
 //! Sending a client's acknowledgements and messages.
 
-use super::{Client, Connection};
+use super::{Attachment, Client, Connection};
 use crate::parts::Section;
+use crate::pipe::SERVER;
 use crate::schema::Hook;
-use crate::wire::{Message, Packer};
-use crate::{ClientEntry, ClientParts, Fate, Reason, Tick, Way};
+use crate::wire::{Buffers, Control, Message, MessageQueue, Packer};
+use crate::{ClientEntry, ClientParts, Fate, Reason, SendCapacity, Tick, Way};
 use std::time::Duration;
 
+/// The most bytes that a datagram has besides one message.
+const DATAGRAM_OVERHEAD: usize = 32;
+
 impl Client {
+    /// The bytes of reliable messages that wait to go to the server, with 64 more for each. Once they would pass
+    /// [`Limits::queued_bytes`](crate::Limits::queued_bytes), a message is refused.
+    pub fn queued_bytes(&self) -> usize {
+        self.queues.lock().waiting(SERVER)
+    }
+
+    /// What this flush can send, by the connection and by the server's rates, with the
+    /// [`queued_bytes`](Self::queued_bytes) still to come out of it. An entry asks in its `flushing`, to merge what
+    /// would only wait.
+    pub fn send_capacity(&mut self) -> SendCapacity {
+        let Some(connection) = self.connection.as_mut().filter(|connection| connection.welcome.is_some()) else {
+            return SendCapacity { bytes: 0, datagram: 0 };
+        };
+        let capacity = connection.capacity();
+        connection.pacer.start_flush(self.now);
+        SendCapacity { bytes: capacity.bytes.min(connection.pacer.room(self.now)), ..capacity }
+    }
+
+    pub(crate) fn message_queue(&self) -> Option<&MessageQueue> {
+        Some(&self.connection.as_ref()?.peer.messages)
+    }
+
+    /// Numbers the sets of a new client, and gives its pipes the counts that they share.
+    pub(crate) fn adopt(&mut self, entries: &mut [&mut dyn ClientEntry]) {
+        let mut parts = ClientParts::of(entries);
+        parts.number_sets();
+        for pipe in parts.pipes {
+            pipe.queues = self.queues.clone();
+        }
+    }
+
     pub(crate) fn flush_from(&mut self, entries: &mut [&mut dyn ClientEntry]) {
         for entry in entries.iter_mut() {
             entry.run(Hook::Flushing, self);
@@ -17,35 +52,25 @@ impl Client {
             self.disconnect_with(reason);
         }
         let period = Duration::from_secs(1) / self.tick_hz;
-        let Some(Connection { attached, peer, open, welcome, .. }) = &mut self.connection else { return };
+        let Some(connection) = &mut self.connection else { return };
         self.missing_call.flushed(period);
-        if !attached.has_clock() {
+        if !connection.attached.has_clock() {
             self.now += period;
         }
-        let (transport, connection) = (&mut *attached.transport, peer.connection);
-        if welcome.is_some() {
-            peer.flight.settle(
-                self.now,
-                period,
-                || transport.round_trip(connection),
-                |token, _, delivered| {
-                    if let Section::Pipe(pipe) = token.section {
-                        parts.pipes[usize::from(pipe)].fates.push(Fate::new(token.value, delivered));
-                    }
-                },
-            );
-            if peer.has_unsent() {
-                let capacity = transport.send_capacity(connection);
+        if connection.welcome.is_some() {
+            connection.settle_datagrams(self.now, period, &mut parts);
+            connection.report_reading(&parts);
+            if connection.peer.has_unsent() {
                 self.buffers.sections = parts.sections();
-                let mut out = Packer::new(peer, transport, &mut self.buffers, capacity, self.tick, self.now);
-                out.lossy_messages(|message| drop_unsent(message, &mut parts));
-                out.reliable_messages(Tick::NEVER);
-                out.finish();
+                connection.write(&mut self.buffers, self.tick, self.now, &mut parts);
             }
-        } else if *open {
-            peer.send_control(transport);
+        } else if connection.open {
+            connection.peer.send_control(&mut *connection.attached.transport);
         }
-        transport.flush();
+        connection.capacity = None;
+        connection.attached.transport.flush();
+        let unsent = connection.peer.messages.unsent();
+        self.queues.lock().restart((unsent > 0).then_some((SERVER, unsent)));
     }
 
     /// Moves the pipes' messages to the connection's queue.
@@ -53,35 +78,101 @@ impl Client {
         for (pipe, mailbox) in &mut parts.mailboxes {
             mailbox.flushing(parts.pipes[*pipe], self);
         }
-        // A client that leaves before its welcome sends the messages through tick zero. Those that wait for the welcome
-        // must not be among them, so they get a later tick.
-        let tick = if self.is_connected() { self.tick } else { self.tick.max(Tick(1)) };
+        let is_new = self.attachment == Attachment::default();
         let mut outcome = Ok(());
-        for pipe in 0..parts.pipes.len() {
-            parts.pipes[pipe].select_newest(self);
-            let mut outbox = std::mem::take(&mut parts.pipes[pipe].outbox);
-            for message in outbox.drain(..) {
-                let message = Message { pipe: pipe as u16, tick, ..message };
+        for (index, pipe) in (0..).zip(&mut parts.pipes) {
+            pipe.select_newest(self);
+            // What a client sends reliably before its first connection waits for that.
+            let leaving = pipe.outbox.extract_if(.., |message| !(is_new && message.way.is_reliable()));
+            for message in leaving {
                 match &mut self.connection {
                     Some(Connection { peer, welcome, .. }) if welcome.is_some() || message.way.is_reliable() => {
-                        // A client's messages never wait for state, so there is nothing for an urgent one to skip.
-                        let way = if message.way == Way::Urgent { Way::Reliable } else { message.way };
-                        let limits = &parts.pipes[pipe].limits;
-                        outcome = outcome.and_then(|()| peer.messages.push(Message { way, ..message }, limits));
+                        if outcome.is_ok() {
+                            peer.messages.push(Message { pipe: index, tick: self.tick, ..message });
+                            outcome = peer.messages.check_overflow(peer.messages.unsent(), &pipe.limits);
+                        }
                     }
-                    _ => drop_unsent(&message, parts),
+                    _ if message.way.is_reliable() => {
+                        tracing::warn!("a reliable message was not sent, since the client has no connection");
+                    }
+                    _ if message.way == Way::Tracked => pipe.fates.push(Fate::Lost(message.receipt)),
+                    _ => {}
                 }
             }
-            parts.pipes[pipe].outbox = outbox;
+        }
+        if self.connection.is_none() && !is_new {
+            self.queues.lock().restart(None);
         }
         outcome
     }
 }
 
-fn drop_unsent(message: &Message, parts: &mut ClientParts) {
-    if message.way.is_reliable() {
-        tracing::warn!("a reliable message was not sent, since the client has no connection");
-    } else if message.way == Way::Tracked {
-        parts.pipes[usize::from(message.pipe)].fates.push(Fate::Lost(message.receipt));
+impl Connection {
+    /// The transport's capacity, which is asked for once in a flush.
+    fn capacity(&mut self) -> SendCapacity {
+        *self.capacity.get_or_insert_with(|| self.attached.transport.send_capacity(self.peer.connection))
+    }
+
+    fn settle_datagrams(&mut self, now: Duration, period: Duration, parts: &mut ClientParts) {
+        let (transport, connection) = (&self.attached.transport, self.peer.connection);
+        self.peer.flight.settle(
+            now,
+            period,
+            || transport.round_trip(connection),
+            |token, _, delivered| {
+                if let Section::Pipe(pipe) = token.section {
+                    parts.pipes[usize::from(pipe)].fates.push(Fate::new(token.value, delivered));
+                }
+            },
+        );
+    }
+
+    /// Tells the server now and then how much the game has read, so that it refuses to send what would pile up here.
+    fn report_reading(&mut self, parts: &ClientParts) {
+        let Some(welcome) = &self.welcome else { return };
+        let due = self.reported + welcome.limits.read_report_bytes();
+        if self.delivered < due {
+            return;
+        }
+        let in_pipes: usize = parts.pipes.iter().map(|pipe| pipe.unread_reliable()).sum();
+        let in_mailboxes: usize = parts.mailboxes.iter().map(|(_, mailbox)| mailbox.unread_reliable()).sum();
+        let read = self.delivered.saturating_sub((in_pipes + in_mailboxes) as u64);
+        if read >= due {
+            self.reported = read;
+            self.peer.say(&Control::Read(read).to_bytes());
+        }
+    }
+
+    /// Fills and sends this flush's packets: lossy messages first, since they are worthless late.
+    fn write(&mut self, buffers: &mut Buffers, tick: Tick, now: Duration, parts: &mut ClientParts) {
+        let capacity = self.capacity();
+        let Self { attached, peer, pacer, .. } = self;
+        let mut note_unsent = |message: &Message| {
+            let pipe = &mut parts.pipes[usize::from(message.pipe)];
+            match message.way {
+                Way::Tracked if message.bytes.len() + DATAGRAM_OVERHEAD <= capacity.datagram => {
+                    pipe.crowded_out(message.receipt);
+                }
+                Way::Tracked => pipe.fates.push(Fate::Lost(message.receipt)),
+                _ => {}
+            }
+        };
+        pacer.start_flush(now);
+        let reserve = pacer.reserve(peer.messages.lossy_bytes(), now);
+        let (unsent, is_overdue) = (peer.messages.unsent(), pacer.is_reliable_overdue(now));
+        let mut out = Packer::new(peer, &mut *attached.transport, buffers, capacity, tick, now);
+        if is_overdue {
+            out.reliable_messages(Tick::NEVER, |size| pacer.admit_reliable(size, now));
+            out.limit(capacity.bytes);
+        }
+        out.lossy_messages(|message| pacer.admit_lossy(message.pipe, message.bytes.len(), now), &mut note_unsent);
+        if !is_overdue {
+            if out.used() + unsent > capacity.bytes {
+                out.limit(capacity.bytes.saturating_sub(reserve));
+            }
+            out.reliable_messages(Tick::NEVER, |size| pacer.admit_reliable(size, now));
+        }
+        out.finish();
+        pacer.end_flush(unsent, peer.messages.unsent(), now);
     }
 }

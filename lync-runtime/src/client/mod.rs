@@ -2,6 +2,7 @@
 
 mod datagrams;
 mod flush;
+mod pacer;
 mod receive;
 mod references;
 mod whole_ticks;
@@ -13,11 +14,13 @@ pub use whole_ticks::WholeTicks;
 use crate::attached::Attached;
 use crate::extension::ClientExtension;
 use crate::missing_call::MissingCall;
+use crate::pipe::QueueLedger;
 use crate::shared::Shared;
-use crate::wire::{Buffers, Hello, Peer, Welcome};
-use crate::{Config, PlayerId, Reason, Tick, Transport};
+use crate::wire::{Buffers, Hello, MessageQueue, Peer, Welcome};
+use crate::{Config, PlayerId, Reason, SendCapacity, Tick, Transport};
 use datagrams::Datagrams;
 use lync_codec::{ClientId, Description};
+use pacer::Pacer;
 use std::fmt;
 use std::time::Duration;
 
@@ -73,6 +76,12 @@ struct Connection {
     datagrams: Datagrams,
     /// The state frames since the last one that was acknowledged.
     unacknowledged: u32,
+    pacer: Pacer,
+    /// What the transport has said that this flush can send.
+    capacity: Option<SendCapacity>,
+    /// The size of all the reliable messages that have arrived, and how much of it the server knows to have been read.
+    delivered: u64,
+    reported: u64,
 }
 
 /// The connection of a client. The client that `#[schema]` generates dereferences to this.
@@ -94,6 +103,7 @@ pub struct Client {
     events: Vec<ClientEvent>,
     missing_call: MissingCall,
     references: references::ReferenceResolver,
+    queues: QueueLedger,
     buffers: Buffers,
     shared: Shared,
     /// Taken out while it runs.
@@ -119,6 +129,7 @@ impl Client {
             events: Vec::new(),
             missing_call: MissingCall::new("client"),
             references: Default::default(),
+            queues: QueueLedger::default(),
             buffers: Buffers::default(),
             shared: Shared::default(),
             extension: None,
@@ -137,6 +148,7 @@ impl Client {
     pub fn attach(&mut self, transport: impl Transport + 'static) {
         self.disconnect();
         self.attachment.0 += 1;
+        self.queues.lock().is_disconnected = false;
         (self.progress, self.ended_by) = (Progress::default(), None);
         self.connection = Some(Connection {
             attached: Attached::new(transport),
@@ -145,6 +157,10 @@ impl Client {
             welcome: None,
             datagrams: Datagrams::default(),
             unacknowledged: 0,
+            pacer: Pacer::default(),
+            capacity: None,
+            delivered: 0,
+            reported: 0,
         });
     }
 
@@ -155,9 +171,14 @@ impl Client {
 
     /// Leaves the server with any reason. An entry uses it for a server that breaks its rules.
     pub fn disconnect_with(&mut self, reason: Reason) {
-        let Some(Connection { mut attached, peer, open, welcome, .. }) = self.connection.take() else { return };
+        let Some(Connection { mut attached, mut peer, open, welcome, .. }) = self.connection.take() else { return };
+        self.queues.lock().is_disconnected = true;
+        if welcome.is_none() {
+            // A server takes no message from a client that it has not let in.
+            peer.messages = MessageQueue::default();
+        }
         if open {
-            peer.close(&mut *attached.transport, if welcome.is_some() { Tick::NEVER } else { Tick::ZERO }, &reason);
+            peer.close(&mut *attached.transport, Tick::NEVER, &reason);
             attached.transport.flush();
             self.closing = Some(attached);
         }

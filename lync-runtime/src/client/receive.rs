@@ -1,8 +1,10 @@
 //! Taking in what the server sends. Bytes that make no sense end the connection.
 
+use super::pacer::Pacer;
 use super::references::ReferenceResolver;
 use super::{Client, ClientEvent, Connection, Progress};
 use crate::parts::Section;
+use crate::pipe::OVERHEAD;
 use crate::schema::Hook;
 use crate::wire::{Control, FRAMES_PER_ACK, Frame, Welcome, next_section};
 use crate::{ClientEntry, ClientParts, Config, ConnectionId, Incoming, Reason, Received, Tick};
@@ -12,6 +14,7 @@ impl Client {
     pub(crate) fn receive_into(&mut self, entries: &mut [&mut dyn ClientEntry]) {
         let mut parts = ClientParts::of(entries);
         if let Some(mut connection) = self.connection.take() {
+            connection.capacity = None;
             let elapsed = connection.attached.elapsed();
             self.now += elapsed.unwrap_or_default();
             self.missing_call.received(elapsed);
@@ -90,6 +93,7 @@ impl Client {
                 }
                 (Some(Frame::Message { pipe, tick, bytes }), true) => {
                     self.tick = self.tick.max(tick);
+                    connection.delivered += (bytes.len() + OVERHEAD) as u64;
                     parts.pipes.get_mut(pipe).ok_or_else(unexpected)?.deliver(Received {
                         tick,
                         reliable: true,
@@ -130,6 +134,8 @@ impl Client {
         for pipe in &mut parts.pipes {
             pipe.limits = limits;
         }
+        self.queues.lock().limits = limits;
+        connection.pacer = Pacer::new(&limits);
         tracing::info!(%client, "connected");
         self.events.push(ClientEvent::Connected { client, player });
         Ok(())

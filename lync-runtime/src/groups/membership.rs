@@ -238,6 +238,11 @@ impl Membership {
         self.members.len()
     }
 
+    /// Every client, in hash order.
+    pub fn clients(&self) -> impl Iterator<Item = ClientId> {
+        self.members.keys().copied()
+    }
+
     pub fn has_client(&self, client: ClientId) -> bool {
         self.members.contains_key(&client)
     }

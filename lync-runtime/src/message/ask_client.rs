@@ -1,18 +1,21 @@
 //! Queries that the server asks and one client answers.
 
 use super::answering::{Replies, Responder};
-use super::asking::{OpenQueries, QUERY_TIMEOUT, QueryId};
+use super::asking::{OpenQueries, Patience, QueryId};
 use super::payload::{rest, validated};
 use super::pending::{Pending, Promise, QueryError};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
-use crate::pipe::{ServerAsSender, Unread};
+use crate::pipe::{SERVER, ServerAsSender, Unread};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
 use foldhash::HashMap;
 use lync_codec::{ClientId, Codec, Describer};
 use std::marker::PhantomData;
 use std::time::Duration;
+
+/// How long a server waits for a reply that a client says is on its way. The client may be lying.
+const MAX_REPLY_DELAY: Duration = Duration::from_secs(60);
 
 /// An entry for queries from the server to one client: a request of type `Q`, and a reply of type `R`.
 pub struct AskClient<Q, R>(PhantomData<(Q, R)>);
@@ -63,24 +66,28 @@ pub struct ServerAsker<Q, R> {
 }
 
 impl<Q: Codec, R> ServerAsker<Q, R> {
-    /// Sends `request` after the reliable state of the next flush, and waits [`QUERY_TIMEOUT`] for a reply that
-    /// passes its codec and its `validate` functions.
+    /// Sends `request` after the reliable state of the next flush, and gives the client
+    /// [`QUERY_TIMEOUT`](super::QUERY_TIMEOUT) for a reply that passes its codec and its `validate` functions.
     ///
-    /// It fails, and sends nothing, if a field does not fit or the whole is over
-    /// [`Limits::message_bytes`](crate::Limits::message_bytes).
+    /// It fails, and sends nothing, if a field does not fit, the whole is over
+    /// [`Limits::message_bytes`](crate::Limits::message_bytes), or too much [waits](Error::QueueFull) for the client.
     pub fn ask(&mut self, client: ClientId, request: &Q) -> Result<Pending<R>, Error> {
-        self.ask_within(client, request, QUERY_TIMEOUT)
+        self.start(client, request, Patience::ForAnswer)
     }
 
-    /// As [`ask`](Self::ask), with a timeout of your own.
+    /// As [`ask`](Self::ask), but the query ends within `timeout` of its flush, whatever holds it up.
     pub fn ask_within(&mut self, client: ClientId, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
+        self.start(client, request, Patience::Within(timeout))
+    }
+
+    fn start(&mut self, client: ClientId, request: &Q, patience: Patience) -> Result<Pending<R>, Error> {
         let AskerMailbox { next, asked, closed } = &mut self.mailbox;
         if *closed {
             // The promise is dropped, which ends the query.
             return Ok(Promise::new().1);
         }
         let send = |bytes: &[u8]| self.pipe.send(client, Way::Reliable, bytes).map(drop);
-        asked.ask((client, next.entry(client).or_default()), request, timeout, send)
+        asked.ask((client, next.entry(client).or_default()), request, patience, send)
     }
 }
 
@@ -99,9 +106,10 @@ struct AskerMailbox<R> {
 
 impl<R: Codec> ServerMailbox for AskerMailbox<R> {
     fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
-        self.asked.start_clocks(server.now());
+        self.asked.start_clocks(server.now(), |client| server.message_queue(client));
+        let extended = server.now().saturating_add(MAX_REPLY_DELAY);
         for (client, reply) in pipe.messages() {
-            if let Err(fault) = self.asked.reply(client, reply.bytes, |answer| validated(answer, client)) {
+            if let Err(fault) = self.asked.reply(client, reply.bytes, extended, |answer| validated(answer, client)) {
                 fault.report(server, client, entry);
             }
         }
@@ -153,11 +161,11 @@ struct AnswererMailbox<Q, R> {
 
 impl<Q: Codec, R> AnswererMailbox<Q, R> {
     fn read(&mut self, pipe: &mut ClientPipe) -> Result<(), Reason> {
-        let limits = pipe.limits;
+        let (limits, queues) = (pipe.limits, pipe.queues.clone());
         for Received { tick, bytes, .. } in pipe.messages() {
-            let (responder, input) = self.replies.open(self.attachment.0, bytes, limits.message_bytes)?;
+            let (responder, input) = self.replies.open(self.attachment.0, bytes, (&queues, SERVER))?;
             let query = ServerQuery { tick, request: rest(input)?, responder };
-            self.unread.push(ServerAsSender { reliable: true }, bytes.len(), query, &limits)?;
+            self.unread.push(ServerAsSender::RELIABLE, bytes.len(), query, &limits)?;
         }
         Ok(())
     }
@@ -174,12 +182,20 @@ impl<Q: Codec, R> ClientMailbox for AnswererMailbox<Q, R> {
     }
 
     fn flushing(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
+        self.replies.announce_delays(
+            |origin| client.message_queue().filter(|_| origin == client.attachment().0),
+            |_, notice| drop(pipe.send_anyway(Way::Urgent, notice)),
+        );
         // A reply to a query from an earlier connection is dropped. A new connection numbers its queries afresh, so the
         // server would match the reply to the wrong one.
         for (origin, bytes) in self.replies.take() {
             if origin == client.attachment().0 && client.is_connected() && !bytes.is_empty() {
-                pipe.send(Way::Reliable, &bytes).expect("its responder checked the size");
+                pipe.send_anyway(Way::Reliable, &bytes).expect("its responder checked the size");
             }
         }
+    }
+
+    fn unread_reliable(&self) -> usize {
+        self.unread.weight(ServerAsSender::RELIABLE)
     }
 }

@@ -1,12 +1,12 @@
 //! Queries that a client asks and the server answers.
 
-use super::answering::{Replies, Responder};
-use super::asking::{OpenQueries, QUERY_TIMEOUT, QueryId};
+use super::answering::{Replies, ReplyKind, Responder};
+use super::asking::{OpenQueries, Patience, QueryId};
 use super::payload::{BadMessage, rest, validated};
 use super::pending::{Pending, QueryError};
 use super::{ClientMailbox, ServerMailbox};
 use crate::client::Attachment;
-use crate::pipe::Unread;
+use crate::pipe::{QueueLedger, Unread};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Config, Entry, Error, Reason, Received};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
 use lync_codec::{ClientId, Codec, Describer};
@@ -35,7 +35,7 @@ impl<Q: Codec + Send + 'static, R: Codec + Send + 'static> Entry for AskServer<Q
         ClientAsker {
             pipe: ClientPipe::new(),
             next: QueryId::default(),
-            asked: OpenQueries::default(),
+            mailbox: AskerMailbox { asked: OpenQueries::default(), unreplied: 0, attachment: Attachment::default() },
             request: PhantomData,
         }
     }
@@ -58,30 +58,42 @@ pub struct ClientQuery<Q, R> {
 pub struct ClientAsker<Q, R> {
     pipe: ClientPipe,
     next: QueryId,
-    asked: OpenQueries<Attachment, R>,
+    mailbox: AskerMailbox<R>,
     request: PhantomData<fn(Q)>,
 }
 
 impl<Q: Codec, R> ClientAsker<Q, R> {
-    /// Sends `request` in the next flush, or once the client has connected, and waits [`QUERY_TIMEOUT`] for the reply.
+    /// Sends `request` in the next flush, or once the client has connected, and gives the server
+    /// [`QUERY_TIMEOUT`](super::QUERY_TIMEOUT) to answer.
     ///
-    /// It fails, and sends nothing, if a field does not fit or the whole is over
-    /// [`Limits::message_bytes`](crate::Limits::message_bytes).
+    /// It fails, and sends nothing, if a field does not fit, the whole is over
+    /// [`Limits::message_bytes`](crate::Limits::message_bytes), too much [waits](Error::QueueFull), or too many
+    /// queries are [open](Error::TooManyQueries).
     pub fn ask(&mut self, request: &Q) -> Result<Pending<R>, Error> {
-        self.ask_within(request, QUERY_TIMEOUT)
+        self.start(request, Patience::ForAnswer)
     }
 
-    /// As [`ask`](Self::ask), with a timeout of your own.
+    /// As [`ask`](Self::ask), but the query ends within `timeout` of its flush, whatever holds it up.
     pub fn ask_within(&mut self, request: &Q, timeout: Duration) -> Result<Pending<R>, Error> {
+        self.start(request, Patience::Within(timeout))
+    }
+
+    fn start(&mut self, request: &Q, patience: Patience) -> Result<Pending<R>, Error> {
+        let most = self.pipe.limits.open_queries;
+        if self.pipe.queues.lock().open_queries >= most {
+            return Err(Error::TooManyQueries(most));
+        }
         let send = |bytes: &[u8]| self.pipe.send(Way::Reliable, bytes).map(drop);
         // This attachment is a placeholder. The flush replaces it with the one that the request is sent on.
-        self.asked.ask((Attachment::default(), &mut self.next), request, timeout, send)
+        let pending = self.mailbox.asked.ask((Attachment::default(), &mut self.next), request, patience, send)?;
+        self.pipe.queues.lock().open_queries += 1;
+        Ok(pending)
     }
 }
 
 impl<Q: 'static, R: Codec + Send + 'static> ClientEntry for ClientAsker<Q, R> {
     fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
-        parts.add_mailbox(&mut self.pipe, &mut self.asked);
+        parts.add_mailbox(&mut self.pipe, &mut self.mailbox);
     }
 }
 
@@ -95,17 +107,53 @@ fn end_of(attachment: Attachment, client: &Client) -> Option<QueryError> {
     }
 }
 
-impl<R: Codec> ClientMailbox for OpenQueries<Attachment, R> {
-    fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
-        self.start_clocks(client.now());
-        if let Err(error) = pipe.messages().try_for_each(|reply| self.reply(client.attachment(), reply.bytes, rest)) {
-            client.disconnect_with(error.into());
+struct AskerMailbox<R> {
+    asked: OpenQueries<Attachment, R>,
+    /// How many requests have been flushed on `attachment` and have had no reply. The server counts these as open.
+    unreplied: usize,
+    attachment: Attachment,
+}
+
+impl<R> AskerMailbox<R> {
+    /// Stops counting up to `count` of the unreplied requests, and all of them if their connection has ended.
+    fn close(&mut self, count: usize, queues: &QueueLedger, client: &Client) {
+        let has_ended = end_of(std::mem::replace(&mut self.attachment, client.attachment()), client).is_some();
+        let closed = if has_ended { self.unreplied } else { count.min(self.unreplied) };
+        if closed > 0 {
+            self.unreplied -= closed;
+            queues.lock().open_queries -= closed;
         }
-        self.expire(client.now(), |attachment| end_of(attachment, client));
+    }
+}
+
+impl<R: Codec> ClientMailbox for AskerMailbox<R> {
+    fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
+        let (attachment, mut replies) = (client.attachment(), 0);
+        self.asked.start_clocks(client.now(), |sent_on| client.message_queue().filter(|_| sent_on == attachment));
+        for reply in pipe.messages() {
+            // A server's word that it has answered is enough, however long the state ahead of the reply takes.
+            match self.asked.reply(attachment, reply.bytes, Duration::MAX, rest) {
+                Ok(kind) => replies += usize::from(kind != ReplyKind::Delayed),
+                Err(error) => {
+                    client.disconnect_with(error.into());
+                    break;
+                }
+            }
+        }
+        self.close(replies, &pipe.queues, client);
+        self.asked.expire(client.now(), |attachment| end_of(attachment, client));
     }
 
-    fn flushing(&mut self, _: &mut ClientPipe, client: &mut Client) {
-        self.flush(|_| end_of(client.attachment(), client).map_or(Ok(client.attachment()), Err));
+    fn flushing(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
+        self.close(0, &pipe.queues, client);
+        self.unreplied += self.asked.unflushed();
+        let end = end_of(client.attachment(), client);
+        self.asked.flush(|_| end.map_or(Ok(client.attachment()), Err));
+        if end.is_some() {
+            // Each of these requests has just ended with an error, and must not reach a later connection.
+            pipe.outbox.clear();
+            self.close(0, &pipe.queues, client);
+        }
     }
 }
 
@@ -144,10 +192,11 @@ impl<Q: Codec, R> AnswererMailbox<Q, R> {
         &mut self,
         client: ClientId,
         query: Received,
+        queues: &QueueLedger,
         server: &mut Server,
     ) -> Result<Result<(), Reason>, BadMessage> {
         let limits = server.config().limits;
-        let (responder, input) = self.replies.open(client.raw(), query.bytes, limits.message_bytes)?;
+        let (responder, input) = self.replies.open(client.raw(), query.bytes, (queues, client))?;
         if let Err(reason) = server.open_query(client) {
             return Ok(Err(reason));
         }
@@ -161,8 +210,9 @@ impl<Q: Codec, R> ServerMailbox for AnswererMailbox<Q, R> {
     fn received(&mut self, pipe: &mut ServerPipe, server: &mut Server, entry: usize) {
         self.unread.sweep(server.now(), server.config().timeout, |client| !server.is_connected(client));
         // A client that has left has no count of open queries, and nobody to take the replies.
+        let queues = pipe.queues.clone();
         for (client, query) in pipe.messages() {
-            match server.is_connected(client).then(|| self.read(client, query, server)) {
+            match server.is_connected(client).then(|| self.read(client, query, &queues, server)) {
                 Some(Err(fault)) => fault.report(server, client, entry),
                 Some(Ok(Err(reason))) => server.disconnect(client, reason),
                 Some(Ok(Ok(()))) | None => {}
@@ -171,11 +221,15 @@ impl<Q: Codec, R> ServerMailbox for AnswererMailbox<Q, R> {
     }
 
     fn flushing(&mut self, pipe: &mut ServerPipe, server: &mut Server) {
+        self.replies.announce_delays(
+            |origin| server.message_queue(ClientId::from_raw(origin)),
+            |origin, notice| drop(pipe.send_anyway(ClientId::from_raw(origin), Way::Urgent, notice)),
+        );
         for (origin, bytes) in self.replies.take() {
             let client = ClientId::from_raw(origin);
             server.close_query(client);
             if !bytes.is_empty() {
-                pipe.send(client, Way::Reliable, &bytes).expect("its responder checked the size");
+                pipe.send_anyway(client, Way::Reliable, &bytes).expect("its responder checked the size");
             }
         }
     }

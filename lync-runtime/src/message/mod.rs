@@ -40,4 +40,9 @@ pub(crate) trait ClientMailbox {
 
     /// Runs after every entry's `flushing`.
     fn flushing(&mut self, _pipe: &mut ClientPipe, _client: &mut Client) {}
+
+    /// The size of the reliable messages that it keeps for the game, counted as queues do.
+    fn unread_reliable(&self) -> usize {
+        0
+    }
 }

@@ -59,7 +59,8 @@ impl<T: Codec, W: Travel> ServerSender<T, W> {
     /// Sends `message` in the next flush, to those who are among `to` then. It is encoded once for all of them.
     ///
     /// It fails, and sends nothing, if a field does not fit or the whole is over
-    /// [`Limits::message_bytes`](crate::Limits::message_bytes).
+    /// [`Limits::message_bytes`](crate::Limits::message_bytes). A reliable packet also fails, with
+    /// [`Error::QueueFull`], if none of `to` has room for it.
     #[inline]
     pub fn send(&mut self, to: impl Into<Recipients>, message: &T) -> Result<(), Error> {
         self.encoder.encode(|_| (), message, |bytes| self.pipe.send(to, W::MODE.way(), bytes).map(drop))
@@ -138,5 +139,9 @@ impl<T: Codec, W: Travel> ClientMailbox for Mailbox<T, W> {
         if let Err(reason) = self.read(pipe, client.attachment()) {
             client.disconnect_with(reason);
         }
+    }
+
+    fn unread_reliable(&self) -> usize {
+        self.unread.weight(ServerAsSender::RELIABLE)
     }
 }

@@ -63,14 +63,16 @@ pub struct ClientSender<T, W = Reliable> {
 }
 
 impl<T: Codec, W: Travel> ClientSender<T, W> {
-    /// Sends `message` in the next flush. While the client is connecting it waits, unless it is unreliable. With no
-    /// connection at that flush it goes nowhere, as if the connection had ended a moment later: that is no error here,
-    /// and [`ClientEvent::Disconnected`](crate::ClientEvent::Disconnected) tells of it.
+    /// Sends `message` in the next flush. Until the client has connected it waits, unless it is unreliable.
     ///
     /// It fails, and sends nothing, if a field does not fit or the whole is over
-    /// [`Limits::message_bytes`](crate::Limits::message_bytes).
+    /// [`Limits::message_bytes`](crate::Limits::message_bytes). A reliable packet also fails with
+    /// [`Error::QueueFull`] if too much waits already, and with [`Error::Disconnected`] if the connection has ended.
     #[inline]
     pub fn send(&mut self, message: &T) -> Result<(), Error> {
+        if W::MODE.way().is_reliable() && self.pipe.queues.lock().is_disconnected {
+            return Err(Error::Disconnected);
+        }
         self.encoder.encode(|_| (), message, |bytes| self.pipe.send(W::MODE.way(), bytes).map(drop))
     }
 }

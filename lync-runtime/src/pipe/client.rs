@@ -1,7 +1,8 @@
 //! The client's end of a pipe.
 
 use super::inbox::Inbox;
-use super::{Fate, Latest, Receipt, Received, SendWindow, ServerAsSender, Stamp, Way, prepare};
+use super::{Fate, Latest, QueueLedger, Receipt, Received, SERVER, SendWindow, ServerAsSender, Stamp, Way};
+use super::{check_size, prepare};
 use crate::client::Attachment;
 use crate::wire::Message;
 use crate::{Client, ClientEntry, ClientParts, Error, Limits, Reason};
@@ -27,6 +28,7 @@ struct NewestState {
 pub struct ClientPipe {
     /// The server's limits, or the defaults until it has told them.
     pub(crate) limits: Limits,
+    pub(crate) queues: QueueLedger,
     next: Receipt,
     inbox: Inbox<ServerAsSender>,
     newest: Option<NewestState>,
@@ -38,6 +40,7 @@ impl ClientPipe {
     pub(crate) fn new() -> Self {
         Self {
             limits: Limits::default(),
+            queues: QueueLedger::default(),
             next: Receipt::default(),
             inbox: Inbox::new(),
             newest: None,
@@ -82,9 +85,37 @@ impl ClientPipe {
         }
     }
 
+    /// Notes that a flush had no room for a tracked message that a datagram could hold.
+    pub(crate) fn crowded_out(&mut self, receipt: Receipt) {
+        match self.newest.as_mut().and_then(|newest| newest.latest.as_mut()) {
+            Some(latest) => latest.postpone(receipt),
+            None => self.fates.push(Fate::Lost(receipt)),
+        }
+    }
+
     /// Sends `bytes` to the server in the next flush. While the client is connecting, a reliable message waits.
+    ///
+    /// A reliable message is refused with [`Error::QueueFull`] if too much waits already.
     pub fn send(&mut self, way: Way, bytes: &[u8]) -> Result<Receipt, Error> {
+        if way.is_reliable() {
+            self.check_room(bytes.len())?;
+        }
+        self.send_anyway(way, bytes)
+    }
+
+    /// What [`send`](Self::send) would say now to a reliable message of `size` bytes.
+    pub fn check_room(&self, size: usize) -> Result<(), Error> {
+        check_size(&self.limits, Way::Reliable, size)?;
+        self.queues.lock().check_peer(SERVER, size)
+    }
+
+    /// As [`send`](Self::send), for what it is too late to refuse. Only a message that is too large fails. The client
+    /// disconnects if twice [`Limits::queued_bytes`] then wait.
+    pub fn send_anyway(&mut self, way: Way, bytes: &[u8]) -> Result<Receipt, Error> {
         let message = prepare(&mut self.next, &self.limits, way, bytes)?;
+        if way.is_reliable() {
+            self.queues.lock().count_peer(SERVER, bytes.len());
+        }
         let receipt = message.receipt;
         self.outbox.push(message);
         Ok(receipt)
@@ -103,6 +134,10 @@ impl ClientPipe {
     /// Takes the fates of [`Way::Tracked`] messages. They pile up unless whoever sends such messages reads them.
     pub fn fates(&mut self) -> impl Iterator<Item = Fate> {
         self.fates.drain(..)
+    }
+
+    pub(crate) fn unread_reliable(&self) -> usize {
+        self.inbox.weight(ServerAsSender::RELIABLE)
     }
 
     pub(crate) fn deliver(&mut self, message: Received) -> Result<(), Reason> {

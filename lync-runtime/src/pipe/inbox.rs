@@ -32,6 +32,11 @@ impl<S: Sender> Inbox<S> {
         Ok(())
     }
 
+    /// See [`Unread::weight`].
+    pub fn weight(&self, from: S) -> usize {
+        self.messages.weight(from)
+    }
+
     pub fn drain(&mut self) -> impl Iterator<Item = (S, Received<'_>)> {
         let bytes = &self.bytes;
         self.messages

@@ -62,6 +62,8 @@ enum Status {
     InFlight,
     /// It leaves again at once, since a repair does not count against the rate.
     Lost,
+    /// Its flush had no room for it, which says nothing of the path. It leaves as soon as one has.
+    Postponed,
     /// It has arrived, or is on the stream and so is sure to.
     Delivered,
 }
@@ -94,9 +96,17 @@ impl Latest {
         }
     }
 
+    /// Notes that a message did not leave after all.
+    pub fn postpone(&mut self, receipt: Receipt) {
+        if self.status == Status::InFlight && receipt == self.message.receipt {
+            self.status = Status::Postponed;
+        }
+    }
+
     /// The message, if it is to leave in this flush.
     pub fn due(&mut self, window: SendWindow, limits: &Limits) -> Option<&Message> {
         match self.status {
+            Status::Postponed => {}
             Status::Lost if self.losses + 1 < MAX_LOSSES => self.losses += 1,
             Status::Lost if self.message.bytes.len() + MAX_STAMP > limits.message_bytes => {}
             Status::Lost => {

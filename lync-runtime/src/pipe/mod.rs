@@ -3,12 +3,14 @@
 mod client;
 mod inbox;
 mod latest;
+mod queue_ledger;
 mod recipients;
 mod server;
 mod unread;
 
 pub use client::ClientPipe;
 pub(crate) use latest::{Latest, SendWindow, Stamp};
+pub(crate) use queue_ledger::{QueueLedger, SERVER};
 pub use recipients::Recipients;
 pub(crate) use recipients::Subject;
 pub(crate) use server::Newest;
@@ -95,13 +97,18 @@ pub struct Received<'a> {
     pub bytes: &'a [u8],
 }
 
+#[inline]
+fn check_size(limits: &Limits, way: Way, size: usize) -> Result<(), Error> {
+    if way.is_reliable() {
+        Error::check_size("a reliable message", size, limits.message_bytes)
+    } else {
+        Error::check_size("a lossy message", size, MAX_LOSSY)
+    }
+}
+
 /// Checks a message's size and gives it the next receipt. The flush fills in its pipe and tick.
 fn prepare(next: &mut Receipt, limits: &Limits, way: Way, bytes: &[u8]) -> Result<Message, Error> {
-    if way.is_reliable() {
-        Error::check_size("a reliable message", bytes.len(), limits.message_bytes)?;
-    } else {
-        Error::check_size("a lossy message", bytes.len(), MAX_LOSSY)?;
-    }
+    check_size(limits, way, bytes.len())?;
     let receipt = std::mem::replace(next, Receipt(next.0.wrapping_add(1)));
     Ok(Message { pipe: 0, way, receipt, tick: Tick::ZERO, bytes: bytes.into() })
 }

@@ -1,7 +1,7 @@
 //! The server's end of a pipe.
 
 use super::inbox::Inbox;
-use super::{Fate, Latest, Receipt, Received, Recipients, Way, prepare};
+use super::{Fate, Latest, QueueLedger, Receipt, Received, Recipients, Way, check_size, prepare};
 use crate::wire::Message;
 use crate::{Error, Limits, Reason, Server, ServerEntry, ServerParts};
 use lync_codec::{ClientId, ValueError};
@@ -17,6 +17,7 @@ pub(crate) struct Newest {
 /// The server's half of a [`Pipe`](super::Pipe).
 pub struct ServerPipe {
     limits: Limits,
+    pub(crate) queues: QueueLedger,
     next: Receipt,
     /// The index of the schema's entry that holds it.
     entry: usize,
@@ -30,6 +31,7 @@ impl ServerPipe {
     pub(crate) fn new(limits: Limits) -> Self {
         Self {
             limits,
+            queues: QueueLedger::new(limits, None),
             next: Receipt::default(),
             entry: 0,
             inbox: Inbox::new(),
@@ -45,10 +47,37 @@ impl ServerPipe {
     }
 
     /// Sends `bytes` in the next flush, to those who are in `to` then. The bytes are copied once for all of them.
+    ///
+    /// A reliable message is refused with [`Error::QueueFull`] if none of them has room for it.
     pub fn send(&mut self, to: impl Into<Recipients>, way: Way, bytes: &[u8]) -> Result<Receipt, Error> {
+        self.post(to.into(), way, bytes, true)
+    }
+
+    /// As [`send`](Self::send), for what it is too late to refuse. Only a message that is too large fails. A client
+    /// for which twice [`Limits::queued_bytes`] then wait is disconnected.
+    pub fn send_anyway(&mut self, to: impl Into<Recipients>, way: Way, bytes: &[u8]) -> Result<Receipt, Error> {
+        self.post(to.into(), way, bytes, false)
+    }
+
+    /// What [`send`](Self::send) would say now to a reliable message of `size` bytes.
+    pub fn check_room(&self, to: &Recipients, size: usize) -> Result<(), Error> {
+        check_size(&self.limits, Way::Reliable, size)?;
+        self.queues.lock().check(&to.to, size)
+    }
+
+    #[inline]
+    fn post(&mut self, to: Recipients, way: Way, bytes: &[u8], may_refuse: bool) -> Result<Receipt, Error> {
+        if way.is_reliable() {
+            check_size(&self.limits, way, bytes.len())?;
+            let mut queues = self.queues.lock();
+            if may_refuse {
+                queues.check(&to.to, bytes.len())?;
+            }
+            queues.count(&to.to, bytes.len());
+        }
         let message = prepare(&mut self.next, &self.limits, way, bytes)?;
         let receipt = message.receipt;
-        self.outbox.push((to.into(), message));
+        self.outbox.push((to, message));
         Ok(receipt)
     }
 

@@ -12,14 +12,14 @@ pub(crate) const OVERHEAD: usize = 64;
 /// Whose messages are counted together.
 pub(crate) trait Sender: Copy + Eq + Hash {
     /// Whether there is room for one more message of `size` bytes, after `count` of them with `bytes` in all.
-    fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool;
+    fn has_room(self, count: usize, bytes: usize, size: usize, limits: &Limits) -> bool;
 
     /// Whether its oldest messages are dropped when there is no room. If not, the connection is ended.
     fn drops_oldest(self) -> bool;
 }
 
 impl Sender for lync_codec::ClientId {
-    fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool {
+    fn has_room(self, count: usize, bytes: usize, size: usize, limits: &Limits) -> bool {
         count < limits.unread_messages && bytes + size <= limits.queued_bytes
     }
 
@@ -34,10 +34,15 @@ pub(crate) struct ServerAsSender {
     pub reliable: bool,
 }
 
+impl ServerAsSender {
+    pub const RELIABLE: Self = Self { reliable: true };
+}
+
 impl Sender for ServerAsSender {
-    /// This counts as the server's send queue does, so a client can take in all that the server may send at once.
-    fn has_room(count: usize, bytes: usize, size: usize, limits: &Limits) -> bool {
-        bytes + size + count * OVERHEAD <= limits.queued_bytes
+    /// A server counts the reliable messages that are unread here among those that wait, and gives up on a client when
+    /// they come to twice the limit. So only a server that breaks its own rules finds no room for one.
+    fn has_room(self, count: usize, bytes: usize, size: usize, limits: &Limits) -> bool {
+        bytes + size + count * OVERHEAD <= limits.queued_bytes.saturating_mul(if self.reliable { 3 } else { 1 })
     }
 
     fn drops_oldest(self) -> bool {
@@ -65,10 +70,15 @@ impl<S: Sender, M> Unread<S, M> {
         self.messages.len()
     }
 
+    /// The bytes of one sender's messages, with `OVERHEAD` for each.
+    pub fn weight(&self, from: S) -> usize {
+        self.totals.get(&from).map_or(0, |(count, bytes)| bytes + count * OVERHEAD)
+    }
+
     /// Adds a message that took `size` bytes on the wire.
     pub fn push(&mut self, from: S, size: usize, message: M, limits: &Limits) -> Result<(), Reason> {
         let (count, bytes) = self.totals.entry(from).or_default();
-        if !S::has_room(*count, *bytes, size, limits) {
+        if !from.has_room(*count, *bytes, size, limits) {
             if !from.drops_oldest() {
                 return Err(Reason::Limit(format!("{count} messages of {bytes} bytes in all have not been read")));
             }

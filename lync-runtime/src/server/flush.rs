@@ -1,6 +1,5 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
-use super::events::EventReads;
 use super::session::{Flush, JoinState, Session};
 use super::{Probe, Server, passengers, reveal};
 use crate::invariant::{Checked, ensure};
@@ -10,8 +9,11 @@ use crate::{ServerEntry, ServerParts};
 use lync_codec::__private::SetNumber;
 
 impl Server {
-    /// Numbers the sets of a new server, and gives its entries the groups that they share.
+    /// Numbers the sets of a new server, and gives its entries the groups and the counts that they share.
     pub(crate) fn adopt(&mut self, entries: &mut [&mut dyn ServerEntry]) {
+        for pipe in ServerParts::of(entries).pipes {
+            pipe.queues = self.queues.clone();
+        }
         let groups = self.roster.groups();
         let sets = ServerParts::whole_sets(entries, Some(groups.clone()));
         let has_areas = groups.lock().untold_areas.is_some();
@@ -154,10 +156,8 @@ impl Server {
         self.buffers.sections = parts.sections();
         let Self { config, tick, now, events, buffers, meter, .. } = self;
         let period = config.tick_period();
-        // After a shutdown nothing waits for the game to read its events.
-        let reads = if self.closed { EventReads::default() } else { events.reads };
-        let mut flush = Flush { config, tick: *tick, now: *now, period, reads, buffers, meter };
-        let mut failed = Vec::new();
+        let mut flush = Flush { config, tick: *tick, now: *now, period, reads: events.reads, buffers, meter };
+        let (mut failed, mut queued) = (Vec::new(), Vec::new());
         // In the order of seats, the tables of sessions and viewers are read from front to back.
         self.active.sort_unstable();
         prefetch(self.active.iter().filter_map(|&seat| self.sessions.get(seat)).map(Session::prefetch_word));
@@ -181,8 +181,15 @@ impl Server {
                 failed.push((seat, reason));
                 false
             });
+            // The ledger is made afresh from the active sessions, so one stays active while any message waits.
+            let waiting = session.peer.messages.unsent_or_unread(&flush.config.limits);
+            if waiting > 0 {
+                queued.push((session.client, waiting));
+                session.active = true;
+            }
             session.active
         });
+        self.queues.lock().restart(queued);
         for (seat, reason) in failed {
             self.dismiss(seat, reason);
         }

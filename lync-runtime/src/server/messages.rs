@@ -4,11 +4,24 @@ use super::Server;
 use super::session::JoinState;
 use crate::ids::Seat;
 use crate::pipe::{Latest, Newest, SendWindow, Stamp};
-use crate::wire::Message;
+use crate::wire::{Message, MessageQueue};
 use crate::{Fate, ServerParts};
 use lync_codec::ClientId;
 
 impl Server {
+    /// The bytes of reliable messages that wait for this client, with 64 more for each. Once they would pass
+    /// [`Limits::queued_bytes`](crate::Limits::queued_bytes), a message to it is refused.
+    ///
+    /// It counts what has not left, and what the client's game is far behind in reading. Until the next flush, a
+    /// message to a group or to everyone counts for every client.
+    pub fn queued_bytes(&self, client: ClientId) -> Option<usize> {
+        self.is_connected(client).then(|| self.queues.lock().waiting(client))
+    }
+
+    pub(crate) fn message_queue(&self, client: ClientId) -> Option<&MessageQueue> {
+        Some(&self.session(client)?.peer.messages)
+    }
+
     pub(super) fn route_messages(&mut self, parts: &mut ServerParts) {
         for (_, pipe, mailbox) in &mut parts.mailboxes {
             mailbox.flushing(parts.pipes[*pipe], self);
@@ -63,7 +76,9 @@ impl Server {
         let session = &mut self.sessions[seat];
         if session.join_state == JoinState::Joined {
             session.wake(seat, &mut self.active);
-            if let Err(reason) = session.peer.messages.push(message.clone(), &self.config.limits) {
+            let (queue, limits) = (&mut session.peer.messages, &self.config.limits);
+            queue.push(message.clone());
+            if let Err(reason) = queue.check_overflow(queue.unsent_or_unread(limits), limits) {
                 self.dismiss(seat, reason);
             }
         }

@@ -30,6 +30,7 @@ pub(crate) use roster::{Roster, RosterChange};
 use crate::extension::ServerExtension;
 use crate::ids::Seat;
 use crate::missing_call::MissingCall;
+use crate::pipe::QueueLedger;
 use crate::shared::Shared;
 use crate::slab::Slab;
 use crate::wire::Buffers;
@@ -110,6 +111,7 @@ pub struct Server {
     recorder: Option<Box<Recorder>>,
     /// Memory for listing the recipients of one message after another.
     recipients: Vec<Seat>,
+    queues: QueueLedger,
     /// Whether it has shut down.
     closed: bool,
     missing_call: MissingCall,
@@ -128,15 +130,17 @@ impl Server {
         if let Some(leak) = description.leak() {
             panic!("{leak}");
         }
+        let roster = Roster::default();
         Self {
             entries,
+            queues: QueueLedger::new(config.limits, Some(roster.groups().clone())),
             tick: config.first_tick,
             config,
             now: Duration::ZERO,
             extension: None,
             transports: Transports::default(),
             handshakes: Handshakes::new(description),
-            roster: Roster::default(),
+            roster,
             sessions: Slab::default(),
             relations: Relations::default(),
             active: Vec::new(),

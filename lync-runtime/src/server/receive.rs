@@ -111,12 +111,15 @@ impl SessionReader<'_> {
         while let Some(frame) = session.peer.reader.next(max_frame, max_message)? {
             match (frame, session.join_state) {
                 (Frame::Control(bytes), JoinState::AwaitingHello) => return Hello::from_bytes(bytes).map(Some),
-                (Frame::Control(bytes), _) => {
-                    let Control::Goodbye(claim) = Control::from_bytes(bytes)? else { return Err(unexpected()) };
-                    // A client's own account of why it leaves could be anything, so it is only logged.
-                    tracing::debug!(client = %session.client, %claim, "client said goodbye");
-                    return Err(Reason::Quit);
-                }
+                (Frame::Control(bytes), _) => match Control::from_bytes(bytes)? {
+                    Control::Read(bytes) => session.peer.messages.note_read(bytes),
+                    Control::Goodbye(claim) => {
+                        // A client's own account of why it leaves could be anything, so it is only logged.
+                        tracing::debug!(client = %session.client, %claim, "client said goodbye");
+                        return Err(Reason::Quit);
+                    }
+                    _ => return Err(unexpected()),
+                },
                 (Frame::Message { pipe, tick, bytes }, JoinState::Joined) => {
                     session.allowance.spend(bytes.len(), self.now, self.config)?;
                     self.buffers.note(|ledger| ledger.receive_message(pipe, bytes.len()));

@@ -9,7 +9,7 @@ use crate::ids::{PageNumber, Seat};
 use crate::invariant::{Checked, ensure};
 use crate::parts::Section;
 use crate::set::AckState;
-use crate::wire::{Buffers, Control, Packer, Peer, Token, Waiting};
+use crate::wire::{Buffers, Control, Message, Packer, Peer, Token, Waiting};
 use crate::{Config, ConnectionId, Fate, PlayerId, Reason, SendCapacity, ServerParts, Tick, Transport, Way};
 use lync_codec::ClientId;
 use std::time::Duration;
@@ -252,13 +252,14 @@ impl Session {
             let saves_capacity = !state_fits && !had_first_turn && capacity.bytes < *Config::BUDGETS.start();
             out.limit(if saves_capacity { 0 } else { capacity.bytes });
             let mut crowded = false;
-            out.lossy_messages(|message| {
+            let note_dropped = |message: &Message| {
                 crowded = true;
                 if message.way == Way::Tracked {
                     parts.pipes[usize::from(message.pipe)].fates.push((self.client, Fate::Lost(message.receipt)));
                 }
-            });
-            out.reliable_messages(through);
+            };
+            out.lossy_messages(|_| true, note_dropped);
+            out.reliable_messages(through, |_| true);
             self.messages_first =
                 (crowded || out.peer.messages.ready_bytes(through) > 0) && state_bytes > capacity.bytes / 2;
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 /// A client may always send at once what its rates allow in this time.
 const BURST: Duration = Duration::from_secs(10);
-/// The longest outage that a client can save up for, however long the timeout is.
+/// The longest outage that a client can save up for. Its pacer counts on this and on `BURST`.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(20);
 /// A client acknowledges at least every sixteenth state frame, so far fewer than this prove nothing.
 const MIN_UNCONFIRMED_FRAMES: u64 = 256;
@@ -30,9 +30,8 @@ struct RateLimit {
 
 impl RateLimit {
     /// The limit for a new client, which has saved nothing up yet. An amount of `largest` always fits in a burst.
-    fn new(per_second: u32, largest: u64, now: Duration, config: &Config) -> Self {
-        let savings = config.timeout.min(LONGEST_OUTAGE);
-        let [always, saved] = [BURST, savings].map(|time| Rate::per_second(per_second.into(), time));
+    fn new(per_second: u32, largest: u64, now: Duration) -> Self {
+        let [always, saved] = [BURST, LONGEST_OUTAGE].map(|time| Rate::per_second(per_second.into(), time));
         let mut bucket = Bucket::default();
         bucket.spend(saved.burst, now, saved);
         Self { bucket, burst: always.burst.max(largest).saturating_add(saved.burst) }
@@ -48,8 +47,8 @@ impl RateLimit {
 impl Allowance {
     pub fn new(now: Duration, config: &Config) -> Self {
         let Limits { messages_per_second, bytes_per_second, message_bytes, .. } = config.limits;
-        let messages = RateLimit::new(messages_per_second, 0, now, config);
-        Self { messages, bytes: RateLimit::new(bytes_per_second, message_bytes as u64, now, config), open_queries: 0 }
+        let messages = RateLimit::new(messages_per_second, 0, now);
+        Self { messages, bytes: RateLimit::new(bytes_per_second, message_bytes as u64, now), open_queries: 0 }
     }
 
     pub fn spend(&mut self, bytes: usize, now: Duration, config: &Config) -> Result<(), Reason> {

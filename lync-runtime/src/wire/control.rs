@@ -40,6 +40,8 @@ pub(crate) enum Control {
     /// A catch-up begins, and about this many records are on their way.
     CatchUp(u64),
     Synced,
+    /// The client's game has read this many bytes of reliable messages on this connection, counted as queues do.
+    Read(u64),
 }
 
 #[derive(Clone, Serialize, Deserialize)]

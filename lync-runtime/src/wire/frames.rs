@@ -6,6 +6,7 @@ use crate::{Reason, Tick};
 // A tag's low bits give the kind of frame, and the rest is its argument. An odd tag is a message's last piece.
 const STATE: u64 = 0;
 const TICK: u64 = 2;
+/// With an argument it is no piece, but a whole message that comes between two pieces of another.
 const PIECE: u64 = 4;
 const CONTROL: u64 = 6;
 
@@ -54,11 +55,22 @@ impl FrameWriter {
 
     #[inline]
     pub fn message(&mut self, out: &mut Vec<u8>, pipe: u16, tick: Tick, bytes: &[u8]) {
+        self.set_tick(out, tick);
+        frame(out, u64::from(pipe) << 1 | 1, bytes);
+    }
+
+    /// A whole message that leaves the pieces so far of another as they are.
+    pub fn message_between(&mut self, out: &mut Vec<u8>, pipe: u16, tick: Tick, bytes: &[u8]) {
+        self.set_tick(out, tick);
+        frame(out, (u64::from(pipe) + 1) << 3 | PIECE, bytes);
+    }
+
+    #[inline]
+    fn set_tick(&mut self, out: &mut Vec<u8>, tick: Tick) {
         if tick != self.tick {
             put_varint(out, self.step(tick) << 3 | TICK);
             self.tick = tick;
         }
-        frame(out, u64::from(pipe) << 1 | 1, bytes);
     }
 
     #[inline]
@@ -114,7 +126,9 @@ impl FrameReader {
             }
             let Some(size) = take_varint(&self.unread, &mut at)? else { break };
             let of_message = tag & 1 == 1 || tag & 7 == PIECE;
-            if of_message && size > max_message.saturating_sub(self.message.len()) as u64 {
+            let is_between = tag & 7 == PIECE && tag != PIECE;
+            let before = if is_between { 0 } else { self.message.len() };
+            if of_message && size > max_message.saturating_sub(before) as u64 {
                 return Err(Reason::Limit(format!("a message is larger than {max_message} bytes")));
             }
             if size > max_frame as u64 {
@@ -127,6 +141,10 @@ impl FrameReader {
             self.start = content.end;
             match tag & 7 {
                 CONTROL => return Ok(Some(Frame::Control(&self.unread[content]))),
+                PIECE if is_between => {
+                    let pipe = usize::try_from((tag >> 3) - 1).unwrap_or(usize::MAX);
+                    return Ok(Some(Frame::Message { pipe, tick: self.tick, bytes: &self.unread[content] }));
+                }
                 PIECE => self.message.extend_from_slice(&self.unread[content]),
                 STATE => {
                     self.tick = self.stepped(tag)?;

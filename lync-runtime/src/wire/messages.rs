@@ -10,6 +10,9 @@ use std::sync::Arc;
 /// The most bytes of capacity that a flush leaves unused while reliable messages are waiting.
 const MAX_HEADROOM: usize = 64 << 10;
 
+/// The most messages that an empty queue keeps memory for.
+const MAX_IDLE_CAPACITY: usize = 1024;
+
 /// A message's bytes. A short message is stored inline, since copying it for each recipient is quicker than counting
 /// references.
 #[derive(Clone)]
@@ -53,6 +56,10 @@ pub(crate) struct Message {
     pub bytes: MessageBytes,
 }
 
+/// A place in the line of a connection's ordered messages.
+#[derive(Clone, Copy)]
+pub(crate) struct QueueMark(u64);
+
 #[derive(Default)]
 pub(crate) struct MessageQueue {
     ordered: VecDeque<Message>,
@@ -63,26 +70,74 @@ pub(crate) struct MessageQueue {
     pub started: Option<(Message, usize)>,
     /// The size of `ordered` and `urgent`, with `OVERHEAD` for each message.
     bytes: usize,
+    /// The size of all the reliable messages that have been queued, counted in the same way.
+    queued_in_all: u64,
+    /// How much of that a client has said that its game has read.
+    read: u64,
+    ordered_in_all: u64,
 }
 
 impl MessageQueue {
     #[inline]
-    pub fn push(&mut self, message: Message, limits: &Limits) -> Result<(), Reason> {
-        self.bytes += message.bytes.len() + OVERHEAD;
+    pub fn push(&mut self, message: Message) {
+        let size = message.bytes.len() + OVERHEAD;
         match message.way {
-            Way::Reliable => self.ordered.push_back(message),
-            Way::Urgent => self.urgent.push_back(message),
-            Way::Lossy | Way::Tracked => {
-                self.bytes -= message.bytes.len() + OVERHEAD;
-                self.lossy.push(message);
+            Way::Reliable => {
+                self.ordered_in_all += 1;
+                self.ordered.push_back(message);
             }
+            Way::Urgent => self.urgent.push_back(message),
+            Way::Lossy | Way::Tracked => return self.lossy.push(message),
         }
-        if self.bytes > limits.queued_bytes.saturating_add(OVERHEAD) {
-            // The queue is dropped, so that the goodbye does not wait behind all that the peer was too slow to take.
-            *self = Self::default();
-            return Err(Reason::Limit(format!("over {} bytes of messages wait to be sent", limits.queued_bytes)));
+        self.bytes += size;
+        self.queued_in_all += size as u64;
+    }
+
+    /// Gives up on a peer for which far more waits than `send` accepts, as broadcasts can bring about.
+    #[inline]
+    pub fn check_overflow(&mut self, waiting: usize, limits: &Limits) -> Result<(), Reason> {
+        let most = limits.queued_bytes.saturating_mul(2);
+        if waiting.saturating_sub(2 * OVERHEAD) <= most {
+            return Ok(());
         }
-        Ok(())
+        // The queue is dropped, so that the goodbye does not wait behind all that the peer was too slow to take.
+        *self = Self::default();
+        Err(Reason::Limit(format!("over {most} bytes of messages wait to be sent or read")))
+    }
+
+    /// The size of the reliable messages that have not left.
+    #[inline]
+    pub fn unsent(&self) -> usize {
+        self.bytes + self.started_bytes()
+    }
+
+    /// On a server, the size of the reliable messages that have not left or that the client's game has not read. Those
+    /// that it may have read without saying so yet are left out.
+    #[inline]
+    pub fn unsent_or_unread(&self, limits: &Limits) -> usize {
+        let unread = (self.queued_in_all - self.read).saturating_sub(limits.read_report_bytes());
+        self.unsent().max(usize::try_from(unread).unwrap_or(usize::MAX))
+    }
+
+    /// Takes a client's word for how much it has read. A false one can only overfill that client.
+    pub fn note_read(&mut self, bytes: u64) {
+        self.read = bytes.clamp(self.read, self.queued_in_all);
+    }
+
+    /// The place behind every ordered message so far.
+    pub fn end(&self) -> QueueMark {
+        QueueMark(self.ordered_in_all)
+    }
+
+    /// Whether all the ordered messages ahead of this place have left.
+    pub fn has_sent(&self, QueueMark(place): QueueMark) -> bool {
+        let unsent = self.ordered.len() + usize::from(self.has_started_ordered());
+        place + unsent as u64 <= self.ordered_in_all
+    }
+
+    #[inline]
+    fn has_started_ordered(&self) -> bool {
+        self.started.as_ref().is_some_and(|(message, _)| message.way == Way::Reliable)
     }
 
     #[inline]
@@ -112,7 +167,7 @@ impl MessageQueue {
         if self.started_bytes() + self.bytes > capacity { (capacity / 3).min(MAX_HEADROOM) } else { 0 }
     }
 
-    fn lossy_bytes(&self) -> usize {
+    pub fn lossy_bytes(&self) -> usize {
         self.lossy.iter().map(|message| message.bytes.len() + OVERHEAD).sum()
     }
 
@@ -142,13 +197,36 @@ impl MessageQueue {
         self.bytes = 0;
     }
 
-    /// Takes the next reliable message that may leave, with how many of its bytes already have.
+    /// Takes the next reliable message that may leave, with how many of its bytes already have. `admit` is asked once
+    /// for each message, with its size, and can hold it back.
     #[inline]
-    pub fn pop(&mut self, through: Tick) -> Option<(Message, usize)> {
+    pub fn pop(&mut self, through: Tick, admit: impl FnOnce(usize) -> bool) -> Option<(Message, usize)> {
         self.started.take().or_else(|| {
-            let message = self.urgent.pop_front().or_else(|| self.ordered.pop_front_if(|next| next.tick <= through))?;
+            let message = if self.urgent.is_empty() {
+                self.ordered.pop_front_if(|next| next.tick <= through && admit(next.bytes.len()))
+            } else {
+                self.urgent.pop_front_if(|next| admit(next.bytes.len()))
+            }?;
             self.bytes -= message.bytes.len() + OVERHEAD;
             Some((message, 0))
         })
+    }
+
+    /// Takes an urgent message that can go between the pieces of an ordered one, if `admit` accepts its size.
+    #[inline]
+    pub fn pop_overtaking(&mut self, admit: impl FnOnce(usize) -> bool) -> Option<Message> {
+        let may_overtake = self.has_started_ordered();
+        let message = self.urgent.pop_front_if(|next| may_overtake && admit(next.bytes.len()))?;
+        self.bytes -= message.bytes.len() + OVERHEAD;
+        Some(message)
+    }
+
+    /// Frees the memory of a burst that has left.
+    pub fn shrink(&mut self) {
+        for queue in [&mut self.ordered, &mut self.urgent] {
+            if queue.is_empty() && queue.capacity() > MAX_IDLE_CAPACITY {
+                *queue = VecDeque::new();
+            }
+        }
     }
 }

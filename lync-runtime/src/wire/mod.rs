@@ -13,7 +13,7 @@ mod time;
 pub(crate) use control::{Control, Hello, Welcome};
 pub(crate) use flight::Token;
 pub(crate) use frames::{Frame, FrameWriter};
-pub(crate) use messages::Message;
+pub(crate) use messages::{Message, MessageQueue, QueueMark};
 pub(crate) use numbers::{ReadNumbers, WriteNumbers, gamma, gamma_bits};
 pub(crate) use packer::{Buffers, Packer};
 pub(crate) use peer::{BodyHeader, FRAMES_PER_ACK, Peer, next_section, take_message};

@@ -267,9 +267,9 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// Sends this flush's lossy messages. `dropped` gets those that do not fit.
+    /// Sends this flush's lossy messages. `dropped` gets those that do not fit, or that `admit` holds back.
     #[inline]
-    pub fn lossy_messages(&mut self, mut dropped: impl FnMut(&Message)) {
+    pub fn lossy_messages(&mut self, mut admit: impl FnMut(&Message) -> bool, mut dropped: impl FnMut(&Message)) {
         if self.peer.messages.lossy.is_empty() {
             return;
         }
@@ -277,24 +277,30 @@ impl<'a> Packer<'a> {
         for message in lossy.drain(..) {
             let (size, token) = (message.bytes.len(), (message.way == Way::Tracked).then_some(message.receipt.0));
             let before = self.carried;
-            match self.datagram(Section::Pipe(message.pipe), token, gamma_bits(size as u64, 4) + 8 * size) {
-                Some(out) => {
-                    out.put_gamma(size as u64, 4);
-                    out.put_bytes(&message.bytes);
-                }
-                None => dropped(&message),
+            let bits = gamma_bits(size as u64, 4) + 8 * size;
+            // `admit` counts what it accepts, so it is not asked about a message that is plainly too large.
+            if self.used() + size <= self.limit
+                && admit(&message)
+                && let Some(out) = self.datagram(Section::Pipe(message.pipe), token, bits)
+            {
+                out.put_gamma(size as u64, 4);
+                out.put_bytes(&message.bytes);
+            } else {
+                dropped(&message);
             }
             self.buffers.note(|ledger| ledger.charge(Section::Pipe(message.pipe), self.carried - before));
         }
         self.peer.messages.lossy = lossy;
     }
 
-    /// Sends what fits of the reliable messages that need no state later than `through`.
+    /// Sends what fits of the reliable messages that need no state later than `through`. `admit` is asked once
+    /// for each, with its size, and can hold it back.
     #[inline]
-    pub fn reliable_messages(&mut self, through: Tick) {
+    pub fn reliable_messages(&mut self, through: Tick, mut admit: impl FnMut(usize) -> bool) {
         self.spare = 0;
         self.limit -= self.peer.messages.headroom(self.limit.saturating_sub(self.used()));
-        while let Some((message, sent)) = self.peer.messages.pop(through) {
+        self.overtaking_messages(&mut admit);
+        while let Some((message, sent)) = self.peer.messages.pop(through, &mut admit) {
             let capacity = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);
             let (rest, size) = (&message.bytes[sent..], capacity.min(FrameWriter::MAX_PIECE));
             let (pipe, before) = (message.pipe, self.buffers.stream.len());
@@ -309,6 +315,20 @@ impl<'a> Packer<'a> {
             }
             let bytes = self.buffers.stream.len() - before;
             self.note(|ledger| ledger.charge(Section::Pipe(pipe), 8 * bytes));
+        }
+        self.peer.messages.shrink();
+    }
+
+    /// Sends the urgent messages that fit whole, ahead of the rest of a message that is going in pieces.
+    fn overtaking_messages(&mut self, mut admit: impl FnMut(usize) -> bool) {
+        loop {
+            let room = self.limit.saturating_sub(self.used() + FrameWriter::MESSAGE_OVERHEAD);
+            let fits = |size| size < room.min(FrameWriter::MAX_PIECE) && admit(size);
+            let Some(Message { pipe, tick, bytes, .. }) = self.peer.messages.pop_overtaking(fits) else { return };
+            let before = self.buffers.stream.len();
+            self.peer.writer.message_between(&mut self.buffers.stream, pipe, tick, &bytes);
+            let written = self.buffers.stream.len() - before;
+            self.note(|ledger| ledger.charge(Section::Pipe(pipe), 8 * written));
         }
     }
 

@@ -94,7 +94,7 @@ impl Peer {
     pub fn close(mut self, transport: &mut dyn Transport, through: Tick, reason: &Reason) -> usize {
         let (mut buffers, capacity) = (Buffers::default(), SendCapacity { bytes: usize::MAX / 16, datagram: 0 });
         let mut out = Packer::new(&mut self, transport, &mut buffers, capacity, Tick::ZERO, Duration::ZERO);
-        out.reliable_messages(through);
+        out.reliable_messages(through, |_| true);
         out.control(&Control::Goodbye(reason.clone().shortened()));
         let sent = out.finish();
         transport.close_with(self.connection, reason);

@@ -173,7 +173,7 @@ impl Host {
 
     fn send(&mut self, to: impl Into<To>, message: &HostMessage) {
         let bytes = lync_codec::encode(message).expect("its data was checked");
-        self.pipe.send(to.into(), Way::Reliable, &bytes).expect("its request was checked against the limit");
+        self.pipe.send_anyway(to.into(), Way::Reliable, &bytes).expect("its request was checked against the limit");
     }
 }
 

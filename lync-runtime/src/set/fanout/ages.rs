@@ -49,7 +49,7 @@ impl BacklogAges {
             }
         }
         (self.listed_at, self.spare) = (tick, 0);
-        let backlogged = queue.pages(Traffic::Reliable).chain(queue.pages(Traffic::Opening));
+        let backlogged = queue.pages(Traffic::Reliable).chain(queue.pages(Traffic::Load));
         for number in backlogged.filter(|&number| since(number) != Tick::NEVER) {
             self.by_tick.entry(since(number)).or_default().push(number);
             self.spare += 1;

@@ -16,16 +16,16 @@ pub(super) enum Traffic {
     Newest,
     /// Reliable changes to the pages that the client has.
     Reliable,
-    /// The records of pages that are new to the client, which is nearly all of a load.
-    Opening,
+    /// The adds of pages that are new to the client, or that have many.
+    Load,
     /// Large transfers, which are one flow for all keys.
     Large,
 }
 
 impl Traffic {
-    const ALL: [Self; 4] = [Self::Newest, Self::Reliable, Self::Opening, Self::Large];
+    const ALL: [Self; 4] = [Self::Newest, Self::Reliable, Self::Load, Self::Large];
     /// The kinds that a subscription can be queued for.
-    pub const OF_PAGES: [Self; 3] = [Self::Newest, Self::Reliable, Self::Opening];
+    pub const OF_PAGES: [Self; 3] = [Self::Newest, Self::Reliable, Self::Load];
 
     /// What a byte counts for. Newest values get three times the share of each other kind, since they go stale.
     fn stride(self) -> u64 {

@@ -16,6 +16,8 @@ use crate::{Priority, Tick};
 
 /// The bytes of reliable changes after which a turn ends, when other flows are waiting.
 const TURN_BYTES: usize = 256;
+/// Up to this many adds to a page that the client has are part of the play, and do not wait for a load.
+const FEW_ADDS: usize = 8;
 
 /// Why a set stopped sending to a client.
 pub(crate) enum Served {
@@ -170,7 +172,7 @@ impl ViewerFlush<'_> {
     ) -> Turn {
         let before = out.used();
         let turn = match flow.traffic {
-            Traffic::Reliable | Traffic::Opening => self.send_backlog(number, set, store, out, enough),
+            Traffic::Reliable | Traffic::Load => self.send_backlog(number, set, store, out, enough),
             Traffic::Newest => self.send_chunk(number, set, store, out),
             Traffic::Large => self.send_large(set, store, out, enough),
         };
@@ -244,19 +246,21 @@ impl ViewerFlush<'_> {
         self.enqueue(number, Traffic::Newest);
     }
 
-    /// Queues a page's backlog. It waits with the load only while it is nothing but the adds that open the page.
+    /// Queues a page's backlog. It waits with the load only while it has nothing but adds.
     fn enqueue_backlog(&mut self, number: PageNumber) {
         let subscription = &mut self.viewer.subscriptions[number];
-        let has_only_adds = subscription.backlog().is_none_or(|it| it.changes().slots == it.changes().added);
-        if subscription.is_queued(Traffic::Opening) {
+        let Some(changes) = subscription.backlog().map(|backlog| backlog.changes()) else { return };
+        let has_only_adds = changes.slots == changes.added;
+        let is_load = has_only_adds && (subscription.opened() == Tick::NEVER || changes.added.len() > FEW_ADDS);
+        if subscription.is_queued(Traffic::Load) {
             if has_only_adds {
                 return;
             }
-            subscription.set_queued(Traffic::Opening, false);
-            let (flow, _) = self.flow_of(number, Traffic::Opening);
+            subscription.set_queued(Traffic::Load, false);
+            let (flow, _) = self.flow_of(number, Traffic::Load);
             self.viewer.deferred_mut().queue.remove(flow, number);
-        } else if has_only_adds && subscription.opened() == Tick::NEVER && !subscription.is_queued(Traffic::Reliable) {
-            return self.enqueue(number, Traffic::Opening);
+        } else if is_load && !subscription.is_queued(Traffic::Reliable) {
+            return self.enqueue(number, Traffic::Load);
         }
         self.enqueue(number, Traffic::Reliable);
     }

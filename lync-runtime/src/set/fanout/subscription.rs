@@ -228,7 +228,7 @@ impl Subscription {
         ensure((revealed.unwrap_or_default() - occupied).is_empty(), "only an occupied slot has revealed fields")?;
         if let Some(backlog) = &self.backlog {
             backlog.check(occupied)?;
-            let queued = [Traffic::Reliable, Traffic::Opening].map(|traffic| self.is_queued(traffic));
+            let queued = [Traffic::Reliable, Traffic::Load].map(|traffic| self.is_queued(traffic));
             ensure(backlog.round().is_empty() || queued != [false; 2], "a backlog is queued")?;
             ensure(queued != [true; 2], "a backlog is queued once")?;
         }
