@@ -4,6 +4,7 @@ use super::{
     closure,
     congestion::Congestion,
     framing::{self, Flow, Framing, StreamError},
+    offload::Offload,
     port::PacketSender,
     send_queue::SendQueue,
 };
@@ -54,6 +55,7 @@ pub(super) struct QuicConnection {
     framing: Option<Box<dyn Framing>>,
     origins: Origins,
     send_queue: SendQueue,
+    offload: Offload,
     phase: ConnectionState,
     /// Why it ended, unless the game ended it.
     ending: Option<Closure>,
@@ -85,6 +87,7 @@ impl QuicConnection {
             framing: None,
             origins,
             send_queue: SendQueue::new(congestion),
+            offload: Offload::new(now),
             phase: ConnectionState::Handshaking,
             ending: None,
             goodbye: Bytes::new(),
@@ -278,8 +281,10 @@ impl QuicConnection {
     fn transmit(&mut self, now: Instant, sender: &mut PacketSender) -> bool {
         let mut sent = false;
         while !sender.is_full()
-            && let Some(transmit) = self.quic.poll_transmit(now, sender.port.max_segments(), &mut sender.buffer)
+            && let segments = self.offload.max_segments(sender.port.max_segments(), &self.quic, now)
+            && let Some(transmit) = self.quic.poll_transmit(now, segments, &mut sender.buffer)
         {
+            self.offload.on_sent(&transmit, &self.quic, now);
             self.send_queue.on_sent(now, transmit.size);
             if !self.goodbye.is_empty()
                 && self.quic.is_closed()

@@ -16,6 +16,7 @@ mod congestion;
 mod connection;
 mod framing;
 mod hub;
+mod offload;
 mod port;
 mod schedule;
 mod send_queue;

@@ -4,10 +4,11 @@ use super::{
     assert_says,
     game::{GameClient, Guest, Host, unit},
     paths::{address_of, assert_round_trip_is_below_a_tick, dual_stack_host},
+    transport::pair,
     until,
 };
 use lync::{net::*, prelude::*};
-use std::{env, fs, process::Command, thread::sleep, time::Duration};
+use std::{env, fs, process::Command, time::Duration};
 
 /// The quirks of this process.
 struct Quirks(std::path::PathBuf);
@@ -53,41 +54,51 @@ fn a_socket_works_without_the_options_that_its_system_refuses() {
         quirks.add("options-refused");
         let mut host = Host::new(Config::default());
         let (mut guest, address) = (host.join(), host.listener.local_addr());
-        assert!(ticks_with_all_of_a_budget(&mut host, &mut guest) >= 90);
+        assert_keeps_up_with_large_ticks(&mut host, &mut guest);
         drop(host);
         assert_eq!(guest.end(None), Reason::ShutDown);
         Host::at(address, Config::default(), ListenOptions::default()).unwrap();
     });
 }
 
-/// Moves several packets' worth of units in each of 100 ticks. Counts those that the client has at once.
-fn ticks_with_all_of_a_budget(host: &mut Host, guest: &mut Guest) -> usize {
-    let mut random = fastrand::Rng::with_seed(1);
+/// Moves several packets' worth of units in every tick, until the client has had 20 such ticks in a row at once.
+fn assert_keeps_up_with_large_ticks(host: &mut Host, guest: &mut Guest) {
+    let (mut random, mut in_a_row) = (fastrand::Rng::with_seed(1), 0);
     for id in 1..2000 {
         host.server.units.add(id, unit(0)).unwrap();
     }
-    until("the client has them", || host.tick(&mut [guest]).server.units.len() == guest.client.units.len());
-    let mut whole = 0;
-    for _ in 0..100 {
+    until("the client keeps up", || {
+        guest.tick();
+        assert_eq!(guest.reason, None);
+        let has_all = host.server.units.iter().all(|(id, unit)| guest.client.units.get(id) == Some(unit));
+        in_a_row = if has_all { in_a_row + 1 } else { 0 };
         for id in 1..2000 {
             let x = f32::from(random.i16(-500..500));
             host.server.units.update(id, |unit| unit.x(x)).unwrap();
         }
         host.tick(&mut []);
-        sleep(Duration::from_millis(5));
-        guest.tick();
-        whole += usize::from(host.server.units.iter().all(|(id, unit)| guest.client.units.get(id) == Some(unit)));
-    }
-    whole
+        in_a_row == 20
+    });
 }
 
 #[test]
 fn nothing_is_lost_where_segmented_sends_fail() {
     Quirks::run(|quirks| {
         quirks.add("segments-fail");
+        let (mut server, mut client) = pair();
+        // Datagrams are not sent again, so the very first segmented send must get through.
+        (0..8).for_each(|_| server.send_datagram(&[0; 1024]));
+        until("all have arrived", || (server.tick(), client.tick()).1.datagrams.len() == 8);
+    });
+}
+
+#[test]
+fn play_goes_on_where_segmented_sends_vanish() {
+    Quirks::run(|quirks| {
+        quirks.add("segments-vanish");
         let mut host = Host::new(Config::default());
         let mut guest = host.join();
-        assert!(ticks_with_all_of_a_budget(&mut host, &mut guest) >= 90);
+        assert_keeps_up_with_large_ticks(&mut host, &mut guest);
     });
 }
 

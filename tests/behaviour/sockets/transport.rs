@@ -18,7 +18,7 @@ pub struct End {
     transport: QuicTransport,
     opened: Vec<ConnectionId>,
     stream: Vec<u8>,
-    datagrams: Vec<Vec<u8>>,
+    pub datagrams: Vec<Vec<u8>>,
     closed: Vec<Closure>,
 }
 
@@ -77,7 +77,7 @@ impl End {
         self.transport.send_stream(self.id(), bytes);
     }
 
-    fn send_datagram(&mut self, bytes: &[u8]) {
+    pub fn send_datagram(&mut self, bytes: &[u8]) {
         self.transport.send_datagram(self.id(), bytes);
     }
 
@@ -86,7 +86,7 @@ impl End {
     }
 
     /// Ends one tick, and begins the next.
-    fn tick(&mut self) -> &mut Self {
+    pub fn tick(&mut self) -> &mut Self {
         self.transport.flush();
         self.transport.receive(&mut |id, incoming| match incoming {
             Incoming::Opened => self.opened.push(id),
@@ -98,7 +98,7 @@ impl End {
     }
 }
 
-fn pair() -> (End, End) {
+pub fn pair() -> (End, End) {
     let (mut server, listener) = End::listen(ListenOptions::default());
     let client = End::connect(listener.ticket()).join(&mut server);
     (server, client)
