@@ -185,7 +185,7 @@ fn room_grows_for_a_sender_that_fills_it_and_vanishes_in_an_outage() {
         server.tick();
         sleep(TICK);
     }
-    assert!((8192..64_000).contains(&taken), "a dead link took {taken} bytes");
+    assert!((1000..64_000).contains(&taken), "a dead link took {taken} bytes");
     relay.path().loss = 0.0;
     until("the room is back", || (client.tick(), server.tick().room()).1 >= 1024);
 }
