@@ -158,6 +158,8 @@ fn a_server_that_crashes_and_restarts_tells_its_old_clients_and_takes_the_same_t
     until("the client is in", || guest.tick().client.is_synced());
     assert_eq!(changes(&mut guest), ["added 0", "added 1"]);
     drop(first);
+    // Wine frees a killed process's sockets a moment after it has ended.
+    until("the port is free", || UdpSocket::bind(ticket.addresses()[0].to_string()).is_ok());
 
     let mut host = Host::at(&ticket.addresses()[0], config, with_identity(&path)).unwrap();
     assert_eq!(host.listener.ticket(), ticket);
