@@ -85,7 +85,7 @@ pub trait ServerEntry: Send + 'static {
         match hook {
             Hook::Received => self.received(server),
             Hook::Flushed => self.flushed(server),
-            Hook::Flushing => {}
+            Hook::Flushing | Hook::Leaving => {}
         }
     }
 }
@@ -96,6 +96,7 @@ pub enum Hook {
     Received,
     Flushing,
     Flushed,
+    Leaving,
 }
 
 /// The client's half of an [`Entry`].
@@ -114,11 +115,17 @@ pub trait ClientEntry: Send + 'static {
     /// Runs at the start of each `flush`, in time to send.
     fn flushing(&mut self, _client: &mut Client) {}
 
+    /// Runs when the game disconnects or drops a connected client. An entry that holds writes back, so that they merge,
+    /// sends them here: its reliable messages leave ahead of the goodbye.
+    fn leaving(&mut self, _client: &mut Client) {}
+
     /// Runs a hook of this entry and of all that it holds.
     #[doc(hidden)]
     fn run(&mut self, hook: Hook, client: &mut Client) {
-        if hook == Hook::Flushing {
-            self.flushing(client);
+        match hook {
+            Hook::Flushing => self.flushing(client),
+            Hook::Leaving => self.leaving(client),
+            Hook::Received | Hook::Flushed => {}
         }
         self.visit_children(&mut |child| child.run(hook, client));
         if hook == Hook::Received {
@@ -221,5 +228,11 @@ pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
     /// Sends acknowledgements and messages. Call it at the end of each tick or frame.
     fn flush(&mut self) {
         self.split(Client::flush_from);
+    }
+
+    /// Leaves the server, after the reliable messages that were flushed, and all that it has written to objects. Dropping
+    /// the client does the same.
+    fn disconnect(&mut self) {
+        self.split(Client::leave_with);
     }
 }

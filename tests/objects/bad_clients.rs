@@ -87,7 +87,7 @@ fn send(forge: impl FnOnce(i64) -> Vec<u8>) -> Option<Reason> {
 
 #[test]
 fn well_formed_requests_about_the_hidden_object_of_another_change_nothing() {
-    assert_eq!(send(|id| batch(id, 0, &(CartPatch::default().load(9), false))), None);
+    assert_eq!(send(|id| batch(id, 0, &(CartPatch::default().load(9), false, false))), None);
     assert_eq!(send(|id| batch(id, 3, &())), None);
     assert_eq!(send(|id| batch(id, 4, &LATE)), None);
     assert_eq!(send(|id| batch(id, 5, &None::<ClientId>)), None);

@@ -84,7 +84,8 @@ fn a_flood_of_calls_is_refused_and_puts_nobody_out() {
     for to in [Callee::Others, Callee::Server] {
         let (mut sim, [ann, bob]) = yard(1);
         let id = spawned(&mut sim, bob, Place::Usual);
-        (0..70_000).for_each(|_| sim.client(ann).carts.call(id, to, Honk(1)).unwrap());
+        let made = (0..70_000).take_while(|_| sim.client(ann).carts.call(id, to, Honk(1)).is_ok()).count();
+        assert!(matches!(sim.client(ann).carts.call(id, to, Honk(1)), Err(Error::TooFast { .. })));
         sim.client(bob).carts.call(id, Callee::Server, Honk(2)).unwrap();
         let mut count = 0;
         for _ in 0..10 {
@@ -94,9 +95,7 @@ fn a_flood_of_calls_is_refused_and_puts_nobody_out() {
         assert!(sim.client(bob).is_connected() && sim.client(ann).is_connected());
         assert_eq!(events(&mut sim, bob), []);
         count += sim.server().carts.calls().filter(|call| call.from == Some(ann)).count();
-        let refusals = events(&mut sim, ann);
-        assert!(refusals.iter().all(|event| *event == refused(id, Attempt::Call, Refusal::Quota)));
-        assert!(count > 5000 && count + refusals.len() == 70_000, "{count} arrived");
+        assert!(made > 5000 && count == made && events(&mut sim, ann).is_empty(), "{count} of {made} arrived");
     }
 }
 
@@ -124,19 +123,60 @@ fn a_client_that_reads_in_every_frame_misses_no_call_however_many_come_at_once()
 }
 
 #[test]
-fn a_call_or_claim_with_no_connection_goes_nowhere_but_a_level_can_be_placed_ahead() {
+fn a_call_or_claim_with_no_connection_is_refused_but_a_level_can_be_placed_ahead() {
     let (mut sim, [ann, bob]) = yard(1);
     let id = spawned(&mut sim, bob, Place::Usual);
     sim.disconnect(ann);
     sim.step();
     let mut client = sim.remove(ann);
-    client.carts.call(id, Callee::Server, Honk(1)).unwrap();
+    assert!(matches!(client.carts.call(id, Callee::Server, Honk(1)), Err(Error::Disconnected)));
     client.carts.place(7, cart(0.0), YARD).unwrap();
-    client.carts.claim(id).unwrap();
+    assert!(matches!(client.carts.claim(id), Err(Error::Disconnected)));
     client.flush();
     let ann = sim.try_connect(client, Link::default()).unwrap();
     sim.server().areas.enter(ann, YARD);
     run_with(&mut sim, 3, |_| Verdict::Allow);
     assert_eq!(sim.server().carts.calls().count(), 0);
     assert_eq!([id, 7].map(|id| sim.server().carts.owner(id)), [Some(bob), Some(ann)]);
+}
+
+#[test]
+fn a_call_tells_the_tick_of_the_flush_that_sent_it() {
+    let (mut sim, [ann, bob]) = yard(1);
+    let id = spawned(&mut sim, ann, Place::Usual);
+    sim.set_link(bob, lag(5));
+    let tick = sim.server().tick();
+    sim.server().carts.call(id, Callee::Everyone, Honk(1)).unwrap();
+    sim.run(10);
+    assert_eq!(Vec::from_iter(sim.client(bob).carts.calls().map(|call| call.tick)), [tick]);
+}
+
+#[test]
+fn a_call_just_before_its_object_is_destroyed_arrives_unless_another_takes_the_id() {
+    let (mut sim, [ann, bob, blind]) = yard(1);
+    sim.server().areas.leave(blind, YARD);
+    let id = spawned(&mut sim, ann, Place::Usual);
+    let before = sim.bytes_sent(blind);
+    sim.client(bob).carts.call(id, Callee::Owner, Honk(1)).unwrap();
+    sim.client(bob).flush();
+    sim.step_server_with(|server| {
+        server.carts.referee(|_| Verdict::Usual);
+        server.carts.call(id, Callee::Everyone, Honk(2)).unwrap();
+        server.carts.destroy(id).unwrap();
+    });
+    sim.step_clients();
+    assert_eq!(heard(&mut sim, ann), [(id, Some(bob), 1), (id, None, 2)]);
+    assert_eq!((heard(&mut sim, bob), sim.bytes_sent(blind)), (vec![(id, None, 2)], before));
+
+    for ticks_between in [0, 1] {
+        sim.server().carts.add_in(7, YARD, cart(0.0)).unwrap();
+        sim.step();
+        sim.server().carts.call(7, Callee::Everyone, Honk(3)).unwrap();
+        sim.server().carts.destroy(7).unwrap();
+        (0..ticks_between).for_each(|_| sim.step_server());
+        sim.server().carts.add_in(7, YARD, cart(1.0)).unwrap();
+        sim.step();
+        assert_eq!(heard(&mut sim, bob), []);
+        sim.server().carts.destroy(7).unwrap();
+    }
 }

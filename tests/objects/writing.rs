@@ -102,6 +102,27 @@ fn a_jump_reaches_viewers_as_one_marked_change() {
 }
 
 #[test]
+fn an_empty_jump_makes_a_teleport_of_the_edits_of_its_frame() {
+    for jumps_first in [false, true] {
+        let (mut sim, [ann, bob]) = yard(1);
+        let id = spawned(&mut sim, ann, Place::Usual);
+        for is_jump in [jumps_first, !jumps_first] {
+            let carts = &mut sim.client(ann).carts;
+            if is_jump { carts.jump(id, |f| f) } else { carts.edit(id, |cart| cart.pos = [90.0, 0.0]) }.unwrap();
+        }
+        sim.run(2);
+        let change = sim.client(bob).carts.changes().next();
+        assert!(matches!(change, Some(Change::Changed { jump: true, record: Cart { pos: [90.0, _], .. }, .. })));
+
+        sim.client(ann).carts.jump(id, |f| f).unwrap();
+        sim.run(2);
+        sim.client(ann).carts.update(id, |f| f.pos([91.0, 0.0])).unwrap();
+        sim.run(2);
+        assert!(matches!(sim.client(bob).carts.changes().next(), Some(Change::Changed { jump: false, .. })));
+    }
+}
+
+#[test]
 fn a_vetoed_destroy_brings_the_object_back_as_it_was() {
     let (mut sim, [ann, bob]) = yard(1);
     let id = spawned(&mut sim, ann, Place::Usual);

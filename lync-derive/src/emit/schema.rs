@@ -23,6 +23,11 @@ pub fn emit(item: &Item) -> TokenStream {
         }
 
         #[automatically_derived]
+        impl #parameters ::core::ops::Drop for #client #arguments #bounds {
+            fn drop(&mut self) { <Self as #lync::SchemaClient>::disconnect(self) }
+        }
+
+        #[automatically_derived]
         impl #parameters #lync::Schema for #name #arguments #bounds {
             type Server = #server #arguments;
             type Client = #client #arguments;

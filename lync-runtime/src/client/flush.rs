@@ -73,6 +73,24 @@ impl Client {
         self.queues.lock().restart((unsent > 0).then_some((SERVER, unsent)));
     }
 
+    /// Disconnects, after what the entries have been holding back, and any other reliable messages that are in the pipes.
+    pub(crate) fn leave_with(&mut self, entries: &mut [&mut dyn ClientEntry]) {
+        // After a panic an entry may be half way through a change.
+        if self.is_connected() && !std::thread::panicking() {
+            for entry in entries.iter_mut() {
+                entry.run(Hook::Leaving, self);
+            }
+            for (index, pipe) in (0..).zip(ClientParts::of(entries).pipes) {
+                for message in pipe.outbox.extract_if(.., |message| message.way.is_reliable()) {
+                    if let Some(connection) = &mut self.connection {
+                        connection.peer.messages.push(Message { pipe: index, tick: self.tick, ..message });
+                    }
+                }
+            }
+        }
+        self.disconnect();
+    }
+
     /// Moves the pipes' messages to the connection's queue.
     fn queue_messages(&mut self, parts: &mut ClientParts) -> Result<(), Reason> {
         for (pipe, mailbox) in &mut parts.mailboxes {

@@ -5,17 +5,21 @@
 //! are here too.
 
 mod areas;
+mod backlog;
 mod client;
 mod refereeing;
 mod refusal;
 mod server;
 mod stamps;
 mod terms;
+mod timing;
 mod wire;
 
 pub use crate::groups::{Area, Grid};
 pub use crate::set::{Located, Owned, Place, Records};
 pub use areas::{AreaEvent, AreaRequest, Areas, ClientAreas, ServerAreas};
+#[doc(hidden)]
+pub use backlog::Backlog;
 pub use client::OwnerEvent;
 pub use refusal::{Attempt, Refusal, Verdict};
 pub use server::{Action, ObjectEvent, Quotas, Request};
@@ -172,17 +176,30 @@ impl<T: Record, C: Codec + Send + 'static> OwnerRole<T> for ByOwner<C> {
         view.send_commands(client);
     }
 
+    fn client_leaving<D: Draw<T>>(view: &mut View<T, Self, D>, client: &mut Client) {
+        view.send_last_writes(client);
+    }
+
     fn local<'a>(ownership: &'a Self::Client, replica: &'a Replica<T>, id: i64) -> Option<Option<&'a T>> {
         ownership.holds(id).then(|| replica.get(id))
     }
 
     fn local_ids(ownership: &Self::Client) -> impl Iterator<Item = i64> {
-        ownership.held_lately()
+        ownership.held()
+    }
+
+    fn redrawn_local_ids(ownership: &Self::Client) -> impl Iterator<Item = i64> {
+        ownership.changed_lately()
     }
 }
 
 const fn newest_fields<T: Record>() -> Fields {
     const { Fields::newest(T::FIELDS) }
+}
+
+/// The fields whose writes bear their owner's time, so that the server can play them out evenly.
+const fn timed_fields<T: Record>(is_interpolated: bool) -> Fields {
+    if is_interpolated { const { crate::motion::numbers::blended::<T>() } } else { Fields::NONE }
 }
 
 /// Whether an object has the viewers of another record. Those are known only at the flush, so it can be given to

@@ -1,15 +1,16 @@
 //! What the two halves of an [`Objects`](super::Objects) entry say to each other, beside their set.
 //!
-//! A client sends batches: a [`Header`], then [`Item`]s, each behind a one bit. The server sends one [`Notice`] in a
-//! message, after the state of its flush.
+//! A client sends batches: a [`Header`], then [`Item`]s, each behind a one bit. The server sends messages of one or more
+//! [`Notice`]s, each padded to a byte, after the state of their flush.
 //!
 //! Notices about a client's own objects are numbered, and each batch says which was the last that the client had
 //! heard. That one number tells the server whether a write was made in an earlier tenure, or before a correction.
 
 use super::stamps::Stamp;
+use super::timing::Timing;
 use super::{Area, Attempt, Refusal, Terms};
 use crate::events::Events;
-use crate::{Error, Reason, Recipients, Server, ServerPipe, Way};
+use crate::{Error, Reason, Recipients, Server, ServerPipe, Tick, Way};
 use lync_codec::{BitCounter, ClientId, Codec};
 use lync_derive::Codec;
 
@@ -46,6 +47,7 @@ pub(super) enum Command<T, P, C> {
     Write {
         patch: P,
         jump: bool,
+        timing: Option<Timing>,
     },
     Spawn(T, Terms),
     Place(T, Terms),
@@ -80,7 +82,14 @@ pub(super) enum Notice<P, C> {
         notice: OwnerNotice<P>,
     },
     Refused(#[lync(varint)] i64, Attempt, Refusal),
-    Call(#[lync(varint)] i64, Option<ClientId>, C),
+    Call {
+        #[lync(varint)]
+        id: i64,
+        from: Option<ClientId>,
+        /// Whether the flush that sent it also removed its object.
+        is_last: bool,
+        call: C,
+    },
     /// This batch, which had a jump in it, has been dealt with, so no datagram can overtake it any more.
     Landed(#[lync(varint)] Stamp),
 }
@@ -124,10 +133,13 @@ pub enum Callee {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Call<C> {
-    /// The object that it is on.
+    /// The object that it is on, which may have been destroyed or gone out of sight since.
     pub id: i64,
     /// The client that made it, as the server knows from the connection, or `None` for the server.
     pub from: Option<ClientId>,
+    /// The server's tick that it belongs to. A client has the ordinary state of that flush by the time that it reads the
+    /// call. On the server it is the tick of the flush that followed its arrival.
+    pub tick: Tick,
     /// What it says.
     pub call: C,
 }
@@ -150,12 +162,12 @@ pub(super) fn measure_call(call: &impl Codec, limit: usize) -> Result<usize, Err
 }
 
 pub(super) fn send(pipe: &mut ServerPipe, to: impl Into<Recipients>, message: &impl Codec) -> Result<(), Error> {
-    pipe.send(to, Way::Reliable, &lync_codec::encode(message)?).map(drop)
+    pipe.send_anyway(to, Way::Reliable, &lync_codec::encode(message)?).map(drop)
 }
 
 /// Sends what a client cannot do without. If that is over the limit on messages, the client is disconnected.
-pub(super) fn tell(pipe: &mut ServerPipe, server: &mut Server, client: ClientId, message: &impl Codec) {
-    if let Err(error) = send(pipe, client, message) {
+pub(super) fn tell(pipe: &mut ServerPipe, server: &mut Server, client: ClientId, message: &[u8]) {
+    if let Err(error) = pipe.send_anyway(client, Way::Reliable, message) {
         server.disconnect(client, Reason::Limit(error.to_string()));
     }
 }

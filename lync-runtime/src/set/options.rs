@@ -154,6 +154,9 @@ pub trait OwnerRole<T: Record>: Sized + 'static {
     #[doc(hidden)]
     fn client_flushing<D: Draw<T>>(view: &mut View<T, Self, D>, client: &mut Client) {}
 
+    #[doc(hidden)]
+    fn client_leaving<D: Draw<T>>(view: &mut View<T, Self, D>, client: &mut Client) {}
+
     /// If this client moves the record itself, what to draw of it in place of what is interpolated.
     #[doc(hidden)]
     fn local<'a>(client: &'a Self::Client, replica: &'a Replica<T>, id: i64) -> Option<Option<&'a T>> {

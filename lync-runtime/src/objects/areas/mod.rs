@@ -49,3 +49,9 @@ enum AreaNotice {
     Is(Presence),
     Refused(Area, Refusal),
 }
+
+impl AreaNotice {
+    fn to_bytes(&self) -> Vec<u8> {
+        lync_codec::encode(self).expect("a refusal's text is cut to fit")
+    }
+}

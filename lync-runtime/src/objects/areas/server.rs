@@ -132,10 +132,10 @@ impl ServerEntry for ServerAreas {
         untold.dedup();
         for (client, area) in untold {
             let notice = AreaNotice::Is(Presence { area, inside: self.contains(client, area) });
-            tell(&mut self.pipe, server, client, &notice);
+            tell(&mut self.pipe, server, client, &notice.to_bytes());
         }
         for (client, area, refusal) in self.refusals.drain(..) {
-            tell(&mut self.pipe, server, client, &AreaNotice::Refused(area, refusal));
+            tell(&mut self.pipe, server, client, &AreaNotice::Refused(area, refusal).to_bytes());
         }
     }
 }

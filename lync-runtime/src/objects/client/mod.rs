@@ -1,4 +1,4 @@
-//! The calls that a view has only if it holds objects. [`outbox`] sends them, and [`receive`] takes in the server's
+//! The calls that a view has only if it holds objects. [`sending`] sends them, and [`receive`] takes in the server's
 //! notices.
 //!
 //! While the client owns an object, its own values are laid over the replicated ones. What the server writes to such an
@@ -6,17 +6,23 @@
 
 mod outbox;
 mod receive;
+mod round;
+mod sending;
 
 use super::stamps::{Stamp, Stamps};
-use super::wire::{Calls, Command};
-use super::{Area, Attempt, ByOwner, Call, Callee, Events, Refusal, Terms};
+use super::timing::{Motion, OwnerTime};
+use super::wire::{self, Calls, Command};
+use super::{Area, Attempt, ByOwner, Call, Callee, Events, Refusal, Terms, timed_fields};
 use crate::options::Draw;
+use crate::relayed::Relayed;
 use crate::set::record_ids::of_clients;
 use crate::{Cause, ClientPipe, Entry, Error, Pipe, Sample, SampleKind, Tick, View};
 use lync_codec::{ClientId, Codec, Fields, Patch, Record};
 use outbox::Outbox;
+use sending::Schedule;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::time::Duration;
 
 /// News of what this client owns, or asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +63,7 @@ struct OwnedObject<T> {
     in_flight: Stamps,
     /// How many of those have been lost in a row.
     losses: u8,
+    motion: Motion,
     /// The object, if the client has destroyed it and the server could still refuse.
     destroyed: Option<Box<T>>,
 }
@@ -70,6 +77,7 @@ impl<T> OwnedObject<T> {
             jumped_in: 0,
             in_flight: Stamps::default(),
             losses: 0,
+            motion: Motion::default(),
             destroyed: None,
         }
     }
@@ -81,15 +89,19 @@ pub struct Ownership<T, C> {
     outbox: Outbox,
     me: Option<ClientId>,
     tick: Tick,
+    tick_hz: u32,
+    /// The client's time in this frame.
+    now: Duration,
     serials: Range<u32>,
     owned: BTreeMap<i64, OwnedObject<T>>,
-    /// Those that were among `owned` before the last `receive`, and may no longer be.
-    lost: BTreeSet<i64>,
-    /// The objects that may have unsent fields.
-    written: BTreeSet<i64>,
+    /// In an interpolated set, the own objects that were written, gained or lost in this frame, and in the last.
+    changed: [BTreeSet<i64>; 2],
+    schedule: Schedule,
+    /// Its own calls, which it holds to the server's rate so that it can refuse them itself.
+    call_rate: Relayed,
     events: Events<OwnerEvent>,
-    /// Each with the tick in which the server sent it.
-    calls: Calls<C, Tick>,
+    /// Each with whether its object was removed in its own tick.
+    calls: Calls<C, bool>,
 }
 
 impl<T, C> Ownership<T, C> {
@@ -99,10 +111,13 @@ impl<T, C> Ownership<T, C> {
             outbox: Outbox::default(),
             me: None,
             tick: Tick::ZERO,
+            tick_hz: 1,
+            now: Duration::ZERO,
             serials: 0..0,
             owned: BTreeMap::new(),
-            lost: BTreeSet::new(),
-            written: BTreeSet::new(),
+            changed: Default::default(),
+            schedule: Schedule::default(),
+            call_rate: Relayed::default(),
             events: Events::default(),
             calls: Calls::default(),
         }
@@ -113,8 +128,12 @@ impl<T, C> Ownership<T, C> {
         self.owned.contains_key(&id)
     }
 
-    pub(super) fn held_lately(&self) -> impl Iterator<Item = i64> {
-        self.owned.keys().chain(self.lost.iter().filter(|&&id| !self.holds(id))).copied()
+    pub(super) fn held(&self) -> impl Iterator<Item = i64> {
+        self.owned.keys().copied()
+    }
+
+    pub(super) fn changed_lately(&self) -> impl Iterator<Item = i64> {
+        self.changed[0].union(&self.changed[1]).copied()
     }
 }
 
@@ -132,7 +151,7 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         self.request(id, Command::Spawn(record.clone(), terms.into()))?;
         self.control.serials.start += 1;
         self.control.owned.insert(id, OwnedObject::new(false));
-        self.replica.overlay(id);
+        self.begin_overlay(id);
         self.show(id, SampleKind::Added(record));
         Ok(id)
     }
@@ -158,7 +177,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         self.write(id, |record| fields(T::Patch::default()).apply(record), false)
     }
 
-    /// As [`update`](Self::update), for a respawn or teleport: the fields travel reliably, as one change.
+    /// As [`update`](Self::update), for a respawn or teleport: the fields travel reliably, as one change. It covers
+    /// all that is written to the object before the next flush, so with no fields it makes a teleport of an `edit`.
     pub fn jump(&mut self, id: i64, fields: impl FnOnce(T::Patch) -> T::Patch) -> Result<(), Error> {
         self.write(id, |record| fields(T::Patch::default()).apply(record), true)
     }
@@ -179,12 +199,20 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         self.measure_message(&patch)?;
         // The server need not hear of a change that is too small for its codec to show.
         let unsent = changed.filter(|field| draft.field_bytes(field) != record.field_bytes(field));
-        if let Some(object) = self.control.owned.get_mut(&id).filter(|_| !unsent.is_empty()) {
-            object.unsent |= unsent;
-            object.jump |= jump;
-            self.control.written.insert(id);
+        let Ownership { owned, now, tick_hz, .. } = &mut self.control;
+        let (object, timed) = (owned.get_mut(&id).expect("the client owns it"), timed_fields::<T>(D::INTERPOLATES));
+        if !(unsent & timed).is_empty() {
+            object.motion.moved(OwnerTime::of(*now, *tick_hz), *tick_hz);
+        } else if !(changed & timed).is_empty() {
+            object.motion.crept();
         }
-        if !changed.is_empty() {
+        object.unsent |= unsent;
+        object.jump |= jump;
+        let marks_earlier_writes = jump && !object.unsent.is_empty();
+        if jump || !unsent.is_empty() {
+            self.control.schedule_writes(id);
+        }
+        if marks_earlier_writes || !changed.is_empty() {
             self.show(id, SampleKind::Changed { patch, jump, rested_through: None });
         }
         Ok(result)
@@ -228,14 +256,26 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     }
 
     /// Makes a call on any object that this client sees. The server gets it after the client's writes to that object.
-    /// With no connection at the next flush it goes nowhere, as a message would.
+    ///
+    /// It fails if the client has no connection, or makes calls faster than the server's limits allow.
     pub fn call(&mut self, id: i64, to: Callee, call: C) -> Result<(), Error> {
-        self.request(id, Command::Call { heard_at: self.heard_at(id)?, to, call })
+        let (heard_at, limits) = (self.heard_at(id)?, self.control.pipe.limits);
+        let size = wire::measure_call(&call, limits.message_bytes)?;
+        let mut rate = self.control.call_rate;
+        if !rate.admits(if to == Callee::Server { 0 } else { size }, self.control.now, limits.bytes_per_second.into()) {
+            return Err(Error::TooFast { what: "calls" });
+        }
+        self.request(id, Command::Call { heard_at, to, call })?;
+        self.control.call_rate = rate;
+        Ok(())
     }
 
-    /// Takes the calls since the last time, but for those on objects that have since gone out of sight.
+    /// Takes the calls since the last time. The object of one may since have been destroyed or gone out of sight, but if
+    /// another has taken its id, the call is dropped.
     pub fn calls(&mut self) -> impl Iterator<Item = Call<C>> + use<T, C, D> {
-        let calls = self.control.calls.take().filter(|(call, tick)| self.replica.has_held_since(call.id, *tick));
+        let calls = self.control.calls.take().filter(|(call, is_last)| {
+            !self.replica.contains(call.id) || !is_last && self.replica.has_held_since(call.id, call.tick)
+        });
         Vec::from_iter(calls.map(|(call, _)| call)).into_iter()
     }
 
@@ -265,8 +305,11 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         self.replica.get(id).ok_or(Error::IdAbsent { record: T::NAME, id })
     }
 
+    /// The tick that tells an object from a later one with its id. It means nothing to the server of a later connection.
     fn heard_at(&self, id: i64) -> Result<u64, Error> {
-        self.seen(id).map(|_| self.replica.heard_of(id).unwrap_or(Tick::ZERO).0)
+        self.seen(id)?;
+        self.control.me.ok_or(Error::Disconnected)?;
+        Ok(self.replica.heard_of(id).unwrap_or(Tick::ZERO).0)
     }
 
     fn own(&self, id: i64) -> Result<&T, Error> {
@@ -275,7 +318,14 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     }
 
     fn show(&mut self, id: i64, kind: SampleKind<T>) {
-        self.replica.show(Sample { id, tick: self.control.tick, kind });
+        self.show_overlaid(Sample { id, tick: self.control.tick, kind });
+        self.note_changed(id);
+    }
+
+    fn note_changed(&mut self, id: i64) {
+        if D::INTERPOLATES {
+            self.control.changed[0].insert(id);
+        }
     }
 }
 

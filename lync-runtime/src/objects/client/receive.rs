@@ -8,33 +8,42 @@ use super::{OwnedObject, OwnerEvent};
 use crate::objects::wire::{self, BLOCK, Notice, OwnerNotice};
 use crate::objects::{Attempt, ByOwner, Call, Refusal};
 use crate::options::Draw;
+use crate::relayed::Relayed;
 use crate::{Client, Reason, Sample, SampleKind, Tick, View};
-use lync_codec::{Codec, Patch, Record};
+use lync_codec::{BitReader, Codec, DecodeError, Patch, Record, Source};
 
 impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     pub(in crate::objects) fn take_notices(&mut self, client: &mut Client) {
         (self.control.me, self.control.tick) = (self.control.me.or(client.id()), client.tick());
-        self.control.lost.clear();
+        (self.control.now, self.control.tick_hz) = (client.now(), client.tick_hz());
+        self.control.changed.swap(0, 1);
+        self.control.changed[0].clear();
+        // Only what the game has had the chance to read gives way. The pipe has limited what comes now.
+        self.control.events.trim();
+        self.control.calls.trim();
         for id in self.replica.take_contested() {
             // The server can remove only an object that it has had, so a spawn that it removes was agreed to.
             if !self.replica.is_overlaid(id) {
                 self.confirm(id);
             }
             self.check_tenure(id);
+            self.note_changed(id);
         }
-        // Only calls that the game has had the chance to read give way. The pipe has limited those that come now.
-        self.control.calls.trim();
-        let messages = self.control.pipe.messages();
-        for (notice, size, tick) in
-            Vec::from_iter(messages.map(|it| (lync_codec::decode(it.bytes), it.bytes.len(), it.tick)))
-        {
-            match notice {
-                Ok(notice) => self.take_notice(notice, size, tick),
-                Err(error) => {
-                    client.disconnect_with(error.into());
-                    break;
-                }
+        let mut notices = Vec::new();
+        let outcome = self.control.pipe.messages().try_for_each(|message| {
+            let mut input = BitReader::new(message.bytes);
+            while let before @ 1.. = input.remaining() {
+                let notice = Notice::decode(&mut input)?;
+                input.skip(input.remaining() % 8)?;
+                notices.push((notice, (before - input.remaining()) / 8, message.tick));
             }
+            Ok::<(), DecodeError>(())
+        });
+        for (notice, size, tick) in notices {
+            self.take_notice(notice, size, tick);
+        }
+        if let Err(error) = outcome {
+            client.disconnect_with(error.into());
         }
         self.follow_connection(client);
     }
@@ -58,7 +67,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
                 self.lose(id);
             }
             (self.control.me, self.control.outbox) = (None, Outbox::default());
-            self.control.written.clear();
+            self.control.call_rate = Relayed::default();
+            self.control.schedule.restart();
         }
         if self.control.me.is_none() {
             self.control.serials = 0..0;
@@ -74,7 +84,7 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     fn confirm(&mut self, id: i64) {
         let Some(object) = self.control.owned.get_mut(&id) else { return };
         if !std::mem::replace(&mut object.confirmed, true) && object.destroyed.is_none() {
-            self.control.events.push(OwnerEvent::Gained { id });
+            self.control.events.append(OwnerEvent::Gained { id }, 1);
         }
     }
 
@@ -88,8 +98,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     /// Goes back to the server's values of an object, and returns what was kept for it.
     fn let_go(&mut self, id: i64) -> Option<OwnedObject<T>> {
         let object = self.control.owned.remove(&id)?;
-        self.control.lost.insert(id);
-        self.replica.restore(id, self.control.tick);
+        self.note_changed(id);
+        self.end_overlay(id, self.control.tick);
         // It was drawn in the present, and must not come back from the past to vanish a second time.
         if !self.replica.contains(id) {
             self.drawing.withdraw(id);
@@ -99,7 +109,7 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
 
     fn lose(&mut self, id: i64) {
         if self.let_go(id).is_some_and(|object| object.destroyed.is_none() || self.replica.contains(id)) {
-            self.control.events.push(OwnerEvent::Lost { id });
+            self.control.events.append(OwnerEvent::Lost { id }, 1);
         }
     }
 
@@ -122,10 +132,10 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
                     }
                     _ => {}
                 }
-                self.control.events.push(OwnerEvent::Refused { id, attempt, refusal });
+                self.control.events.append(OwnerEvent::Refused { id, attempt, refusal }, 1);
             }
-            Notice::Call(id, from, call) => {
-                self.control.calls.append((Call { id, from, call }, tick), wire::weight(size))
+            Notice::Call { id, from, is_last, call } => {
+                self.control.calls.append((Call { id, from, tick, call }, is_last), wire::weight(size))
             }
             Notice::Landed(batch) => self.control.outbox.landed = batch,
         }
@@ -145,11 +155,12 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
                 self.lose(id);
                 if self.is_announced_mine(id) {
                     self.control.owned.insert(id, OwnedObject::new(true));
-                    self.replica.overlay(id);
+                    self.begin_overlay(id);
+                    self.note_changed(id);
                     if is_current {
-                        self.replica.show(Sample { id, tick, kind: changed(newest, false) });
+                        self.show_overlaid(Sample { id, tick, kind: changed(newest, false) });
                     }
-                    self.control.events.push(OwnerEvent::Gained { id });
+                    self.control.events.append(OwnerEvent::Gained { id }, 1);
                 }
             }
             OwnerNotice::Corrected { patch, jump } => {

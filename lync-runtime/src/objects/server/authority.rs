@@ -1,27 +1,46 @@
 //! What the server keeps of objects beside their set: who writes each, where each came from, and what clients are owed.
 
+use super::jitter::{Jitter, TickClock};
+use super::playout::Playout;
+use super::track::Track;
 use super::{ObjectEvent, Quotas};
+use crate::objects::backlog::Backlog;
 use crate::objects::refereeing::Refereeing;
 use crate::objects::stamps::{Stamp, Stamps};
-use crate::objects::wire::{BLOCK, Calls};
+use crate::objects::wire::{BLOCK, Calls, Header};
 use crate::objects::{Attempt, Call, Callee, Events, Orphan, Refusal};
 use crate::relayed::Relayed;
 use crate::{Config, Limits, Reason, ServerPipe, Tick};
 use foldhash::{HashMap, HashSet};
 use lync_codec::__private::Target;
-use lync_codec::{ClientId, Fields};
-use std::collections::BTreeMap;
+use lync_codec::{ClientId, Fields, Record};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+/// The stamp of a correction that has not been sent, because its owner is behind. No client has heard that far.
+pub(super) const HELD: Stamp = Stamp::MAX;
+
 /// One client's time as the writer of one object.
-pub(super) struct Tenure {
+pub(super) struct Tenure<T: Record> {
     pub owner: ClientId,
     /// The notice that began it. What the client sent before it heard that belongs to an earlier tenure.
     pub since: Stamp,
     /// The notices that gave fields the server's values.
     pub corrected: Stamps,
+    /// Whether a correction that is [`HELD`] is a jump.
+    pub holds_jump: bool,
     /// The batches that the fields' values came in.
     pub written: Stamps,
+    pub track: Option<Box<Track<T>>>,
+}
+
+impl<T: Record> Tenure<T> {
+    /// The fields that a batch may write: neither the server nor a later batch has written them since it was made.
+    #[inline]
+    pub fn open_to(&self, header: Header) -> Fields {
+        let corrected = self.corrected.fields(|stamp| stamp > header.heard);
+        Fields::ANY.without(corrected | self.written.fields(|stamp| stamp > header.batch) | T::REFERENCES)
+    }
 }
 
 pub(super) struct Origin {
@@ -44,16 +63,36 @@ pub(super) struct Account {
     pub queued: Stamp,
     pub flushed: Stamp,
     pub calls: Relayed,
+    /// Its calls to clients that have far too much waiting.
+    pub crowded_calls: Relayed,
+    pub backlog: Backlog,
+    pub jitter: Jitter,
 }
 
 /// A notice that waits for the flush. Values and recipients are looked up only then, so that nothing reaches a client
 /// that loses sight of the object in that very flush.
-pub(super) enum Pending<C> {
+pub(super) enum Pending {
     Ids(ClientId),
     Own(ClientId, Stamp, i64, TenureChange),
     Refused(ClientId, i64, Attempt, Refusal),
     Landed(ClientId, Stamp),
-    Call { to: Callee, call: Call<C>, on: Target, size: usize },
+}
+
+impl Pending {
+    pub fn client(&self) -> ClientId {
+        let (Self::Ids(client) | Self::Own(client, ..) | Self::Refused(client, ..) | Self::Landed(client, _)) = self;
+        *client
+    }
+}
+
+/// A call for clients, which waits for the flush in the same way.
+pub(super) struct PendingCall<C> {
+    pub to: Callee,
+    pub call: Call<C>,
+    pub on: Target,
+    pub size: usize,
+    /// The client that wrote the object when the call was made.
+    pub writer: Option<ClientId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,14 +103,17 @@ pub(super) enum TenureChange {
 }
 
 /// The server's state for the objects of one kind.
-pub struct Authority<T, C> {
+pub struct Authority<T: Record, C> {
     pub(in crate::objects) pipe: ServerPipe,
     /// The time of the last `receive`.
     pub(in crate::objects) now: Duration,
     /// The level's ids that have been placed, even if since destroyed.
     pub(in crate::objects) placed: HashSet<i64>,
     pub(super) refereeing: Refereeing,
-    pub(super) tenures: HashMap<i64, Tenure>,
+    pub(super) tenures: HashMap<i64, Tenure<T>>,
+    pub(super) clock: TickClock,
+    /// Only a client for which something waits has one.
+    pub(super) playouts: BTreeMap<ClientId, Playout<T, C>>,
     pub(super) origins: HashMap<i64, Origin>,
     /// How many times each object has been an orphan in this flush.
     pub(super) passes: HashMap<i64, u8>,
@@ -81,16 +123,25 @@ pub struct Authority<T, C> {
     /// How many of the objects that clients spawned exist.
     pub(super) spawned: usize,
     pub(in crate::objects) quotas: Quotas,
-    pub(super) pending: Vec<Pending<C>>,
+    pub(super) pending: Vec<Pending>,
+    pub(super) relayed: Vec<PendingCall<C>>,
+    /// What those will count for in a recipient's queue.
+    pub(super) relayed_bytes: usize,
+    /// The objects that may have corrections which are [`HELD`].
+    pub(super) held: BTreeMap<ClientId, BTreeSet<i64>>,
     /// The clients that have broken the protocol, and are disconnected at the flush.
     pub(super) offenders: BTreeMap<ClientId, Reason>,
     pub(super) events: Events<ObjectEvent<T>>,
+    /// Whether the game has read them since the last flush.
+    pub(super) has_read_events: bool,
     pub(super) calls: Calls<C, Target>,
     pub(super) limits: Limits,
+    /// The longest outage that a connection survives.
+    pub(super) timeout: Duration,
     pub(super) has_warned_of_viewpoints: bool,
 }
 
-impl<T, C> Authority<T, C> {
+impl<T: Record, C> Authority<T, C> {
     pub(in crate::objects) fn new(config: &Config) -> Self {
         Self {
             pipe: ServerPipe::new(config.limits),
@@ -98,6 +149,8 @@ impl<T, C> Authority<T, C> {
             placed: HashSet::default(),
             refereeing: Refereeing::default(),
             tenures: HashMap::default(),
+            clock: TickClock::new(config.tick_hz),
+            playouts: BTreeMap::new(),
             origins: HashMap::default(),
             passes: HashMap::default(),
             accounts: HashMap::default(),
@@ -105,10 +158,15 @@ impl<T, C> Authority<T, C> {
             spawned: 0,
             quotas: Quotas::default(),
             pending: Vec::new(),
+            relayed: Vec::new(),
+            relayed_bytes: 0,
+            held: BTreeMap::new(),
             offenders: BTreeMap::new(),
             events: Events::default(),
+            has_read_events: false,
             calls: Calls::default(),
             limits: config.limits,
+            timeout: config.timeout,
             has_warned_of_viewpoints: false,
         }
     }
@@ -141,7 +199,8 @@ impl<T, C> Authority<T, C> {
         let stamp = self.notify(owner, id, change);
         // A spawner writes before it hears anything, and no tenure came before its own.
         let since = if change == TenureChange::Spawned { 0 } else { stamp };
-        self.tenures.insert(id, Tenure { owner, since, corrected: Stamps::default(), written: Stamps::default() });
+        let (corrected, written) = (Stamps::default(), Stamps::default());
+        self.tenures.insert(id, Tenure { owner, since, corrected, holds_jump: false, written, track: None });
     }
 
     fn notify(&mut self, client: ClientId, id: i64, change: TenureChange) -> Stamp {
@@ -163,6 +222,10 @@ impl<T, C> Authority<T, C> {
         }
     }
 
+    pub(super) fn raise(&mut self, event: ObjectEvent<T>) {
+        self.events.append(event, 1);
+    }
+
     /// The client that writes an object.
     pub(super) fn writer(&self, id: i64) -> Option<ClientId> {
         self.tenures.get(&id).map(|tenure| tenure.owner)
@@ -176,7 +239,8 @@ impl<T, C> Authority<T, C> {
         if self.is_for_server(call.id, to) {
             self.calls.append((call, on), crate::objects::wire::weight(size));
         } else {
-            self.pending.push(Pending::Call { to, call, on, size });
+            self.relayed_bytes += size + crate::pipe::OVERHEAD;
+            self.relayed.push(PendingCall { writer: self.writer(call.id), to, call, on, size });
         }
     }
 }

@@ -1,17 +1,20 @@
-//! The calls that a server's set has only if it holds objects. [`referee`] judges those of clients, [`tenure`] follows
-//! each change of owner, and [`flush`] sends the notices.
+//! The calls that a server's set has only if it holds objects. [`referee`] judges those of clients, [`playout`] paces
+//! their moves, [`tenure`] follows each change of owner, and [`notices`] tells them of it all.
 
 mod authority;
-mod flush;
+mod jitter;
+mod notices;
+mod playout;
 mod referee;
 mod tenure;
+mod track;
 
 pub use authority::Authority;
 pub use referee::{Action, Request};
 
 use super::{ByOwner, Call, Callee, Orphan, Terms, follows_viewers, wire};
 use crate::options::{Keys, RecordKeys, Rewind};
-use crate::{Error, Owner, ServerSet};
+use crate::{Error, Owner, ServerSet, To};
 use lync_codec::{ClientId, Codec, Record};
 
 /// How many objects of one kind clients can have the server hold. Past one, a spawn is refused with
@@ -122,10 +125,19 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
         self.remove(id)
     }
 
-    /// Makes a call on an object in the next flush, unless the object is gone by then.
+    /// Makes a call on an object in the next flush. If the object is destroyed before then, those who would have seen it
+    /// get the call. It fails with [`Error::QueueFull`] if none of its recipients has room for it.
     pub fn call(&mut self, id: i64, to: Callee, call: C) -> Result<(), Error> {
         let (on, size) = (self.target(id)?, wire::measure_call(&call, self.control.limits.message_bytes)?);
-        self.control.dispatch(to, Call { id, from: None, call }, on, size);
+        if !self.control.is_for_server(id, to) {
+            let recipients = match (to, self.control.writer(id)) {
+                (Callee::Owner, Some(client)) | (Callee::Client(client), _) => To::from(client),
+                _ => To::All,
+            };
+            self.control.pipe.queues.lock().check(&recipients, self.control.relayed_bytes + size)?;
+        }
+        let call = Call { id, from: None, tick: self.tick(), call };
+        self.control.dispatch(to, call, on, size);
         Ok(())
     }
 
@@ -139,6 +151,7 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
 
     /// Takes the events of objects since the last call. The game's own calls make none.
     pub fn events(&mut self) -> impl Iterator<Item = ObjectEvent<T>> + use<T, C, K, H> {
+        self.control.has_read_events = true;
         self.control.events.take()
     }
 

@@ -1,13 +1,14 @@
 //! What clients ask for: checked, put to the game, and carried out. None of it is trusted.
 
 use super::ObjectEvent;
-use super::authority::{Pending, TenureChange};
-use crate::objects::stamps::Stamp;
+use super::authority::{Pending, Tenure, TenureChange};
+use super::playout::Playout;
 use crate::objects::wire::{self, BLOCK, Command, Header, Item, MAX_REQUESTS};
-use crate::objects::{Area, Attempt, ByOwner, Call, Callee, Orphan, Place, Refusal, Terms, Verdict, newest_fields};
+use crate::objects::{Area, Attempt, ByOwner, Call, Callee, Orphan, Place, Refusal, Terms, Verdict};
+use crate::objects::{newest_fields, timed_fields};
 use crate::options::{Keys, Rewind};
 use crate::set::record_ids::of_clients;
-use crate::{Error, Reason, Records, ServerPipe, ServerSet};
+use crate::{Error, Reason, Records, Server, ServerPipe, ServerSet};
 use lync_codec::{BitReader, ClientId, Codec, Fields, Keying, Patch, Record, Source};
 
 /// Something that a client asks for, which has passed all of Lync's own checks.
@@ -65,26 +66,62 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
         self.judge(rule);
     }
 
-    pub(super) fn judge(&mut self, mut rule: impl FnMut(Request<T, C>) -> Verdict) {
+    pub(in crate::objects) fn finish_refereeing(&mut self, server: &mut Server) {
+        // Events give way only if the game has had a whole tick in which to read them.
+        if !std::mem::take(&mut self.control.has_read_events) {
+            self.control.events.trim();
+        }
+        if self.control.refereeing.falls_to_flush(server, T::NAME) {
+            self.judge(|_| Verdict::Usual);
+        }
+        while let Some((client, reason)) = self.control.offenders.pop_first() {
+            server.disconnect(client, reason);
+        }
+    }
+
+    fn judge(&mut self, mut rule: impl FnMut(Request<T, C>) -> Verdict) {
+        let tick = self.tick();
+        self.control.clock.advance(tick, self.control.now);
         // The pipe is taken out, since its messages are read while the set changes.
         let mut pipe = std::mem::replace(&mut self.control.pipe, ServerPipe::new(self.control.limits));
         for (client, message) in pipe.messages() {
-            if !self.control.offenders.contains_key(&client) {
-                let mut judge = Judge { set: &mut *self, rule: &mut rule, client };
-                if let Err(reason) = judge.batch(message.bytes, message.reliable) {
-                    self.control.offenders.insert(client, reason);
-                }
-            }
+            self.judge_client(client, &mut rule, |judge| judge.batch(message.bytes, message.reliable));
         }
         self.control.pipe = pipe;
+        for client in Vec::from_iter(self.control.playouts.keys().copied()) {
+            // The flush ends the tenures of a client that has left, and its last writes count.
+            let has_left = !self.groups().lock().has_joined(client);
+            self.judge_client(client, &mut rule, |judge| judge.play(has_left));
+        }
+    }
+
+    #[inline]
+    fn judge_client<R>(
+        &mut self,
+        client: ClientId,
+        rule: &mut R,
+        work: impl FnOnce(&mut Judge<T, C, K, H, R>) -> Result<(), Reason>,
+    ) {
+        let playout = self.control.playouts.remove(&client).unwrap_or_default();
+        if self.control.offenders.contains_key(&client) {
+            return;
+        }
+        let mut judge = Judge { set: &mut *self, rule, client, playout };
+        let (outcome, playout) = (work(&mut judge), judge.playout);
+        if let Err(reason) = outcome {
+            self.control.offenders.insert(client, reason);
+        } else if !playout.is_empty() {
+            self.control.playouts.insert(client, playout);
+        }
     }
 }
 
-/// Judges one client's batch.
-struct Judge<'a, T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>, R> {
-    set: &'a mut ServerSet<T, K, ByOwner<C>, H>,
+/// Judges what one client has sent.
+pub(super) struct Judge<'a, T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>, R> {
+    pub set: &'a mut ServerSet<T, K, ByOwner<C>, H>,
     rule: &'a mut R,
-    client: ClientId,
+    pub client: ClientId,
+    pub playout: Playout<T, C>,
 }
 
 impl<T, C, K, H, R> Judge<'_, T, C, K, H, R>
@@ -97,40 +134,68 @@ where
 {
     fn batch(&mut self, bytes: &[u8], reliable: bool) -> Result<(), Reason> {
         let mut input = BitReader::new(bytes);
-        let (header, mut id, mut requests, mut jumped) = (Header::decode(&mut input)?, 0_i64, 0, false);
+        let (header, is_smooth) =
+            (Header::decode(&mut input)?, !timed_fields::<T>(self.set.is_interpolated).is_empty());
+        let (mut id, mut time, mut requests, mut jumped) = (0_i64, 0_i64, 0, false);
         while input.take_bool()? {
-            let Item::<T, T::Patch, C> { step, command } = Item::decode(&mut input)?;
+            let Item::<T, T::Patch, C> { step, mut command } = Item::decode(&mut input)?;
             id = id.wrapping_add(step);
-            jumped |= matches!(command, Command::Write { jump: true, .. });
-            let (attempt, outcome) = match command {
-                Command::Write { patch, jump } => (Attempt::Write, self.write(id, header, patch, jump)),
+            match &mut command {
+                Command::Write { timing: Some(timing), jump: false, .. } => {
+                    time = time.wrapping_add(timing.at);
+                    timing.at = time;
+                }
+                Command::Write { jump, .. } => jumped |= *jump,
                 _ if !reliable || requests == MAX_REQUESTS => return Err(broken("a batch has too many requests")),
-                Command::Spawn(record, terms) => {
-                    self.use_id(id)?;
-                    (Attempt::Spawn, self.spawn(id, record, &terms))
-                }
-                Command::Place(..) if !of_clients::is_level(id) => {
-                    return Err(broken("an id is not one of the level's"));
-                }
-                Command::Place(record, terms) => (Attempt::Place, self.place(id, record, &terms)),
-                Command::Destroy => (Attempt::Destroy, self.destroy(id, header.heard)),
-                Command::Claim { heard_at } => (Attempt::Claim, self.claim(id, heard_at)),
-                Command::HandOver(to) => (Attempt::HandOver, self.hand_over(id, header.heard, to)),
-                Command::Call { heard_at, to, call } => (Attempt::Call, self.call(id, heard_at, to, call)),
-                Command::SetArea { area, is_in } => {
-                    let attempt = if is_in { Attempt::AddToArea } else { Attempt::RemoveFromArea };
-                    (attempt, self.set_area(id, header.heard, area, is_in))
-                }
-            };
-            requests += usize::from(attempt != Attempt::Write);
-            if let Err(refusal) = outcome {
-                self.set.control.pending.push(Pending::Refused(self.client, id, attempt, refusal));
+                _ => requests += 1,
+            }
+            if is_smooth {
+                self.admit(header, id, command, reliable)?;
+            } else {
+                self.carry_out(header, id, command)?;
             }
         }
         if jumped {
-            self.set.control.pending.push(Pending::Landed(self.client, header.batch));
+            self.land(header.batch);
         }
         Ok(input.finish()?)
+    }
+
+    #[inline]
+    pub fn carry_out(&mut self, header: Header, id: i64, command: Command<T, T::Patch, C>) -> Result<(), Reason> {
+        let (attempt, outcome) = match command {
+            Command::Write { patch, jump, .. } => (Attempt::Write, self.write(id, header, patch, Fields::ANY, jump)),
+            Command::Spawn(record, terms) => {
+                self.use_id(id)?;
+                (Attempt::Spawn, self.spawn(id, record, &terms))
+            }
+            Command::Place(..) if !of_clients::is_level(id) => return Err(broken("an id is not one of the level's")),
+            Command::Place(record, terms) => (Attempt::Place, self.place(id, record, &terms)),
+            Command::Destroy => (Attempt::Destroy, self.destroy(id, header)),
+            Command::Claim { heard_at } => (Attempt::Claim, self.claim(id, heard_at)),
+            Command::HandOver(to) => (Attempt::HandOver, self.hand_over(id, header, to)),
+            Command::Call { heard_at, to, call } => (Attempt::Call, self.call(id, heard_at, to, call)),
+            Command::SetArea { area, is_in } => {
+                let attempt = if is_in { Attempt::AddToArea } else { Attempt::RemoveFromArea };
+                (attempt, self.set_area(id, header, area, is_in))
+            }
+        };
+        self.report(id, attempt, outcome);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn report(&mut self, id: i64, attempt: Attempt, outcome: Result<(), Refusal>) {
+        if let Err(refusal) = outcome {
+            self.set.control.pending.push(Pending::Refused(self.client, id, attempt, refusal));
+        }
+    }
+
+    /// The client's tenure of an object, if the batch was made in it.
+    #[inline]
+    pub fn tenure(&mut self, id: i64, header: Header) -> Option<&mut Tenure<T>> {
+        let tenure = self.set.control.tenures.get_mut(&id)?;
+        (tenure.owner == self.client && header.heard >= tenure.since).then_some(tenure)
     }
 
     /// Puts an action on an object to the game. `new` is the object if it does not exist yet.
@@ -141,20 +206,28 @@ where
         Ok((self.rule)(Request { client: self.client, id, record, action, objects }))
     }
 
-    /// A write that is late or not the owner's is dropped in silence: its sender has a notice coming, or is cheating.
+    /// Writes those of a patch's fields that are `among` some. A write that is late or not the owner's is dropped in
+    /// silence: its sender has a notice coming, or is cheating.
     #[inline]
-    fn write(&mut self, id: i64, header: Header, mut patch: T::Patch, jump: bool) -> Result<(), Refusal> {
-        let Some(tenure) = self.set.control.tenures.get_mut(&id) else { return Ok(()) };
-        if tenure.owner != self.client || header.heard < tenure.since {
-            return Ok(());
-        }
-        let late =
-            tenure.corrected.fields(|stamp| stamp > header.heard) | tenure.written.fields(|stamp| stamp > header.batch);
-        let fields = patch.fields().without(late | T::REFERENCES);
+    pub fn write(
+        &mut self,
+        id: i64,
+        header: Header,
+        patch: T::Patch,
+        among: Fields,
+        jump: bool,
+    ) -> Result<(), Refusal> {
+        let Some(tenure) = self.tenure(id, header) else { return Ok(()) };
+        let fields = patch.fields() & among & tenure.open_to(header);
+        tenure.written.mark(fields, header.batch);
+        self.judge_write(id, patch, fields, jump)
+    }
+
+    #[inline]
+    pub fn judge_write(&mut self, id: i64, mut patch: T::Patch, fields: Fields, jump: bool) -> Result<(), Refusal> {
         if fields.is_empty() {
             return Ok(());
         }
-        tenure.written.mark(fields, header.batch);
         if fields != patch.fields() {
             patch = only(patch, fields, self.set.record(id).map_err(invalid)?);
         }
@@ -248,7 +321,7 @@ where
         if is_blind {
             self.set.make_blind(id);
         }
-        self.set.control.events.push(ObjectEvent::Spawned { id, by: self.client });
+        self.set.control.raise(ObjectEvent::Spawned { id, by: self.client });
         Ok(())
     }
 
@@ -267,11 +340,8 @@ where
         }
     }
 
-    fn check_owner(&self, id: i64, heard: Stamp) -> Result<(), Refusal> {
-        match self.set.control.tenures.get(&id) {
-            Some(tenure) if tenure.owner == self.client && heard >= tenure.since => Ok(()),
-            _ => Err(Refusal::NotOwner),
-        }
+    fn check_owner(&mut self, id: i64, header: Header) -> Result<(), Refusal> {
+        self.tenure(id, header).map(drop).ok_or(Refusal::NotOwner)
     }
 
     /// Checks that the client sees the object, and means this one and not an earlier one with its id.
@@ -285,14 +355,14 @@ where
         if self.set.follows_an_owner(id) { Err(Refusal::NotAllowed) } else { Ok(()) }
     }
 
-    fn destroy(&mut self, id: i64, heard: Stamp) -> Result<(), Refusal> {
-        self.check_owner(id, heard)?;
+    fn destroy(&mut self, id: i64, header: Header) -> Result<(), Refusal> {
+        self.check_owner(id, header)?;
         if of_clients::is_level(id) {
             return Err(Refusal::NotAllowed);
         }
         self.ask(id, None, Action::Destroy)?.decide(true)?;
         let record = self.set.remove(id).map_err(invalid)?;
-        self.set.control.events.push(ObjectEvent::Destroyed { id, record, owner: self.client });
+        self.set.control.raise(ObjectEvent::Destroyed { id, record, owner: self.client });
         Ok(())
     }
 
@@ -306,8 +376,8 @@ where
         Ok(())
     }
 
-    fn hand_over(&mut self, id: i64, heard: Stamp, to: Option<ClientId>) -> Result<(), Refusal> {
-        self.check_owner(id, heard)?;
+    fn hand_over(&mut self, id: i64, header: Header, to: Option<ClientId>) -> Result<(), Refusal> {
+        self.check_owner(id, header)?;
         let has_joined = |client| self.set.groups().lock().has_joined(client);
         if to.is_some_and(|to| !has_joined(to) || !self.set.is_seen_by(id, to)) {
             return Err(Refusal::OutOfSight);
@@ -320,8 +390,8 @@ where
         Ok(())
     }
 
-    fn set_area(&mut self, id: i64, heard: Stamp, area: Area, is_in: bool) -> Result<(), Refusal> {
-        self.check_owner(id, heard)?;
+    fn set_area(&mut self, id: i64, header: Header, area: Area, is_in: bool) -> Result<(), Refusal> {
+        self.check_owner(id, header)?;
         if K::KEYING != Some(Keying::Public) {
             return Err(Refusal::NotAllowed);
         }
@@ -341,13 +411,16 @@ where
         let size = wire::measure_call(&call, limits.message_bytes).map_err(invalid)?;
         // The bytes of a call for the server reach nobody else, but it takes a place among everyone's unread calls.
         let relayed = if is_for_server { 0 } else { size };
+        // The client keeps to the rate by its own clock, but what it made during an outage arrives all at once.
+        let (rate, delay) = (limits.bytes_per_second.into(), authority.timeout);
         if is_for_server && authority.calls.is_full()
-            || !authority.account(self.client).calls.admits(relayed, now, limits.bytes_per_second.into())
+            || !authority.account(self.client).calls.admits_delayed(relayed, now, rate, delay)
         {
             return Err(Refusal::Quota);
         }
         self.ask(id, None, Action::Call(to, &call))?.decide(true)?;
-        self.set.control.dispatch(to, Call { id, from: Some(self.client), call }, on, size);
+        let call = Call { id, from: Some(self.client), tick: self.set.tick(), call };
+        self.set.control.dispatch(to, call, on, size);
         Ok(())
     }
 }

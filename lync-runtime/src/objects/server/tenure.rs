@@ -65,7 +65,7 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
             }
             Orphan::Destroy if !of_clients::is_level(id) => {
                 let record = self.remove(id).expect("an object with an owner exists");
-                self.control.events.push(ObjectEvent::Destroyed { id, record, owner });
+                self.control.raise(ObjectEvent::Destroyed { id, record, owner });
             }
             Orphan::Pass | Orphan::Return | Orphan::Destroy => self.pass(id, None),
         }
@@ -75,6 +75,6 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
     pub(super) fn pass(&mut self, id: i64, to: Option<ClientId>) {
         let from = self.owner(id);
         self.transfer(id, to.into());
-        self.control.events.push(ObjectEvent::OwnerChanged { id, from, to });
+        self.control.raise(ObjectEvent::OwnerChanged { id, from, to });
     }
 }

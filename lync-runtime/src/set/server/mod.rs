@@ -51,7 +51,7 @@ pub struct ServerSet<T: Record, K: Keys<T> = RecordKeys, C: OwnerRole<T> = BySer
     /// The records whose owners may have left or lost sight of them, if owners act on them.
     owners_to_review: BTreeSet<i64>,
     /// Whether clients interpolate it, for which they need to hear the time.
-    is_interpolated: bool,
+    pub(crate) is_interpolated: bool,
     pub(crate) control: C::Server,
     pub(crate) history: H,
 }

@@ -156,6 +156,10 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> ClientEntry for View<T, C, D> {
         }
     }
 
+    fn leaving(&mut self, client: &mut Client) {
+        C::client_leaving(self, client);
+    }
+
     fn flushing(&mut self, client: &mut Client) {
         C::client_flushing(self, client);
     }

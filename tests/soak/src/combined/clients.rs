@@ -58,7 +58,9 @@ impl Turn<'_> {
             })),
             _ => Ok(()),
         };
-        result.expect("a client's call is on what it has");
+        if result != Err(lync::Error::Disconnected) {
+            result.expect("a client's call is on what it has");
+        }
     }
 }
 

@@ -140,7 +140,9 @@ impl Model<Game> for ObjectModel {
             }
         }
         for call in things.calls() {
-            demand!(call.call == call.id && self.sightings.contains(&(call.id, client)), Leak, "it heard {call:?}");
+            // A last call also reaches those who would have begun to see its object in the flush that removed it.
+            let may_hear = self.sightings.contains(&(call.id, client)) || !self.ledger.contains_key(&call.id);
+            demand!(call.call == call.id && may_hear, Leak, "it heard {call:?}");
         }
         // An heir has the records of its earlier connection until it is synced.
         for (id, thing) in things.iter().filter(|&(id, _)| !is_heir && !things.owns(id)) {
