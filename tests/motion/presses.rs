@@ -313,3 +313,40 @@ fn a_button_that_is_held_across_a_reconnection_is_pressed_for_the_new_connection
         client.receive();
     }
 }
+
+#[test]
+fn a_button_that_was_let_go_between_two_connections_presses_nothing() {
+    let mut session = Session::new(1, steady(20), 60.0);
+    session.pad.fire.set(true);
+    session.wait(300);
+    session.sim.disconnect(session.player);
+    let client = session.sim.remove(session.player);
+    session.pad.fire.set(false);
+    session.player = session.sim.try_connect(client, steady(20)).unwrap();
+    session.sim.run(5);
+    session.wait(1000);
+    assert_eq!(session.edges(), [Press("fire")]);
+}
+
+#[test]
+fn a_press_just_after_a_welcome_that_was_held_up_is_told() {
+    let (mut sim, mut client, mut pad) = (Sim::<Range>::new(1, Config::default()), RangeClient::new(), Pad::default());
+    let (transport, cable) = sim.dial(steady(20));
+    client.attach(transport);
+    cable.set_links(down(), steady(20));
+    let (mut made, mut told) = (0, 0);
+    for tick in 0..200 {
+        if tick == 100 {
+            cable.set_links(steady(20), steady(20));
+        }
+        sim.step_server_with(|server| told += server.gunners.step().filter(|it| it.pressed(|pad| pad.fire)).count());
+        client.receive();
+        if client.is_connected() && made < 10 {
+            pad.fire.tap();
+            made += 1;
+        }
+        client.gunners.input(&pad).unwrap();
+        client.flush();
+    }
+    assert_eq!((made, told), (10, 10));
+}

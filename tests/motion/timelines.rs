@@ -1,6 +1,6 @@
 //! Each set is drawn at its author's pace and up to its last value, whatever the other sets and the server do.
 
-use crate::game::{Keys, ms, steady};
+use crate::game::{Keys, down, ms, steady};
 use lync::motion::{Inputs, Smooth};
 use lync::prelude::*;
 use lync::sim::{Link, Sim, Turn};
@@ -33,6 +33,8 @@ pub struct Park {
     pub glaciers: Smooth<Glacier>,
     pub sparks: Smooth<Spark>,
     pub keys: Inputs<Keys>,
+    pub finishes: ToClients<u32>,
+    pub cheers: ToClients<u32, Unreliable>,
 }
 
 fn park(seed: u64, link: Link) -> (Sim<Park>, ClientId) {
@@ -115,6 +117,69 @@ fn a_record_that_stops_is_not_drawn_past_its_end_whatever_is_waiting() {
         }
         assert_eq!((runner, spark), (10.0, 10.0), "load {number}");
     }
+}
+
+#[test]
+fn a_field_with_hz_comes_to_rest_on_its_last_value_though_no_run_of_ticks_arrives_whole() {
+    for seed in 0..8 {
+        let loss = if seed < 4 { 0.0 } else { 0.3 };
+        let (mut sim, client) = park(seed, Link { jitter: ms(150), loss, ..steady(20) });
+        for tick in 1..=200 {
+            sim.server().glaciers.update(0, |glacier| glacier.x(tick.min(50) as f32)).unwrap();
+            sim.step();
+            assert!(loss > 0.0 || sim.client(client).glaciers.get(0).unwrap().x <= 50.0, "seed {seed}");
+        }
+        let glaciers = &sim.client(client).glaciers;
+        assert_eq!((glaciers.get(0).unwrap().x, glaciers.extrapolated()), (50.0, 0), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_guess_just_after_an_outage_goes_at_the_authors_pace() {
+    let (mut sim, client) = park(1, steady(20));
+    for tick in 1..=340 {
+        // One tick gets through between two outages.
+        sim.set_link(client, if tick < 30 || tick == 330 { steady(20) } else { Link { loss: 1.0, ..steady(20) } });
+        sim.server().runners.update(0, |runner| runner.x(tick as f32)).unwrap();
+        sim.step();
+        assert!(sim.client(client).runners.get(0).unwrap().x <= tick as f32);
+    }
+    assert!(sim.client(client).runners.get(0).unwrap().x > 330.0);
+}
+
+#[test]
+fn a_message_can_be_read_when_the_drawing_reaches_its_tick() {
+    let (mut sim, id) = park(1, Link { jitter: ms(60), ..steady(40) });
+    let (mut x, mut read) = (0, [0; 2]);
+    sim.run_for(ms(5000), |turn| match turn {
+        Turn::Server(server) if x < 120 => {
+            x += 1;
+            server.runners.update(0, |runner| runner.x(x as f32)).unwrap();
+            server.finishes.send(To::All, &x).unwrap();
+            server.cheers.send(To::All, &x).unwrap();
+        }
+        Turn::Server(_) => {}
+        Turn::Client(_, client) => {
+            let (drawn, tick) = (client.runners.get(0).unwrap().x, client.runners.render_time().tick());
+            let due = [
+                Vec::from_iter(client.finishes.messages_through(tick)),
+                client.cheers.messages_through(tick).collect(),
+            ];
+            for (count, packets) in read.iter_mut().zip(due) {
+                assert!(packets.iter().all(|packet| (0.0..1.5).contains(&(drawn - packet.message as f32))));
+                *count += packets.len();
+            }
+        }
+    });
+    assert_eq!(read, [120; 2]);
+
+    // What is left of one server's messages does not wait for a tick that the next server has not reached.
+    sim.server().finishes.send(To::All, &0).unwrap();
+    sim.run(10);
+    sim.set_link(id, down());
+    let mut next = Sim::<Park>::new(1, Config::default());
+    let id = next.try_connect(sim.remove(id), steady(40)).unwrap();
+    assert_eq!(next.client(id).finishes.messages_through(Tick::ZERO).count(), 1);
 }
 
 #[test]

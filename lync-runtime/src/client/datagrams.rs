@@ -6,7 +6,7 @@
 
 use super::whole_ticks::WholeTickTracker;
 use crate::parts::Section;
-use crate::wire::{BodyHeader, Peer, Waiting, next_section, take_message};
+use crate::wire::{BodyHeader, Peer, ReadNumbers, Waiting, next_section, take_message};
 use crate::{ClientParts, Reason, Received, Tick};
 use lync_codec::{BitReader, Source};
 use std::collections::VecDeque;
@@ -117,11 +117,12 @@ impl Datagrams {
                     }
                 }
                 Section::Time => {
+                    let first_of_flush = body.number.saturating_sub(input.take_gamma(0)?);
                     let (waiting, needs) = Waiting::read(input, parts.sections())?;
                     if !first_time {
                         continue;
                     }
-                    self.whole_ticks.note_time(body, waiting);
+                    self.whole_ticks.note_time(body, first_of_flush, waiting);
                     if let Some(needs) = needs {
                         let (first, state) = (body.number.saturating_sub(needs.datagrams), body.tick - needs.state_age);
                         self.claims.push_back(CompletionClaim { body, first, state });

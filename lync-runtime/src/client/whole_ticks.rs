@@ -29,8 +29,10 @@ impl WholeTicks {
     }
 
     fn insert(&mut self, tick: Tick) {
-        self.recent = self.recent.unbounded_shl(tick.since(self.last).min(Self::MEMORY) as u32) | 1;
-        self.last = tick;
+        let within_memory = |ticks: u64| ticks.min(Self::MEMORY) as u32;
+        self.recent = self.recent.unbounded_shl(within_memory(tick.since(self.last)));
+        self.last = self.last.max(tick);
+        self.recent |= 1u128.unbounded_shl(within_memory(self.last.since(tick)));
     }
 }
 
@@ -38,21 +40,35 @@ impl WholeTicks {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Currency {
     pub whole: WholeTicks,
+    /// Those ticks, and the ones that would be among them had a later one not overtaken them. A value of such a tick is
+    /// dropped if the later one has its field, so they prove a rest only of a field that has had no value since.
+    pub arrived: WholeTicks,
     /// In how many flushes in a row the budget has left some of them waiting. A hold does not count.
     pub behind_for: u32,
 }
 
 impl Currency {
-    fn note(&mut self, tick: Tick, waiting: &Waiting, is_behind: impl Fn(&[SetNumber]) -> bool) {
-        match waiting {
+    fn note(&mut self, flush: &Flush, is_in_order: bool, is_behind: impl Fn(&[SetNumber]) -> bool) {
+        match &flush.waiting {
             Waiting::Held => self.behind_for = 0,
             Waiting::State(sets) if is_behind(sets) => self.behind_for = self.behind_for.saturating_add(1),
             Waiting::State(_) | Waiting::Nothing => {
                 self.behind_for = 0;
-                self.whole.insert(tick);
+                self.arrived.insert(flush.end.tick);
+                if is_in_order {
+                    self.whole.insert(flush.end.tick);
+                }
             }
         }
     }
+}
+
+/// A flush whose time section has come.
+struct Flush {
+    /// The number of its first datagram, and the datagram with that section.
+    first: u64,
+    end: BodyHeader,
+    waiting: Waiting,
 }
 
 /// Works out the [`WholeTicks`] from the numbers of the datagrams and from their time sections.
@@ -64,60 +80,54 @@ pub(crate) struct WholeTickTracker {
     /// Each set that has ever been behind, and what holds for all the others.
     of_sets: Vec<(SetNumber, Currency)>,
     of_other_sets: Currency,
-    /// The latest time section.
-    time: Option<(BodyHeader, Waiting)>,
-    /// The latest tick of any datagram, and the highest number among its datagrams.
-    newest: (Tick, u64),
-    /// A lower bound on the numbers of that tick's datagrams. It follows from the datagrams of earlier ticks, since a
-    /// server that keeps time sends at least one in every flush.
-    first: u64,
+    /// The recent flushes of which datagrams are missing.
+    partial: Vec<Flush>,
+    /// The latest tick of any datagram.
+    newest: Tick,
 }
 
 impl WholeTickTracker {
+    /// Older flushes than so many are taken to have lost their missing datagrams.
+    const MAX_PARTIAL: usize = 8;
+
     #[cfg_attr(not(feature = "game"), expect(dead_code, reason = "only interpolation reads it"))]
     pub fn of_set(&self, set: SetNumber) -> Currency {
         self.of_sets.iter().find(|(other, _)| *other == set).map_or(self.of_other_sets, |&(_, currency)| currency)
     }
 
-    pub(super) fn note_time(&mut self, body: BodyHeader, waiting: Waiting) {
-        if self.time.as_ref().is_none_or(|(latest, _)| latest.tick <= body.tick) {
-            self.time = Some((body, waiting));
+    pub(super) fn note_time(&mut self, end: BodyHeader, first: u64, waiting: Waiting) {
+        if self.partial.len() == Self::MAX_PARTIAL {
+            self.partial.remove(0);
         }
+        self.partial.push(Flush { first, end, waiting });
     }
 
     /// Notes a datagram that was accepted, after any time section that it has.
     pub(super) fn note(&mut self, body: BodyHeader, peer: &Peer) {
-        let (tick, number) = self.newest;
-        if body.tick > tick {
-            (self.first, self.newest) = (number.saturating_add(body.tick.since(tick)), (body.tick, body.number));
-        } else if body.tick == tick {
-            self.newest.1 = number.max(body.number);
-        } else {
-            self.first = self.first.max(body.number.saturating_add(tick.since(body.tick)));
-        }
-        let is_delivered = |(end, _): &mut (BodyHeader, Waiting)| {
-            end.tick == self.newest.0
-                && end.tick == body.tick
-                && peer.received.has_all(self.first.min(end.number), end.number)
-        };
-        if let Some((end, waiting)) = self.time.take_if(is_delivered) {
-            self.deliver(end.tick, &waiting);
+        self.newest = self.newest.max(body.tick);
+        let is_completed =
+            |flush: &Flush| flush.end.tick == body.tick && peer.received.has_all(flush.first, flush.end.number);
+        if let Some(index) = self.partial.iter().rposition(is_completed) {
+            let flush = self.partial.remove(index);
+            self.deliver(&flush, body.tick == self.newest);
         }
     }
 
-    fn deliver(&mut self, tick: Tick, waiting: &Waiting) {
-        if let Waiting::State(sets) = waiting {
+    fn deliver(&mut self, flush: &Flush, is_in_order: bool) {
+        if let Waiting::State(sets) = &flush.waiting {
             for &set in sets {
                 if self.of_sets.iter().all(|(other, _)| *other != set) {
                     self.of_sets.push((set, self.of_other_sets));
                 }
             }
         }
-        self.delivered.insert(tick);
-        self.of_all_sets.note(tick, waiting, |sets| !sets.is_empty());
-        self.of_other_sets.note(tick, waiting, |_| false);
+        if is_in_order {
+            self.delivered.insert(flush.end.tick);
+        }
+        self.of_all_sets.note(flush, is_in_order, |sets| !sets.is_empty());
+        self.of_other_sets.note(flush, is_in_order, |_| false);
         for (set, currency) in &mut self.of_sets {
-            currency.note(tick, waiting, |sets| sets.contains(set));
+            currency.note(flush, is_in_order, |sets| sets.contains(set));
         }
     }
 }

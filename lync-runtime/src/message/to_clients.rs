@@ -33,7 +33,7 @@ impl<T: Codec + Send + 'static, W: Travel> Entry for ToClients<T, W> {
     }
 
     fn client() -> Self::Client {
-        let mailbox = Mailbox { unread: Unread::default(), newest: None, travel: PhantomData };
+        let mailbox = Mailbox { unread: Unread::default(), newest: None, latest_tick: Tick::ZERO, travel: PhantomData };
         ClientReceiver { pipe: ClientPipe::new(), mailbox }
     }
 }
@@ -96,6 +96,15 @@ impl<T, W> ClientReceiver<T, W> {
         self.mailbox.unread.take()
     }
 
+    /// Takes the packets that were sent in `tick` or before, and leaves the others. With the tick of a set's render
+    /// time, each is read when the drawing reaches it. A [`Newest`](super::Newest) packet is replaced by the next
+    /// meanwhile, so read those with [`messages`](Self::messages).
+    pub fn messages_through(&mut self, tick: Tick) -> impl Iterator<Item = FromServer<T>> + use<T, W> {
+        // A later tick than the connection has come to is another server's, which the drawing will never reach.
+        let latest = self.mailbox.latest_tick;
+        self.mailbox.unread.take_if(|packet| packet.tick <= tick || packet.tick > latest).into_iter()
+    }
+
     /// Takes the oldest packet, and leaves the others.
     pub fn next_message(&mut self) -> Option<FromServer<T>> {
         self.mailbox.unread.pop()
@@ -112,6 +121,7 @@ struct Mailbox<T, W> {
     unread: Unread<ServerAsSender, FromServer<T>>,
     /// The connection and tick of the newest packet so far.
     newest: Option<(Attachment, Tick)>,
+    latest_tick: Tick,
     travel: PhantomData<W>,
 }
 
@@ -136,6 +146,7 @@ impl<T: Codec, W: Travel> Mailbox<T, W> {
 
 impl<T: Codec, W: Travel> ClientMailbox for Mailbox<T, W> {
     fn received(&mut self, pipe: &mut ClientPipe, client: &mut Client) {
+        self.latest_tick = client.tick();
         if let Err(reason) = self.read(pipe, client.attachment()) {
             client.disconnect_with(reason);
         }

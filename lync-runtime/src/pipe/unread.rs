@@ -111,6 +111,19 @@ impl<S: Sender, M> Unread<S, M> {
         Some(message)
     }
 
+    /// Takes the messages that are due, in their order, and leaves the others.
+    pub fn take_if(&mut self, is_due: impl Fn(&M) -> bool) -> Vec<M> {
+        let mut due = Vec::new();
+        for _ in 0..self.messages.len() {
+            if self.messages.front().is_some_and(|(_, _, message)| is_due(message)) {
+                due.extend(self.pop());
+            } else {
+                self.messages.rotate_left(1);
+            }
+        }
+        due
+    }
+
     /// Takes every message, and keeps the memory.
     pub fn drain(&mut self) -> impl Iterator<Item = (S, M)> {
         self.totals.clear();

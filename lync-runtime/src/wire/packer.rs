@@ -42,6 +42,8 @@ pub(crate) struct Packer<'a> {
     capacity: SendCapacity,
     /// The most bytes that the whole flush may have. It differs for state and for messages.
     limit: usize,
+    /// The number of this flush's first datagram.
+    first_datagram: u64,
     /// The bytes of the datagrams that are finished.
     sealed: usize,
     /// Whether the open datagram has its number and tick, or only an acknowledgement.
@@ -73,6 +75,7 @@ impl<'a> Packer<'a> {
         }
         let state_overhead = peer.writer.state_overhead(tick, capacity.bytes.min(*Config::BUDGETS.end()));
         Self {
+            first_datagram: peer.flight.next(),
             peer,
             tick,
             transport,
@@ -255,15 +258,20 @@ impl<'a> Packer<'a> {
         FrameWriter::control(&mut self.buffers.stream, &control.to_bytes());
     }
 
-    /// Writes the time section. If nothing waits, it says that the peer has everything through this tick, provided that
-    /// it has the last state frame and every datagram from the oldest one still in flight.
+    /// Writes the time section, which counts the datagrams of this flush before its own. If nothing waits, it says that
+    /// the peer has everything through this tick, provided that it has
+    /// the last state frame and every datagram from the oldest one still in flight.
     pub fn time(&mut self, waiting: &Waiting) {
         let (oldest, state_age) =
             (self.peer.flight.oldest_unacked_with_tokens(), self.tick.since(self.peer.state_sent));
         let needs = |next: u64| Prerequisites { datagrams: oldest.map_or(0, |oldest| next - oldest), state_age };
         let sections = self.buffers.sections;
-        if self.datagram(Section::Time, None, waiting.bits(needs(self.peer.flight.next() + 1), sections)).is_some() {
-            waiting.write(&mut self.buffers.datagram, needs(self.peer.flight.next()), sections);
+        let (next, first) = (self.peer.flight.next(), self.first_datagram);
+        let bits = gamma_bits(next - first, 0) + waiting.bits(needs(next + 1), sections);
+        if self.datagram(Section::Time, None, bits).is_some() {
+            let next = self.peer.flight.next();
+            self.buffers.datagram.put_gamma(next - 1 - first, 0);
+            waiting.write(&mut self.buffers.datagram, needs(next), sections);
         }
     }
 

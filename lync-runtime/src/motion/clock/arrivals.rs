@@ -35,9 +35,10 @@ impl Arrivals {
 
     /// Returns whether the line has started again. An arrival is a stray if it is further off than `far`.
     pub fn push(&mut self, now: f64, tick: f64, far: f64, hz: f64) -> bool {
-        let is_stray = !self.samples.is_empty() && (tick - self.tick_at(now)).abs() > far;
-        self.strays = if is_stray { self.strays + 1 } else { 0 };
-        let has_changed = self.strays == Self::STRAYS;
+        let early_by = if self.samples.is_empty() { 0.0 } else { tick - self.tick_at(now) };
+        self.strays = if early_by.abs() > far { self.strays + 1 } else { 0 };
+        // Chance can make a tick late but not early, so one that is shows at once that those before it were late.
+        let has_changed = self.strays == Self::STRAYS || early_by > far;
         if has_changed {
             *self = Self::default();
         }

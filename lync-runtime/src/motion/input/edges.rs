@@ -46,6 +46,8 @@ struct ControlState {
     counted: Presses,
     /// The number of the last frame that had the control.
     frame: u64,
+    /// Whether the present connection has heard nothing of it.
+    is_untold: bool,
 }
 
 /// What a frame has still to tell of one control.
@@ -86,12 +88,13 @@ impl EdgeQueue {
         self.waiting.pop_front_if(|input| input.since <= time)
     }
 
-    /// Begins a connection, for which whatever is down has just been pressed.
+    /// Forgets what was told to a connection that has ended, or to none. Whatever is down in the next frame that is
+    /// read then counts as pressed in it.
     pub fn restart(&mut self) {
         self.waiting.clear();
         self.bools_paid_at = 0.0;
         for state in self.states.values_mut() {
-            state.level.presses = state.level.down.into();
+            (state.level, state.is_untold) = (Level::default(), true);
         }
     }
 
@@ -132,8 +135,9 @@ impl EdgeQueue {
             state.level = Level::default();
         }
         let ends_down = controls.encoded.level(site).down;
+        let was_held = std::mem::take(&mut state.is_untold) && ends_down;
         let presses = match site.presses {
-            Some(presses) => count_new(&mut state.counted, presses).min(limit.max(1) as u64),
+            Some(presses) => count_new(&mut state.counted, presses).clamp(was_held.into(), limit.max(1) as u64),
             None => u64::from(ends_down && !state.level.down),
         };
         (presses > 0 || state.level.down && !ends_down).then_some(Owed { site, presses, ends_down })

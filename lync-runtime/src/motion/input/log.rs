@@ -18,6 +18,16 @@ pub(super) struct LoggedInput<I> {
     pub heard: Moment,
 }
 
+/// What a client knows of the server's need of its inputs.
+pub(super) struct ServerState {
+    /// The last tick that it is known to have run, and the last that it will have run when a packet reaches it.
+    pub now: Tick,
+    pub too_late: Tick,
+    /// It has all that it needs through the first of these, and has used the input of the second.
+    pub complete: Tick,
+    pub used: Tick,
+}
+
 pub(super) struct InputLog<I> {
     /// In the order of their ticks, which can have gaps. The first may be far older than the others: the last input
     /// with an edge is kept until another is as old, since the server may need it to learn how the controls stood.
@@ -77,13 +87,14 @@ impl<I> InputLog<I> {
         self.made.range(range).map(|made| (made.tick, &made.input))
     }
 
-    /// What a server needs that has run `now`, has `used` one input and has all that it needs through `complete`. The
-    /// most urgent come first: the latest input, then those with edges, then the others that can still be in time.
-    pub fn lacking(&self, complete: Tick, used: Tick, now: Tick, hz: u32) -> impl Iterator<Item = Outgoing<'_>> {
+    /// What the server needs, with the most urgent first: the latest input, then those with edges, then the others that
+    /// can still be in time.
+    pub fn lacking(&self, server: ServerState, hz: u32) -> impl Iterator<Item = Outgoing<'_>> {
+        let ServerState { now, too_late, complete, used } = server;
         let unsent = self.made.range(self.count_through(complete)..).filter(|made| made.tick < self.latest);
         let edges = unsent.clone().filter(|made| made.has_edge);
         let expired = edges.clone().take_while(|made| has_expired(made.tick, now, hz)).count();
-        let timely = unsent.rev().take_while(move |made| made.tick > now).filter(|made| !made.has_edge);
+        let timely = unsent.rev().take_while(move |made| made.tick > too_late).filter(|made| !made.has_edge);
         self.last().into_iter().chain(edges.skip(expired.saturating_sub(1))).chain(timely).map(move |made| Outgoing {
             tick: made.tick,
             encoded: &made.encoded,

@@ -2,7 +2,7 @@
 
 use super::controls::Controls;
 use super::edges::{EdgeQueue, Reading};
-use super::log::InputLog;
+use super::log::{InputLog, ServerState};
 use super::playout::{Playout, Position, expiry};
 use super::{Input, MAX_INPUT, packet};
 use crate::motion::clock::{MAX_LEAD, STALL, Watched};
@@ -34,6 +34,8 @@ pub struct InputSender<I> {
     pipe: ClientPipe,
     /// As the game last gave them.
     controls: Controls,
+    /// Whether it gave them since the last connection ended.
+    was_given_offline: bool,
     edges: EdgeQueue,
     /// `None` while there is no connection.
     frame: Option<ClockReading>,
@@ -59,6 +61,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         let mut sender = Self {
             pipe: Pipe::client(),
             controls: Controls::default(),
+            was_given_offline: false,
             edges: EdgeQueue::default(),
             frame: None,
             epoch: 0,
@@ -101,7 +104,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
             }
             None => self.edges.read(&controls, &Reading { since: 0.0, now: 0.0, seen: &Default::default() }, 0),
         }
-        self.controls = controls;
+        (self.controls, self.was_given_offline) = (controls, self.frame.is_none());
     }
 
     fn make_due(&mut self) {
@@ -120,11 +123,15 @@ impl<I: Codec + Clone + Default> InputSender<I> {
             let tick = self.log.latest + 1;
             let present = frame.unstalled_input_time;
             let ago = if tick == present.tick() { 0.0 } else { present.since(tick.into()) };
-            let edge = self.edges.pop_by(frame.now - ago);
+            // Until the server has answered, the clock has only the welcome to go by, which may have been held up.
+            let edge = if self.told.0 > Tick::ZERO { self.edges.pop_by(frame.now - ago) } else { None };
             let has_edge = edge.is_some();
             let (encoded, seen) = match (edge, self.log.last()) {
                 (Some(edge), _) => (edge.encoded, edge.seen),
                 (None, Some(before)) if !self.edges.is_empty() => (before.encoded.clone(), before.input.seen.clone()),
+                (None, None) if !self.edges.is_empty() => {
+                    (Self::check(&I::default()).unwrap_or_default().encoded, frame.watched.seen().clone())
+                }
                 (None, _) => {
                     (self.edges.settled(&self.controls.encoded, &self.controls.sites), frame.watched.seen().clone())
                 }
@@ -161,13 +168,22 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         (next_left.since(left) <= longest_pause).then(|| Moment::from(tick).since(left))
     }
 
-    /// Starts the inputs of a new connection with the controls as they stand, which it must not miss.
-    fn restart(&mut self, newest: Tick, frame: &ClockReading) {
+    /// Lets go of the controls, which the player may do too before the game next gives them.
+    fn end_connection(&mut self) {
+        if self.frame.take().is_some() {
+            self.controls = Self::check(&I::default()).unwrap_or_default();
+        }
+    }
+
+    /// Starts the inputs of a new connection, for which whatever is down has just been pressed.
+    fn begin_connection(&mut self, newest: Tick, frame: ClockReading) {
+        self.end_connection();
         self.edges.restart();
         (self.log, self.sent, self.complete) = (InputLog::starting_after(newest), newest, newest);
-        self.told = (Tick::ZERO, Position::default());
-        let encoded = self.edges.settled(&self.controls.encoded, &self.controls.sites);
-        self.log.push(encoded.decode().ok(), encoded, frame.watched.seen().clone(), true, frame.heard);
+        (self.told, self.frame) = ((Tick::ZERO, Position::default()), Some(frame));
+        if std::mem::take(&mut self.was_given_offline) {
+            self.read(self.controls.clone());
+        }
     }
 }
 
@@ -181,10 +197,7 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
         let (id, hz, newest) = (client.id(), client.tick_hz(), client.tick());
         let now = client.now().as_secs_f64() * f64::from(hz);
         let clock = Clock::advance(client);
-        let Some(id) = id else {
-            self.frame = None;
-            return;
-        };
+        let Some(id) = id else { return self.end_connection() };
         let frame = ClockReading {
             client: id,
             hz,
@@ -196,9 +209,10 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
             watched: clock.watched(),
         };
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
-            self.restart(newest, &frame);
+            self.begin_connection(newest, frame);
+        } else {
+            self.frame = Some(frame);
         }
-        self.frame = Some(frame);
         for (tick, ack) in acks {
             let ack = match ack {
                 Ok(ack) => ack,
@@ -219,10 +233,15 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
     fn flushing(&mut self, client: &mut Client) {
         self.make_due();
         let Some(frame) = &self.frame else { return };
-        if std::mem::replace(&mut self.sent, self.log.latest) == self.log.latest {
+        let sent = std::mem::replace(&mut self.sent, self.log.latest);
+        if sent == self.log.latest {
             return;
         }
-        let mut inputs = self.log.lacking(self.complete, self.told.1.used, client.tick(), frame.hz).peekable();
+        // By the time that this packet arrives the server will have run most of a round trip more.
+        let round_trip = client.round_trip().unwrap_or_default().as_secs_f64() * f64::from(frame.hz);
+        let too_late = (client.tick() + (0.75 * round_trip) as u64 - 1).min(sent).max(client.tick());
+        let server = ServerState { now: client.tick(), too_late, complete: self.complete, used: self.told.1.used };
+        let mut inputs = self.log.lacking(server, frame.hz).peekable();
         self.pipe.send(Way::Lossy, &packet::write(self.log.latest, &mut inputs)).expect("a packet is cut to fit");
         // Large inputs fill a packet alone, and every later one would wait for an edge that never left.
         if inputs.peek().is_some_and(|input| self.log.has_edge(input.tick)) {

@@ -48,7 +48,7 @@ pub(super) enum KeyKind {
     /// The value is reached by moving from the one before.
     Move,
     Jump,
-    /// The value is only what was drawn while the next was late, so it says nothing of the field's speed.
+    /// The value is only what was drawn, or assumed, while the next was late, so it says nothing of the field's speed.
     Guess,
 }
 
@@ -147,9 +147,9 @@ impl Curve {
     }
 
     /// Says that the field kept its last value until `at`, which is later.
-    pub fn hold(&mut self, width: usize, at: Moment) {
+    pub fn hold(&mut self, width: usize, at: Moment, kind: KeyKind) {
         let last = Values::from_slice(&self.words[self.words.len() - width..]);
-        self.push(width, at, KeyKind::Move, |index| last[index]);
+        self.push(width, at, kind, |index| last[index]);
     }
 
     /// Drops the keys that nothing from `at` onwards needs. The last two give the speed to extrapolate with.

@@ -2,9 +2,10 @@
 
 use super::curve::{Curve, CurveEnd, KeyKind, Period, Span};
 use super::support::{numbers_of, write_between};
+use crate::Tick;
+use crate::client::Currency;
 use crate::motion::clock::MAX_EXTRAPOLATION;
 use crate::motion::{Moment, numbers};
-use crate::{Tick, WholeTicks};
 use lync_codec::{Delivery, Record};
 
 #[derive(Clone, Copy, Default)]
@@ -12,7 +13,7 @@ pub(super) struct Frame {
     /// The render time.
     pub at: Moment,
     hz: u32,
-    whole: WholeTicks,
+    currency: Currency,
     /// How far a curve may be continued past its last key.
     reach: Moment,
 }
@@ -27,14 +28,14 @@ pub(super) struct DrawnField {
 impl Frame {
     /// In a set that `is_behind`, a value may be missing because the budget has kept it back, which can last. Nothing
     /// is continued then, or a record that had stopped would be drawn past its end for as long.
-    pub fn new(at: Moment, hz: u32, whole: WholeTicks, is_behind: bool) -> Self {
+    pub fn new(at: Moment, hz: u32, currency: Currency, is_behind: bool) -> Self {
         let reach = if is_behind { 0.0 } else { MAX_EXTRAPOLATION * f64::from(hz) };
-        Self { at, hz, whole, reach: Moment(0).plus(reach) }
+        Self { at, hz, currency, reach: Moment(0).plus(reach) }
     }
 
     /// The same frame, with what has been learnt since it was drawn.
-    pub fn knowing(self, hz: u32, whole: WholeTicks) -> Self {
-        Self { hz, whole, ..self }
+    pub fn knowing(self, hz: u32, currency: Currency) -> Self {
+        Self { hz, currency, ..self }
     }
 
     /// A frame past `newest` in which nothing is continued, so that it shows the last values of an ended connection.
@@ -48,14 +49,15 @@ impl Frame {
         let value = numbers_of(record, field);
         let (width, at) = (value.count(), Moment::from(tick));
         let end = curve.end(width);
-        let start = Moment::from(self.start::<T>(field, end, tick));
+        let (start, kind) = self.start::<T>(field, end, tick);
+        let start = Moment::from(start);
         if end.at < self.at && (start..at).contains(&self.at) {
             // Frames have been drawn past the last key, so the way to the new one starts where they left off.
             let Span { from, to, share } = curve.span(width, self.at, self.limit::<T>(field, end));
             let drawn = numbers::between(T::BLENDS[field], from, to, share);
             curve.push(width, self.at, KeyKind::Guess, |index| drawn[index]);
         } else if start > end.at {
-            curve.hold(width, start);
+            curve.hold(width, start, kind);
         }
         curve.push(width, at, KeyKind::of(jump), |index| value.number(index));
     }
@@ -67,12 +69,21 @@ impl Frame {
         curve.forget_before(width, self.at);
         let at = curve.end(width).at;
         if at < self.at && !curve.resting {
-            curve.resting = ends || Period::of::<T>(field, self.hz).shows_rest(at.tick(), Tick::NEVER, self.whole);
+            curve.resting = ends || self.has_stopped(Period::of::<T>(field, self.hz), at.tick());
         }
         let span = curve.span(width, self.at, self.limit::<T>(field, CurveEnd { at, resting: curve.resting }));
         write_between(record, field, &span);
         let is_guess = span.share > 1.0 && span.from != span.to;
         DrawnField { is_changing: at >= self.at || is_guess, is_guess }
+    }
+
+    /// Whether a field has stopped, whose latest value is that of `last`.
+    fn has_stopped(&self, period: Period, last: Tick) -> bool {
+        let arrived = self.currency.arrived;
+        // A lossy link may spoil every proof. But a field that went on would have had several turns by then, and even
+        // its lost values would have been sent again.
+        let long_enough = 3 * period.longest + (2.0 * MAX_EXTRAPOLATION * f64::from(self.hz)) as u64;
+        period.shows_rest(last, Tick::NEVER, arrived) || arrived.last().since(last) > long_enough
     }
 
     /// The moment up to which a curve goes on as it was going.
@@ -82,19 +93,22 @@ impl Frame {
         if stays { end.at } else { Moment(end.at.0.saturating_add(self.reach.0)) }
     }
 
-    /// When a field left its last value for the one of `tick`.
+    /// When a field left its last value for the one of `tick`, and whether that it was still there is a guess.
     #[inline]
-    fn start<T: Record>(&self, field: usize, end: CurveEnd, tick: Tick) -> Tick {
-        let (period, last) = (Period::of::<T>(field, self.hz), end.at.tick());
+    fn start<T: Record>(&self, field: usize, end: CurveEnd, tick: Tick) -> (Tick, KeyKind) {
+        let (period, last, whole) = (Period::of::<T>(field, self.hz), end.at.tick(), self.currency.whole);
         if tick.since(last) <= period.longest {
-            return last;
+            return (last, KeyKind::Move);
         }
         if T::FIELDS[field].delivery == Delivery::Reliable {
-            return tick - 1;
+            return (tick - 1, KeyKind::Move);
         }
-        let rested = end.resting || period.shows_rest(last, tick, self.whole);
+        let rested = end.resting || period.shows_rest(last, tick, whole);
         let longest = (3 * period.longest).max((2.0 * MAX_EXTRAPOLATION * f64::from(self.hz)) as u64);
         let earliest = last.max(tick - longest);
-        (earliest.0..tick.0).rev().map(Tick).find(|&tick| rested && self.whole.contains(tick)).unwrap_or(earliest)
+        match (earliest.0..tick.0).rev().map(Tick).find(|&tick| rested && whole.contains(tick)) {
+            Some(start) => (start, KeyKind::Move),
+            None => (earliest, KeyKind::Guess),
+        }
     }
 }

@@ -147,11 +147,12 @@ impl<T: Record> Interpolator<T> {
     pub(super) fn advance(&mut self, view: &mut Replica<T>, client: &mut Client) {
         let (hz, newest, is_connected) = (client.tick_hz(), client.tick(), client.is_connected());
         let set = view.number();
-        let whole = currency(client, set).whole;
-        let is_behind = client.whole_tick_tracker().is_some_and(|tracker| whole.last() < tracker.delivered.last());
+        let currency = currency(client, set);
+        let is_behind =
+            client.whole_tick_tracker().is_some_and(|tracker| currency.whole.last() < tracker.delivered.last());
         let clock = Clock::advance(client);
         view.keep_samples();
-        self.frame = self.frame.knowing(hz, whole);
+        self.frame = self.frame.knowing(hz, currency);
         if std::mem::replace(&mut self.epoch, clock.epoch()) != self.epoch {
             self.read_flag = clock.read_flag().clone();
             view.samples().for_each(drop);
@@ -165,7 +166,7 @@ impl<T: Record> Interpolator<T> {
         }
         if is_connected {
             let at = clock.render_time_of(set, Period::slowest::<T>(hz));
-            self.draw_all(Frame::new(at, hz, whole, is_behind));
+            self.draw_all(Frame::new(at, hz, currency, is_behind));
         } else {
             self.draw_all(self.frame.last(newest));
         }
