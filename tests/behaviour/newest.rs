@@ -45,9 +45,10 @@ fn an_add_carries_a_value_that_is_never_published_and_the_joiner_still_ends_righ
 
 #[test]
 fn a_value_at_rest_is_not_sent_again_however_slow_the_link() {
-    let (mut sim, client) = watched(Config::default());
+    let (mut sim, _) = watched(Config::default());
     sim.server().units.add(1, unit(0)).unwrap();
-    sim.set_link(client, Link { latency: Duration::from_millis(400), ..Link::default() });
+    let client = sim.connect(Link { latency: Duration::from_millis(400), ..Link::default() });
+    sim.server().units.audience(0, client);
     sim.run(40);
     assert!(cost(&mut sim, client, |server| server.units.update(1, |f| f.pos([3.0; 2])).unwrap()) > 0);
     assert_eq!((0..100).map(|_| cost(&mut sim, client, |_| ())).sum::<u64>(), 0);

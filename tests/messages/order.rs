@@ -125,7 +125,8 @@ fn staleness(link: Link, movers: i64, blob: bool) -> f64 {
         ages += sim.client(id).units.iter().map(|(_, unit)| step - unit.step.wrapping_mul(unscramble)).sum::<u32>();
     }
     assert_eq!(sim.client(id).down_blob.next_message(), None, "it should still be on its way");
-    sim.run(if blob { 3000 } else { 0 });
+    sim.set_link(id, Link::default());
+    sim.run(if blob { 300 } else { 0 });
     assert_eq!(sim.client(id).down_blob.messages().count(), usize::from(blob));
     f64::from(ages) / 150.0 / movers as f64
 }

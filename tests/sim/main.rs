@@ -92,3 +92,26 @@ fn a_cut_loses_what_is_on_its_way_and_both_sides_learn_of_it() {
     assert!(matches!(sim.client(id).events().last(), Some(ClientEvent::Disconnected { reason: Reason::Transport(_) })));
     assert!(matches!(sim.server().events().last(), Some(ServerEvent::Left { reason: Reason::Transport(_), .. })));
 }
+
+#[test]
+fn the_transport_learns_of_a_change_in_its_link_only_from_acknowledgements() {
+    let mut sim = Sim::<Wire>::new(1, Config::default());
+    let id = sim.connect(Link { bandwidth: Some(1_000_000), ..late(50) });
+    // The server sends 300 kB a second for four seconds. This gives the longest queue, and the last.
+    let flood = |sim: &mut Sim<Wire>| {
+        let queues = Vec::from_iter((0..120).map(|_| {
+            sim.server().pipe.send(To::All, Way::Reliable, &[0; 10_000]).unwrap();
+            sim.step();
+            sim.client(id).pipe.messages().for_each(drop);
+            sim.cable(id).queues()[0]
+        }));
+        (*queues.iter().max().unwrap(), queues[119])
+    };
+    assert!(flood(&mut sim).0 < ms(100));
+    let round_trip = sim.server().round_trip(id);
+    sim.set_link(id, Link { bandwidth: Some(40_000), buffer: ms(5000), ..late(100) });
+    assert_eq!(sim.server().round_trip(id), round_trip);
+    let (longest, last) = flood(&mut sim);
+    assert!(longest > ms(500) && last < ms(150), "the queue grew to {longest:?}, and ended at {last:?}");
+    assert!(sim.server().round_trip(id) > Some(ms(200)));
+}

@@ -1,5 +1,6 @@
 //! The simulator's bad network, round a real connection.
 
+use super::sender::{Sender, WayBack};
 use super::{Lane, Link};
 use crate::{Closure, ConnectionId, Incoming, Reason, SendCapacity, Stopwatch, Transport};
 use std::collections::BTreeMap;
@@ -20,23 +21,28 @@ pub struct Conditioned<T: Transport + ?Sized> {
 }
 
 struct Lanes {
-    outward: Lane,
+    outward: Sender,
     inward: Lane,
     /// How the connection ended, which is told once its stream has been handed over.
     closure: Option<Closure>,
 }
 
 impl Lanes {
-    fn new(link: Link, seeds: &mut fastrand::Rng) -> Self {
-        let (inward, outward) = (Lane::new(link, seeds.u64(..)), Lane::new(link, seeds.u64(..)));
+    fn new(now: Duration, link: Link, seeds: &mut fastrand::Rng) -> Self {
+        let (inward, outward) = (Lane::new(link, seeds.u64(..)), Sender::new(link, seeds.u64(..)));
         let mut lanes = Self { outward, inward, closure: None };
-        lanes.set_link(link);
+        lanes.set_link(now, link);
         lanes
     }
 
-    fn set_link(&mut self, link: Link) {
+    fn set_link(&mut self, now: Duration, link: Link) {
         // The MTU applies only outwards. The peer does not know of it, and so cannot keep to it.
-        (self.outward.link, self.inward.link) = (link, Link { mtu: usize::MAX, ..link });
+        (self.outward.lane.link, self.inward.link) = (link, Link { mtu: usize::MAX, ..link });
+        self.outward.set_down(now, link.is_down(), self.way_back(now));
+    }
+
+    fn way_back(&self, now: Duration) -> WayBack {
+        WayBack { link: self.inward.link, queue: self.inward.queue(now) }
     }
 }
 
@@ -60,7 +66,7 @@ impl<T: Transport + ?Sized> Conditioned<T> {
     /// Sends what has been delayed long enough by `now`.
     fn release(inner: &mut T, id: ConnectionId, lanes: &mut Lanes, now: Duration) {
         if lanes.closure.is_none() {
-            lanes.outward.receive(now, |due| match due {
+            lanes.outward.lane.receive(now, |due| match due {
                 Incoming::Stream(bytes) => inner.send_stream(id, bytes),
                 Incoming::Datagram(bytes) => inner.send_datagram(id, bytes),
                 Incoming::Opened | Incoming::Closed(_) => {}
@@ -80,7 +86,7 @@ impl<T: Transport + ?Sized> Conditioned<T> {
 
     /// Sends all that is still held back, so that a goodbye is not lost with the lanes.
     fn release_all(&mut self, id: ConnectionId, mut lanes: Lanes) {
-        lanes.outward.link = Link { mtu: lanes.outward.link.mtu, ..Link::default() };
+        lanes.outward.lane.link = Link { mtu: lanes.outward.lane.link.mtu, ..Link::default() };
         Self::release(&mut self.inner, id, &mut lanes, Duration::MAX);
     }
 }
@@ -98,7 +104,7 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
                     handle(id, Incoming::Closed(earlier.closure.unwrap_or(Closure::ByPeer)));
                 }
                 if let Some(link) = *link {
-                    connections.insert(id, Lanes::new(link, seeds));
+                    connections.insert(id, Lanes::new(now, link, seeds));
                 }
                 handle(id, Incoming::Opened);
             }
@@ -134,26 +140,29 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
 
     fn send_capacity(&mut self, id: ConnectionId) -> SendCapacity {
         let real = self.inner.send_capacity(id);
-        let own =
-            self.connections.get(&id).zip(self.now()).map_or(real, |(lanes, now)| lanes.outward.send_capacity(now));
+        let own = self
+            .connections
+            .get_mut(&id)
+            .zip(self.inner.now())
+            .map_or(real, |(lanes, now)| lanes.outward.send_capacity(now));
         SendCapacity { bytes: real.bytes.min(own.bytes), datagram: real.datagram.min(own.datagram) }
     }
 
     fn round_trip(&self, id: ConnectionId) -> Duration {
         self.inner.round_trip(id)
-            + self.connections.get(&id).map_or(Duration::ZERO, |lanes| lanes.outward.link.round_trip())
+            + self.connections.get(&id).map_or(Duration::ZERO, |lanes| lanes.outward.lane.link.round_trip())
     }
 
     fn send_stream(&mut self, id: ConnectionId, bytes: &[u8]) {
         match self.connections.get_mut(&id).zip(self.inner.now()) {
-            Some((lanes, now)) => lanes.outward.send_stream(now, bytes),
+            Some((lanes, now)) => lanes.outward.send_stream(now, bytes, lanes.way_back(now)),
             None => self.inner.send_stream(id, bytes),
         }
     }
 
     fn send_datagram(&mut self, id: ConnectionId, bytes: &[u8]) {
         match self.connections.get_mut(&id).zip(self.inner.now()) {
-            Some((lanes, now)) => lanes.outward.send_datagram(now, bytes),
+            Some((lanes, now)) => lanes.outward.send_datagram(now, bytes, lanes.way_back(now)),
             None => self.inner.send_datagram(id, bytes),
         }
     }
@@ -179,7 +188,8 @@ impl<T: Transport + ?Sized> Transport for Conditioned<T> {
     }
 
     fn impair(&mut self, id: ConnectionId, link: Link) -> bool {
-        self.connections.entry(id).or_insert_with(|| Lanes::new(link, &mut self.seeds)).set_link(link);
+        let now = self.inner.now().unwrap_or_default();
+        self.connections.entry(id).or_insert_with(|| Lanes::new(now, link, &mut self.seeds)).set_link(now, link);
         true
     }
 }

@@ -1,17 +1,11 @@
 //! The model of a bad network: what a link is like, and one direction of it.
 
-use crate::{Incoming, SendCapacity};
+use crate::Incoming;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-/// The bytes of a stream that can be sent and not yet read.
-const WINDOW: usize = 4 << 20;
-/// What a sender gets out during an outage before its congestion window closes.
-const OUTAGE_WINDOW: usize = 16 << 10;
 /// The datagrams that can be on their way or unread; more are lost.
 const MAX_DATAGRAMS: usize = 1 << 12;
-/// How much a link of limited bandwidth queues before it takes no more.
-const QUEUE_TIME: Duration = Duration::from_millis(60);
 /// The bytes that even the shallowest buffer holds.
 const MIN_BUFFER: u64 = 3000;
 /// The least time before a lost piece of the stream is sent again.
@@ -58,12 +52,18 @@ impl Link {
     }
 }
 
+/// What becomes of one packet.
+#[derive(Clone, Copy)]
+pub(super) struct Passage {
+    /// When it arrives, or if it is lost, when its sender notices.
+    pub at: Duration,
+    pub lost: bool,
+}
+
 /// A packet's worth of the stream.
 struct Segment {
     bytes: Vec<u8>,
-    /// When it arrives, or if it was lost, when it is sent again.
-    at: Duration,
-    lost: bool,
+    passage: Passage,
 }
 
 /// One direction of a connection over a [`Link`]: bytes go in, and come out later, or never.
@@ -98,46 +98,60 @@ impl Lane {
         }
     }
 
-    /// How much the lane can take at the time `now`.
-    pub fn send_capacity(&self, now: Duration) -> SendCapacity {
-        let window = if self.link.is_down() { OUTAGE_WINDOW } else { WINDOW };
-        let mut bytes = window.saturating_sub(self.stream_bytes);
-        if let Some(bandwidth) = self.link.bandwidth {
-            let carried_in = |time: Duration| (time.as_secs_f64() * f64::from(bandwidth)) as usize;
-            let queued = carried_in(self.queue(now));
-            bytes = bytes.min(carried_in(QUEUE_TIME).max(2400).saturating_sub(queued));
-        }
-        SendCapacity { bytes, datagram: self.link.mtu }
-    }
-
     /// Appends to the stream, which is late by a round trip for each loss.
     pub fn send_stream(&mut self, now: Duration, bytes: &[u8]) {
-        self.stream_bytes += bytes.len();
-        for bytes in bytes.chunks(self.link.mtu.max(256)) {
-            let (at, lost) = self.carry_segment(now, bytes.len());
-            self.segments.push_back(Segment { bytes: bytes.to_vec(), at, lost });
+        for bytes in bytes.chunks(self.segment_size()) {
+            self.send_segment(now, bytes);
         }
     }
 
     /// Sends a datagram, which may be lost, overtaken or doubled.
     pub fn send_datagram(&mut self, now: Duration, bytes: &[u8]) {
+        self.carry_datagram(now, bytes);
+    }
+
+    pub(super) fn segment_size(&self) -> usize {
+        self.link.mtu.max(256)
+    }
+
+    /// The bytes of the stream that have been sent and not handed over.
+    pub(super) fn stream_bytes(&self) -> usize {
+        self.stream_bytes
+    }
+
+    /// Returns how the first attempt goes.
+    pub(super) fn send_segment(&mut self, now: Duration, bytes: &[u8]) -> Passage {
+        let passage = self.carry_segment(now, bytes.len());
+        self.stream_bytes += bytes.len();
+        self.segments.push_back(Segment { bytes: bytes.to_vec(), passage });
+        passage
+    }
+
+    pub(super) fn carry_datagram(&mut self, now: Duration, bytes: &[u8]) -> Passage {
         if self.is_full(now) {
-            return;
+            return self.loss(self.busy_until);
         }
         let departure = self.depart(now, bytes.len());
         let copies = if self.loses() { 0 } else { 1 + usize::from(self.chance(self.link.duplicate)) };
+        let mut passage = self.loss(departure);
         for _ in 0..copies.min(MAX_DATAGRAMS - self.datagrams.len()) {
-            let arrival = departure + self.delay();
+            passage = Passage { at: departure + self.delay(), lost: false };
             self.sent_datagrams += 1;
-            self.datagrams.insert((arrival, self.sent_datagrams), bytes.to_vec());
+            self.datagrams.insert((passage.at, self.sent_datagrams), bytes.to_vec());
         }
+        passage
     }
 
     /// Hands over all that has arrived by the time `now`, in the order of arrival.
     pub fn receive(&mut self, now: Duration, mut handle: impl FnMut(Incoming<'_>)) {
         self.resend(now);
         loop {
-            let segment = self.segments.front().filter(|next| !next.lost && next.at <= now).map(|next| next.at);
+            let segment = self
+                .segments
+                .front()
+                .map(|next| next.passage)
+                .filter(|next| !next.lost && next.at <= now)
+                .map(|next| next.at);
             let datagram = self.datagrams.first_entry().filter(|next| next.key().0 <= now);
             if let Some(datagram) = datagram.filter(|datagram| segment.is_none_or(|at| datagram.key().0 < at)) {
                 let bytes = datagram.remove();
@@ -161,7 +175,7 @@ impl Lane {
     /// When [`receive`](Self::receive) next has something to do, if anything is on its way.
     pub fn next_arrival(&self) -> Option<Duration> {
         let datagram = self.datagrams.first_key_value().map(|(&(at, _), _)| at);
-        datagram.into_iter().chain(self.segments.front().map(|next| next.at)).min()
+        datagram.into_iter().chain(self.segments.front().map(|next| next.passage.at)).min()
     }
 
     /// How long a packet that is sent at the time `now` waits at the bottleneck.
@@ -179,23 +193,27 @@ impl Lane {
             return;
         }
         for index in 0..self.segments.len() {
-            while let Segment { lost: true, at, ref bytes } = self.segments[index]
+            while let Segment { passage: Passage { lost: true, at }, ref bytes } = self.segments[index]
                 && at <= now
             {
                 self.lost_segments -= 1;
-                (self.segments[index].at, self.segments[index].lost) = self.carry_segment(at, bytes.len());
+                self.segments[index].passage = self.carry_segment(at, bytes.len());
             }
         }
     }
 
-    fn carry_segment(&mut self, now: Duration, size: usize) -> (Duration, bool) {
+    fn carry_segment(&mut self, now: Duration, size: usize) -> Passage {
         let departure = if self.link.is_down() { now } else { self.depart(now, size) };
         if self.loses() {
             self.lost_segments += 1;
-            (departure + (self.link.round_trip() * 9 / 8).max(MIN_RESEND), true)
+            self.loss(departure)
         } else {
-            (departure + self.delay(), false)
+            Passage { at: departure + self.delay(), lost: false }
         }
+    }
+
+    fn loss(&self, departure: Duration) -> Passage {
+        Passage { at: departure + (self.link.round_trip() * 9 / 8).max(MIN_RESEND), lost: true }
     }
 
     fn depart(&mut self, now: Duration, size: usize) -> Duration {

@@ -5,6 +5,7 @@
 mod conditioned;
 mod link;
 mod network;
+mod sender;
 mod time;
 mod turns;
 
@@ -92,6 +93,7 @@ impl<S: Schema> Sim<S> {
             return Err(reason);
         };
         cable.set_links(link, link);
+        cable.forget_handshake();
         let frames = Schedule::new(FRAME_RATE, Duration::ZERO, self.now());
         self.clients.insert(id, HeldClient { client, cable, frames });
         Ok(id)

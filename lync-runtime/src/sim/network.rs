@@ -1,7 +1,8 @@
 //! Connections in memory, between one server and its clients.
 
+use super::Link;
+use super::sender::{Sender, WayBack};
 use super::time::Drift;
-use super::{Lane, Link};
 use crate::slab::{Index, Slab};
 use crate::{Closure, ConnectionId, Incoming, SendCapacity, Stopwatch, Transport};
 use std::fmt;
@@ -41,8 +42,8 @@ struct SentBytes {
 }
 
 struct Connection {
-    /// Each is indexed by a side: the lane that it sends into, and the state of its end.
-    lanes: [Lane; 2],
+    /// Each is indexed by a side: its sender, and the state of its end.
+    senders: [Sender; 2],
     states: [EndState; 2],
     down_since: Option<Duration>,
     is_cut: bool,
@@ -50,6 +51,25 @@ struct Connection {
     sent: SentBytes,
     /// How many still use the connection's number, of the client's endpoint and its cables.
     references: u8,
+}
+
+impl Connection {
+    /// The way that the acknowledgements of what `side` sends come back.
+    fn way_back(&self, side: Side, now: Duration) -> WayBack {
+        let lane = &self.senders[1 - side as usize].lane;
+        WayBack { link: lane.link, queue: lane.queue(now) }
+    }
+
+    fn set_links(&mut self, now: Duration, down: Link, up: Link) {
+        let is_down = down.is_down() || up.is_down();
+        self.senders[Side::Server as usize].lane.link = down;
+        self.senders[Side::Client as usize].lane.link = up;
+        for side in [Side::Server, Side::Client] {
+            let back = self.way_back(side, now);
+            self.senders[side as usize].set_down(now, is_down, back);
+        }
+        self.down_since = is_down.then(|| self.down_since.unwrap_or(now));
+    }
 }
 
 struct NetworkState {
@@ -98,19 +118,20 @@ impl Network {
     pub fn dial(&self, link: Link) -> Endpoint {
         let mut shared = self.lock();
         let seeds = [(); 2].map(|()| shared.seeds.u64(..));
-        let lanes = seeds.map(|seed| Lane::new(link, seed));
+
         // A client in the server's process has the server's clock. Any other has been running for up to a month.
         let origin = Duration::from_secs(if shared.timeout.is_some() { seeds[0] % (30 * 86_400) } else { 0 });
-        let (states, down_since) = ([EndState::New; 2], link.is_down().then_some(shared.now));
-        let id = shared.connections.insert(Connection {
-            lanes,
-            states,
-            down_since,
+        let mut connection = Connection {
+            senders: seeds.map(|seed| Sender::new(link, seed)),
+            states: [EndState::New; 2],
+            down_since: None,
             is_cut: false,
             client_clock: Drift::new(origin),
             sent: SentBytes::default(),
             references: 1,
-        });
+        };
+        connection.set_links(shared.now, link, link);
+        let id = shared.connections.insert(connection);
         Endpoint { network: self.clone(), side: Side::Client, only: Some(id) }
     }
 
@@ -135,10 +156,7 @@ impl Cable {
     /// arrival. The connection times out if it stays down in either direction.
     pub fn set_links(&self, down: Link, up: Link) {
         let NetworkState { now, connections, .. } = &mut *self.network.lock();
-        let connection = &mut connections[self.id];
-        connection.lanes[Side::Server as usize].link = down;
-        connection.lanes[Side::Client as usize].link = up;
-        connection.down_since = (down.is_down() || up.is_down()).then(|| connection.down_since.unwrap_or(*now));
+        connections[self.id].set_links(*now, down, up);
     }
 
     /// From now on the client's clock counts `rate` seconds in each of the server's.
@@ -159,12 +177,17 @@ impl Cable {
     /// How long a packet would now wait at the bottleneck on its way from the server, and on its way to it.
     pub fn queues(&self) -> [Duration; 2] {
         let shared = self.network.lock();
-        shared.connections[self.id].lanes.each_ref().map(|lane| lane.queue(shared.now))
+        shared.connections[self.id].senders.each_ref().map(|sender| sender.lane.queue(shared.now))
     }
 
     /// All that the server has handed to this connection, reliable or not, without the link's resends.
     pub fn bytes_sent(&self) -> u64 {
         self.network.lock().connections[self.id].sent.bytes
+    }
+
+    /// Makes both ends forget what they measured in a handshake that took no time.
+    pub(super) fn forget_handshake(&self) {
+        self.network.lock().connections[self.id].senders.iter_mut().for_each(Sender::forget);
     }
 
     pub(super) fn digest(&self) -> u64 {
@@ -213,14 +236,15 @@ impl Endpoint {
         }
     }
 
-    fn send(&self, id: ConnectionId, bytes: &[u8], send: fn(&mut Lane, Duration, &[u8])) {
+    fn send(&self, id: ConnectionId, bytes: &[u8], send: fn(&mut Sender, Duration, &[u8], WayBack)) {
         let NetworkState { now, connections, .. } = &mut *self.network.lock();
         let connection = &mut connections[id];
         if self.side == Side::Server {
             connection.sent.bytes += bytes.len() as u64;
             connection.sent.digest.write(bytes);
         }
-        send(&mut connection.lanes[self.side as usize], *now, bytes);
+        let back = connection.way_back(self.side, *now);
+        send(&mut connection.senders[self.side as usize], *now, bytes, back);
     }
 }
 
@@ -228,7 +252,7 @@ impl Transport for Endpoint {
     fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
         let mut shared = self.network.lock();
         let (now, timeout, own, other) = (shared.now, shared.timeout, self.side as usize, 1 - self.side as usize);
-        self.each(&mut shared, |id, Connection { lanes, states, down_since, is_cut, .. }| {
+        self.each(&mut shared, |id, Connection { senders, states, down_since, is_cut, .. }| {
             match std::mem::replace(&mut states[own], EndState::Closed) {
                 EndState::New => handle(id, Incoming::Opened),
                 EndState::Open => {}
@@ -237,10 +261,11 @@ impl Transport for Endpoint {
             if *is_cut {
                 return handle(id, Incoming::Closed(Closure::Failed("the connection was cut".into())));
             }
-            lanes[other].receive(now, |incoming| handle(id, incoming));
+            senders[own].listen(now);
+            senders[other].lane.receive(now, |incoming| handle(id, incoming));
             if down_since.zip(timeout).is_some_and(|(since, timeout)| now > since.saturating_add(timeout)) {
                 handle(id, Incoming::Closed(Closure::TimedOut));
-            } else if states[other] == EndState::Closed && lanes[other].is_drained() && down_since.is_none() {
+            } else if states[other] == EndState::Closed && senders[other].lane.is_drained() && down_since.is_none() {
                 handle(id, Incoming::Closed(Closure::ByPeer));
             } else {
                 states[own] = EndState::Open;
@@ -258,22 +283,22 @@ impl Transport for Endpoint {
     }
 
     fn send_capacity(&mut self, id: ConnectionId) -> SendCapacity {
-        let shared = self.network.lock();
-        shared.connections[id].lanes[self.side as usize].send_capacity(shared.now)
+        let NetworkState { now, connections, .. } = &mut *self.network.lock();
+        connections[id].senders[self.side as usize].send_capacity(*now)
     }
 
     fn round_trip(&self, id: ConnectionId) -> Duration {
         let shared = self.network.lock();
-        let [down, up] = &shared.connections[id].lanes;
-        (down.link.round_trip() + up.link.round_trip()) / 2
+        let connection = &shared.connections[id];
+        connection.senders[self.side as usize].round_trip(connection.way_back(self.side, shared.now))
     }
 
     fn send_stream(&mut self, id: ConnectionId, bytes: &[u8]) {
-        self.send(id, bytes, Lane::send_stream);
+        self.send(id, bytes, Sender::send_stream);
     }
 
     fn send_datagram(&mut self, id: ConnectionId, bytes: &[u8]) {
-        self.send(id, bytes, Lane::send_datagram);
+        self.send(id, bytes, Sender::send_datagram);
     }
 
     fn close(&mut self, id: ConnectionId) {
