@@ -60,14 +60,15 @@ fn a_guest_can_write_more_paths_than_it_has_short_names_for() {
 }
 
 #[test]
-fn writes_over_the_rate_are_refused_until_time_has_passed_but_an_unlock_never_is() {
-    let mut party = limited(Quotas { bytes_per_second: 650, ..Quotas::default() });
-    let refusals = party.refusals(1, |state| {
-        state.lock("x").unwrap();
-        (1..100).for_each(|n| state.set("x", n).unwrap());
-        state.unlock("x").unwrap();
-    });
-    assert_eq!(refusals, [Refusal::TooFast; 20]);
+fn calls_over_a_rate_that_the_guest_has_not_heard_of_are_refused_but_an_unlock_never_is() {
+    let mut party = Party::open(2);
+    party.settle();
+    party.peer(1).lock("x").unwrap();
+    (1..100).for_each(|n| party.peer(1).set("x", n).unwrap());
+    party.peer(1).unlock("x").unwrap();
+    party.sim.step_clients();
+    party.peer(0).quotas().unwrap().bytes_per_second = 650;
+    assert_eq!(party.refusals(1, |_| ()), [Refusal::TooFast; 20]);
     assert_eq!((party.at(1, "x"), party.peer(0).holder("x")), (json!(79), None));
     assert_eq!(party.write(2, "x", json!(0)), None);
     party.sim.run(30);

@@ -1,6 +1,6 @@
 use crate::common::*;
 use lync::prelude::*;
-use lync::rooms::{Attempt, Refusal, StateError};
+use lync::rooms::{Attempt, Refusal, StateError, StateEvent};
 use serde_json::json;
 
 #[test]
@@ -62,4 +62,44 @@ fn asking_twice_or_freeing_anothers_lock_is_an_error() {
         party.peer(peer).lock("door").unwrap();
         assert_eq!(party.peer(peer).lock("door"), Err(StateError::AlreadyAsked("door".into())));
     }
+}
+
+#[test]
+fn the_host_breaks_a_lock_and_it_goes_to_the_next_in_line() {
+    let (mut party, order) = (Party::open(2), [1, 0, 2]);
+    assert_eq!(party.peer(0).break_lock("door"), Ok(None));
+    for peer in order {
+        party.peer(peer).lock("door").unwrap();
+        party.settle();
+    }
+    assert_eq!(party.peer(2).break_lock("door"), Err(StateError::NotHost));
+    for holder in order {
+        assert_eq!(party.events(holder), [granted("door")]);
+        assert_eq!(party.peer(0).break_lock("door"), Ok(Some(PlayerId(holder))));
+        party.settle();
+        assert_eq!(party.events(holder), [StateEvent::LockBroken { path: "door".into() }]);
+        assert!(!party.peer(holder).has_asked("door"));
+    }
+    assert_eq!(party.peer(1).holder("door"), None);
+    party.peer(1).lock("door").unwrap();
+    party.settle();
+    assert_eq!(party.events(1), [granted("door")]);
+}
+
+#[test]
+fn a_broken_lock_takes_its_unread_grant_with_it_and_spares_a_later_request() {
+    let mut party = Party::open(1);
+    party.peer(1).lock("door").unwrap();
+    party.settle();
+    party.peer(0).break_lock("door").unwrap();
+    party.settle();
+    assert_eq!(party.events(1), [StateEvent::LockBroken { path: "door".into() }]);
+
+    party.peer(1).lock("door").unwrap();
+    party.settle();
+    party.peer(0).break_lock("door").unwrap();
+    party.peer(1).unlock("door").unwrap();
+    party.peer(1).lock("door").unwrap();
+    party.settle();
+    assert_eq!((party.events(1), party.peer(1).holds("door")), (vec![granted("door")], true));
 }

@@ -12,4 +12,5 @@ mod rules;
 mod sockets;
 mod tree;
 mod types;
+mod waiting;
 mod watches;

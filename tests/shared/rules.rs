@@ -150,6 +150,37 @@ fn the_owner_is_the_player_that_a_guest_was_approved_as() {
 }
 
 #[test]
+fn what_a_guest_owned_is_deleted_after_it_leaves_unless_its_id_can_come_back() {
+    for approval in [false, true] {
+        let rules = Rules::new(Rule::OPEN)
+            .at("players.{player}", Rule::OWNED)
+            .at("players.*.score", Rule::READ_ONLY)
+            .at("rounds.*.{player}", Rule::PRIVATE)
+            .at("hands.{player}", Rule { read: Access::Owner, write: Access::Host });
+        let mut party = Party::new(1, Config { approval, ..Config::default() }, rules, 2, Link::default());
+        for guest in (1..=2).filter(|_| approval) {
+            party.sim.server().approve(client(guest), PlayerId(guest)).unwrap();
+        }
+        party.peer(0).set("", json!({"players": {"1": {"score": 3}}, "hands": {"1": 7}})).unwrap();
+        party.settle();
+        for (guest, path) in [(1, "players.1.x"), (2, "players.2.x"), (1, "rounds.a.1"), (1, "board")] {
+            assert_eq!(party.write(guest, path, json!(1)), None);
+        }
+        party.refusals(1, |state| state.push("players.1.orders", 1).unwrap());
+        let before = party.at(0, "");
+        party.sim.step_server_with(|server| server.kick(client(1), "bye"));
+        party.sim.step_server_with(|server| {
+            assert!(server.events().any(|event| matches!(event, ServerEvent::Left { .. })));
+            assert_eq!(server.state.get(""), Ok(Some(before.clone())), "the game can still read it");
+        });
+        party.settle();
+        let after = json!({"players": {"2": {"x": 1}}, "hands": {"1": 7}, "board": 1});
+        assert_eq!(party.at(0, ""), if approval { before } else { after });
+        assert_eq!(party.peer(2).queue_len("players.1.orders"), usize::from(approval));
+    }
+}
+
+#[test]
 fn a_mistake_in_a_rule_is_named() {
     let mistakes = [
         ("players.*", Rule::OWNED, "needs `{player}`"),

@@ -66,6 +66,74 @@ fn a_list_that_has_lost_an_item_reads_as_the_rest() {
 }
 
 #[test]
+fn an_item_that_is_set_to_none_keeps_its_place_and_the_others_theirs() {
+    for (writer, place) in (0..2).flat_map(|writer| (0..3).map(move |place| (writer, place))) {
+        let (mut party, mut seats) = (Party::open(2), [Some(11), Some(22), Some(33)]);
+        party.peer(0).set("seats", seats).unwrap();
+        party.settle();
+        seats[place] = None;
+        party.peer(writer).set(format!("seats.{place}"), None::<u32>).unwrap();
+        assert_eq!(party.peer(writer).get("seats"), Ok(Some(seats)));
+        party.settle();
+        for peer in 0..3 {
+            assert_eq!(party.peer(peer).get("seats"), Ok(Some(seats.to_vec())));
+            assert_eq!(party.at(peer, "seats"), json!(seats));
+            assert_eq!(party.peer(peer).get("seats"), Ok(Some(Vec::from_iter(seats.into_iter().flatten()))));
+        }
+    }
+}
+
+#[test]
+fn a_gap_in_a_list_reads_as_none_up_to_a_limit() {
+    let mut party = Party::open(1);
+    party.write(1, "list", json!([1, 2, 3]));
+    party.refusals(1, |state| _ = [state.remove("list.0"), state.set("list.4", 5)].map(Result::unwrap));
+    let places = [None, Some(2), Some(3), None, Some(5)];
+    assert_eq!(party.peer(0).get("list"), Ok(Some(places)));
+    assert_eq!(party.peer(0).get("list"), Ok(Some(places.to_vec())));
+    assert!(party.peer(0).get::<[u8; 3]>("list").unwrap_err().to_string().starts_with("`list.0`"));
+    party.write(1, &format!("list.{}", u64::MAX), json!(6));
+    assert!(party.peer(0).get::<Vec<Option<u8>>>("list").unwrap_err().to_string().contains("65536 gaps"));
+    assert_eq!(party.peer(0).get("list"), Ok(Some(vec![2, 3, 5, 6])));
+}
+
+#[test]
+fn keys_and_fields_that_hold_nothing_are_read_back() {
+    #[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
+    struct Sparse {
+        votes: BTreeMap<u8, Option<bool>>,
+        present: BTreeMap<String, ()>,
+        units: Vec<()>,
+        unit: (),
+        anything: serde_json::Value,
+        absent: Option<u8>,
+    }
+    let (votes, present) = ([(1, None), (2, Some(true))].into(), [("ada".into(), ())].into());
+    let sparse = Sparse { votes, present, units: vec![(); 2], unit: (), anything: json!(null), absent: None };
+    let mut party = Party::open(2);
+    party.peer(1).set("sparse", &sparse).unwrap();
+    party.settle();
+    assert_eq!(party.peer(2).get("sparse"), Ok(Some(sparse)));
+    assert_eq!(party.at(2, "sparse").get("absent"), None);
+    assert_eq!(party.peer(2).children("sparse.votes").unwrap(), ["2"]);
+}
+
+#[test]
+fn a_value_that_would_be_read_back_as_another_is_an_error() {
+    #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+    #[serde(untagged)]
+    enum Key {
+        Number(u8),
+        Text(&'static str),
+    }
+    let mut party = Party::open(0);
+    let error = party.peer(0).set("a", [Some(None::<u8>)]).unwrap_err();
+    assert_eq!(error.to_string(), "`a.0`: `Some` of `None` or `()` would be read back as `None`");
+    let error = party.peer(0).set("a", BTreeMap::from([(Key::Number(1), 1), (Key::Text("1"), 2)])).unwrap_err();
+    assert_eq!(error.to_string(), "`a.1`: two keys have this name");
+}
+
+#[test]
 fn a_value_of_the_wrong_type_is_an_error_that_names_the_field() {
     let mut party = Party::open(0);
     party.peer(0).set("hero", hero()).unwrap();

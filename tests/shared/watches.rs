@@ -80,3 +80,19 @@ fn each_watch_reports_under_its_own_name_until_it_is_ended() {
     state.unwatch(watches[1]);
     assert_eq!(state.changes().map(|change| change.watch).collect::<Vec<_>>(), [watches[0], watches[2]]);
 }
+
+#[test]
+fn each_of_ten_thousand_watches_reports_its_own_entity_alone() {
+    let mut party = Party::open(0);
+    let state = party.peer(0);
+    let patterns = (0..10_000).map(|id| format!("e.{id}.{}", ["x", "*", "**.x"][id % 3]));
+    let watches: Vec<_> = patterns.map(|pattern| state.watch(pattern).unwrap()).collect();
+    for (value, step) in [(1, 1), (2, 7)] {
+        (0..10_000).step_by(step).for_each(|id| state.set(format!("e.{id}.x"), value).unwrap());
+        let expected = (0..10_000).step_by(step).map(|id| (watches[id], format!("e.{id}.x")));
+        assert!(state.changes().map(|change| (change.watch, change.path)).eq(expected));
+    }
+    watches[1..].iter().for_each(|&watch| state.unwatch(watch));
+    state.remove("e").unwrap();
+    assert_eq!(state.changes().map(|change| change.watch).collect::<Vec<_>>(), [watches[0]]);
+}

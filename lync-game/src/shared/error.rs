@@ -38,13 +38,14 @@ pub enum StateError {
     #[error("the state has no rules yet: the host must call `open` first")]
     NotOpen,
     /// A guest made a call that only the host can.
-    #[error("only the host can set the rules and quotas")]
+    #[error("only the host can set the rules and quotas, clear a queue or break a lock")]
     NotHost,
     /// The guest has no connection.
     #[error("the guest is not connected")]
     NotConnected,
-    /// The guest has [too much](super::State::MAX_BACKLOG) that the host has not answered yet.
-    #[error("too many requests are waiting for the host's answer")]
+    /// The guest has [too much](super::State::MAX_BACKLOG) that the host has not answered yet. On the host, a guest
+    /// has too much waiting for it to be sent another event.
+    #[error("too many calls are waiting to be sent or answered")]
     Backlog,
     /// This peer already holds the lock, or is waiting for it.
     #[error("the lock at `{}` was already asked for", Printable(.0))]

@@ -21,6 +21,11 @@ pub enum StateEvent {
         /// The lock's path.
         path: String,
     },
+    /// The host has [broken](super::State::break_lock) a lock that this peer held, so it holds it no more.
+    LockBroken {
+        /// The lock's path.
+        path: String,
+    },
     /// The answer to a [`pop`](super::State::pop). Answers come in the order of the calls.
     Popped {
         /// The queue's path.
@@ -71,16 +76,21 @@ impl Events {
         self.0.withdraw(|event| matches!(event, StateEvent::Granted { path } if path == lock));
     }
 
+    pub fn lock_broken(&mut self, path: String) {
+        self.withdraw_grant(&path);
+        self.push(StateEvent::LockBroken { path });
+    }
+
     pub fn take(&mut self) -> impl Iterator<Item = StateEvent> + use<> {
         self.0.take()
     }
 }
 
-/// Grants and items count for nothing, and so are never dropped: only this peer's own calls cause them.
+/// News of locks and items counts for nothing, and so is never dropped: each needs a call of this peer's own.
 fn size(event: &StateEvent) -> usize {
     match event {
         StateEvent::Named { name, payload, .. } => payload.size(name.len()),
         StateEvent::Refused { path, .. } => Data::Nil.size(path.len()),
-        StateEvent::Granted { .. } | StateEvent::Popped { .. } => 0,
+        StateEvent::Granted { .. } | StateEvent::LockBroken { .. } | StateEvent::Popped { .. } => 0,
     }
 }

@@ -4,64 +4,80 @@
 //! shown. Answers come in order, and after the state of their flush. So when a path's last write is answered, the
 //! host's cells are up to date for it, whether the write was taken or refused, and no write has to be applied again.
 
+use super::outbox::{Call, Outbox, SentCall};
 use super::shown::VisibleTree;
 use super::state::Local;
 use super::tree::Tree;
-use super::wire::{ALIASES, Aspect, Cell, CellKey, HostMessage, Operation, Outcome, Request};
+use super::wire::{Aspect, Cell, CellKey, HostMessage, Notice, Operation, Outcome, Receipt, ReceiptKey};
 use super::{Attempt, Data, Refusal, State, StateError, StateEvent, path};
 use foldhash::HashMap;
-use lync_codec::{BitWriter, ClientId, Codec, DecodeError};
+use lync_codec::{ClientId, DecodeError};
 use lync_runtime::{
     Change, Client, ClientEntry, ClientParts, ClientPipe, Entry, Pipe, PlayerId, Reason, Set, View, Way,
 };
 use std::collections::{BTreeMap, VecDeque};
 
+/// For how many earlier connections a guest says which popped items arrived.
+const MAX_FINAL_RECEIPTS: usize = 8;
+
 /// The unanswered writes to one path.
 struct Overlay {
     writes: usize,
-    latest: Data,
-}
-
-struct PendingRequest {
-    path: String,
-    attempt: Option<Attempt>,
-    size: usize,
+    latest: Option<Data>,
 }
 
 struct LockRequest {
-    request: u64,
+    ticket: u64,
     held: bool,
 }
 
 /// The state of one connection, which is dropped when that ends.
 #[derive(Default)]
 struct Session {
-    aliases: HashMap<String, u16>,
-    /// The path of each alias. Once all are taken, they are given out again in turn.
-    aliased: Vec<String>,
-    aliases_given: usize,
-    unsent: Vec<Request>,
-    unanswered: VecDeque<PendingRequest>,
-    backlog: usize,
-    answered: u64,
+    outbox: Outbox,
+    sent: VecDeque<SentCall>,
+    sent_size: usize,
+    /// How many of the game's calls are in the outbox or sent.
+    unanswered: usize,
+    /// Whether the host's cells have all arrived. Until then some may be left from an earlier connection.
+    is_synced: bool,
     locks: BTreeMap<String, LockRequest>,
-    /// The path of each request for a lock that is neither granted nor given up.
-    awaited: HashMap<u64, String>,
+    /// The path of each of those by its ticket, which is how many locks had been asked for before it.
+    tickets: HashMap<u64, String>,
+    locks_asked: u64,
+    locks_answered: u64,
+    /// What has arrived of the items that were popped, if any were.
+    receipt: Option<Receipt>,
+    /// The receipts for the next flush.
+    unsent_receipts: Vec<Receipt>,
 }
 
 impl Session {
-    fn request(&mut self, path: &str, op: Operation) -> Request {
-        if let Some(&alias) = self.aliases.get(path) {
-            return Request { alias, path: None, deed: op };
+    /// Whether a call of this size is within the backlog, if need be after merging.
+    fn has_room(&mut self, size: usize) -> bool {
+        let room = State::MAX_BACKLOG.saturating_sub(self.sent_size);
+        if self.outbox.size + size > room {
+            self.outbox.make_room();
         }
-        let index = self.aliases_given % ALIASES;
-        self.aliases_given += 1;
-        match self.aliased.get_mut(index) {
-            Some(old) => drop(self.aliases.remove(&std::mem::replace(old, path.to_owned()))),
-            None => self.aliased.push(path.to_owned()),
-        }
-        self.aliases.insert(path.to_owned(), index as u16);
-        Request { alias: index as u16, path: Some(path.to_owned()), deed: op }
+        self.outbox.size + size <= room
+    }
+
+    /// Whether more calls had better wait here, where they can merge, than behind those that are on their way. When
+    /// none is, the queue is other entries' and may never be empty.
+    fn is_congested(&self, client: &Client) -> bool {
+        self.sent_size > State::MAX_BACKLOG / 2 || !self.sent.is_empty() && client.queued_bytes() > 0
+    }
+
+    /// What the host must be told if the connection ends now, while an item may be on its way.
+    fn final_receipt(&self) -> Option<Receipt> {
+        let awaits_an_item = self.sent.iter().any(|call| call.attempt == Some(Attempt::Pop));
+        self.receipt.filter(|_| awaits_an_item).map(|receipt| Receipt { is_final: true, ..receipt })
+    }
+
+    fn forget_lock(&mut self, ticket: u64) -> Option<String> {
+        let path = self.tickets.remove(&ticket)?;
+        self.locks.remove(&path);
+        Some(path)
     }
 }
 
@@ -74,12 +90,24 @@ pub(super) struct Guest {
     overlays: Tree<Overlay>,
     connection: Option<ClientId>,
     session: Session,
+    /// The receipts of earlier connections that ended before a pop was answered. Each new connection sends them, since
+    /// any one may break first or be to another host.
+    final_receipts: VecDeque<Receipt>,
 }
 
 impl Guest {
     pub fn new() -> Self {
-        let (me, ids, overlays, connection, session) = Default::default();
-        Self { me, cells: Set::<Cell>::client(), pipe: Pipe::client(), ids, overlays, connection, session }
+        let (me, ids, overlays, connection, session, final_receipts) = Default::default();
+        Self {
+            me,
+            cells: Set::<Cell>::client(),
+            pipe: Pipe::client(),
+            ids,
+            overlays,
+            connection,
+            session,
+            final_receipts,
+        }
     }
 
     pub fn parts<'a>(&'a mut self, parts: &mut ClientParts<'a>) {
@@ -88,7 +116,7 @@ impl Guest {
     }
 
     pub fn unanswered(&self) -> usize {
-        self.session.unanswered.len()
+        self.session.unanswered
     }
 
     pub fn lock_state(&self, path: &str) -> Option<bool> {
@@ -101,14 +129,13 @@ impl Guest {
 
     pub fn ask(&mut self, path: &str, op: Operation, shown: &mut VisibleTree) -> Result<(), StateError> {
         self.connection.ok_or(StateError::NotConnected)?;
-        op.check_size(path, self.pipe.max_reliable())?;
-        let (attempt, size) = (op.attempt(), op.size(path));
-        if attempt.is_some() && self.session.backlog + size > State::MAX_BACKLOG {
+        let (bytes, size) = (op.check_size(path, self.pipe.max_reliable())?, op.size(path));
+        if op.attempt().is_some() && !self.session.has_room(size) {
             return Err(StateError::Backlog);
         }
         match &op {
             Operation::Write(data) => {
-                let edits = shown.plan(path, data);
+                let edits = shown.plan(path, data.as_ref());
                 if edits.is_empty() && self.is_needless(path, data) {
                     return Ok(());
                 }
@@ -117,28 +144,35 @@ impl Guest {
                 self.overlays.put(path, Some(Overlay { writes, latest: data.clone() }));
             }
             Operation::Lock => {
-                let request = self.session.answered + self.unanswered() as u64;
-                self.session.locks.insert(path.to_owned(), LockRequest { request, held: false });
-                self.session.awaited.insert(request, path.to_owned());
+                let ticket = self.session.locks_asked;
+                self.session.locks_asked += 1;
+                self.session.locks.insert(path.to_owned(), LockRequest { ticket, held: false });
+                self.session.tickets.insert(ticket, path.to_owned());
             }
             Operation::Unlock => {
-                drop(self.session.locks.remove(path).map(|lock| self.session.awaited.remove(&lock.request)))
+                if let Some(lock) = self.session.locks.remove(path) {
+                    self.session.tickets.remove(&lock.ticket);
+                }
+            }
+            Operation::Pop if self.session.receipt.is_none() => {
+                let receipt = Receipt { key: ReceiptKey::generate(), arrived: 0, is_final: false };
+                self.session.receipt = Some(receipt);
+                self.session.unsent_receipts.push(receipt);
             }
             Operation::Push(_) | Operation::Pop | Operation::Emit(_) => {}
         }
-        let request = self.session.request(path, op);
-        self.session.unsent.push(request);
-        self.session.unanswered.push_back(PendingRequest { path: path.to_owned(), attempt, size });
-        self.session.backlog += size;
+        self.session.outbox.push(Call { path: path.to_owned(), op, size, bytes, count: 1 }, self.pipe.max_reliable());
+        self.session.unanswered += 1;
         Ok(())
     }
 
     /// Whether a write of what is shown already can stay unsent. It cannot if that rests on some other write, which
-    /// may yet be refused, or if it deletes, since there may be something that this guest cannot read.
-    fn is_needless(&self, path: &str, data: &Data) -> bool {
+    /// may yet be refused, or on an earlier connection. Nor can it if it deletes, since there may be something that
+    /// this guest cannot read.
+    fn is_needless(&self, path: &str, data: &Option<Data>) -> bool {
         match self.overlays.node(path) {
             Some(node) => node.mark.as_ref().is_some_and(|overlay| overlay.latest == *data),
-            None => *data != Data::Nil && !self.is_covered(path),
+            None => self.session.is_synced && !matches!(data, None | Some(Data::Nil)) && !self.is_covered(path),
         }
     }
 
@@ -162,6 +196,7 @@ impl Guest {
             client.disconnect_with(reason);
         }
         self.track_connection(client, local);
+        self.session.is_synced |= client.is_connected() && client.is_synced();
     }
 
     fn read_cells(&mut self, shown: &mut VisibleTree) -> Result<(), Reason> {
@@ -193,49 +228,78 @@ impl Guest {
 
     fn read_messages(&mut self, local: &mut Local) -> Result<(), Reason> {
         let messages = self.pipe.messages().map(|message| lync_codec::decode(message.bytes));
-        for message in messages.collect::<Vec<Result<HostMessage, DecodeError>>>() {
-            match message? {
-                HostMessage::Answer(count, outcome) if (1..=self.unanswered()).contains(&(count as usize)) => {
-                    (1..count).for_each(|_| self.settle(Outcome::Done, local));
-                    self.settle(outcome, local);
+        for notice in messages.collect::<Vec<Result<Notice, DecodeError>>>() {
+            match notice? {
+                Notice::Message(message) => self.read_message(message, local)?,
+                Notice::Broken(ticket) => {
+                    if let Some(path) = self.session.forget_lock(ticket) {
+                        local.events.lock_broken(path);
+                    }
                 }
-                HostMessage::Answer(..) => return Err(Reason::Protocol("an answer has no request".into())),
-                HostMessage::Granted(request) => {
-                    let Some(path) = self.session.awaited.remove(&request) else { continue };
-                    self.session.locks.insert(path.clone(), LockRequest { request, held: true });
-                    local.events.push(StateEvent::Granted { path });
-                }
-                HostMessage::Named { from, name, payload } => {
-                    local.events.push(StateEvent::Named { from: PlayerId(from), name, payload });
-                }
+                Notice::Rate(bytes_per_second) => self.session.outbox.bytes_per_second = bytes_per_second,
             }
         }
         Ok(())
     }
 
-    /// Ends the oldest unanswered request.
+    fn read_message(&mut self, message: HostMessage, local: &mut Local) -> Result<(), Reason> {
+        match message {
+            HostMessage::Answer(count, outcome) if (1..=self.session.sent.len()).contains(&(count as usize)) => {
+                (1..count).for_each(|_| self.settle(Outcome::Done, local));
+                self.settle(outcome, local);
+            }
+            HostMessage::Answer(..) => return Err(Reason::Protocol("an answer has no request".into())),
+            HostMessage::Granted(ticket) => {
+                if let Some(path) = self.session.tickets.get(&ticket) {
+                    self.session.locks.insert(path.clone(), LockRequest { ticket, held: true });
+                    local.events.push(StateEvent::Granted { path: path.clone() });
+                }
+            }
+            HostMessage::Named { from, name, payload } => {
+                local.events.push(StateEvent::Named { from: PlayerId(from), name, payload });
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the oldest call that was sent.
     fn settle(&mut self, outcome: Outcome, local: &mut Local) {
-        let Some(PendingRequest { path, attempt, size }) = self.session.unanswered.pop_front() else { return };
-        let request = self.session.answered;
-        (self.session.answered, self.session.backlog) = (request + 1, self.session.backlog - size);
+        if let Some(call) = self.session.sent.pop_front() {
+            self.session.sent_size -= call.size;
+            self.conclude(call, outcome, local);
+        }
+    }
+
+    fn conclude(&mut self, SentCall { path, attempt, count, .. }: SentCall, outcome: Outcome, local: &mut Local) {
+        self.session.unanswered -= count;
+        if attempt == Some(Attempt::Lock) {
+            if matches!(outcome, Outcome::Refused(_)) {
+                self.session.forget_lock(self.session.locks_answered);
+            }
+            self.session.locks_answered += 1;
+        }
         if attempt == Some(Attempt::Write) {
-            self.uncover(&path, &mut local.shown);
+            self.uncover(&path, count, &mut local.shown);
         }
         match (outcome, attempt) {
             (Outcome::Refused(refusal), Some(attempt)) => {
-                if self.session.awaited.remove(&request).is_some() {
-                    self.session.locks.remove(&path);
-                }
                 local.events.push(StateEvent::Refused { path, attempt, refusal });
             }
-            (Outcome::Popped(item), Some(Attempt::Pop)) => local.events.push(StateEvent::Popped { path, item }),
+            (Outcome::Popped(item), Some(Attempt::Pop)) => {
+                if let Some(receipt) = self.session.receipt.as_mut().filter(|_| item.is_some()) {
+                    receipt.arrived += 1;
+                    self.session.unsent_receipts.retain(|unsent| unsent.is_final);
+                    self.session.unsent_receipts.push(*receipt);
+                }
+                local.events.push(StateEvent::Popped { path, item });
+            }
             _ => {}
         }
     }
 
-    fn uncover(&mut self, path: &str, shown: &mut VisibleTree) {
-        if let Some(overlay) = self.overlays.get_mut(path).filter(|overlay| overlay.writes > 1) {
-            overlay.writes -= 1;
+    fn uncover(&mut self, path: &str, writes: usize, shown: &mut VisibleTree) {
+        if let Some(overlay) = self.overlays.get_mut(path).filter(|overlay| overlay.writes > writes) {
+            overlay.writes -= writes;
             return;
         }
         self.overlays.put(path, None);
@@ -254,36 +318,61 @@ impl Guest {
         if std::mem::replace(&mut self.connection, client.id()) == client.id() {
             return;
         }
+        if let Some(receipt) = self.session.final_receipt() {
+            self.final_receipts.truncate(MAX_FINAL_RECEIPTS - 1);
+            self.final_receipts.push_front(receipt);
+        }
         let refusal = Refusal::Disconnected;
-        while self.unanswered() > 0 {
-            self.settle(Outcome::Refused(refusal), local);
+        let (sent, outbox) = (std::mem::take(&mut self.session.sent), std::mem::take(&mut self.session.outbox));
+        for call in sent.into_iter().chain(outbox.into_calls()) {
+            self.conclude(call, Outcome::Refused(refusal), local);
         }
         for path in std::mem::take(&mut self.session).locks.into_keys() {
             local.events.withdraw_grant(&path);
             local.events.push(StateEvent::Refused { path, attempt: Attempt::Lock, refusal });
+        }
+        if client.is_connected() {
+            self.session.unsent_receipts.extend(&self.final_receipts);
         }
         self.me = client.player().or(client.id().map(|id| PlayerId(id.raw()))).or(self.me);
     }
 
     pub fn flushing(&mut self, client: &Client, local: &mut Local) {
         self.track_connection(client, local);
-        let (mut batch, most) = (BitWriter::default(), self.pipe.max_reliable());
-        let mut send = |batch: &mut BitWriter| {
-            self.pipe.send_anyway(Way::Reliable, batch.finish()).expect("each request was checked against the limit");
-            batch.clear();
-        };
-        for request in self.session.unsent.drain(..) {
-            let before = batch.len();
-            let encode = |batch: &mut BitWriter| request.encode(batch).expect("it was checked");
-            encode(&mut batch);
-            if batch.len().div_ceil(8) > most {
-                batch.truncate(before);
-                send(&mut batch);
-                encode(&mut batch);
+        self.send_receipts();
+        if !self.session.is_congested(client) {
+            while self.session.outbox.is_ready(client.now()) {
+                self.send_batch(client);
             }
         }
-        if !batch.is_empty() {
-            send(&mut batch);
+        self.session.outbox.hold();
+    }
+
+    /// Calls that have had to wait go ahead of the goodbye.
+    pub fn leaving(&mut self, client: &Client, local: &mut Local) {
+        self.track_connection(client, local);
+        self.send_receipts();
+        while self.send_batch(client) {}
+        self.session.unsent_receipts.extend(self.session.final_receipt());
+        self.send_receipts();
+    }
+
+    fn send_receipts(&mut self) {
+        for receipt in self.session.unsent_receipts.drain(..) {
+            // Under a limit on messages that is too small even for this, the host keeps no items.
+            self.pipe.send_anyway(Way::Reliable, &receipt.to_message()).ok();
         }
+    }
+
+    /// Returns whether there was one.
+    fn send_batch(&mut self, client: &Client) -> bool {
+        let Session { outbox, sent, sent_size, .. } = &mut self.session;
+        let note = |call: SentCall| {
+            *sent_size += call.size;
+            sent.push_back(call);
+        };
+        let Some(message) = outbox.take(client.now(), note) else { return false };
+        self.pipe.send_anyway(Way::Reliable, &message).expect("each batch was kept within the limit");
+        true
     }
 }

@@ -27,6 +27,17 @@ pub(super) fn join(parent: &str, name: &str) -> String {
     if parent.is_empty() { name.to_owned() } else { [parent, name].join(".") }
 }
 
+/// The parent of a path whose last name is a number, written as the items of a list have it.
+pub(super) fn parent_of_item(path: &str) -> Option<&str> {
+    let (parent, name) = path.rsplit_once('.')?;
+    index(name).map(|_| parent)
+}
+
+/// The number that a name stands for. `07` and `+7` are other names than `7`, and stand for none.
+pub(super) fn index(name: &str) -> Option<u64> {
+    name.parse().ok().filter(|_| name == "0" || !name.starts_with(['0', '+']))
+}
+
 /// Refuses what cannot name one place.
 pub(super) fn check(path: &str) -> Result<(), StateError> {
     check_names(path, |name| matches!(name, "*" | "**").then_some("`*` and `**` are only for watches and rules"))
@@ -56,41 +67,4 @@ fn check_names(path: &str, fault: impl Fn(&str) -> Option<&'static str>) -> Resu
 
 pub(super) fn invalid(path: &str, cause: &'static str) -> StateError {
     StateError::Path { path: path[..path.floor_char_boundary(State::MAX_PATH)].to_owned(), cause }
-}
-
-/// A checked pattern: `*` stands for one name, and `**` for any number, none included.
-pub(super) struct Pattern {
-    names: Vec<String>,
-    /// A bit for each place that has `*`, and for each that has `**`.
-    stars: [u64; 2],
-}
-
-impl Pattern {
-    pub fn new(pattern: &str) -> Result<Self, StateError> {
-        check_pattern(pattern)?;
-        let places = |star| names(pattern).enumerate().map(|(at, name)| u64::from(name == star) << at).sum();
-        Ok(Self { names: names(pattern).map(str::to_owned).collect(), stars: ["*", "**"].map(places) })
-    }
-
-    /// The path that every match is at or under.
-    pub fn stem(&self) -> String {
-        self.names.iter().take_while(|name| !name.contains('*')).fold(String::new(), |stem, name| join(&stem, name))
-    }
-
-    pub fn matches(&self, path: &str) -> bool {
-        // Bit n says that the first n names of the pattern can stand for what has been read, so nothing backtracks.
-        let [one, any] = self.stars;
-        // The carry runs from a bit that is reached through the rest of its row of `**`, and one place further.
-        let skip = |reached: u64| reached | (((reached & any) + any) ^ any);
-        let mut reached = skip(1);
-        for name in names(path) {
-            let plain = reached & !(one | any);
-            let same = self.names.iter().enumerate().filter(|&(at, part)| plain >> at & 1 == 1 && part == name);
-            reached = skip((reached & any) | (same.fold(reached & one, |taken, (at, _)| taken | 1 << at) << 1));
-            if reached == 0 {
-                return false;
-            }
-        }
-        reached >> self.names.len() & 1 == 1
-    }
 }

@@ -1,7 +1,7 @@
 //! Which guests may read and write which paths.
 
 use super::StateError;
-use super::path::{check_pattern, invalid, names};
+use super::path::{check_pattern, index, invalid, names};
 use lync_runtime::PlayerId;
 use std::cmp::Reverse;
 
@@ -108,13 +108,11 @@ impl AccessRule {
     }
 
     fn guests(&self, access: Access, path: &str) -> Guests {
-        // `07` and `+7` are other paths than `7`, and nobody's.
-        let id = |name: &str| name.parse().ok().filter(|_| name == "0" || !name.starts_with(['0', '+']));
         match access {
             Access::Everyone => Guests::All,
             Access::Host => Guests::None,
             Access::Owner => {
-                let owner = self.owner_at.and_then(|at| names(path).nth(at)).and_then(id);
+                let owner = self.owner_at.and_then(|at| names(path).nth(at)).and_then(index);
                 owner.map_or(Guests::None, |id| Guests::One(PlayerId(id)))
             }
         }
@@ -154,6 +152,17 @@ impl AccessList {
     pub fn writers(&self, path: &str) -> Guests {
         let clause = self.nearest(path);
         clause.guests(clause.rule.write, path)
+    }
+
+    /// For each rule that lets only an owner write, the pattern of this player's paths.
+    pub fn owned_patterns(&self, player: PlayerId) -> Vec<String> {
+        let id = player.0.to_string();
+        let pattern = |clause: &AccessRule| {
+            let mut names: Vec<_> = clause.names.iter().map(|name| name.as_deref().unwrap_or("*")).collect();
+            names[clause.owner_at?] = &id;
+            Some(names.join("."))
+        };
+        self.0.iter().filter(|clause| clause.rule.write == Access::Owner).filter_map(pattern).collect()
     }
 
     /// Whether a rule closes some place under `path` to both the player's reads and its writes. What is there plays

@@ -1,15 +1,18 @@
 //! The tree as a peer's game sees it, and the watches on it.
 //!
-//! A mark is one shallow [`Data`]: a number, text or boolean, or an empty table or list that says what its children
-//! make up. A node with children and no such mark is a table too, for as long as it has them.
+//! A mark is one shallow [`Data`]: a number, text or boolean, an empty table or list that says what its children make
+//! up, or nothing, which keeps a place in a list or a key in a map. A node with children and no table or list as its
+//! mark is a table too, for as long as it has them.
 
-use super::path::{Pattern, join, lineage};
+use super::path::{check_pattern, join, lineage, names, parent_of_item};
+use super::patterns::Patterns;
 use super::tree::Tree;
 use super::{Data, StateError};
+use foldhash::HashMap;
 use indexmap::map::{Entry, IndexMap};
 
 /// Names a pattern that is being [watched](super::State::watch).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Watch(u64);
 
 /// A path that a watch matches, and whose value differs from that at the last call of
@@ -27,19 +30,16 @@ pub struct Watched {
     pub new: Data,
 }
 
-struct Watcher {
-    watch: Watch,
-    pattern: Pattern,
-    /// The head that each path which differs had at the last report, and the one that it has now.
-    differing: IndexMap<String, [Data; 2], foldhash::fast::RandomState>,
-}
+/// For each watch and path that differs, the head that it had at the last report, and the one that it has now.
+#[derive(Default)]
+struct Differences(IndexMap<(Watch, String), [Data; 2], foldhash::fast::RandomState>);
 
-impl Watcher {
-    fn note(&mut self, path: &str, old: &Data, new: &Data) {
+impl Differences {
+    fn note(&mut self, watch: Watch, path: &str, old: &Data, new: &Data) {
         if old == new {
             return;
         }
-        match self.differing.entry(path.to_owned()) {
+        match self.0.entry((watch, path.to_owned())) {
             Entry::Occupied(entry) if entry.get()[0] == *new => drop(entry.swap_remove()),
             Entry::Occupied(entry) => entry.into_mut()[1] = new.clone(),
             Entry::Vacant(entry) => drop(entry.insert([old.clone(), new.clone()])),
@@ -58,7 +58,9 @@ pub(super) struct Edit {
 #[derive(Default)]
 pub(super) struct VisibleTree {
     pub tree: Tree<Data>,
-    watchers: Vec<Watcher>,
+    patterns: Patterns,
+    watches: HashMap<Watch, String>,
+    differences: Differences,
     watches_made: u64,
 }
 
@@ -96,70 +98,92 @@ impl VisibleTree {
         }
     }
 
-    /// What must change for `path` to hold `data`, or nothing if it does already.
-    pub fn plan(&self, path: &str, data: &Data) -> Vec<Edit> {
+    /// What must change for `path` to hold `data`, or to be deleted. That is nothing if it is so already.
+    pub fn plan(&self, path: &str, data: Option<&Data>) -> Vec<Edit> {
         let mut edits = Vec::new();
-        let data = Some(data).filter(|data| **data != Data::Nil);
+        let is_in_a_list = || matches!(parent_of_item(path).and_then(|list| self.tree.get(list)), Some(Data::List(_)));
+        let data = data.filter(|data| **data != Data::Nil || is_in_a_list());
         compare(path, self.tree.node(path), data, &mut edits);
         if !edits.iter().any(|edit| edit.shows) {
             edits.clear();
         } else if data.is_some() {
             // A number or text on the way gives place to the table that the path goes through.
             let above = lineage(path).zip(self.tree.descent(path).skip(1)).filter(|(at, _)| at.len() < path.len());
-            let in_the_way = above.filter(|(_, node)| node.mark.as_ref().is_some_and(|mark| !mark.is_container()));
+            let in_the_way = above.filter(|(_, node)| node.mark.as_ref().is_some_and(Data::is_single));
             edits.extend(in_the_way.map(|(at, _)| Edit { path: at.to_owned(), mark: None, shows: true }));
         }
         edits
     }
 
     pub fn put(&mut self, path: &str, mark: Option<Data>) {
-        if self.watchers.is_empty() {
+        if self.patterns.is_empty() {
             return self.tree.put(path, mark);
         }
         // Nothing above a mark that is only replaced comes or goes.
         if let Some(node) = self.tree.node_mut(path).filter(|node| node.mark.is_some() && mark.is_some()) {
             let old = node.head();
             node.mark = mark;
-            let (matching, new) =
-                (self.watchers.iter_mut().filter(|watcher| watcher.pattern.matches(path)), node.head());
-            return matching.for_each(|watcher| watcher.note(path, &old, &new));
+            let new = node.head();
+            return self.patterns.find(path, path.len(), |watch, _| self.differences.note(watch, path, &old, &new));
         }
         let mut heads = Vec::new();
-        for (index, watcher) in self.watchers.iter().enumerate() {
-            let matching = lineage(path).filter(|at| watcher.pattern.matches(at));
-            heads.extend(matching.map(|at| (index, at, head(&self.tree, at))));
-        }
+        self.patterns.find(path, 0, |watch, at| heads.push((watch, at, head(&self.tree, at))));
         self.tree.put(path, mark);
-        heads.into_iter().for_each(|(index, at, old)| self.watchers[index].note(at, &old, &head(&self.tree, at)));
+        for (watch, at, old) in heads {
+            self.differences.note(watch, at, &old, &head(&self.tree, at));
+        }
     }
 
     pub fn watch(&mut self, pattern: &str) -> Result<Watch, StateError> {
-        let pattern = Pattern::new(pattern)?;
-        let present = self.tree.nodes(&pattern.stem()).into_iter();
-        let present = present.filter(|(at, node)| !at.is_empty() && pattern.matches(at) && node.head() != Data::Nil);
-        let differing = present.map(|(at, node)| (at, [Data::Nil, node.head()])).collect();
+        check_pattern(pattern)?;
         self.watches_made += 1;
         let watch = Watch(self.watches_made);
-        self.watchers.push(Watcher { watch, pattern, differing });
+        self.patterns.insert(pattern, watch);
+        self.watches.insert(watch, pattern.to_owned());
+
+        // Only under a `**` must every node be tried.
+        let stems = self.tree.matching(names(pattern).take_while(|&name| name != "**"));
+        let mut alone = Patterns::default();
+        alone.insert(pattern, watch);
+        for stem in stems {
+            if !pattern.contains("**") {
+                self.differences.note(watch, &stem, &Data::Nil, &head(&self.tree, &stem));
+                continue;
+            }
+            for (at, node) in self.tree.nodes(&stem) {
+                alone.find(&at, at.len(), |_, _| self.differences.note(watch, &at, &Data::Nil, &node.head()));
+            }
+        }
         Ok(watch)
     }
 
+    /// What the watch has not reported is dropped by the next call of `changes`.
     pub fn unwatch(&mut self, watch: Watch) {
-        self.watchers.retain(|watcher| watcher.watch != watch);
+        if let Some(pattern) = self.watches.remove(&watch) {
+            self.patterns.remove(&pattern, watch);
+        }
     }
 
     pub fn changes(&mut self) -> Vec<Watched> {
         let mut changes = Vec::new();
-        for Watcher { watch, differing, .. } in &mut self.watchers {
-            let first = changes.len();
-            // A map that was kept would cost every later call the time to clear the largest size that it ever had.
-            changes.extend(std::mem::take(differing).into_iter().map(|(path, [old, head])| {
+        // A map that was kept would cost every later call the time to clear the largest size that it ever had.
+        for ((watch, path), [old, head]) in std::mem::take(&mut self.differences).0 {
+            if self.watches.contains_key(&watch) {
                 let new = if head.is_container() { self.tree.node(&path).map_or(head, Tree::value) } else { head };
-                Watched { watch: *watch, path, old, new }
-            }));
-            changes[first..].sort_by(|a, b| a.path.cmp(&b.path));
+                changes.push(Watched { watch, path, old, new });
+            }
         }
+        changes.sort_unstable_by(|a, b| (a.watch, &a.path).cmp(&(b.watch, &b.path)));
         changes
+    }
+
+    /// The names in the table or list at `path`, in no order. A map's key that holds nothing is left out.
+    pub fn children(&self, path: &str) -> Vec<String> {
+        let Some(node) = self.tree.node(path) else { return Vec::new() };
+        let is_list = matches!(node.mark, Some(Data::List(_)));
+        let present =
+            node.children().filter(|(_, child)| is_list || child.has_children() || child.mark != Some(Data::Nil));
+        present.map(|(name, _)| name.to_owned()).collect()
     }
 }
 

@@ -25,8 +25,8 @@ enum Side {
 /// One peer's end of the shared state: the tree, named events, locks and queues.
 ///
 /// A path is names with dots between them, such as `players.3.x`, and the empty path is the root. The host takes each
-/// peer's calls in the order in which they were made. A guest's leave in its next flush, and if the host turns one
-/// down, the guest gets a [`StateEvent::Refused`].
+/// peer's calls in the order in which they were made. A guest's leave in its next flush, or as soon after as its link
+/// and its quota allow. If the host turns one down, the guest gets a [`StateEvent::Refused`].
 pub struct State {
     local: Local,
     side: Side,
@@ -100,22 +100,22 @@ impl State {
     /// The names in the table at `path`: numbers first and in order, then the rest in order.
     pub fn children(&self, path: impl AsRef<str>) -> Result<Vec<String>, StateError> {
         path::check(path.as_ref())?;
-        let node = self.local.shown.tree.node(path.as_ref());
-        let mut names: Vec<_> = node.iter().flat_map(|node| node.children()).map(|(name, _)| name.to_owned()).collect();
+        let mut names = self.local.shown.children(path.as_ref());
         names
             .sort_by_cached_key(|name| name.parse::<i128>().map(|number| (number, name.clone())).or(Err(name.clone())));
         Ok(names)
     }
 
-    /// Makes `path` hold `value`, with any parents that are missing. A table replaces all that was there, `None`
-    /// deletes it, and the value that it has already changes nothing. This peer sees the write at once.
+    /// Makes `path` hold `value`, with any parents that are missing. A table replaces all that was there, and
+    /// the value that it has already changes nothing. `None` deletes it, but leaves a list's item as an empty place.
+    /// This peer sees the write at once.
     pub fn set(&mut self, path: impl AsRef<str>, value: impl Serialize) -> Result<(), StateError> {
-        self.ask_with(path.as_ref(), Operation::Write, Data::of(value))
+        self.ask_with(path.as_ref(), |data| Operation::Write(Some(data)), Data::of(value))
     }
 
     /// Deletes the value at `path` and all under it. Locks and queues stay.
     pub fn remove(&mut self, path: impl AsRef<str>) -> Result<(), StateError> {
-        self.ask(path.as_ref(), Operation::Write(Data::Nil))
+        self.ask(path.as_ref(), Operation::Write(None))
     }
 
     /// Has [`changes`](Self::changes) report the paths that match `pattern`, starting with those that exist now. In a
@@ -170,6 +170,14 @@ impl State {
         self.ask(path, Operation::Unlock)
     }
 
+    /// On the host: takes the lock at `path` from its holder, and returns who that was. The holder gets
+    /// [`StateEvent::LockBroken`], and the next in line [`StateEvent::Granted`].
+    pub fn break_lock(&mut self, path: impl AsRef<str>) -> Result<Option<PlayerId>, StateError> {
+        let Side::Host(host) = &mut self.side else { return Err(StateError::NotHost) };
+        Operation::Lock.check(path.as_ref())?;
+        Ok(host.break_lock(path.as_ref(), &mut self.local))
+    }
+
     /// Whether this peer holds the lock at `path`.
     pub fn holds(&self, path: impl AsRef<str>) -> bool {
         self.lock_state(path.as_ref()) == Some(true)
@@ -193,6 +201,14 @@ impl State {
     /// Asks for the first item of the queue at `path`, which comes as a [`StateEvent::Popped`].
     pub fn pop(&mut self, path: impl AsRef<str>) -> Result<(), StateError> {
         self.ask(path.as_ref(), Operation::Pop)
+    }
+
+    /// On the host: drops every item of the queue at `path`, and returns how many there were. A `pop` that is on its
+    /// way gets what is there when it arrives, which may be `None`.
+    pub fn clear_queue(&mut self, path: impl AsRef<str>) -> Result<usize, StateError> {
+        let Side::Host(host) = &mut self.side else { return Err(StateError::NotHost) };
+        Operation::Pop.check(path.as_ref())?;
+        Ok(host.clear_queue(path.as_ref()))
     }
 
     /// The first item of the queue at `path`, as the host last said. Another peer may pop it first.
@@ -257,13 +273,14 @@ impl ServerEntry for State {
 
     fn received(&mut self, server: &mut Server) {
         if let Side::Host(host) = &mut self.side {
-            host.update(server, &mut self.local);
+            host.received(server, &mut self.local);
         }
     }
 
-    /// The game may have let guests in or put them out since `receive`.
     fn flushing(&mut self, server: &mut Server) {
-        ServerEntry::received(self, server);
+        if let Side::Host(host) = &mut self.side {
+            host.flushing(server, &mut self.local);
+        }
     }
 }
 
@@ -283,6 +300,12 @@ impl ClientEntry for State {
     fn flushing(&mut self, client: &mut Client) {
         if let Side::Guest(guest) = &mut self.side {
             guest.flushing(client, &mut self.local);
+        }
+    }
+
+    fn leaving(&mut self, client: &mut Client) {
+        if let Side::Guest(guest) = &mut self.side {
+            guest.leaving(client, &mut self.local);
         }
     }
 }

@@ -68,6 +68,25 @@ impl<M> Tree<M> {
         }
     }
 
+    /// The paths of the nodes that match a pattern which has no `**`, sorted.
+    pub fn matching<'a>(&self, pattern: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let mut level = vec![(String::new(), self)];
+        for part in pattern {
+            let mut next = Vec::new();
+            for (path, node) in level {
+                if part == "*" {
+                    next.extend(node.children().map(|(name, child)| (join(&path, name), child)));
+                } else if let Some(child) = node.child(part) {
+                    next.push((join(&path, part), child));
+                }
+            }
+            level = next;
+        }
+        let mut paths: Vec<_> = level.into_iter().map(|(path, _)| path).collect();
+        paths.sort_unstable();
+        paths
+    }
+
     /// Every node at or under `path`, sorted, so that no hash seed decides what is sent or reported first.
     pub fn nodes(&self, path: &str) -> Vec<(String, &Self)> {
         let mut nodes: Vec<_> = self.node(path).map(|node| (path.to_owned(), node)).into_iter().collect();

@@ -1,13 +1,15 @@
 //! A value of any shape, which stands between the game's serde types and the tree or the wire.
 
 mod coding;
+mod items;
 mod read;
 mod write;
 
-use super::path::{check, invalid, join};
+use super::path::{check, index, invalid, join};
 use super::{State, StateError};
 use serde::{Serialize, de::DeserializeOwned};
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 /// What a value counts for besides its path and its text.
@@ -34,14 +36,15 @@ pub enum Data {
 }
 
 impl Data {
-    /// Any serde value as data. It fails for NaN, infinity, and a map whose keys are not strings, numbers or booleans.
+    /// Any serde value as data. It fails for what could not be read back: NaN, infinity, `Some` of nothing, and a map
+    /// whose keys are not distinct strings, numbers or booleans.
     pub fn of(value: impl Serialize) -> Result<Self, StateError> {
-        value.serialize(write::Writer { depth: 0 })
+        value.serialize(write::Writer::default())
     }
 
     /// The data as a serde type.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, StateError> {
-        T::deserialize(read::Reader(self))
+        T::deserialize(read::Reader { data: self, gaps_left: &Cell::new(items::MAX_GAPS) })
     }
 
     pub(super) const fn table() -> Self {
@@ -50,6 +53,11 @@ impl Data {
 
     pub(super) fn is_container(&self) -> bool {
         matches!(self, Self::List(_) | Self::Table(_))
+    }
+
+    /// Whether it is a boolean, a number or a string.
+    pub(super) fn is_single(&self) -> bool {
+        !matches!(self, Self::Nil | Self::List(_) | Self::Table(_))
     }
 
     /// The same without the contents of a table or list.
@@ -73,7 +81,7 @@ impl Data {
 
     pub(super) fn child(&self, name: &str) -> Option<&Self> {
         match self {
-            Self::List(items) => items.get(name.parse().ok().filter(|index: &usize| index.to_string() == name)?),
+            Self::List(items) => items.get(usize::try_from(index(name)?).ok()?),
             Self::Table(fields) => fields.get(name),
             _ => None,
         }

@@ -1,55 +1,59 @@
 //! From [`Data`] to serde types.
 
+use super::items::Items;
 use super::{Data, StateError};
 use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, cell::Cell, fmt};
 
-pub(super) struct Reader<'a>(pub &'a Data);
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub data: &'a Data,
+    /// How many more gaps in lists this read may fill.
+    pub gaps_left: &'a Cell<usize>,
+}
 
-/// Hands out the children of a list or table, and names the one that fails.
+impl<'a> Reader<'a> {
+    fn children(self) -> Children<'a, impl Iterator<Item = (Cow<'a, str>, &'a Data)>> {
+        Children { rest: self.data.children(), name: "".into(), current: self }
+    }
+
+    /// A table whose names are all numbers reads as a list in their order, as does a list that has lost an item.
+    fn read_list<'de, V: Visitor<'de>>(self, is_fixed: bool, visitor: V) -> Result<V::Value, StateError> {
+        match self.data {
+            Data::List(items) => Items::new((0..).zip(items), is_fixed, self.gaps_left).visit(visitor),
+            Data::Table(fields) => {
+                let items = fields.iter().map(|(name, item)| Some((name.parse().ok()?, item)));
+                let Some(mut items) = items.collect::<Option<Vec<(u64, _)>>>() else {
+                    return self.deserialize_any(visitor);
+                };
+                items.sort_by_key(|&(number, _)| number);
+                Items::new(items.into_iter(), is_fixed, self.gaps_left).visit(visitor)
+            }
+            _ => self.deserialize_any(visitor),
+        }
+    }
+}
+
+/// Hands out the children of a list or table by name, and names the one that fails.
 struct Children<'a, I> {
     rest: I,
-    current: (Cow<'a, str>, &'a Data),
-}
-
-impl<'a, I: Iterator<Item = (Cow<'a, str>, &'a Data)>> Children<'a, I> {
-    fn new(rest: I) -> Self {
-        Self { rest, current: ("".into(), &Data::Nil) }
-    }
-
-    fn advance(&mut self) -> bool {
-        self.rest.next().map(|next| self.current = next).is_some()
-    }
-
-    fn read<'de, T: DeserializeSeed<'de>>(&self, seed: T) -> Result<T::Value, StateError> {
-        seed.deserialize(Reader(self.current.1)).map_err(|error| error.under(&self.current.0))
-    }
-
-    fn visit_as_list<'de, V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, StateError> {
-        let value = visitor.visit_seq(&mut self)?;
-        if self.advance() { Err(StateError::custom("the list has too many items")) } else { Ok(value) }
-    }
-}
-
-impl<'de, 'a, I: Iterator<Item = (Cow<'a, str>, &'a Data)>> SeqAccess<'de> for Children<'a, I> {
-    type Error = StateError;
-
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, StateError> {
-        self.advance().then(|| self.read(seed)).transpose()
-    }
+    name: Cow<'a, str>,
+    current: Reader<'a>,
 }
 
 impl<'de, 'a, I: Iterator<Item = (Cow<'a, str>, &'a Data)>> MapAccess<'de> for Children<'a, I> {
     type Error = StateError;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, StateError> {
-        self.advance().then(|| seed.deserialize(Key(&self.current.0))).transpose()
+        let Some(next) = self.rest.next() else { return Ok(None) };
+        (self.name, self.current.data) = next;
+        seed.deserialize(Key(&self.name)).map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, StateError> {
-        self.read(seed)
+        seed.deserialize(self.current).map_err(|error| error.under(&self.name))
     }
 }
 
@@ -57,12 +61,12 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     type Error = StateError;
 
     forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f64 char str string bytes byte_buf unit tuple tuple_struct struct
-        identifier ignored_any
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f64 char str string bytes byte_buf unit struct identifier
+        ignored_any
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, StateError> {
-        match self.0 {
+        match self.data {
             Data::Nil => visitor.visit_unit(),
             &Data::Bool(value) => visitor.visit_bool(value),
             &Data::Int(number) => match (u64::try_from(number), i64::try_from(number)) {
@@ -72,14 +76,14 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             },
             &Data::Float(number) => visitor.visit_f64(number),
             Data::Text(text) => visitor.visit_str(text),
-            Data::List(_) => Children::new(self.0.children()).visit_as_list(visitor),
+            Data::List(_) => self.read_list(true, visitor),
             Data::Table(_) => self.deserialize_map(visitor),
         }
     }
 
     /// Serde would round another peer's huge number to infinity.
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, StateError> {
-        match self.0 {
+        match self.data {
             &Data::Float(number) if (number as f32).is_infinite() => {
                 Err(StateError::custom(format_args!("{number:e} is too large for an f32")))
             }
@@ -88,41 +92,40 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, StateError> {
-        if *self.0 == Data::Nil { visitor.visit_none() } else { visitor.visit_some(self) }
+        if *self.data == Data::Nil { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, StateError> {
-        if *self.0 == Data::table() { visitor.visit_unit() } else { self.deserialize_any(visitor) }
+        if *self.data == Data::table() { visitor.visit_unit() } else { self.deserialize_any(visitor) }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, StateError> {
         visitor.visit_newtype_struct(self)
     }
 
-    /// A table whose names are all numbers reads as a list in their order, as does a list that has lost an item.
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, StateError> {
-        let Data::Table(fields) = self.0 else { return self.deserialize_any(visitor) };
-        if fields.keys().any(|name| name.parse::<u64>().is_err()) {
-            return self.deserialize_any(visitor);
-        }
-        let mut items: Vec<_> = self.0.children().collect();
-        items.sort_by_cached_key(|(name, _)| name.parse::<u64>().ok());
-        Children::new(items.into_iter()).visit_as_list(visitor)
+        self.read_list(false, visitor)
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, StateError> {
+        self.read_list(true, visitor)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, _: usize, visitor: V) -> Result<V::Value, StateError> {
+        self.read_list(true, visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, StateError> {
-        match self.0.is_container() {
-            true => visitor.visit_map(Children::new(self.0.children())),
+        match self.data.is_container() {
+            true => visitor.visit_map(self.children()),
             false => self.deserialize_any(visitor),
         }
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, StateError> {
-        match self.0 {
+        match self.data {
             Data::Text(variant) => visitor.visit_enum(StrDeserializer::new(variant)),
-            Data::Table(fields) if fields.len() == 1 => {
-                visitor.visit_enum(MapAccessDeserializer::new(Children::new(self.0.children())))
-            }
+            Data::Table(fields) if fields.len() == 1 => visitor.visit_enum(MapAccessDeserializer::new(self.children())),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -135,7 +138,7 @@ macro_rules! parsed {
     ($($method:ident)*) => {
         $(fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, StateError> {
             match self.0.parse().map(Data::Int).or_else(|_| self.0.parse().map(Data::Bool)) {
-                Ok(data) => Reader(&data).deserialize_any(visitor),
+                Ok(data) => Reader { data: &data, gaps_left: &Cell::new(0) }.deserialize_any(visitor),
                 Err(_) => self.deserialize_any(visitor),
             }
         })*

@@ -3,11 +3,12 @@
 
 use super::{Data, State, StateError};
 use serde::ser::{self, Error, Serialize, Serializer};
+use std::collections::btree_map::Entry;
 
 impl Serialize for Data {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Nil => serializer.serialize_none(),
+            Self::Nil => serializer.serialize_unit(),
             Self::Bool(value) => value.serialize(serializer),
             &Self::Int(number) => match (i64::try_from(number), u64::try_from(number)) {
                 (Ok(number), _) => number.serialize(serializer),
@@ -22,15 +23,17 @@ impl Serialize for Data {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Writer {
-    pub depth: usize,
+    depth: usize,
+    /// Makes `None` an error, which tells it from the other values that are nothing.
+    refuses_none: bool,
 }
 
 impl Writer {
     fn deeper(self) -> Result<Self, StateError> {
         match self.depth < State::MAX_DEPTH {
-            true => Ok(Self { depth: self.depth + 1 }),
+            true => Ok(Self { depth: self.depth + 1, ..self }),
             false => Err(StateError::custom(format_args!("it is over {} levels deep", State::MAX_DEPTH))),
         }
     }
@@ -90,11 +93,14 @@ impl Serializer for Writer {
     }
 
     fn serialize_none(self) -> Result<Data, StateError> {
-        Ok(Data::Nil)
+        if self.refuses_none { Err(StateError::custom("it is `None`")) } else { Ok(Data::Nil) }
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Data, StateError> {
-        value.serialize(self)
+        match value.serialize(self)? {
+            Data::Nil => Err(StateError::custom("`Some` of `None` or `()` would be read back as `None`")),
+            data => Ok(data),
+        }
     }
 
     fn serialize_unit(self) -> Result<Data, StateError> {
@@ -159,15 +165,29 @@ pub(super) struct Container {
 }
 
 impl Container {
-    fn add(&mut self, name: String, value: &(impl Serialize + ?Sized)) -> Result<(), StateError> {
-        let value = value.serialize(self.writer.deeper()?);
-        match (&mut self.data, value) {
-            (Data::List(items), value) => items.push(value.map_err(|error| error.under(&items.len().to_string()))?),
-            (_, Err(error)) => return Err(error.under(&name)),
-            (Data::Table(fields), Ok(value)) if value != Data::Nil => drop(fields.insert(name, value)),
-            _ => {}
+    fn add_item(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), StateError> {
+        if let Data::List(items) = &mut self.data {
+            items.push(value.serialize(self.writer.deeper()?).map_err(|error| error.under(&items.len().to_string()))?);
         }
         Ok(())
+    }
+
+    /// A struct's field that is `None` is left out, since serde reads a missing one so. It does not do that for `()`.
+    fn add_field(&mut self, name: &str, value: &(impl Serialize + ?Sized)) -> Result<(), StateError> {
+        let data = value.serialize(self.writer.deeper()?).map_err(|error| error.under(name))?;
+        let is_none = data == Data::Nil && value.serialize(Writer { refuses_none: true, ..self.writer }).is_err();
+        if is_none { Ok(()) } else { self.insert(name.to_owned(), data) }
+    }
+
+    fn insert(&mut self, name: String, data: Data) -> Result<(), StateError> {
+        let Data::Table(fields) = &mut self.data else { return Ok(()) };
+        match fields.entry(name) {
+            Entry::Occupied(entry) => Err(StateError::value(entry.key(), "two keys have this name")),
+            Entry::Vacant(entry) => {
+                entry.insert(data);
+                Ok(())
+            }
+        }
     }
 
     fn finish(self) -> Result<Data, StateError> {
@@ -176,13 +196,13 @@ impl Container {
 }
 
 macro_rules! containers {
-    ($($kind:ident::$method:ident($($name:ident)?)),*) => {
+    ($($kind:ident::$method:ident($($name:ident)?) => $add:ident),*) => {
         $(impl ser::$kind for Container {
             type Ok = Data;
             type Error = StateError;
 
             fn $method<T: Serialize + ?Sized>(&mut self, $($name: &str,)? value: &T) -> Result<(), StateError> {
-                self.add(String::new() $(+ $name)?, value)
+                self.$add($($name,)? value)
             }
 
             fn end(self) -> Result<Data, StateError> {
@@ -193,12 +213,12 @@ macro_rules! containers {
 }
 
 containers! {
-    SerializeSeq::serialize_element(),
-    SerializeTuple::serialize_element(),
-    SerializeTupleStruct::serialize_field(),
-    SerializeTupleVariant::serialize_field(),
-    SerializeStruct::serialize_field(name),
-    SerializeStructVariant::serialize_field(name)
+    SerializeSeq::serialize_element() => add_item,
+    SerializeTuple::serialize_element() => add_item,
+    SerializeTupleStruct::serialize_field() => add_item,
+    SerializeTupleVariant::serialize_field() => add_item,
+    SerializeStruct::serialize_field(name) => add_field,
+    SerializeStructVariant::serialize_field(name) => add_field
 }
 
 impl ser::SerializeMap for Container {
@@ -217,7 +237,8 @@ impl ser::SerializeMap for Container {
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), StateError> {
         let key = std::mem::take(&mut self.key);
-        self.add(key, value)
+        let data = value.serialize(self.writer.deeper()?).map_err(|error| error.under(&key))?;
+        self.insert(key, data)
     }
 
     fn end(self) -> Result<Data, StateError> {

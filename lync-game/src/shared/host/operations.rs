@@ -4,7 +4,7 @@ use super::Host;
 use super::quotas::{Charge, stored_size};
 use crate::shared::shown::{Edit, VisibleTree};
 use crate::shared::state::Local;
-use crate::shared::wire::{Aspect, HostMessage, Operation, Outcome};
+use crate::shared::wire::{Aspect, HostMessage, Notice, Operation, Outcome};
 use crate::shared::{Data, Refusal, StateEvent};
 use lync_codec::ClientId;
 use lync_runtime::{PlayerId, To};
@@ -15,8 +15,8 @@ pub(super) struct Requester {
     /// `None` for the host. A guest's player id gives it no more than the rules do, even if it is the host's.
     pub client: Option<ClientId>,
     pub player: PlayerId,
-    /// The request's number on its connection.
-    pub request: u64,
+    /// How many locks its connection had asked for before.
+    pub ticket: u64,
 }
 
 impl Requester {
@@ -25,9 +25,12 @@ impl Requester {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Item {
     pub data: Data,
     charge: Option<Charge>,
+    /// Whether its queue has been cleared since it was popped.
+    pub is_void: bool,
 }
 
 impl Host {
@@ -43,11 +46,11 @@ impl Host {
             self.permit(player, path, &op)?;
         }
         match op {
-            Operation::Write(data) => self.write(by, path, &data, &mut local.shown)?,
+            Operation::Write(data) => self.write(by, path, data.as_ref(), &mut local.shown)?,
             Operation::Lock => self.lock(by, path, local)?,
             Operation::Unlock => self.unlock(by.client, path, local),
             Operation::Push(data) => self.push(by.guest(), path, data)?,
-            Operation::Pop => return Ok(Outcome::Popped(self.pop(path))),
+            Operation::Pop => return Ok(Outcome::Popped(self.pop(by, path))),
             Operation::Emit(payload) => self.emit(by, path, payload, local),
         }
         Ok(Outcome::Done)
@@ -65,7 +68,13 @@ impl Host {
         }
     }
 
-    fn write(&mut self, by: Requester, path: &str, data: &Data, shown: &mut VisibleTree) -> Result<(), Refusal> {
+    pub(super) fn write(
+        &mut self,
+        by: Requester,
+        path: &str,
+        data: Option<&Data>,
+        shown: &mut VisibleTree,
+    ) -> Result<(), Refusal> {
         let (mut edits, guest) = (shown.plan(path, data), by.guest());
         let size = |edit: &Edit| edit.mark.as_ref().map(|mark| stored_size(mark, &edit.path));
         if let (Some(payer), Some(access_list)) = (guest, &self.cells.access_list) {
@@ -122,10 +131,20 @@ impl Host {
         }
     }
 
+    pub fn break_lock(&mut self, path: &str, local: &mut Local) -> Option<PlayerId> {
+        let holder = *self.locks.get(path)?.front()?;
+        match holder.client {
+            Some(client) => self.notify(client, &Notice::Broken(holder.ticket)),
+            None => local.events.lock_broken(path.to_owned()),
+        }
+        self.unlock(holder.client, path, local);
+        Some(holder.player)
+    }
+
     /// Gives a lock to the first who waits for it.
     fn grant(&mut self, path: &str, local: &mut Local) {
         match self.locks.get(path).and_then(|waiters| waiters.front().copied()) {
-            Some(Requester { client: Some(client), request, .. }) => self.send(client, &HostMessage::Granted(request)),
+            Some(Requester { client: Some(client), ticket, .. }) => self.send(client, HostMessage::Granted(ticket)),
             Some(_) => local.events.push(StateEvent::Granted { path: path.to_owned() }),
             None => drop(self.locks.remove(path)),
         }
@@ -138,22 +157,57 @@ impl Host {
             self.usage.check(charge, std::iter::empty(), &self.quotas)?;
             self.usage.charge(charge);
         }
-        let queue = self.queues.entry(path.to_owned()).or_default();
-        queue.push_back(Item { data, charge });
-        let changed: &[_] = if queue.len() == 1 { &[Aspect::Length, Aspect::Front] } else { &[Aspect::Length] };
-        self.publish(changed, path);
+        let item = Item { data, charge, is_void: false };
+        if let Some(queue) = self.queues.get_mut(path) {
+            queue.push_back(item);
+            self.publish(&[Aspect::Length], path);
+        } else {
+            self.queues.put(path, Some([item].into()));
+            self.publish(&[Aspect::Length, Aspect::Front], path);
+        }
         Ok(())
     }
 
-    fn pop(&mut self, path: &str) -> Option<Data> {
+    fn pop(&mut self, by: Requester, path: &str) -> Option<Data> {
         let queue = self.queues.get_mut(path)?;
-        let Item { data, charge } = queue.pop_front()?;
+        let item = queue.pop_front()?;
         if queue.is_empty() {
-            self.queues.remove(path);
+            self.queues.put(path, None);
         }
-        charge.into_iter().for_each(|charge| self.usage.refund(charge));
+        if let Some(charge) = item.charge {
+            self.usage.refund(charge);
+        }
         self.publish(&[Aspect::Length, Aspect::Front], path);
-        Some(data)
+        if let Some(handouts) = by.client.and_then(|client| self.sessions.get_mut(&client)?.handouts.as_mut()) {
+            handouts.add(path, item.clone());
+        }
+        Some(item.data)
+    }
+
+    /// Puts an item that never reached its guest back at the front of its queue.
+    pub(super) fn put_back(&mut self, path: &str, item: Item) {
+        if let Some(charge) = item.charge {
+            self.usage.charge(charge);
+        }
+        match self.queues.get_mut(path) {
+            Some(queue) => queue.push_front(item),
+            None => self.queues.put(path, Some([item].into())),
+        }
+        self.publish(&[Aspect::Length, Aspect::Front], path);
+    }
+
+    pub fn clear_queue(&mut self, path: &str) -> usize {
+        let items = self.queues.get_mut(path).map(std::mem::take).unwrap_or_default();
+        self.queues.put(path, None);
+        for charge in items.iter().filter_map(|item| item.charge) {
+            self.usage.refund(charge);
+        }
+        let current = self.sessions.values_mut().filter_map(|session| session.handouts.as_mut());
+        for handouts in current.chain(&mut self.ended_handouts.0) {
+            handouts.void(|queue| queue == path);
+        }
+        self.publish(&[Aspect::Length, Aspect::Front], path);
+        items.len()
     }
 
     fn emit(&mut self, requester: Requester, name: &str, payload: Data, local: &mut Local) {
@@ -165,6 +219,6 @@ impl Host {
             });
         }
         let message = HostMessage::Named { from: requester.player.0, name: name.into(), payload };
-        self.send(requester.client.map_or(To::All, To::except), &message);
+        self.send(requester.client.map_or(To::All, To::except), message);
     }
 }

@@ -7,8 +7,6 @@ use lync_runtime::PlayerId;
 use lync_runtime::entry::Rate;
 use std::time::Duration;
 
-/// How much of its rate a guest may use at once.
-const BURST: Duration = Duration::from_secs(8);
 /// How many names of a stored value's path count only for their bytes.
 const FREE_LEVELS: usize = 4;
 
@@ -16,8 +14,9 @@ const FREE_LEVELS: usize = 4;
 /// [`State::MAX_SIZE`](crate::shared::State::MAX_SIZE). The host's own calls have no quota.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quotas {
-    /// The size of one guest's requests in a second: 1 MiB by default, which is some 13,000 writes of a number. Eight
-    /// seconds' worth may come at once. An eighth as many bytes of events are passed on to the other peers.
+    /// The size of one guest's requests in a second: 1 MiB by default, which is some 13,000 writes of a number. A guest
+    /// keeps within it by itself, and merges the writes that wait. Eight seconds' worth may come at once.
+    /// An eighth as many bytes of events are passed on to the other peers.
     pub bytes_per_second: usize,
     /// The size of the values that one player was the last to write, and of its items in queues: 8 MiB by default.
     /// Each counts 64 bytes more for every name of its path after the fourth.
@@ -35,8 +34,11 @@ impl Default for Quotas {
 }
 
 impl Quotas {
+    /// How much of its rate a guest may use at once.
+    pub(in crate::shared) const BURST: Duration = Duration::from_secs(8);
+
     pub(super) fn rate(&self) -> Rate {
-        Rate::per_second(self.bytes_per_second as u64, BURST)
+        Rate::per_second(self.bytes_per_second as u64, Self::BURST)
     }
 }
 
