@@ -59,6 +59,13 @@ impl<E, const MOST: usize> Events<E, MOST> {
         }
     }
 
+    /// Takes the oldest event that weighs anything, if it `is_due`.
+    pub fn pop_if(&mut self, is_due: impl FnOnce(&E) -> bool) -> Option<E> {
+        let (weight, event) = self.unread.pop_front_if(|(_, event)| is_due(event))?;
+        self.weight -= weight;
+        Some(event)
+    }
+
     /// Takes every event, the oldest first.
     pub fn take(&mut self) -> impl Iterator<Item = E> + use<E, MOST> {
         let Self { spared, unread, .. } = std::mem::take(self);

@@ -135,6 +135,30 @@ fn a_field_with_hz_comes_to_rest_on_its_last_value_though_no_run_of_ticks_arrive
 }
 
 #[test]
+fn a_record_keeps_its_pace_when_its_change_of_key_overtakes_its_values() {
+    #[schema]
+    struct Lanes {
+        runners: Smooth<Runner, Routed<Runner, bool>>,
+    }
+    let mut sim = Sim::<Lanes>::new(1, Config::default());
+    let client = sim.connect(Link { jitter: ms(100), ..steady(20) });
+    sim.client(client).clock().set_delay(Some(ms(400)));
+    let runners = &mut sim.server().runners;
+    [false, true].into_iter().for_each(|lane| runners.audience(lane, To::All));
+    runners.add(0, false, Runner::default()).unwrap();
+    for step in 0..900 {
+        let server = sim.server();
+        let tick = server.tick().0;
+        server.runners.update(0, |runner| runner.x(tick as f32)).unwrap();
+        server.runners.route(0, (tick / 10).is_multiple_of(2)).unwrap();
+        sim.step();
+        let runners = &sim.client(client).runners;
+        let off_by = |runner: &Runner| f64::from(runner.x) - runners.render_time().since(Tick::ZERO.into());
+        assert!(step < 90 || off_by(runners.get(0).unwrap()).abs() < 0.02, "step {step}");
+    }
+}
+
+#[test]
 fn a_guess_just_after_an_outage_goes_at_the_authors_pace() {
     let (mut sim, client) = park(1, steady(20));
     for tick in 1..=340 {

@@ -60,6 +60,10 @@ impl Datagrams {
         let all_applied = self.read_sections(&mut input, body, accepted, parts)?;
         if accepted {
             peer.accept(body);
+            if !all_applied {
+                // A record that a later state frame has moved takes no value of this tick, so its silence is no rest.
+                self.whole_ticks.overtake(peer.state_applied);
+            }
             self.whole_ticks.note(body, peer);
             if ahead && !all_applied {
                 self.early.push_back(EarlyDatagram { body, bytes: bytes.into(), start });

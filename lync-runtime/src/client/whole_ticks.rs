@@ -82,7 +82,7 @@ pub(crate) struct WholeTickTracker {
     of_other_sets: Currency,
     /// The recent flushes of which datagrams are missing.
     partial: Vec<Flush>,
-    /// The latest tick of any datagram.
+    /// The latest tick of which values have been applied.
     newest: Tick,
 }
 
@@ -102,9 +102,14 @@ impl WholeTickTracker {
         self.partial.push(Flush { first, end, waiting });
     }
 
+    /// Notes that values of `tick` have been applied, so that no earlier flush can still arrive in order.
+    pub(super) fn overtake(&mut self, tick: Tick) {
+        self.newest = self.newest.max(tick);
+    }
+
     /// Notes a datagram that was accepted, after any time section that it has.
     pub(super) fn note(&mut self, body: BodyHeader, peer: &Peer) {
-        self.newest = self.newest.max(body.tick);
+        self.overtake(body.tick);
         let is_completed =
             |flush: &Flush| flush.end.tick == body.tick && peer.received.has_all(flush.first, flush.end.number);
         if let Some(index) = self.partial.iter().rposition(is_completed) {

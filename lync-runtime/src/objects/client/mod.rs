@@ -273,10 +273,27 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     /// Takes the calls since the last time. The object of one may since have been destroyed or gone out of sight, but if
     /// another has taken its id, the call is dropped.
     pub fn calls(&mut self) -> impl Iterator<Item = Call<C>> + use<T, C, D> {
-        let calls = self.control.calls.take().filter(|(call, is_last)| {
-            !self.replica.contains(call.id) || !is_last && self.replica.has_held_since(call.id, call.tick)
-        });
+        let calls = self.control.calls.take().filter(|(call, is_last)| self.is_for_holder(call, *is_last));
         Vec::from_iter(calls.map(|(call, _)| call)).into_iter()
+    }
+
+    /// As [`calls`](Self::calls), for those of `tick` or before; the others wait. With the tick of the view's render
+    /// time, each is read when the drawing reaches it, and is for the object that is then drawn under its id.
+    pub fn calls_through(&mut self, tick: Tick) -> impl Iterator<Item = Call<C>> + use<T, C, D> {
+        // A later tick than the connection has come to is another server's, which the drawing will never reach.
+        let (latest, mut calls) = (self.control.tick, Vec::new());
+        while let Some((call, is_last)) = self.control.calls.pop_if(|(call, _)| call.tick <= tick || call.tick > latest)
+        {
+            if self.drawing.is_leaving(call.id) || self.is_for_holder(&call, is_last) {
+                calls.push(call);
+            }
+        }
+        calls.into_iter()
+    }
+
+    /// Whether no other object has taken the id of a call's. A call `is_last` if it came with its object's removal.
+    fn is_for_holder(&self, call: &Call<C>, is_last: bool) -> bool {
+        !self.replica.contains(call.id) || !is_last && self.replica.has_held_since(call.id, call.tick)
     }
 
     /// Takes the events since the last call. The iterator does not borrow the client.
