@@ -145,3 +145,21 @@ fn an_orphan_goes_by_the_policy_that_was_set_last() {
     assert!(sim.client(bob).carts.owned().eq([kept]));
     assert!(matches!(sim.server().carts.set_orphan(doomed, Orphan::Pass), Err(Error::IdAbsent { .. })));
 }
+
+#[test]
+fn what_waited_for_an_object_that_a_client_never_got_does_not_reach_the_next_with_its_id() {
+    let (mut sim, [ann]) = yard(1);
+    sim.server().hold(ann);
+    for x in [1.0, 2.0] {
+        let carts = &mut sim.server().carts;
+        carts.clear();
+        carts.add_in(9, YARD, cart(x)).unwrap();
+        carts.give(9, ann).unwrap();
+        carts.call(9, Callee::Everyone, Honk(x as u8)).unwrap();
+        sim.run(2);
+    }
+    sim.server().release(ann);
+    sim.run(3);
+    assert_eq!((events(&mut sim, ann), seen(&mut sim, ann, 9)), (vec![OwnerEvent::Gained { id: 9 }], cart(2.0)));
+    assert_eq!(Vec::from_iter(sim.client(ann).carts.calls().map(|call| call.call)), [Honk(2)]);
+}

@@ -90,6 +90,13 @@ pub(super) enum Notice<P, C> {
         is_last: bool,
         call: C,
     },
+    /// Notices of earlier flushes that are still to come are about an earlier tenure of this id. If its object
+    /// `is_removed`, the calls that are still to come are on that object.
+    Outdated {
+        #[lync(varint)]
+        id: i64,
+        is_removed: bool,
+    },
     /// This batch, which had a jump in it, has been dealt with, so no datagram can overtake it any more.
     Landed(#[lync(varint)] Stamp),
 }

@@ -17,6 +17,7 @@ use crate::options::Draw;
 use crate::relayed::Relayed;
 use crate::set::record_ids::of_clients;
 use crate::{Cause, ClientPipe, Entry, Error, Pipe, Sample, SampleKind, Tick, View};
+use foldhash::HashMap;
 use lync_codec::{ClientId, Codec, Fields, Patch, Record};
 use outbox::Outbox;
 use sending::Schedule;
@@ -96,11 +97,14 @@ pub struct Ownership<T, C> {
     owned: BTreeMap<i64, OwnedObject<T>>,
     /// In an interpolated set, the own objects that were written, gained or lost in this frame, and in the last.
     changed: [BTreeSet<i64>; 2],
+    /// By id, the ticks before which notices are about an earlier tenure, and calls are on an earlier object.
+    outdated_notices: HashMap<i64, Tick>,
+    outdated_calls: HashMap<i64, Tick>,
     schedule: Schedule,
     /// Its own calls, which it holds to the server's rate so that it can refuse them itself.
     call_rate: Relayed,
     events: Events<OwnerEvent>,
-    /// Each with whether its object was removed in its own tick.
+    /// Each with whether its object is known to have been removed.
     calls: Calls<C, bool>,
 }
 
@@ -116,6 +120,8 @@ impl<T, C> Ownership<T, C> {
             serials: 0..0,
             owned: BTreeMap::new(),
             changed: Default::default(),
+            outdated_notices: HashMap::default(),
+            outdated_calls: HashMap::default(),
             schedule: Schedule::default(),
             call_rate: Relayed::default(),
             events: Events::default(),

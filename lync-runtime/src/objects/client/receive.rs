@@ -4,13 +4,16 @@
 //! and ends as soon as the state shows another owner or no object.
 
 use super::outbox::Outbox;
-use super::{OwnedObject, OwnerEvent};
+use super::{OwnedObject, OwnerEvent, Ownership};
 use crate::objects::wire::{self, BLOCK, Notice, OwnerNotice};
 use crate::objects::{Attempt, ByOwner, Call, Refusal};
 use crate::options::Draw;
 use crate::relayed::Relayed;
 use crate::{Client, Reason, Sample, SampleKind, Tick, View};
 use lync_codec::{BitReader, Codec, DecodeError, Patch, Record, Source};
+
+/// For how many ticks an [`Outdated`](Notice::Outdated) is remembered, which is far longer than a message waits.
+const OUTDATED_MEMORY: u64 = 1 << 14;
 
 impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     pub(in crate::objects) fn take_notices(&mut self, client: &mut Client) {
@@ -69,6 +72,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
             (self.control.me, self.control.outbox) = (None, Outbox::default());
             self.control.call_rate = Relayed::default();
             self.control.schedule.restart();
+            self.control.outdated_notices.clear();
+            self.control.outdated_calls.clear();
         }
         if self.control.me.is_none() {
             self.control.serials = 0..0;
@@ -118,7 +123,9 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
             Notice::Ids(granted) => self.control.serials.end = granted,
             Notice::Own { stamp, id, notice } => {
                 self.control.outbox.hear(stamp);
-                self.take_owner_notice(id, notice, tick);
+                if self.control.outdated_notices.get(&id).is_none_or(|&before| tick >= before) {
+                    self.take_owner_notice(id, notice, tick);
+                }
             }
             Notice::Refused(id, attempt, refusal) => {
                 match attempt {
@@ -135,7 +142,17 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
                 self.control.events.append(OwnerEvent::Refused { id, attempt, refusal }, 1);
             }
             Notice::Call { id, from, is_last, call } => {
+                let is_last = is_last || self.control.outdated_calls.get(&id).is_some_and(|&before| tick < before);
                 self.control.calls.append((Call { id, from, tick, call }, is_last), wire::weight(size))
+            }
+            Notice::Outdated { id, is_removed } => {
+                let Ownership { outdated_calls, outdated_notices, .. } = &mut self.control;
+                let outdated = if is_removed { outdated_calls } else { outdated_notices };
+                if outdated.len() == outdated.capacity() {
+                    outdated.retain(|_, before| tick.since(*before) < OUTDATED_MEMORY);
+                    outdated.reserve(outdated.len());
+                }
+                outdated.insert(id, tick);
             }
             Notice::Landed(batch) => self.control.outbox.landed = batch,
         }

@@ -2,6 +2,7 @@
 
 use super::jitter::{Jitter, TickClock};
 use super::playout::Playout;
+use super::queued::Queued;
 use super::track::Track;
 use super::{ObjectEvent, Quotas};
 use crate::objects::backlog::Backlog;
@@ -127,6 +128,7 @@ pub struct Authority<T: Record, C> {
     pub(super) relayed: Vec<PendingCall<C>>,
     /// What those will count for in a recipient's queue.
     pub(super) relayed_bytes: usize,
+    pub(super) queued: Queued,
     /// The objects that may have corrections which are [`HELD`].
     pub(super) held: BTreeMap<ClientId, BTreeSet<i64>>,
     /// The clients that have broken the protocol, and are disconnected at the flush.
@@ -160,6 +162,7 @@ impl<T: Record, C> Authority<T, C> {
             pending: Vec::new(),
             relayed: Vec::new(),
             relayed_bytes: 0,
+            queued: Queued::default(),
             held: BTreeMap::new(),
             offenders: BTreeMap::new(),
             events: Events::default(),
@@ -188,6 +191,7 @@ impl<T: Record, C> Authority<T, C> {
 
     pub(in crate::objects) fn removed(&mut self, id: i64) {
         self.tenures.remove(&id);
+        self.queued.removed(id);
         if let Some(Origin { spawner: Some(spawner), .. }) = self.origins.remove(&id) {
             // A late request of a client that has left gives it a new, empty account until the flush.
             self.accounts.entry(spawner).and_modify(|account| account.spawned = account.spawned.saturating_sub(1));

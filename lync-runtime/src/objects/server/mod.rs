@@ -5,6 +5,7 @@ mod authority;
 mod jitter;
 mod notices;
 mod playout;
+mod queued;
 mod referee;
 mod tenure;
 mod track;

@@ -6,7 +6,7 @@ use crate::objects::wire::{self, BLOCK, Notice, OwnerNotice};
 use crate::objects::{Attempt, ByOwner, Call, Callee, Refusal, newest_fields};
 use crate::options::{Keys, Rewind};
 use crate::pipe::{OVERHEAD, Subject};
-use crate::set::record_ids::of_clients::SERIALS;
+use crate::set::record_ids::{is_games_choice, of_clients::SERIALS};
 use crate::{Reason, Recipients, Server, ServerSet, To};
 use lync_codec::{ClientId, Codec, Fields, Patch, Record};
 
@@ -20,6 +20,7 @@ const CROWDED_COST: usize = 64;
 impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T, K, ByOwner<C>, H> {
     pub(in crate::objects) fn send_notices(&mut self, server: &mut Server) {
         self.control.passes = Default::default();
+        self.control.queued.start_flush(&mut self.control.pipe, server);
         self.release_corrections(server);
         self.send_pending(server);
         let mut crowded = None;
@@ -112,6 +113,10 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
                         OwnerNotice::Corrected { patch: Patch::of(record, fields), jump }
                     }
                 };
+                if change == TenureChange::Gained {
+                    let tick = self.tick();
+                    self.control.queued.begin_tenure(client, id, &mut self.control.pipe, tick);
+                }
                 Notice::Own { stamp, id, notice }
             }
             Pending::Refused(_, id, attempt, refusal) => Notice::Refused(id, attempt, refusal),
@@ -154,6 +159,14 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
             (Callee::Others | Callee::OtherNeighbours, Some(caller)) => among.without(caller),
             _ => among,
         };
+        if is_games_choice(id) && !is_last {
+            let viewers: Vec<_> = match only {
+                Some(client) => Vec::from_iter(self.is_seen_by(id, client).then_some(client)),
+                None => server.clients_in(self.audience_of_record(id).expect("the object is there")).collect(),
+            };
+            let recipients = viewers.into_iter().filter(|&client| server.reaches(&among, client));
+            self.control.queued.name_in_call(recipients, on, server.tick());
+        }
         let notice = Notice::<T::Patch, C>::Call { id, from, is_last, call: call.call };
         let recipients = Recipients { to: among, subject: Some(Subject::Record(on)) };
         wire::send(&mut self.control.pipe, recipients, &notice).expect("a call is checked before it is queued");
