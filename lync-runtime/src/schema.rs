@@ -230,8 +230,8 @@ pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
         self.split(Client::flush_from);
     }
 
-    /// Leaves the server, after the reliable messages that were flushed, and all that it has written to objects. Dropping
-    /// the client does the same.
+    /// Leaves the server, after the reliable messages that were flushed, and all that it has written to objects.
+    /// Dropping the client does the same.
     fn disconnect(&mut self) {
         self.split(Client::leave_with);
     }

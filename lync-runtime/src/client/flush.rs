@@ -73,7 +73,8 @@ impl Client {
         self.queues.lock().restart((unsent > 0).then_some((SERVER, unsent)));
     }
 
-    /// Disconnects, after what the entries have been holding back, and any other reliable messages that are in the pipes.
+    /// Disconnects, after what the entries have been holding back, and any other reliable messages that are in the
+    /// pipes.
     pub(crate) fn leave_with(&mut self, entries: &mut [&mut dyn ClientEntry]) {
         // After a panic an entry may be half way through a change.
         if self.is_connected() && !std::thread::panicking() {

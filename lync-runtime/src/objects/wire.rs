@@ -1,7 +1,7 @@
 //! What the two halves of an [`Objects`](super::Objects) entry say to each other, beside their set.
 //!
-//! A client sends batches: a [`Header`], then [`Item`]s, each behind a one bit. The server sends messages of one or more
-//! [`Notice`]s, each padded to a byte, after the state of their flush.
+//! A client sends batches: a [`Header`], then [`Item`]s, each behind a one bit. The server sends messages of one or
+//! more [`Notice`]s, each padded to a byte, after the state of their flush.
 //!
 //! Notices about a client's own objects are numbered, and each batch says which was the last that the client had
 //! heard. That one number tells the server whether a write was made in an earlier tenure, or before a correction.
@@ -144,8 +144,8 @@ pub struct Call<C> {
     pub id: i64,
     /// The client that made it, as the server knows from the connection, or `None` for the server.
     pub from: Option<ClientId>,
-    /// The server's tick that it belongs to. A client has the ordinary state of that flush by the time that it reads the
-    /// call. On the server it is the tick of the flush that followed its arrival.
+    /// The server's tick that it belongs to. A client has the ordinary state of that flush by the time that it reads
+    /// the call. On the server it is the tick of the flush that followed its arrival.
     pub tick: Tick,
     /// What it says.
     pub call: C,

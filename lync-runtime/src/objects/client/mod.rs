@@ -18,7 +18,7 @@ use crate::relayed::Relayed;
 use crate::set::record_ids::of_clients;
 use crate::{Cause, ClientPipe, Entry, Error, Pipe, Sample, SampleKind, Tick, View};
 use foldhash::HashMap;
-use lync_codec::{ClientId, Codec, Fields, Patch, Record};
+use lync_codec::{BitWriter, ClientId, Codec, Fields, Patch, Record};
 use outbox::Outbox;
 use sending::Schedule;
 use std::collections::{BTreeMap, BTreeSet};
@@ -103,6 +103,8 @@ pub struct Ownership<T, C> {
     schedule: Schedule,
     /// Its own calls, which it holds to the server's rate so that it can refuse them itself.
     call_rate: Relayed,
+    /// Memory for comparing the bytes of a field before and after a write.
+    scratch: [BitWriter; 2],
     events: Events<OwnerEvent>,
     /// Each with whether its object is known to have been removed.
     calls: Calls<C, bool>,
@@ -124,6 +126,7 @@ impl<T, C> Ownership<T, C> {
             outdated_calls: HashMap::default(),
             schedule: Schedule::default(),
             call_rate: Relayed::default(),
+            scratch: Default::default(),
             events: Events::default(),
             calls: Calls::default(),
         }
@@ -204,7 +207,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         let patch = T::Patch::of(&draft, changed);
         self.measure_message(&patch)?;
         // The server need not hear of a change that is too small for its codec to show.
-        let unsent = changed.filter(|field| draft.field_bytes(field) != record.field_bytes(field));
+        let (record, [new, old]) = (self.replica.get(id).expect("the client owns it"), &mut self.control.scratch);
+        let unsent = changed.filter(|field| encoded(&draft, field, new) != encoded(record, field, old));
         let Ownership { owned, now, tick_hz, .. } = &mut self.control;
         let (object, timed) = (owned.get_mut(&id).expect("the client owns it"), timed_fields::<T>(D::INTERPOLATES));
         if !(unsent & timed).is_empty() {
@@ -276,8 +280,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         Ok(())
     }
 
-    /// Takes the calls since the last time. The object of one may since have been destroyed or gone out of sight, but if
-    /// another has taken its id, the call is dropped.
+    /// Takes the calls since the last time. The object of one may since have been destroyed or gone out of sight, but
+    /// if another has taken its id, the call is dropped.
     pub fn calls(&mut self) -> impl Iterator<Item = Call<C>> + use<T, C, D> {
         let calls = self.control.calls.take().filter(|(call, is_last)| self.is_for_holder(call, *is_last));
         Vec::from_iter(calls.map(|(call, _)| call)).into_iter()
@@ -328,7 +332,8 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
         self.replica.get(id).ok_or(Error::IdAbsent { record: T::NAME, id })
     }
 
-    /// The tick that tells an object from a later one with its id. It means nothing to the server of a later connection.
+    /// The tick that tells an object from a later one with its id. It means nothing to the server of a later
+    /// connection.
     fn heard_at(&self, id: i64) -> Result<u64, Error> {
         self.seen(id)?;
         self.control.me.ok_or(Error::Disconnected)?;
@@ -350,6 +355,12 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
             self.control.changed[0].insert(id);
         }
     }
+}
+
+/// As [`Record::field_bytes`], with no allocation.
+fn encoded<'a>(record: &impl Record, field: usize, out: &'a mut BitWriter) -> Option<&'a [u8]> {
+    out.clear();
+    record.encode_field(field, out).ok().map(|()| out.finish())
 }
 
 fn check_no_references<T: Record>(record: &T) -> Result<(), Error> {

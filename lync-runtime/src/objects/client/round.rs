@@ -26,8 +26,8 @@ impl Round {
         self.waiting.clear();
     }
 
-    /// Calls `send` with each object in turn, until that returns `false` for one, which is then first in the next round.
-    /// Returns whether every object had its turn.
+    /// Calls `send` with each object in turn, until that returns `false` for one, which is then first in the next
+    /// round. Returns whether every object had its turn.
     pub fn serve(&mut self, mut send: impl FnMut(i64) -> bool) -> bool {
         let mut served = 0;
         let stop = self.waiting.range(self.next..).chain(self.waiting.range(..self.next)).find(|&&id| {

@@ -88,8 +88,8 @@ impl<T: Record, C> Ownership<T, C> {
     }
 
     /// What all of the client's objects may send in one turn, in batches of `batch` bytes: no more than the connection
-    /// has room for, or than the server's rates allow for a tick. An eighth of that is left for the game's own inputs and
-    /// packets, which do not say what they will need.
+    /// has room for, or than the server's rates allow for a tick. An eighth of that is left for the game's own inputs
+    /// and packets, which do not say what they will need.
     fn bytes_in_turn(&self, capacity: usize, batch: usize) -> usize {
         let Limits { bytes_per_second, messages_per_second, .. } = self.pipe.limits;
         let rate = u64::from(bytes_per_second).min(u64::from(messages_per_second) * batch as u64);

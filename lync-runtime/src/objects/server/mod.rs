@@ -7,11 +7,12 @@ mod notices;
 mod playout;
 mod queued;
 mod referee;
+mod request;
 mod tenure;
 mod track;
 
 pub use authority::Authority;
-pub use referee::{Action, Request};
+pub use request::{Action, Request};
 
 use super::{ByOwner, Call, Callee, Orphan, Terms, follows_viewers, wire};
 use crate::options::{Keys, RecordKeys, Rewind};
@@ -126,8 +127,8 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
         self.remove(id)
     }
 
-    /// Makes a call on an object in the next flush. If the object is destroyed before then, those who would have seen it
-    /// get the call. It fails with [`Error::QueueFull`] if none of its recipients has room for it.
+    /// Makes a call on an object in the next flush. If the object is destroyed before then, those who would have seen
+    /// it get the call. It fails with [`Error::QueueFull`] if none of its recipients has room for it.
     pub fn call(&mut self, id: i64, to: Callee, call: C) -> Result<(), Error> {
         let (on, size) = (self.target(id)?, wire::measure_call(&call, self.control.limits.message_bytes)?);
         if !self.control.is_for_server(id, to) {

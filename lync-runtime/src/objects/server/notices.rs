@@ -175,8 +175,8 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
     /// Keeps clients' calls from filling a recipient's queue, which would end its connection. `only` is the recipient,
     /// unless the call is for the object's viewers. `crowded` keeps the clients with long queues for the next call.
     ///
-    /// Once a quarter of a recipient's queue is used, each caller is held to a trickle. A call for one client is refused
-    /// outright at a half. One for many is not, or a viewer that stopped reading could silence all the others.
+    /// Once a quarter of a recipient's queue is used, each caller is held to a trickle. A call for one client is
+    /// refused outright at a half. One for many is not, or a viewer that stopped reading could silence all the others.
     fn has_room_for_call(
         &mut self,
         caller: ClientId,
@@ -206,8 +206,8 @@ impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T
     }
 }
 
-/// What earlier flushes left waiting for a client. `queued_bytes` would also count this tick's messages to groups that it
-/// is not in, which must make no difference to what it is sent.
+/// What earlier flushes left waiting for a client. `queued_bytes` would also count this tick's messages to groups that
+/// it is not in, which must make no difference to what it is sent.
 fn unsent(server: &Server, client: ClientId) -> usize {
     server.message_queue(client).map_or(0, |queue| queue.unsent())
 }

@@ -1,14 +1,15 @@
 //! Playing an owner's moves out on the server's ticks, at the pace at which it made them.
 //!
-//! In a set that is drawn smoothly, each write of an interpolated field bears its owner's time. It waits in its object's
-//! [`Track`] for as long as the client's [`Jitter`](super::jitter::Jitter) says, and each tick gives the object the
-//! values that it had at one moment on the owner. Viewers, histories and the referee then see an object that the server
-//! moves evenly, and need to know nothing of the owner's link or frames.
+//! In a set that is drawn smoothly, each write of an interpolated field bears its owner's time. It waits in its
+//! object's [`Track`] for as long as the client's [`Jitter`](super::jitter::Jitter) says, and each tick gives the
+//! object the values that it had at one moment on the owner. Viewers, histories and the referee then see an object that
+//! the server moves evenly, and need to know nothing of the owner's link or frames.
 //!
 //! Whatever else the client sends on its stream keeps its order, and waits for the earlier moves of its own object.
 
+use super::Request;
 use super::authority::{Pending, Tenure};
-use super::referee::{Judge, Request};
+use super::referee::Judge;
 use super::track::{Move, Track};
 use crate::Reason;
 use crate::objects::stamps::Stamp;

@@ -1,7 +1,7 @@
 //! Keeping what waits for a client from being taken for news of a later object with the same id.
 //!
-//! A notice or call waits behind the state of its flush, and that state merges meanwhile. So a client that is behind may
-//! never be sent the object that it is about, and be sent the id's next holder first. The server then sends a
+//! A notice or call waits behind the state of its flush, and that state merges meanwhile. So a client that is behind
+//! may never be sent the object that it is about, and be sent the id's next holder first. The server then sends a
 //! [`Notice::Outdated`], which overtakes what waits. Only the ids that a game chooses are ever used twice.
 
 use crate::objects::wire::Notice;
@@ -35,7 +35,8 @@ impl Queued {
         }
     }
 
-    /// Forgets the clients that have caught up, and tells the others which of the calls that wait have lost their objects.
+    /// Forgets the clients that have caught up, and tells the others which of the calls that wait have lost their
+    /// objects.
     pub fn start_flush(&mut self, pipe: &mut ServerPipe, server: &Server) {
         self.clients.retain(|&client, named| server.sent_through(client).is_some_and(|tick| tick < named.tick));
         for (&client, named) in self.clients.iter_mut().filter(|(_, named)| !named.in_calls.is_empty()) {

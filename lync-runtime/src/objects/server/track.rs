@@ -116,8 +116,8 @@ impl<T: Record> Track<T> {
         Some(step)
     }
 
-    /// The writes that take `record` as far towards the next move as this tick goes. There is more than one if the owner
-    /// moved ordinary fields together with newest ones, since those travel apart.
+    /// The writes that take `record` as far towards the next move as this tick goes. There is more than one if the
+    /// owner moved ordinary fields together with newest ones, since those travel apart.
     pub fn glide(&mut self, record: &T) -> SmallVec<[(Header, T::Patch); 1]> {
         let Some(next) = self.moves.first() else { return SmallVec::new() };
         // With no time to start from, the object waits for the move itself.
