@@ -72,7 +72,7 @@ fn requests_that_the_queue_has_no_room_for_are_refused_and_the_rest_arrive() {
         sim.step();
     }
     sim.set_link(ann, narrow());
-    sim.run(90);
+    sim.run(180);
     assert!(sim.client(ann).is_connected() && (30..100).contains(&placed) && asked < 300, "{placed}, {asked}");
     assert_eq!(sim.server().carts.len(), placed as usize);
     assert_eq!(sim.client(ann).areas.events().filter(|it| matches!(it, AreaEvent::Refused { .. })).count(), asked);

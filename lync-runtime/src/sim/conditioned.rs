@@ -38,7 +38,7 @@ impl Lanes {
     fn set_link(&mut self, now: Duration, link: Link) {
         // The MTU applies only outwards. The peer does not know of it, and so cannot keep to it.
         (self.outward.lane.link, self.inward.link) = (link, Link { mtu: usize::MAX, ..link });
-        self.outward.set_down(now, link.is_down(), self.way_back(now));
+        self.outward.relink(now, link.is_down(), self.way_back(now));
     }
 
     fn way_back(&self, now: Duration) -> WayBack {

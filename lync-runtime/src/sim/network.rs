@@ -66,7 +66,7 @@ impl Connection {
         self.senders[Side::Client as usize].lane.link = up;
         for side in [Side::Server, Side::Client] {
             let back = self.way_back(side, now);
-            self.senders[side as usize].set_down(now, is_down, back);
+            self.senders[side as usize].relink(now, is_down, back);
         }
         self.down_since = is_down.then(|| self.down_since.unwrap_or(now));
     }

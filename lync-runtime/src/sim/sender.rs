@@ -37,6 +37,8 @@ pub(super) struct Sender {
     in_flight: VecDeque<InFlight>,
     bytes_in_flight: usize,
     limit: SendLimit,
+    /// Whether the link has a bandwidth, and so the limit applies.
+    is_limited: bool,
     /// When the newest acknowledged packet left.
     newest_acked: Duration,
     /// The smoothed round trip, once one has been measured.
@@ -53,6 +55,7 @@ impl Sender {
             in_flight: VecDeque::new(),
             bytes_in_flight: 0,
             limit: SendLimit::default(),
+            is_limited: link.bandwidth.is_some(),
             newest_acked: Duration::ZERO,
             round_trip: None,
             silence: None,
@@ -65,9 +68,13 @@ impl Sender {
         (self.bytes_in_flight, self.limit, self.round_trip) = (0, SendLimit::default(), None);
     }
 
-    /// Notes whether, from now on, packets or their acknowledgements are all lost.
-    pub fn set_down(&mut self, now: Duration, is_down: bool, back: WayBack) {
+    /// Follows a change of links, after which packets or their acknowledgements may all be lost.
+    pub fn relink(&mut self, now: Duration, is_down: bool, back: WayBack) {
         self.listen(now);
+        // What the limit has learnt while it held nothing back is of no use, so it starts as on a new connection.
+        if !std::mem::replace(&mut self.is_limited, self.lane.link.bandwidth.is_some()) && self.is_limited {
+            self.forget();
+        }
         let heard_again = now + PROBE_WAIT + self.nominal_round_trip(back);
         self.silence = match (self.silence, is_down) {
             (silence, true) => Some((silence.map_or(now, |(start, _)| start), Duration::MAX)),
@@ -125,7 +132,7 @@ impl Sender {
         let is_unanswered = self.silence.is_some() && self.in_flight.front().is_some_and(|next| next.known < now);
         let window = if is_unanswered { OUTAGE_WINDOW } else { WINDOW };
         let mut bytes = window.saturating_sub(self.lane.stream_bytes());
-        if self.lane.link.bandwidth.is_some() {
+        if self.is_limited {
             bytes = bytes.min(self.limit.available(now));
         }
         SendCapacity { bytes, datagram: self.lane.link.mtu }
