@@ -4,6 +4,7 @@ mod clock;
 mod conditioner;
 mod figures;
 mod game;
+mod guesses;
 mod handovers;
 mod inputs;
 mod interpolation;

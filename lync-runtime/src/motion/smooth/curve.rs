@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 /// the server's.
 #[derive(Clone, Copy)]
 pub(super) struct Period {
-    shortest: u64,
+    pub shortest: u64,
     pub longest: u64,
 }
 
@@ -119,6 +119,12 @@ impl Curve {
         CurveEnd { at: KeyHeader(self.words[self.words.len() - 1 - width]).at(), resting: self.resting }
     }
 
+    /// The ticks from the last key but one to the last, if there are two.
+    pub fn last_step(&self, width: usize) -> Option<f64> {
+        let before = self.words.len().checked_sub(2 * (1 + width))?;
+        Some(self.end(width).at.since(KeyHeader(self.words[before]).at()))
+    }
+
     /// A word from each cache line of a short curve.
     #[inline]
     pub fn peek(&self) -> u64 {
@@ -146,10 +152,11 @@ impl Curve {
         headers.filter(|header| header.is(KeyKind::Jump)).map(KeyHeader::at).find(|&jump| jump > at)
     }
 
-    /// Says that the field kept its last value until `at`, which is later.
-    pub fn hold(&mut self, width: usize, at: Moment, kind: KeyKind) {
+    /// Says that the field kept its last value until `at`, which is later. An outage can look like a rest, and the leap
+    /// at its end must not be continued, so this is only ever a guess.
+    pub fn hold(&mut self, width: usize, at: Moment) {
         let last = Values::from_slice(&self.words[self.words.len() - width..]);
-        self.push(width, at, kind, |index| last[index]);
+        self.push(width, at, KeyKind::Guess, |index| last[index]);
     }
 
     /// Drops the keys that nothing from `at` onwards needs. The last two give the speed to extrapolate with.

@@ -49,15 +49,14 @@ impl Frame {
         let value = numbers_of(record, field);
         let (width, at) = (value.count(), Moment::from(tick));
         let end = curve.end(width);
-        let (start, kind) = self.start::<T>(field, end, tick);
-        let start = Moment::from(start);
+        let start = Moment::from(self.start::<T>(field, end, tick));
         if end.at < self.at && (start..at).contains(&self.at) {
             // Frames have been drawn past the last key, so the way to the new one starts where they left off.
-            let Span { from, to, share } = curve.span(width, self.at, self.limit::<T>(field, end));
+            let Span { from, to, share } = curve.span(width, self.at, self.limit::<T>(field, curve, width));
             let drawn = numbers::between(T::BLENDS[field], from, to, share);
             curve.push(width, self.at, KeyKind::Guess, |index| drawn[index]);
         } else if start > end.at {
-            curve.hold(width, start, kind);
+            curve.hold(width, start);
         }
         curve.push(width, at, KeyKind::of(jump), |index| value.number(index));
     }
@@ -71,7 +70,7 @@ impl Frame {
         if at < self.at && !curve.resting {
             curve.resting = ends || self.has_stopped(Period::of::<T>(field, self.hz), at.tick());
         }
-        let span = curve.span(width, self.at, self.limit::<T>(field, CurveEnd { at, resting: curve.resting }));
+        let span = curve.span(width, self.at, self.limit::<T>(field, curve, width));
         write_between(record, field, &span);
         let is_guess = span.share > 1.0 && span.from != span.to;
         DrawnField { is_changing: at >= self.at || is_guess, is_guess }
@@ -88,27 +87,34 @@ impl Frame {
 
     /// The moment up to which a curve goes on as it was going.
     #[inline]
-    fn limit<T: Record>(&self, field: usize, end: CurveEnd) -> Moment {
-        let stays = end.resting || T::FIELDS[field].delivery == Delivery::Reliable;
+    fn limit<T: Record>(&self, field: usize, curve: &Curve, width: usize) -> Moment {
+        let end = curve.end(width);
+        let stays = end.resting
+            || match T::FIELDS[field].delivery {
+                Delivery::Reliable => true,
+                // A record arrives with the value that was last published, which can be up to a period old. So a step that
+                // is shorter than a period says nothing of its speed.
+                Delivery::Newest { hz: Some(_) } => {
+                    curve.last_step(width) < Some(Period::of::<T>(field, self.hz).shortest as f64)
+                }
+                Delivery::Newest { hz: None } => false,
+            };
         if stays { end.at } else { Moment(end.at.0.saturating_add(self.reach.0)) }
     }
 
-    /// When a field left its last value for the one of `tick`, and whether that it was still there is a guess.
+    /// When a field left its last value for the one of `tick`.
     #[inline]
-    fn start<T: Record>(&self, field: usize, end: CurveEnd, tick: Tick) -> (Tick, KeyKind) {
+    fn start<T: Record>(&self, field: usize, end: CurveEnd, tick: Tick) -> Tick {
         let (period, last, whole) = (Period::of::<T>(field, self.hz), end.at.tick(), self.currency.whole);
         if tick.since(last) <= period.longest {
-            return (last, KeyKind::Move);
+            return last;
         }
         if T::FIELDS[field].delivery == Delivery::Reliable {
-            return (tick - 1, KeyKind::Move);
+            return tick - 1;
         }
         let rested = end.resting || period.shows_rest(last, tick, whole);
         let longest = (3 * period.longest).max((2.0 * MAX_EXTRAPOLATION * f64::from(self.hz)) as u64);
         let earliest = last.max(tick - longest);
-        match (earliest.0..tick.0).rev().map(Tick).find(|&tick| rested && whole.contains(tick)) {
-            Some(start) => (start, KeyKind::Move),
-            None => (earliest, KeyKind::Guess),
-        }
+        (earliest.0..tick.0).rev().map(Tick).find(|&tick| rested && whole.contains(tick)).unwrap_or(earliest)
     }
 }
