@@ -312,3 +312,18 @@ fn own_objects_at_rest_are_not_redrawn() {
         sim.step();
     }
 }
+
+#[test]
+fn the_ticks_that_make_up_for_a_hitch_of_the_server_each_get_their_own_step() {
+    let (mut sim, [ann, _], id) = lake(1, link(10, 0.0));
+    let mut held = Vec::new();
+    for _ in 0..4 {
+        sim.run_for(Duration::from_secs(2), |turn| match turn {
+            Turn::Server(server) => held.push(server.boats.get(id).unwrap().x),
+            Turn::Client(who, client) if who == ann => client.boats.edit(id, |boat| boat.x += 0.5).unwrap(),
+            Turn::Client(..) => {}
+        });
+        sim.stall_server(Duration::from_millis(200));
+    }
+    assert!(held[30..].windows(2).all(|pair| (0.5..2.0).contains(&(pair[1] - pair[0]))), "{held:?}");
+}

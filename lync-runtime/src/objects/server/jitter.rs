@@ -8,6 +8,8 @@ use std::time::Duration;
 
 /// The longest that a move waits on the server, unless one tick is longer.
 const MAX_WAIT: Duration = Duration::from_millis(100);
+/// How much of a hitch the game's loop may make up for with ticks in quick succession, as `FixedStep` does.
+const CATCH_UP: Duration = Duration::from_millis(250);
 /// A lag is remembered for one or two times this many ticks in which moves arrived.
 const WINDOW: u32 = 128;
 /// If every move is too late to be waited for in this many ticks running, the path or a clock has changed.
@@ -34,17 +36,23 @@ impl TickClock {
 
     /// Moves on to `tick`, with an alpha-beta filter.
     pub fn advance(&mut self, tick: Tick, time: Duration) {
-        self.real = time.as_secs_f64() * self.hz;
-        let ticks = tick.since(std::mem::replace(&mut self.tick, tick)) as f64;
-        let error = self.real - (self.now + ticks * self.step);
-        if ticks == 0.0 {
+        let real = time.as_secs_f64() * self.hz;
+        let ticks = tick.since(self.tick);
+        if ticks == 0 {
+            self.real = real;
             return;
         }
-        if error.abs() > self.max_wait {
-            self.now = self.real;
+        let is_next = ticks == 1 && self.tick != Tick::ZERO;
+        // Ticks that catch up take no time, and should each be a whole step all the same.
+        let gain = (real - self.real).clamp(0.0, 1.0);
+        (self.tick, self.real) = (tick, real);
+        self.now = (self.now + self.step).max(real - CATCH_UP.as_secs_f64() * self.hz);
+        let error = real - self.now;
+        if !is_next || error < -self.max_wait {
+            self.now = real;
         } else {
-            self.now += ticks * self.step + error / 8.0;
-            self.step = (self.step + error / 128.0).clamp(0.25, 4.0);
+            self.now += gain * error / 8.0;
+            self.step = (self.step + gain * error.min(1.0) / 128.0).clamp(0.25, 4.0);
         }
     }
 }
@@ -103,9 +111,10 @@ impl Jitter {
 
     /// The owner's time that its objects should be played up to in this tick.
     pub fn goal(&self, clock: &TickClock) -> f64 {
-        // A link that has lost one datagram will soon lose one more in a row than it has so far.
-        let margin = if self.is_lossy { 1.0 } else { 0.0 };
-        clock.now - (self.windows[0].needed.max(self.windows[1].needed) + margin).min(self.most(clock))
+        // Writes that have been uneven will some day be more so, and a lossy link will lose one more in a row.
+        let needed = self.windows[0].needed.max(self.windows[1].needed);
+        let margin = if self.is_lossy { 1.0 } else { (needed - self.least()).clamp(0.0, 1.0) };
+        clock.now - (needed + margin).min(self.most(clock))
     }
 
     /// The owner's time that they must be played up to, so that no move waits too long.
