@@ -5,6 +5,7 @@ use crate::relay::Relay;
 use crate::rig::{Host, Page, assert_says};
 use anyhow::Result;
 use lync::lockstep::{Ending, Replay, Setup};
+use lync::net::ListenOptions;
 use lync::prelude::*;
 use std::time::Duration;
 
@@ -117,6 +118,25 @@ fn last_words_and_reasons_arrive_whichever_side_ends_it() -> Result<()> {
     page.browser.wait_for("probe.ended()")?;
     assert_says(page.text("probe.ended()")?, "the server shut down");
     assert_eq!(page.browser.errors()?, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn a_page_that_is_far_behind_hears_of_a_shutdown() -> Result<()> {
+    let (mut page, mut host) = joined()?;
+    // A page that does not read takes a megabyte, so the goodbye at the end of the stream cannot reach it.
+    page.browser.eval("probe.pause(true)")?;
+    for _ in 0..6 {
+        host.server.chat.send(To::All, &Line("x".repeat(800_000)))?;
+    }
+    let address = host.listener.local_addr();
+    host.server.shut_down();
+    drop(host);
+    // This waits until the old server has given up.
+    let mut host = Host::open_with(address, Duration::from_secs(20), ListenOptions::default())?;
+    page.browser.eval("probe.pause(false)")?;
+    assert_eq!(page.ending(&mut host)?, "the server shut down");
+    assert!(page.browser.holds("probe.chat().length < 6")?);
     Ok(())
 }
 

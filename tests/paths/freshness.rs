@@ -90,3 +90,30 @@ fn a_delay_that_is_not_of_lyncs_making_does_not_throttle_it() {
         assert!(after.rate > before.rate / 10 * 9, "{before:?}, then {after:?}");
     }
 }
+
+#[test]
+fn a_steady_game_is_not_held_back_by_jitter_and_loss() {
+    for (seed, fps) in LOOPS {
+        let [clean, rough] = [clean(), Link { jitter: ms(30), loss: 0.02, ..clean() }].map(|link| {
+            let mut rig = Rig::new(seed, 200, link, link).at_fps(fps).with_movers(200);
+            rig.play(seconds(2 * SETTLING));
+            rig.play(seconds(10))[0]
+        });
+        println!("{clean:?} {rough:?}");
+        assert!(rough.rate > clean.rate / 20 * 19 && rough.age < ms(200), "{clean:?}, against {rough:?}");
+    }
+}
+
+/// Neither side can tell its own queue from the other's, so each is longer than one alone would be.
+#[test]
+fn a_narrow_link_that_is_full_in_both_directions_keeps_its_queues_bounded() {
+    for (seed, fps) in LOOPS {
+        let link = limited(NARROW, seconds(5));
+        let mut rig = Rig::new(seed, 200, link, link).at_fps(fps).with_movers(200);
+        rig.upload(900_000);
+        for figures in rig.play(seconds(20)) {
+            println!("{figures:?}");
+            assert!(figures.queue < ms(300) && figures.rate > NARROW / 3, "{figures:?}");
+        }
+    }
+}

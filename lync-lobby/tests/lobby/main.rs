@@ -39,6 +39,7 @@ fn main() {
         paths::a_full_relay_turns_a_guest_away_until_another_leaves,
         paths::a_relay_cannot_read_what_it_passes_on,
         paths::a_relayed_hosts_last_words_reach_a_guest_who_is_still_talking,
+        paths::a_relayed_guest_who_is_far_behind_hears_that_its_host_has_left,
         paths::a_relayed_host_soon_gives_up_on_a_frozen_guest_when_it_leaves,
         paths::play_goes_on_through_the_relay_when_the_direct_path_dies,
         paths::a_direct_path_that_loses_a_tenth_of_its_packets_delivers_everything,

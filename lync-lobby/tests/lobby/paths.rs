@@ -91,6 +91,15 @@ pub fn a_relayed_hosts_last_words_reach_a_guest_who_is_still_talking() {
     assert_eq!(guest.line(), format!("{BULK} bytes, then the server shut down"));
 }
 
+pub fn a_relayed_guest_who_is_far_behind_hears_that_its_host_has_left() {
+    let world = World::new([Nat::Strict, Nat::Strict], "--relay-rate 50000");
+    let (mut host, mut guest) = world.meet();
+    guest.ask("chatter");
+    // At that rate the last words would take eight seconds, and the host lingers for two.
+    host.ask(&format!("quit {BULK}"));
+    assert_eq!(guest.line(), "0 bytes, then the server shut down");
+}
+
 pub fn a_relayed_host_soon_gives_up_on_a_frozen_guest_when_it_leaves() {
     let world = World::new([Nat::Strict, Nat::Strict], "");
     let (mut host, mut guest) = world.meet();

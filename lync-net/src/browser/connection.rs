@@ -5,8 +5,9 @@
 use super::{
     frames,
     js::{self, Duplex, Reader, Session, Writer},
+    side_stream::SideStream,
 };
-use crate::policy::{BACKLOG_FULL, LINGER, MAX_BACKLOG, STREAM_WINDOW};
+use crate::policy::{BACKLOG_FULL, GOODBYE, LINGER, MARK, MAX_BACKLOG, STREAM_WINDOW};
 use js_sys::Uint8Array;
 use lync_runtime::{Closure, Incoming, SendCapacity};
 use std::{
@@ -53,6 +54,7 @@ struct Inbox {
 
 struct Writers {
     stream: Writer,
+    side: Writer,
     datagrams: Writer,
     max_datagram: usize,
 }
@@ -64,6 +66,7 @@ pub(crate) struct WebConnection {
     inbox: RefCell<Inbox>,
     writers: RefCell<Option<Writers>>,
     backlog: Cell<usize>,
+    side: RefCell<SideStream>,
     pub(crate) round_trip: Cell<Duration>,
 }
 
@@ -88,19 +91,21 @@ impl WebConnection {
     }
 
     /// Reads until the stream ends. Without a closure it broke, and the session will tell why.
-    pub(crate) async fn carry(self: &Rc<Self>, session: &Session, stream: Duplex) -> Option<Closure> {
+    pub(crate) async fn carry(self: &Rc<Self>, session: &Session, [stream, side]: [Duplex; 2]) -> Option<Closure> {
         let datagrams = session.datagrams();
         datagrams.set_incoming_queue(BROWSER_DATAGRAMS);
         if self.phase.get() == DialState::Chosen {
             let max_datagram = datagrams.max_datagram().min(MAX_DATAGRAM);
             self.writers.replace(Some(Writers {
                 stream: stream.writer(),
+                side: side.writer(),
                 datagrams: datagrams.writer(),
                 max_datagram,
             }));
             self.post(|inbox| inbox.opened = true);
         }
         spawn_local(self.clone().read_datagrams(datagrams.readable().reader()));
+        spawn_local(self.clone().read_side(side.readable().reader()));
         let reader = stream.readable().reader();
         loop {
             match reader.next::<Uint8Array>().await {
@@ -124,6 +129,12 @@ impl WebConnection {
                     inbox.datagram_bytes -= oldest.len() + DATAGRAM_OVERHEAD;
                 }
             });
+        }
+    }
+
+    async fn read_side(self: Rc<Self>, reader: Reader) {
+        while let Ok(Some(bytes)) = reader.next::<Uint8Array>().await {
+            self.side.borrow_mut().read(js::now(), &bytes.to_vec());
         }
     }
 
@@ -157,7 +168,8 @@ impl WebConnection {
     pub(crate) fn send_capacity(&self) -> SendCapacity {
         match &*self.writers.borrow() {
             Some(writers) => {
-                SendCapacity { bytes: WINDOW.saturating_sub(self.backlog.get()), datagram: writers.max_datagram }
+                let bytes = self.side.borrow().available(js::now()).min(WINDOW.saturating_sub(self.backlog.get()));
+                SendCapacity { bytes, datagram: writers.max_datagram }
             }
             None => SendCapacity { bytes: 0, datagram: 0 },
         }
@@ -167,13 +179,27 @@ impl WebConnection {
         if self.backlog.get() + bytes.len() > MAX_BACKLOG {
             self.end(Closure::Failed(BACKLOG_FULL.to_owned()));
         }
+        self.side.borrow_mut().on_sent(js::now(), bytes.len());
         self.write(|writers| &writers.stream, bytes);
     }
 
     pub(crate) fn send_datagram(self: &Rc<Self>, bytes: &[u8]) {
         if self.backlog.get() < 2 * WINDOW {
+            self.side.borrow_mut().on_sent(js::now(), bytes.len());
             self.write(|writers| &writers.datagrams, bytes);
         }
+    }
+
+    /// Ends a flush with a mark, if one is due.
+    pub(crate) fn mark(self: &Rc<Self>) {
+        if self.side.borrow_mut().take_mark() {
+            self.write(|writers| &writers.side, &[MARK]);
+        }
+    }
+
+    /// Tells the server that the page is leaving, ahead of what waits on Lync's stream.
+    pub(crate) fn say_goodbye(self: &Rc<Self>) {
+        self.write(|writers| &writers.side, &[GOODBYE]);
     }
 
     /// A write fails only with the session, which the reading side reports.
@@ -200,7 +226,7 @@ impl WebConnection {
     /// Ends it now, and tells the game why.
     pub(crate) fn end(&self, closure: Closure) {
         if self.phase.replace(DialState::Over) != DialState::Over {
-            self.inbox.borrow_mut().closure = Some(closure);
+            self.inbox.borrow_mut().closure = Some(self.side.borrow().goodbye().map_or(closure, Closure::Goodbye));
         }
         self.writers.take();
         self.hang_up();

@@ -77,8 +77,9 @@ async fn attempt(conn: &Rc<WebConnection>, ticket: &Ticket, index: usize) -> Res
     Ok(())
 }
 
-/// The server's first word on the round trip says that the page is welcome. Lync's stream is then opened.
-async fn streams(conn: &Rc<WebConnection>, session: &Session) -> Result<Duplex, JsValue> {
+/// The server's first word on the round trip says that the page is welcome. Lync's stream and the side stream
+/// are then opened.
+async fn streams(conn: &Rc<WebConnection>, session: &Session) -> Result<[Duplex; 2], JsValue> {
     let rtt_stream = session.incoming_streams().reader().next::<Readable>().await?.ok_or(JsValue::NULL)?;
     let mut rtt_stream = RttStream { reader: rtt_stream.reader(), unread: Vec::new() };
     conn.round_trip.set(rtt_stream.next().await.ok_or(JsValue::NULL)?);
@@ -88,7 +89,8 @@ async fn streams(conn: &Rc<WebConnection>, session: &Session) -> Result<Duplex, 
             conn.round_trip.set(round_trip);
         }
     });
-    Ok(JsFuture::from(session.create_stream()).await?.unchecked_into())
+    let stream = JsFuture::from(session.create_stream()).await?.unchecked_into();
+    Ok([stream, JsFuture::from(session.create_stream()).await?.unchecked_into()])
 }
 
 /// The stream on which the server tells the round trip: milliseconds, in two bytes each.

@@ -4,6 +4,7 @@ mod connection;
 mod dial;
 mod frames;
 mod js;
+mod side_stream;
 mod transport;
 
 pub use frames::{Frame, every_frame};

@@ -2,7 +2,7 @@
 
 use super::{connection::WebConnection, dial::dial, js};
 use crate::{ConnectOptions, NetError};
-use lync_runtime::{ConnectionId, Incoming, SendCapacity, Transport};
+use lync_runtime::{ConnectionId, Incoming, Reason, SendCapacity, Transport};
 use send_wrapper::SendWrapper;
 use std::{rc::Rc, time::Duration};
 
@@ -23,6 +23,12 @@ impl WebTransport {
         let connection = Rc::default();
         dial(&connection, ticket.to_string().parse()?, options.timeout);
         Ok(Self { connection: SendWrapper::new(connection), unflushed: Vec::new(), closed: false })
+    }
+
+    fn write_stream(&mut self) {
+        if !self.unflushed.is_empty() {
+            self.connection.send_stream(&std::mem::take(&mut self.unflushed));
+        }
     }
 }
 
@@ -49,7 +55,7 @@ impl Transport for WebTransport {
 
     fn send_datagram(&mut self, _: ConnectionId, bytes: &[u8]) {
         // A datagram that leaves behind the stream seldom has to wait for it at the other end.
-        self.flush();
+        self.write_stream();
         self.connection.send_datagram(bytes);
     }
 
@@ -60,10 +66,14 @@ impl Transport for WebTransport {
         }
     }
 
+    fn close_with(&mut self, connection: ConnectionId, _: &Reason) {
+        self.connection.say_goodbye();
+        self.close(connection);
+    }
+
     fn flush(&mut self) {
-        if !self.unflushed.is_empty() {
-            self.connection.send_stream(&std::mem::take(&mut self.unflushed));
-        }
+        self.write_stream();
+        self.connection.mark();
     }
 }
 

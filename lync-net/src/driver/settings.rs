@@ -71,7 +71,7 @@ fn connection(
         .packet_threshold(PACKET_THRESHOLD)
         .time_threshold(TIME_THRESHOLD)
         // These are a browser's needs, which come before the handshake tells who is calling. All share one window.
-        .max_concurrent_bidi_streams(VarInt::from_u32(2))
+        .max_concurrent_bidi_streams(VarInt::from_u32(3))
         .max_concurrent_uni_streams(VarInt::from_u32(4))
         .stream_receive_window(STREAM_WINDOW.into())
         .receive_window(CONNECTION_WINDOW.into())

@@ -2,10 +2,15 @@
 //!
 //! The page asks for the session on its first bidirectional stream. The server answers, and opens a stream on which it
 //! tells the round trip, since browsers do not: milliseconds in two bytes, whenever they have changed. The page then
-//! opens a second bidirectional stream, which is Lync's. The module `browser` is the other end.
+//! opens a second bidirectional stream, which is Lync's, and a third, the side stream. Browsers do not tell a page what has
+//! been acknowledged either, so it writes marks there, which the server echoes. Each side also says goodbye there, ahead
+//! of what waits on Lync's stream. The module `browser` is the other end.
 
 use super::framing::{Flow, Framing, Native, StreamError, read_stream};
-use crate::origins::Origins;
+use crate::{
+    origins::Origins,
+    policy::{GOODBYE, MARK, MAX_MARKS},
+};
 use bytes::{Buf, Bytes};
 use lync_runtime::Reason;
 use quinn_proto::{Connection, Dir, StreamEvent, StreamId, WriteError};
@@ -42,6 +47,10 @@ pub(super) struct Web {
     /// The stream for the round trip, and the last value on it.
     rtt_stream: Option<(StreamId, u16)>,
     hung_up: bool,
+    side: Option<StreamId>,
+    /// The marks that have not been echoed.
+    marks: usize,
+    said_goodbye: bool,
 }
 
 impl Web {
@@ -50,9 +59,20 @@ impl Web {
         settings.enable_webtransport(1);
         settings.encode(&mut bytes);
         let unsent = vec![(open(quic)?, bytes.into())];
-        let (request, stream, head, rtt_stream, hung_up) = Default::default();
-        let mut web =
-            Self { origins, stage: SessionState::AwaitingRequest, request, stream, head, unsent, rtt_stream, hung_up };
+        let (request, stream, head, rtt_stream, hung_up, side, marks, said_goodbye) = Default::default();
+        let mut web = Self {
+            origins,
+            stage: SessionState::AwaitingRequest,
+            request,
+            stream,
+            head,
+            unsent,
+            rtt_stream,
+            hung_up,
+            side,
+            marks,
+            said_goodbye,
+        };
         web.advance(quic)?;
         Ok(web)
     }
@@ -64,6 +84,7 @@ impl Web {
         }
         self.request = self.request.or_else(|| quic.streams().accept(Dir::Bi));
         self.stream = self.stream.or_else(|| quic.streams().accept(Dir::Bi));
+        self.side = self.side.or_else(|| quic.streams().accept(Dir::Bi));
         if let Some(request) = self.request {
             let asking = matches!(self.stage, SessionState::AwaitingRequest);
             let limit = if asking { MAX_HEAD - self.head.len() } else { usize::MAX };
@@ -76,6 +97,9 @@ impl Web {
         }
         if let (SessionState::AwaitingStream, Some(stream)) = (&self.stage, self.stream) {
             self.read_header(quic, stream)?;
+        }
+        if let Some(side) = self.side {
+            self.read_side(quic, side);
         }
         if self.hung_up && !self.is_ready() {
             return Err(StreamError("the browser gave up its session"));
@@ -143,7 +167,25 @@ impl Web {
         }
     }
 
+    fn read_side(&mut self, quic: &mut Connection, side: StreamId) {
+        _ = read_stream(quic, side, usize::MAX, &mut |bytes| {
+            self.marks = self.marks.saturating_add(bytes.iter().filter(|&&byte| byte == MARK).count());
+            self.said_goodbye |= bytes.contains(&GOODBYE);
+        });
+    }
+
+    /// Says how many bytes were taken.
+    fn write_side(&self, quic: &mut Connection, bytes: &[u8]) -> usize {
+        let Some(side) = self.side else { return 0 };
+        let mut stream = quic.send_stream(side);
+        _ = stream.set_priority(1);
+        stream.write(bytes).unwrap_or(0)
+    }
+
     fn send_unsent(&mut self, quic: &mut Connection) {
+        if self.marks > 0 {
+            self.marks -= self.write_side(quic, &[MARK; MAX_MARKS][..self.marks.min(MAX_MARKS)]);
+        }
         self.unsent.retain_mut(|(id, bytes)| match quic.send_stream(*id).write(bytes) {
             Ok(taken) => {
                 bytes.advance(taken);
@@ -219,10 +261,14 @@ impl Framing for Web {
         Ok(if self.hung_up { Flow::Ended } else { Flow::Open })
     }
 
-    fn send_goodbye(&mut self, _quic: &mut Connection, _goodbye: &[u8]) {}
+    fn send_goodbye(&mut self, quic: &mut Connection, goodbye: &[u8]) {
+        self.write_side(quic, &[&[GOODBYE], goodbye].concat());
+        // No echo may follow it.
+        self.side = None;
+    }
 
     fn read_goodbye(&mut self, _quic: &mut Connection) -> Option<Reason> {
-        None
+        self.said_goodbye.then_some(Reason::Quit)
     }
 
     fn max_datagram(&self, quic: &mut Connection) -> usize {

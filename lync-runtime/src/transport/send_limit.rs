@@ -206,7 +206,7 @@ impl SendLimit {
         self.credit = (self.credit_at(now) - bytes as f64).max(-burst);
         self.last_sent = now;
         self.in_flight += bytes;
-        if self.credit < burst / 2.0 || 4 * self.in_flight > 3 * self.window() {
+        if self.credit < burst / 2.0 || self.in_flight > self.window() / 4 * 3 {
             self.bound_at = now;
         }
         match self.bursts.back_mut() {
