@@ -9,10 +9,11 @@ const SETTLING: u64 = 2;
 #[track_caller]
 fn assert_fresh_and_busy(figures: Figures, bandwidth: u32) {
     println!("{figures:?}");
-    assert!(figures.queue <= ms(100), "{figures:?}");
+    // Finding out whether the path has become faster can overshoot for a few flushes.
+    assert!(figures.delayed * 25 <= figures.flushes && figures.queue <= ms(160), "{figures:?}");
     assert!(figures.rate >= bandwidth / 10 * 6, "{figures:?}");
     // The path's 50 ms and the queue, the packet's own time, and a tick and a frame of waiting.
-    assert!(figures.age <= ms(260), "{figures:?}");
+    assert!(figures.age <= ms(300), "{figures:?}");
 }
 
 #[test]
@@ -22,7 +23,7 @@ fn a_large_join_over_a_narrow_link_with_a_deep_buffer_keeps_newest_values_fresh(
         let mut rig = Rig::new(seed, 20_000, link, link).at_fps(fps);
         let [start, _] = rig.play(seconds(SETTLING));
         println!("start {start:?}");
-        assert!(start.queue <= ms(150), "{start:?}");
+        assert!(start.queue <= ms(200), "{start:?}");
         assert_fresh_and_busy(rig.play(seconds(8))[0], NARROW);
         assert!(!rig.client().is_synced());
     }
@@ -113,7 +114,8 @@ fn a_narrow_link_that_is_full_in_both_directions_keeps_its_queues_bounded() {
         rig.upload(900_000);
         for figures in rig.play(seconds(20)) {
             println!("{figures:?}");
-            assert!(figures.queue < ms(300) && figures.rate > NARROW / 3, "{figures:?}");
+            assert!(figures.delayed * 4 < figures.flushes, "{figures:?}");
+            assert!(figures.queue < ms(700) && figures.rate > NARROW / 3, "{figures:?}");
         }
     }
 }

@@ -64,6 +64,9 @@ pub fn dead() -> Link {
 pub struct Figures {
     /// The longest queue at the bottleneck that a flush found ahead of it.
     pub queue: Duration,
+    /// The flushes that sent something, and those of them that found a queue of over 100 ms.
+    pub flushes: usize,
+    pub delayed: usize,
     /// The greatest age of the newest stamp that the receiver held, just after a `receive`.
     pub age: Duration,
     /// The stamps that were over a second old when they arrived.
@@ -221,6 +224,8 @@ impl Rig {
             let way = usize::from(!is_tick);
             if self.traffic()[way].packets > found[way].packets {
                 figures[way].queue = figures[way].queue.max(found[way].queue);
+                figures[way].flushes += 1;
+                figures[way].delayed += usize::from(found[way].queue > ms(100));
             }
         }
         for ((figures, before), after) in figures.iter_mut().zip(before).zip(self.traffic()) {

@@ -68,3 +68,23 @@ fn a_client_is_kept_and_served_at_any_frame_rate() {
         rig.assert_connected();
     }
 }
+
+#[test]
+fn a_nearby_client_is_sent_a_whole_budget_in_every_tick_from_the_start() {
+    let link = Link { latency: ms(1), ..clean() };
+    let mut rig = Rig::new(1, 20_000, link, link);
+    rig.play(ms(150));
+    assert!(rig.play(ms(500))[0].rate > 30 * 8000);
+}
+
+#[test]
+fn one_seed_gives_one_run() {
+    let run = |seed| {
+        let link = Link { jitter: ms(30), loss: 0.05, ..limited(NARROW, seconds(1)) };
+        let mut rig = Rig::new(seed, 100, link, link).with_movers(100);
+        rig.play(seconds(3));
+        rig.traffic()
+    };
+    assert_eq!([run(1), run(1), run(1)], [run(1); 3]);
+    assert_ne!(run(1), run(2));
+}

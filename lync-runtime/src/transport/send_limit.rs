@@ -36,6 +36,10 @@ const MIN_WINDOW: f64 = 2400.0;
 const MIN_BURST: f64 = 1800.0;
 /// What may leave at once until the path has been found to be slow. It takes 94 ms at 256 kbit/s.
 const FIRST_BURST: f64 = 3000.0;
+/// What may leave now and then while a drain holds all else back, so that inputs and acknowledgements keep coming.
+const TRICKLE: usize = 300;
+/// It then stops, since on a long path it could by itself keep too much in flight for the drain to end.
+const TRICKLE_FOR: Duration = Duration::from_millis(300);
 /// Round trips must be late for this long, since single ones are lengthened by jitter.
 const LATE_FOR: Duration = Duration::from_millis(60);
 /// A round trip that is this close to the base, in seconds, confirms it.
@@ -155,12 +159,13 @@ impl Default for SendLimit {
 impl SendLimit {
     /// The bytes that may leave at the time `now`.
     pub fn available(&self, now: Duration) -> usize {
-        (self.credit_at(now) as usize).min(self.window().saturating_sub(self.in_flight))
+        let trickle = if self.may_trickle(now) { TRICKLE } else { 0 };
+        (self.credit_at(now) as usize).min(self.window().saturating_sub(self.in_flight).max(trickle))
     }
 
-    /// Whether more will be available later even if nothing is acknowledged.
+    /// Whether more may be available later even if nothing is acknowledged.
     pub fn is_refilling(&self, now: Duration) -> bool {
-        self.credit_at(now) < self.burst() as f64
+        self.drain.is_some() || self.credit_at(now) < self.burst() as f64
     }
 
     /// The most bytes that may be in flight.
@@ -257,10 +262,10 @@ impl SendLimit {
         }
         let delivery = (self.delivered - burst.delivered) as f64 / round_trip;
         match self.drain {
-            Some(drain) if burst.at > drain.since && burst.in_flight as f64 <= 1.25 * self.window() as f64 => {
-                self.end_drain(drain, now, round_trip);
-            }
-            Some(drain) => self.drain_at(drain, delivery),
+            Some(drain) if burst.at <= drain.since => self.drain_at(drain, delivery),
+            Some(drain) if burst.in_flight <= self.window() / 4 * 5 => self.end_drain(drain, now, round_trip, acked),
+            // A trickle or a probe, which left behind our own queue.
+            Some(_) => {}
             None => self.measure(now, round_trip, delivery, acked as f64),
         }
     }
@@ -282,13 +287,14 @@ impl SendLimit {
     /// Takes in a round trip, in which bytes were delivered at the rate `delivery`, and `acked` of its own burst.
     fn measure(&mut self, now: Duration, round_trip: f64, delivery: f64, acked: f64) {
         let queue = round_trip - self.base;
-        // All of a burst but its first packet passed the bottleneck while the last one queued. The margin stands for
-        // a queue that the base hides.
-        self.rate = self.rate.max(delivery).max((acked - PACKET) / (queue + 0.02));
+        // All of a burst but its first packet passed the bottleneck while the last one queued, which may be longer than
+        // it seems: a raised base hides some queue, and even the shortest round trip may have held some.
+        let hidden = self.base - self.shortest;
+        self.rate = self.rate.max(delivery).max((acked - PACKET) / (queue + hidden + 0.02));
         if self.saturation == Saturation::None && queue < TARGET {
             // A sender with long ticks is held back by the size of its bursts, and not by its window. Before the first
             // drain the base can hide the time of a whole packet, so a burst proves nothing yet.
-            let burst_rate = if self.has_drained { acked / BURST } else { 0.0 };
+            let burst_rate = if self.has_drained && hidden < TARGET { acked / BURST } else { 0.0 };
             self.rate = self.rate.max(GAIN * delivery.max(burst_rate));
         }
 
@@ -316,14 +322,14 @@ impl SendLimit {
     }
 
     /// Takes in the first round trip that had none of our own bytes ahead of it.
-    fn end_drain(&mut self, drain: Drain, now: Duration, round_trip: f64) {
+    fn end_drain(&mut self, drain: Drain, now: Duration, round_trip: f64, acked: usize) {
         self.saturation = match self.saturation {
             _ if round_trip < drain.round_trip - OWN_QUEUE => Saturation::Found,
             Saturation::Found => Saturation::Doubted,
             Saturation::Doubted | Saturation::None => Saturation::None,
         };
         // On a slow path, the time that the packet itself took is a large part of its round trip.
-        let mut own_time = PACKET / self.rate;
+        let mut own_time = PACKET.min(acked as f64) / self.rate;
         if self.saturation != Saturation::Found {
             // The path is probably faster than it delivered, since the window was too small for the foreign delay.
             own_time *= FOREIGN_DISCOUNT;
@@ -333,6 +339,18 @@ impl SendLimit {
         }
         self.base = (round_trip - own_time).max(self.shortest);
         (self.drain, self.late_since, self.confirmed_at) = (None, None, now);
+    }
+
+    fn may_trickle(&self, now: Duration) -> bool {
+        let is_answered = now.saturating_sub(self.waiting_since).as_secs_f64() < self.known_base() + LATE;
+        self.drain.is_some_and(|drain| now < drain.since + TRICKLE_FOR)
+            && is_answered
+            && now >= self.last_sent + self.trickle_interval()
+    }
+
+    /// The trickle takes at most a third of the rate, so the queue still drains.
+    fn trickle_interval(&self) -> Duration {
+        Duration::from_secs_f64(3.0 * TRICKLE as f64 / self.rate)
     }
 
     fn credit_at(&self, now: Duration) -> f64 {

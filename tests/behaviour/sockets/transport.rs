@@ -151,19 +151,6 @@ fn a_tick_is_one_packet_each_way_and_a_quiet_one_is_none() {
 }
 
 #[test]
-fn a_fresh_connection_takes_a_whole_budget_every_tick() {
-    let (mut server, mut client) = pair();
-    for tick in 1..=50 {
-        assert!(server.room() >= 8192, "{} bytes of room in tick {tick}", server.room());
-        (0..8).for_each(|_| server.send_datagram(&[0; 1024]));
-        server.tick();
-        until("the tick arrives", || client.tick().datagrams.len() == 8 * tick);
-        client.tick();
-        server.tick();
-    }
-}
-
-#[test]
 fn room_grows_for_a_sender_that_fills_it_and_vanishes_in_an_outage() {
     let (mut server, mut client) = pair();
     until("the room has grown", || {

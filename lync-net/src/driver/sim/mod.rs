@@ -3,18 +3,28 @@
 //!
 //! Everything above the socket is what runs in production: the handshake, encryption, congestion control, the
 //! background task's turns, and the lingering of a dropped transport. A seed fixes the links' losses and delays and
-//! QUIC's choices. Keys are still random, and the length of a signature can move a packet by microseconds.
+//! QUIC's choices, and so the size and time of every packet. Only keys are random.
 
 mod paths;
 
 pub use paths::{PathId, Traffic};
 
 use super::{Driver, ServerSettings, hub::Hub, shard::Outcome};
-use crate::{Identity, QuicTransport, origins::Origins, policy::LINGER, renewal::PERIODS, tls};
+use crate::{
+    QuicTransport,
+    origins::Origins,
+    policy::LINGER,
+    ticket::Hash,
+    tls::{self, Presented},
+};
 use lync_runtime::{Config, sim::Link};
 use parking_lot::Mutex;
 use paths::{Paths, SERVER, VirtualPort};
+use quinn_proto::crypto::rustls::QuicServerConfig;
+use rcgen::{CertificateParams, KeyPair, PublicKeyData};
+use rustls::pki_types::PrivatePkcs8KeyDer;
 use std::{
+    error::Error,
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -26,7 +36,8 @@ const STEP: Duration = Duration::from_millis(1);
 /// One server's port, and a path to it for each client. Time passes only in [`advance`](Self::advance).
 pub struct QuicNetwork {
     paths: Arc<Mutex<Paths>>,
-    identity: Identity,
+    crypto: Arc<QuicServerConfig>,
+    key_hash: Hash,
     tasks: Vec<Task>,
     /// How long the transports that are dropped from now on go on delivering.
     pub linger: Duration,
@@ -51,16 +62,16 @@ struct Handshake {
 impl QuicNetwork {
     /// A network with no server and no clients.
     pub fn new(seed: u64) -> Self {
-        let identity = Identity::generate().expect("the system has a source of randomness");
-        Self { paths: Arc::new(Mutex::new(Paths::new(seed))), identity, tasks: Vec::new(), linger: LINGER }
+        let (crypto, key_hash) = credentials().expect("a generated certificate is usable");
+        let paths = Arc::new(Mutex::new(Paths::new(seed)));
+        Self { paths, crypto, key_hash, tasks: Vec::new(), linger: LINGER }
     }
 
     /// The server's transport. Call it again only after the last one has been dropped and has finished lingering.
     pub fn listen(&mut self, config: &Config) -> QuicTransport {
-        let crypto = self.identity.presented(*PERIODS.end()).and_then(tls::server);
         let settings = ServerSettings {
-            crypto: crypto.expect("a generated identity is usable"),
-            secret: tls::hash(self.identity.private_key().secret_der()),
+            crypto: self.crypto.clone(),
+            secret: self.key_hash,
             origins: Origins::default(),
             timeout: config.timeout,
             tick: config.tick_period(),
@@ -76,7 +87,7 @@ impl QuicNetwork {
     /// UDP payload, and at least 1,200.
     pub fn dial(&mut self, down: Link, up: Link) -> (QuicTransport, PathId) {
         let path = self.paths.lock().add(down, up);
-        let crypto = tls::client(self.identity.key_hash().as_ref(), None).expect("a pinned key needs no authorities");
+        let crypto = tls::client(Some(&self.key_hash), None).expect("a pinned key needs no authorities");
         let (hub, outcome) = Hub::client(VirtualPort::open(&self.paths, Some(path)), crypto, SERVER, "lync")
             .expect("the server's name and address are valid");
         let ((driver, task), (report, dialed)) = (self.start(hub), oneshot::channel());
@@ -124,6 +135,16 @@ impl QuicNetwork {
         let task = Task { hub: hub.clone(), next_turn, dropped: dropped.clone(), handshake: None };
         (Driver::new(hub, move || _ = dropped.set(clock())), task)
     }
+}
+
+/// A server's TLS settings, and the hash that pins its key. The key is Ed25519, whose signatures all have one length. A
+/// byte more or less would move the packets that follow, and one seed would not give one run.
+fn credentials() -> Result<(Arc<QuicServerConfig>, Hash), Box<dyn Error>> {
+    let (key, mut params) = (KeyPair::generate_for(&rcgen::PKCS_ED25519)?, CertificateParams::default());
+    params.serial_number = Some(1.into());
+    let chain = vec![params.self_signed(&key)?.der().clone()];
+    let certified = tls::certified(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+    Ok((tls::server(Presented::Fixed(certified))?, tls::hash(&key.subject_public_key_info())))
 }
 
 impl Task {
