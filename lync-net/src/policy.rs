@@ -27,8 +27,8 @@ pub const MAX_BACKLOG: usize = 32 << 20;
 /// Why it ended.
 pub const BACKLOG_FULL: &str = "more than 32 MiB were waiting for the peer to read them";
 
-/// On a page's side stream, the byte that the server echoes, and the byte that begins a goodbye. Neither can occur in the
-/// stream's header.
+/// On a page's side stream, the byte that the server echoes, and the byte that begins a goodbye. Neither can occur in
+/// the stream's header.
 pub const MARK: u8 = 0xff;
 /// See [`MARK`].
 pub const GOODBYE: u8 = 0xfe;

@@ -1,7 +1,7 @@
 //! What a page learns from its side stream: how much it may send, and why the server is ending the connection.
 //!
-//! A browser takes all that a page writes and never says what has arrived. So the page writes a mark after every packet's
-//! worth, and takes the server's echo of it as the acknowledgement of all that came before.
+//! A browser takes all that a page writes and never says what has arrived. So the page writes a mark after every
+//! packet's worth, and takes the server's echo of it as the acknowledgement of all that came before.
 
 use crate::policy::{GOODBYE, MARK, MAX_GOODBYE, MAX_MARKS};
 use lync_runtime::{Reason, SendLimit};

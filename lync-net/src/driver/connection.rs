@@ -24,8 +24,8 @@ use std::{
 const BULK_PACKETS: u32 = 12;
 /// How long, beyond two round trips, a connection stays urgent after the last sign that it is.
 const URGENCY: Duration = Duration::from_millis(100);
-/// How many times the packet that ends a connection is sent if the peer lacks some of the stream. The port may be closed
-/// straight afterwards, and a peer that misses the packet waits for its timeout.
+/// How many times the packet that ends a connection is sent if the peer lacks some of the stream. The port may be
+/// closed straight afterwards, and a peer that misses the packet waits for its timeout.
 const CLOSE_COPIES: usize = 3;
 
 /// What the game may ask about an open connection.

@@ -2,9 +2,9 @@
 //!
 //! The page asks for the session on its first bidirectional stream. The server answers, and opens a stream on which it
 //! tells the round trip, since browsers do not: milliseconds in two bytes, whenever they have changed. The page then
-//! opens a second bidirectional stream, which is Lync's, and a third, the side stream. Browsers do not tell a page what has
-//! been acknowledged either, so it writes marks there, which the server echoes. Each side also says goodbye there, ahead
-//! of what waits on Lync's stream. The module `browser` is the other end.
+//! opens a second bidirectional stream, which is Lync's, and a third, the side stream. Browsers do not tell a page what
+//! has been acknowledged either, so it writes marks there, which the server echoes. Each side also says goodbye there,
+//! ahead of what waits on Lync's stream. The module `browser` is the other end.
 
 use super::framing::{Flow, Framing, Native, StreamError, read_stream};
 use crate::{
