@@ -29,6 +29,7 @@ mod schema;
 mod server;
 mod set;
 mod shared;
+mod shrink;
 pub mod sim;
 mod slab;
 pub mod stats;

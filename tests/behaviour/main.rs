@@ -12,6 +12,7 @@ mod codecs_records;
 mod codecs_rotations;
 mod codecs_wire;
 mod connections;
+mod cost;
 mod counters;
 mod debug;
 mod extremes;

@@ -102,6 +102,8 @@ pub struct Client {
     ended_by: Option<Reason>,
     events: Vec<ClientEvent>,
     missing_call: MissingCall,
+    /// How many times the game has called `receive`.
+    receives: u64,
     references: references::ReferenceResolver,
     queues: QueueLedger,
     buffers: Buffers,
@@ -128,6 +130,7 @@ impl Client {
             ended_by: None,
             events: Vec::new(),
             missing_call: MissingCall::new("client"),
+            receives: 0,
             references: Default::default(),
             queues: QueueLedger::default(),
             buffers: Buffers::default(),

@@ -39,6 +39,12 @@ impl Client {
         for (pipe, mailbox) in &mut parts.mailboxes {
             mailbox.received(parts.pipes[*pipe], self);
         }
+        self.receives += 1;
+        if self.receives.is_multiple_of(crate::shrink::PERIOD) {
+            for (mirror, sink) in &mut parts.sets {
+                mirror.shrink(&mut **sink);
+            }
+        }
         drop(parts);
         for entry in entries.iter_mut() {
             entry.run(Hook::Received, self);

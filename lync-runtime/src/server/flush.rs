@@ -11,9 +11,17 @@ use lync_codec::__private::SetNumber;
 impl Server {
     /// Numbers the sets of a new server, and gives its entries the groups and the counts that they share.
     pub(crate) fn adopt(&mut self, entries: &mut [&mut dyn ServerEntry]) {
-        for pipe in ServerParts::of(entries).pipes {
+        let mut parts = ServerParts::of(entries);
+        for pipe in &mut parts.pipes {
             pipe.queues = self.queues.clone();
         }
+        // Whether a reference is revealed depends on who views its target, which cannot be left for a later flush.
+        if parts.sets.iter().all(|(fanout, _)| fanout.layout().references.is_empty()) {
+            for (fanout, _) in &mut parts.sets {
+                fanout.stage_joins();
+            }
+        }
+        drop(parts);
         let groups = self.roster.groups();
         let sets = ServerParts::whole_sets(entries, Some(groups.clone()));
         let has_areas = groups.lock().untold_areas.is_some();
@@ -63,6 +71,11 @@ impl Server {
         // Entries read `published()` here: the game has not written again, and the tick is still the flushed one.
         for entry in entries.iter_mut() {
             entry.run(Hook::Flushed, self);
+        }
+        if self.tick.0.is_multiple_of(crate::shrink::PERIOD) {
+            for set in ServerParts::whole_sets(entries, None) {
+                set.shrink();
+            }
         }
         self.advance_tick();
         // Watchers see the server as the game will.
@@ -121,7 +134,7 @@ impl Server {
     fn publish(&mut self, parts: &mut ServerParts) {
         for (fanout, store) in &mut parts.sets {
             if self.closed {
-                fanout.lift_rates();
+                fanout.lift_limits();
             }
             fanout.publish(&mut **store, &self.roster, self.tick);
         }

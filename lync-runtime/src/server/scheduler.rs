@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 #[derive(Clone, Copy, PartialEq)]
 enum Status {
     Busy,
-    /// Its next item does not fit in this flush.
+    /// Its next item does not fit in this flush, or belongs to a later one.
     Blocked,
     Done,
 }
@@ -106,7 +106,7 @@ impl SetScheduler {
                     order.insert(order.partition_point(|&other| other < rank), rank);
                 }
                 Served::Blocked if out.used() == start => return false,
-                Served::Blocked => share.status = Status::Blocked,
+                Served::Blocked | Served::ForNow => share.status = Status::Blocked,
             }
             if has_references {
                 for_awaited = self.send_awaited(acks, parts, out, for_awaited);

@@ -3,6 +3,7 @@
 use super::table::Table;
 use crate::Tick;
 use crate::ids::{Row, ShadowIndex};
+use crate::shrink::{Shrink, is_oversized};
 use crate::slab::{Index, Slab};
 use lync_codec::{Fields, Record};
 
@@ -130,7 +131,7 @@ impl<T: Record> Journal<T> {
     #[inline(always)]
     fn list(&mut self, row: Row, status: RowStatus) -> RowStatus {
         if self.statuses.len() <= row.get() {
-            self.grow(row.get() + 1);
+            self.set_rows(row.get() + 1);
         }
         let before = std::mem::replace(&mut self.statuses[row.get()], status);
         if before == RowStatus::Unlisted {
@@ -140,7 +141,7 @@ impl<T: Record> Journal<T> {
     }
 
     #[cold]
-    fn grow(&mut self, rows: usize) {
+    fn set_rows(&mut self, rows: usize) {
         self.statuses.resize(rows, RowStatus::Unlisted);
         self.shadow_indices.resize(rows, NO_SHADOW);
         self.ticks.resize(rows, Tick::ZERO);
@@ -212,6 +213,31 @@ impl<T: Record> Journal<T> {
         if let Some(shadow) = self.shadows.get_mut(self.shadow_indices[row.get()]) {
             shadow.write.tick = tick;
         }
+    }
+
+    /// Follows a table that has just been shrunk.
+    pub fn shrink(&mut self, table: &Table<T>) {
+        if is_oversized(self.statuses.len(), table.rows.places()) {
+            self.listed.retain(|row| {
+                let status = &mut self.statuses[row.get()];
+                if *status == RowStatus::Vacant {
+                    *status = RowStatus::Unlisted;
+                }
+                *status != RowStatus::Unlisted
+            });
+            self.set_rows(table.rows.end().min(self.statuses.len()));
+            self.statuses.shrink(0);
+            self.shadow_indices.shrink(0);
+            self.ticks.shrink(0);
+        }
+        self.shadows.shrink();
+        self.reported.0.clear();
+        self.reported.1.clear();
+        let records = table.ids.len();
+        self.listed.shrink(records);
+        self.gone.shrink(records);
+        self.reported.0.shrink(records);
+        self.reported.1.shrink(records);
     }
 
     /// Reports the removals, then the rest in the order in which each record first changed.

@@ -1,6 +1,7 @@
 //! The names of a set's keys.
 
 use crate::ids::KeyIndex;
+use crate::shrink::Shrink;
 use crate::slab::Slab;
 use foldhash::HashMap;
 use std::hash::Hash;
@@ -50,6 +51,12 @@ impl<K: Clone + Eq + Hash> KeyTable<K> {
         let key = self.indices.remove(&name)?;
         self.retired.insert(name, key);
         Some(key)
+    }
+
+    pub fn shrink(&mut self) {
+        self.names.shrink_for(self.indices.len() + self.retired.len());
+        self.indices.shrink(0);
+        self.retired.shrink(self.indices.len());
     }
 
     /// Drops a key that the fanout has forgotten. Returns whether it was one of this table's.

@@ -2,6 +2,7 @@
 
 use crate::PlayerId;
 use crate::groups::Groups;
+use crate::shrink::Shrink;
 use foldhash::{HashMap, HashSet};
 use lync_codec::ClientId;
 use std::collections::BTreeSet;
@@ -50,6 +51,12 @@ pub(crate) struct Owners {
 }
 
 impl Owners {
+    pub(super) fn shrink(&mut self) {
+        self.by_id.shrink(0);
+        self.by_owner.shrink(0);
+        self.inherited.shrink(0);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_id.is_empty()
     }

@@ -1,13 +1,14 @@
 //! Finding a record's row from its id.
 
 use crate::ids::Row;
+use crate::shrink::{Shrink, is_oversized};
 use foldhash::HashMap;
 
 /// Marks a free place in the table of small ids.
 const FREE: Row = Row(u32::MAX);
 
 /// Most games count their ids up from zero. Those index a table directly, which saves a write its hash and a cache
-/// miss, and the table is never more than a few times as long as the set has been.
+/// miss, and the table is never more than a few times as long as the set has lately been.
 #[derive(Default)]
 pub(super) struct RowsById {
     small: Vec<Row>,
@@ -38,6 +39,15 @@ impl RowsById {
             }
             _ => _ = self.others.insert(id, row),
         }
+    }
+
+    pub fn shrink(&mut self) {
+        if is_oversized(self.small.len(), 4 * self.len) {
+            let cut_off = (self.len as i64..).zip(self.small.drain(self.len..));
+            self.others.extend(cut_off.filter(|&(_, row)| row != FREE));
+            self.small.shrink_to_fit();
+        }
+        self.others.shrink(0);
     }
 
     /// Removes an id that is there.

@@ -7,6 +7,7 @@ use super::layout::Lanes;
 use super::owners::Owners;
 use super::table::{CHECKED, Table};
 use crate::ids::{KeyIndex, Row};
+use crate::shrink::Shrink;
 use foldhash::HashMap;
 use lync_codec::__private::{Life, Target};
 use lync_codec::{BitCounter, BitWriter, ClientId, Codec, Describer, FieldInfo, Fields, Keying, Numbers, Record};
@@ -36,6 +37,14 @@ impl<T: Record, K: Clone + Eq + Hash> Store<T, K> {
             announces_owners,
             keying,
         }
+    }
+
+    pub fn shrink(&mut self) {
+        self.records.table.shrink();
+        self.records.owners.shrink();
+        self.keys.shrink();
+        self.forgotten_scopes.shrink(self.records.len());
+        self.announced_owners.shrink(0);
     }
 
     /// Encodes a field as one viewer gets it.

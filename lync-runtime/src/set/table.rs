@@ -3,6 +3,7 @@
 use super::layout::Lanes;
 use super::rows_by_id::RowsById;
 use crate::ids::Row;
+use crate::shrink::Shrink;
 use crate::slab::{Index, Slab};
 use lync_codec::__private::{Life, Target};
 use lync_codec::Record;
@@ -15,11 +16,13 @@ pub(crate) struct Table<T> {
     pub(super) ids: RowsById,
     /// By row, how many records have left it. It is only as long as removals have made it.
     vacated: Vec<u32>,
+    /// The count for the rows past its end. It is at least that of every row which has been cut off.
+    vacated_beyond: u32,
 }
 
 impl<T: Record> Table<T> {
     pub(super) fn new() -> Self {
-        Self { rows: Slab::default(), ids: RowsById::default(), vacated: Vec::new() }
+        Self { rows: Slab::default(), ids: RowsById::default(), vacated: Vec::new(), vacated_beyond: 0 }
     }
 
     #[inline]
@@ -34,7 +37,7 @@ impl<T: Record> Table<T> {
     /// Which of the records that have had this id has it now.
     pub fn life(&self, id: i64) -> Option<Life> {
         let row = self.ids.get(id)?;
-        Some(Life::in_row(row.0, self.vacated.get(row.get()).copied().unwrap_or(0)))
+        Some(Life::in_row(row.0, self.vacated.get(row.get()).copied().unwrap_or(self.vacated_beyond)))
     }
 
     /// The row of the very record that a reference into this set names, unless that is gone.
@@ -45,7 +48,7 @@ impl<T: Record> Table<T> {
     /// The row of a record that is still there, or that was the last to leave a row which nothing has taken since.
     pub(super) fn last_row(&self, life: Life) -> Option<Row> {
         let row = Row(life.row());
-        let vacated = self.vacated.get(row.get()).copied().unwrap_or(0);
+        let vacated = self.vacated.get(row.get()).copied().unwrap_or(self.vacated_beyond);
         let before_it = if self.rows.get(row).is_some() { vacated } else { vacated.wrapping_sub(1) };
         (Life::in_row(row.0, before_it) == life).then_some(row)
     }
@@ -53,7 +56,7 @@ impl<T: Record> Table<T> {
     /// Makes the record in a row a new one to references, without moving it.
     pub(super) fn renew(&mut self, row: Row) {
         if self.vacated.len() <= row.get() {
-            self.vacated.resize(row.get() + 1, 0);
+            self.vacated.resize(row.get() + 1, self.vacated_beyond);
         }
         self.vacated[row.get()] = self.vacated[row.get()].wrapping_add(1);
     }
@@ -70,6 +73,16 @@ impl<T: Record> Table<T> {
         self.ids.remove(id);
         self.renew(row);
         (id, record)
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.rows.shrink();
+        self.ids.shrink();
+        if crate::shrink::is_oversized(self.vacated.len(), self.rows.places()) {
+            let end = self.rows.end().min(self.vacated.len());
+            self.vacated_beyond = self.vacated.drain(end..).fold(self.vacated_beyond, u32::max);
+            self.vacated.shrink(0);
+        }
     }
 
     #[inline]

@@ -206,3 +206,55 @@ fn a_backlog_that_drains_while_nothing_is_written_leaves_nothing_behind() {
     let kept = measure(|| rewrite(2, false)).bytes_current;
     assert!(kept < FLAT, "{kept}");
 }
+
+#[test]
+fn memory_returns_on_the_server_and_on_clients_once_most_records_are_gone() {
+    const RECORDS: i64 = 30_000;
+    for (zones, survivor_step) in [(1, None), (1, Some(200)), (RECORDS, None), (RECORDS, Some(200))] {
+        let mut sim = Sim::<Game>::new(1, Config::default());
+        let [reader, _never_reads] = [(); 2].map(|()| sim.connect(Link::default()));
+        sim.server().units.watch();
+        let run = |sim: &mut Sim<Game>, ticks| {
+            for _ in 0..ticks {
+                sim.step();
+                sim.client(reader).units.changes().for_each(drop);
+                sim.server().units.changes().for_each(drop);
+            }
+        };
+        let full = measure(|| {
+            for id in 0..RECORDS {
+                sim.server().units.add(id, Unit { zone: (id % zones) as u32, cargo: Vec::new(), step: 0 }).unwrap();
+                sim.server().units.audience((id % zones) as u32, To::All);
+            }
+            run(&mut sim, 60);
+            (0..RECORDS).for_each(|id| sim.server().units.update(id, |unit| unit.step(1)).unwrap());
+            run(&mut sim, 30);
+        });
+        let freed = measure(|| {
+            for id in (0..RECORDS).filter(|id| survivor_step.is_none_or(|step| id % step != 0)) {
+                sim.server().units.remove(id).unwrap();
+                if zones > 1 {
+                    sim.server().units.audience(id as u32, To::Nobody);
+                }
+            }
+            run(&mut sim, 120);
+        });
+        assert_eq!(sim.client(reader).units.len(), sim.server().units.len());
+        let (full, left) = (full.bytes_current, full.bytes_current + freed.bytes_current);
+        let most = full / if survivor_step.is_some() { 6 } else { 30 };
+        assert!(left < most, "{left} of {full} bytes stay, with {zones} zones and one in {survivor_step:?} left");
+    }
+}
+
+#[test]
+fn no_flush_of_a_join_allocates_for_each_key() {
+    let mut sim = Sim::<Game>::new(1, Config { budget: 1024, ..Config::default() });
+    for zone in 0..20_000 {
+        sim.server().units.add(zone.into(), Unit { zone, cargo: Vec::new(), step: 0 }).unwrap();
+        sim.server().units.audience(zone, To::All);
+    }
+    sim.run(2);
+    sim.connect(Link::default());
+    let most = (0..10).map(|_| measure(|| sim.step_server()).count_total).max().unwrap();
+    assert!(most < 2000, "{most} allocations in one flush");
+}

@@ -15,6 +15,7 @@ use crate::invariant::{Checked, ensure};
 use crate::set::Cause;
 use crate::set::layout::Layout;
 use crate::set::slots::{Slot, Slots};
+use crate::shrink::Shrink;
 use foldhash::HashMap;
 use lync_codec::__private::Target;
 use lync_codec::Fields;
@@ -113,6 +114,8 @@ pub(super) struct FrameCache {
     snapshots: HashMap<(Row, Option<Fields>), Arc<[u8]>>,
     /// The per-viewer fields that were written and go on the stream. No delta has them.
     pub per_viewer_writes: Vec<(Row, Fields)>,
+    /// The records that were [repacked](super::repack), each with the newest fields of it that really changed.
+    pub repacked: HashMap<Row, Fields>,
     /// The records named by the references that the client in hand has been sent.
     pub named: Vec<Target>,
     /// How many of them the scheduler has seen.
@@ -190,9 +193,15 @@ impl FrameCache {
             }
         }
         self.deltas.truncate(2 * live.max(16));
-        self.snapshots = HashMap::default();
+        (self.snapshots, self.repacked) = (HashMap::default(), HashMap::default());
         self.per_viewer_writes.clear();
         self.arena.clear();
+    }
+
+    pub fn shrink(&mut self, records: usize) {
+        self.deltas.truncate(2 * self.live.max(16));
+        self.deltas.shrink(0);
+        self.per_viewer_writes.shrink(records);
     }
 
     /// The encoding of all of a delta's reliable changes, unless it has more than `budget` bytes.
@@ -253,20 +262,24 @@ impl FrameCache {
         let shared = removed.chain(self.deltas().iter().flat_map(move |delta| {
             let (page, reliable) = (&pages[delta.page], &delta.reliable);
             let slots = page.columns.iter().fold(reliable.slots, |slots, column| slots | column.published_at(tick));
-            slots.iter().map(move |slot| {
+            slots.iter().filter_map(move |slot| {
                 let (row, jump) = (page.row(slot), reliable.jumped.contains(slot));
                 let mut fields = reliable.fields_of(slot);
-                if jump || delta.moved_in.contains(slot) {
+                let is_moved = delta.moved_in.contains(slot);
+                if let Some(&changed) = (is_moved && !jump).then(|| self.repacked.get(&row)).flatten() {
+                    fields |= changed;
+                    return (!fields.is_empty()).then_some(Event::Changed(row, fields, false));
+                } else if jump || is_moved {
                     fields |= layout.newest;
                 } else if reliable.added.contains(slot) {
-                    return Event::Added(row);
+                    return Some(Event::Added(row));
                 }
                 for (column, layout) in page.columns.iter().zip(&layout.columns) {
                     if column.published_at(tick).contains(slot) {
                         fields |= Fields::one(layout.field);
                     }
                 }
-                Event::Changed(row, fields, jump)
+                Some(Event::Changed(row, fields, jump))
             })
         }));
         shared.chain(self.per_viewer_writes.iter().map(|&(row, fields)| Event::Changed(row, fields, false)))

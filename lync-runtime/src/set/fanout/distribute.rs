@@ -8,6 +8,7 @@ use super::backlog::UnsentChange;
 use super::cache::{Departure, Destination, FrameCache, PageDelta};
 use super::keys::{Key, Keys, VisibilityChange};
 use super::page::{Page, Pages};
+use super::queue::Traffic;
 use super::subscription::Visibility;
 use super::viewer::{SendTask, Viewer, Viewers};
 use crate::Tick;
@@ -17,8 +18,10 @@ use crate::set::Cause;
 use crate::set::layout::Layout;
 use crate::set::ops::Op;
 use crate::set::slots::{Slot, Slots};
+use crate::shrink::Shrink;
 use crate::slab::Index;
 use lync_codec::Fields;
+use std::cmp::Reverse;
 
 /// The lists that one step of [`run`](Self::run) leaves for a later one. They are kept between flushes for their
 /// memory.
@@ -53,8 +56,16 @@ impl Distributor {
         self.gained.clear();
         // Audiences come first: whether a record that changes key is moved or removed depends on what the client sees
         // after this flush. Those who lose sight are only marked, since they must still follow records that move away.
-        keys.update_viewers(roster, &mut self.changes);
+        let filled = cache.deltas().iter().filter(|delta| !delta.reliable.added.is_empty());
+        let queue_of = |seat| Some(&viewers.get(seat)?.deferred.as_ref()?.queue);
+        let loading = |seat| queue_of(seat).map_or(0, |queue| queue.flows_of(Traffic::Load));
+        keys.update_viewers(roster, filled.map(|delta| pages[delta.page].key), loading, &mut self.changes);
         self.apply_visibility(keys, pages, viewers, roster, tick);
+        for (seat, awaited) in keys.intakes.iter() {
+            if let Some(viewer) = viewers.get_mut(seat) {
+                viewer.note_intake(tick, awaited.is_empty());
+            }
+        }
         keys.drain_reranked(roster, |seat, key, priority| {
             if let Some(deferred) = viewers.get_mut(seat).and_then(|viewer| viewer.deferred.as_mut()) {
                 deferred.queue.set_priority(key, priority);
@@ -90,8 +101,17 @@ impl Distributor {
         viewers.prefetch_tasks();
     }
 
+    pub fn shrink(&mut self, pages: usize) {
+        self.changes.shrink(pages);
+        self.gained.shrink(pages);
+        self.closing.shrink(pages);
+        self.carried.shrink(pages);
+        self.order.shrink(pages);
+    }
+
     /// Subscribes those who gain sight of a key, and marks the subscriptions of those who lose it.
     fn apply_visibility(&mut self, keys: &Keys, pages: &mut Pages, viewers: &mut Viewers, roster: &Roster, tick: Tick) {
+        let mut has_priorities = false;
         for changes in self.changes.chunk_by(|a, b| (a.key, a.gained) == (b.key, b.gained)) {
             let VisibilityChange { key, gained, .. } = changes[0];
             for change in changes {
@@ -101,6 +121,7 @@ impl Distributor {
                 find_subscriptions(&keys[key], changes, pages, viewers, &mut self.closing);
                 continue;
             }
+            has_priorities |= keys[key].has_priorities();
             for &index in keys[key].pages() {
                 let page = &mut pages[index];
                 if page.occupied().is_empty() {
@@ -112,6 +133,13 @@ impl Distributor {
                     self.gained.push((seat, number));
                 }
             }
+        }
+        // A client's tasks are done in order until one does not fit, and only the rest take turns by priority.
+        if has_priorities {
+            self.gained.sort_by_cached_key(|&(seat, number)| {
+                let viewer = &viewers[seat];
+                Reverse(keys[pages[viewer.subscriptions[number].page].key].priority(viewer.client))
+            });
         }
         for &(seat, number) in &self.closing {
             viewers[seat].subscriptions[number].visibility = Visibility::Lost;

@@ -80,8 +80,9 @@ impl<'a> Inspector<'a> {
     pub fn oldest_unsent_reliable(self, seat: Seat) -> Option<Tick> {
         let viewer = self.viewers.get(seat)?;
         let backlogs = self.subscriptions(seat).filter_map(|subscription| Some(subscription.backlog()?.since()));
-        let Some(deferred) = &viewer.deferred else { return viewer.priority_ops.oldest() };
-        backlogs.chain([deferred.large.oldest()]).chain(viewer.priority_ops.oldest()).min()
+        let others = viewer.priority_ops.oldest().into_iter().chain(viewer.intake.as_ref().map(|intake| intake.since));
+        let Some(deferred) = &viewer.deferred else { return others.min() };
+        backlogs.chain([deferred.large.oldest()]).chain(others).min()
     }
 
     fn subscriptions(self, seat: Seat) -> impl Iterator<Item = &'a Subscription> {
@@ -89,9 +90,9 @@ impl<'a> Inspector<'a> {
         numbered.map(|(_, subscription)| subscription)
     }
 
-    /// How many adds are in a client's backlogs or in this flush's deltas for its pages.
+    /// How many adds are in a client's backlogs or in this flush's deltas for its pages, or are still to be put there.
     pub(super) fn records_owed(self, seat: Seat) -> u64 {
-        let mut count = 0;
+        let mut count = self.keys.records_awaited(seat) as u64;
         for subscription in self.subscriptions(seat) {
             let old = subscription.backlog().map_or(Slots::NONE, |backlog| backlog.changes().added);
             let new =

@@ -1,15 +1,18 @@
 //! A set's keys: their audiences, and working out who has gained or lost sight of each.
 
+use super::intake::{AwaitedKey, Intakes};
 use super::page::{Page, Pages};
 use crate::ids::{KeyIndex, PageIndex, Seat};
 use crate::invariant::{Checked, ensure};
 use crate::server::{Roster, RosterChange};
 use crate::set::layout::Layout;
+use crate::shrink::Shrink;
 use crate::slab::Slab;
 use crate::{GroupId, Priority, To};
 use foldhash::{HashMap, HashSet};
 use lync_codec::ClientId;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// A general priority, and the exceptions for single clients.
@@ -105,12 +108,20 @@ impl Key {
         &self.pages
     }
 
+    pub(super) fn records(&self) -> usize {
+        self.records
+    }
+
     pub(super) fn page_to_fill(&self) -> Option<PageIndex> {
         self.with_space.last().copied()
     }
 
     pub(super) fn priority(&self, client: ClientId) -> Priority {
         self.priorities.get(client)
+    }
+
+    pub(super) fn has_priorities(&self) -> bool {
+        self.priorities.general != Priority::default() || !self.priorities.clients.is_empty()
     }
 
     /// Follows a client's entering or leaving the audience, or moving among its cells, with its priority. Returns the
@@ -174,6 +185,7 @@ pub(in crate::set) struct Keys {
     named: Vec<(KeyIndex, ClientId)>,
     /// The keys whose priority has changed since the last flush, for one client or with `None` for all.
     reranked: Vec<(KeyIndex, Option<ClientId>)>,
+    pub(super) intakes: Intakes,
     scratch: Vec<Seat>,
 }
 
@@ -297,6 +309,23 @@ impl Keys {
         self.keys[key].with_space.pop();
     }
 
+    /// Has the fullest of a key's pages filled first. Returns those that have space with their fullness, lowest first.
+    pub(super) fn sort_by_fullness(
+        &mut self,
+        key: KeyIndex,
+        pages: &mut Pages,
+        fullness: impl Fn(&Page) -> usize,
+    ) -> Vec<(usize, PageIndex)> {
+        let with_space = &mut self.keys[key].with_space;
+        let mut sorted = Vec::from_iter(with_space.iter().map(|&index| (fullness(&pages[index]), index)));
+        // The sort is stable, because the indices depend on hidden pages.
+        sorted.sort_by_key(|&(fullness, _)| fullness);
+        for (position, &(_, index)) in sorted.iter().enumerate() {
+            (with_space[position], pages[index].space_position) = (index, position as u32);
+        }
+        sorted
+    }
+
     /// Takes an empty page from its key. The page itself is freed at the start of the next flush.
     pub(super) fn remove_page(&mut self, index: PageIndex, pages: &mut Pages) {
         let Page { key, position, space_position, .. } = pages[index];
@@ -321,7 +350,17 @@ impl Keys {
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.review.is_empty()
+        self.review.is_empty() && self.intakes.is_empty()
+    }
+
+    pub(super) fn shrink(&mut self) {
+        self.keys.shrink();
+        self.open.shrink(0);
+        self.by_group.shrink(0);
+        let keys = self.keys.in_use();
+        self.review.shrink(keys);
+        self.named.shrink(keys);
+        self.reranked.shrink(keys);
     }
 
     /// Drops a client that has left from a key that it could see.
@@ -332,8 +371,15 @@ impl Keys {
         }
     }
 
-    /// Brings every key's viewers up to date, and lists the differences in `changes`, sorted.
-    pub(super) fn update_viewers(&mut self, roster: &Roster, changes: &mut Vec<VisibilityChange>) {
+    /// Brings every key's viewers up to date, and lists the differences in `changes`, sorted. `filled` has the keys
+    /// that records have arrived in, and `loading` tells how many keys wait to be sent to a client.
+    pub(super) fn update_viewers(
+        &mut self,
+        roster: &Roster,
+        filled: impl Iterator<Item = KeyIndex>,
+        loading: impl Fn(Seat) -> usize,
+        changes: &mut Vec<VisibilityChange>,
+    ) {
         for &change in roster.changes() {
             if let RosterChange::GroupRemoved(group) = change {
                 let keys = self.by_group.remove(&group).unwrap_or_default();
@@ -362,37 +408,106 @@ impl Keys {
                 }
             }
         }
-        let mut update = |index: KeyIndex, seat: Seat| {
-            let key = &mut self.keys[index];
-            let gained = roster.is_taken(seat) && key.audience.includes(seat, roster);
-            if let Some(client) = key.rank(seat, gained, roster) {
-                self.reranked.push((index, Some(client)));
-            }
-            match (key.viewers.binary_search(&seat), gained) {
-                (Err(at), true) => key.viewers.insert(at, seat),
-                (Ok(at), false) => {
-                    key.viewers.remove(at);
-                }
-                _ => return,
-            }
-            changes.push(VisibilityChange { order: key.order, serial: key.serial, gained, seat, key: index });
-        };
-        for (index, client) in self.named.drain(..) {
+        let mut named = std::mem::take(&mut self.named);
+        for (index, client) in named.drain(..) {
             if let Some(seat) = roster.seat(client) {
-                update(index, seat);
+                self.update_viewer(index, seat, roster, changes);
             }
         }
+        self.named = named;
+        let mut affected = Vec::new();
         for &change in roster.changes() {
             let (keys, seat) = match change {
                 RosterChange::Joined(seat) => (Some(&self.open), seat),
                 RosterChange::Member(group, seat) => (self.by_group.get(&group), seat),
                 RosterChange::Left(_) | RosterChange::GroupRemoved(_) => continue,
             };
-            for &index in keys.into_iter().flatten() {
-                update(index, seat);
+            affected.extend(keys.into_iter().flatten());
+            self.start_intake(seat, &mut affected, roster);
+            for index in affected.drain(..) {
+                self.update_viewer(index, seat, roster, changes);
             }
         }
+        if !self.intakes.is_empty() {
+            self.take_in(roster, filled, loading, changes);
+        }
         changes.sort_unstable();
+    }
+
+    /// Makes a client a viewer of a key just if it is in the audience.
+    fn update_viewer(&mut self, index: KeyIndex, seat: Seat, roster: &Roster, changes: &mut Vec<VisibilityChange>) {
+        let key = &mut self.keys[index];
+        let gained = roster.is_taken(seat) && key.audience.includes(seat, roster);
+        if let Some(client) = key.rank(seat, gained, roster) {
+            self.reranked.push((index, Some(client)));
+        }
+        match (key.viewers.binary_search(&seat), gained) {
+            (Err(at), true) => key.viewers.insert(at, seat),
+            (Ok(at), false) => {
+                key.viewers.remove(at);
+            }
+            _ => return,
+        }
+        changes.push(VisibilityChange { order: key.order, serial: key.serial, gained, seat, key: index });
+    }
+
+    /// If a client gains more of the `affected` keys than one flush takes in, moves those to its intake. Only keys with
+    /// records that it may see are counted, so hidden ones make no difference.
+    fn start_intake(&mut self, seat: Seat, affected: &mut Vec<KeyIndex>, roster: &Roster) {
+        let Some(batch) = self.intakes.batch.filter(|&batch| affected.len() > batch && roster.is_taken(seat)) else {
+            return;
+        };
+        // In this order the keys are read from front to back, and come out nearly sorted.
+        affected.sort_unstable();
+        let (client, mut gained) = (roster.client(seat), Vec::new());
+        affected.retain(|&index| {
+            let key @ &Key { order, serial, .. } = &self.keys[index];
+            let is_gained =
+                key.records > 0 && key.viewers.binary_search(&seat).is_err() && key.audience.includes(seat, roster);
+            if is_gained {
+                gained.push(AwaitedKey { priority: key.priority(client), order: Reverse(order), serial, index });
+            }
+            !is_gained
+        });
+        if gained.len() > batch {
+            self.intakes.add(seat, gained);
+        } else {
+            affected.extend(gained.iter().map(|key| key.index));
+        }
+    }
+
+    /// Takes in the keys whose turn has come, and those that cannot wait for it.
+    #[cold]
+    fn take_in(
+        &mut self,
+        roster: &Roster,
+        filled: impl Iterator<Item = KeyIndex>,
+        loading: impl Fn(Seat) -> usize,
+        changes: &mut Vec<VisibilityChange>,
+    ) {
+        let pressing = Vec::from_iter(filled.map(|index| (index, None)).chain(self.reranked.iter().copied()));
+        for (seat, due) in self.intakes.take_due(loading) {
+            for awaited in due {
+                if self.find(awaited).is_some() {
+                    self.update_viewer(awaited.index, seat, roster, changes);
+                }
+            }
+            for &(index, client) in &pressing {
+                if client.is_none_or(|client| roster.seat(client) == Some(seat)) {
+                    self.update_viewer(index, seat, roster, changes);
+                }
+            }
+        }
+    }
+
+    fn find(&self, awaited: AwaitedKey) -> Option<&Key> {
+        self.keys.get(awaited.index).filter(|key| key.serial == awaited.serial)
+    }
+
+    /// How many records are under the keys that a client is yet to take in.
+    pub(super) fn records_awaited(&self, seat: Seat) -> usize {
+        let keys = self.intakes.of(seat).iter().filter_map(|&awaited| self.find(awaited));
+        keys.filter(|key| key.viewers.binary_search(&seat).is_err()).map(|key| key.records).sum()
     }
 
     /// Ends the review. Each key that is of no more use is dropped, and passed to `forget` with its last viewers.
@@ -431,6 +546,10 @@ impl Keys {
         for key in records {
             *counts.entry(key).or_default() += 1;
         }
+        let mut awaited = HashSet::default();
+        for (seat, keys) in self.intakes.iter() {
+            awaited.extend(keys.iter().map(|key| (seat, key.serial)));
+        }
         let (mut audience, mut in_review, mut listed_pages) = (Vec::new(), 0, 0);
         for (index, key) in self.keys.iter() {
             ensure(key.records == counts.remove(&index).unwrap_or(0), "a key counts its records")?;
@@ -440,6 +559,7 @@ impl Keys {
             ensure(groups.all(is_listed), "a key is listed under each group of its audience")?;
             if !key.in_review && roster.is_settled() {
                 key.audience.resolve(roster, &mut audience);
+                audience.retain(|&seat| !awaited.contains(&(seat, key.serial)) || key.viewers.contains(&seat));
                 ensure(audience == key.viewers[..], "a key's viewers are its audience")?;
             }
             key.check_pages(index, pages, layout)?;

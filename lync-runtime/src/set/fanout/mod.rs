@@ -16,6 +16,7 @@ mod distribute;
 mod encoder;
 mod field_slots;
 mod inspect;
+mod intake;
 mod keys;
 mod large;
 mod loss;
@@ -23,6 +24,7 @@ mod page;
 mod priority_ops;
 mod publish;
 mod queue;
+mod repack;
 mod reveal;
 mod rota;
 mod send;
@@ -57,6 +59,7 @@ use lync_codec::__private::{SetNumber, Target};
 use lync_codec::{BitWriter, ClientId, Describer, FieldInfo, Fields, Keying, Numbers};
 use page::Pages;
 use publish::Publisher;
+use repack::SparseKeys;
 use reveal::Disclosure;
 use serve::ViewerFlush;
 use std::any::Any;
@@ -66,6 +69,9 @@ use writes::Writes;
 
 /// How long a keyed set may go without any audience before that is taken for an oversight.
 const UNADDRESSED_SECONDS: u32 = 3;
+
+/// No record takes fewer bytes than this when it opens a page, so an intake of that pace stays ahead of the sending.
+const BYTES_PER_KEY: usize = 4;
 
 /// The typed half of a server's set, from which the fanout reads values when it sends them.
 pub(crate) trait RecordStore {
@@ -123,6 +129,7 @@ pub(crate) struct Fanout {
     writes: Writes,
     keys: Keys,
     pages: Pages,
+    sparse: SparseKeys,
     cache: FrameCache,
     viewers: Viewers,
     distributor: Distributor,
@@ -147,6 +154,7 @@ impl Fanout {
             writes: Writes::default(),
             keys: Keys::default(),
             pages: Pages::default(),
+            sparse: SparseKeys::default(),
             cache: FrameCache::default(),
             viewers: Viewers::default(),
             distributor: Distributor::default(),
@@ -162,6 +170,11 @@ impl Fanout {
 
     pub(super) fn set_number(&mut self, number: SetNumber) {
         self.number = number;
+    }
+
+    /// Lets a client that gains very many keys at once [take them in](intake) over several flushes.
+    pub fn stage_joins(&mut self) {
+        self.keys.intakes.batch = Some(self.settings.budget / BYTES_PER_KEY);
     }
 
     pub fn layout(&self) -> &Layout {
@@ -268,7 +281,9 @@ impl Fanout {
     /// The records that changed key.
     #[cfg(feature = "game")]
     pub(super) fn moved_rows(&self) -> impl Iterator<Item = Row> {
-        self.cache.deltas().iter().flat_map(|delta| delta.moved_in.iter().map(|slot| self.pages[delta.page].row(slot)))
+        let deltas = self.cache.deltas().iter();
+        let moved = deltas.flat_map(|delta| delta.moved_in.iter().map(|slot| self.pages[delta.page].row(slot)));
+        moved.filter(|row| !self.cache.repacked.contains_key(row))
     }
 
     /// What the last flush published, removals first.
@@ -279,8 +294,9 @@ impl Fanout {
 
 /// The steps of a flush, in the order in which the server takes them.
 impl Fanout {
-    /// Removes every field's `hz`, for the last flush, after which a value that waited would never be sent.
-    pub fn lift_rates(&mut self) {
+    /// Removes every field's `hz` and the pace of intakes, for the last flush, after which nothing would be sent.
+    pub fn lift_limits(&mut self) {
+        self.keys.intakes.batch = None;
         for column in &mut self.settings.layout.columns {
             column.hz = None;
         }
@@ -292,9 +308,9 @@ impl Fanout {
         if self.unaddressed.is_some() {
             self.count_unaddressed(store, roster);
         }
-        let Self { settings, writes, keys, pages, cache, viewers, distributor, priorities, .. } = self;
+        let Self { settings, writes, keys, pages, sparse, cache, viewers, distributor, priorities, .. } = self;
         let is_idle = writes.is_empty() && cache.is_empty() && distributor.changes.is_empty() && keys.is_settled();
-        if is_idle && roster.changes().is_empty() {
+        if is_idle && sparse.is_empty() && roster.changes().is_empty() {
             return;
         }
         // Clients that have left go first, so that no later phase subscribes them or gives them work.
@@ -313,6 +329,8 @@ impl Fanout {
         // Slots are freed before any is filled, so that a record can take one that was freed in the same tick.
         publisher.vacate_slots(writes);
         publisher.place_arrivals(writes);
+        // This follows placing, so that it knows how many slots stay free.
+        publisher.repack(sparse, writes);
         // Every record now has its slot, which is where a write is recorded.
         publisher.apply_writes(writes);
         publisher.publish_columns();
@@ -323,11 +341,21 @@ impl Fanout {
         writes.release_removed(store);
         keys.sweep(roster, |key, serial, seats| {
             store.forget(key);
+            sparse.forget(key);
             for &seat in seats {
                 viewers.forget_key(seat, key);
                 distributor.changes.push(VisibilityChange { order: serial.0, serial, gained: false, seat, key });
             }
         });
+    }
+
+    /// [Gives back](crate::shrink) the memory of records that are gone.
+    pub fn shrink(&mut self, records: usize) {
+        self.writes.shrink(records);
+        self.keys.shrink();
+        self.pages.shrink();
+        self.cache.shrink(records);
+        self.distributor.shrink(self.pages.in_use());
     }
 
     #[cold]

@@ -10,8 +10,12 @@ use crate::ids::PageNumber;
 use crate::invariant::{Checked, ensure};
 use crate::set::layout::Layout;
 use crate::set::ops::Op;
+use crate::shrink::Shrink;
 use crate::wire::Packer;
 use std::collections::VecDeque;
+
+/// With more numbers than this in quarantine, the set is served until they are free, so that their memory is too.
+const MAX_IDLE_QUARANTINE: usize = 256;
 
 #[derive(Default)]
 pub(super) struct PriorityOps {
@@ -28,8 +32,11 @@ impl PriorityOps {
         self.ops.is_empty()
     }
 
+    /// The tick of the oldest that is unsent. It is `NEVER` if there is none and the set must be served all the same.
+    #[inline]
     pub fn oldest(&self) -> Option<Tick> {
-        self.ops.front().map(|&(tick, _)| tick)
+        let has_many_numbers = self.quarantine.len() > MAX_IDLE_QUARANTINE;
+        self.ops.front().map(|&(tick, _)| tick).or(has_many_numbers.then_some(Tick::NEVER))
     }
 
     /// Queues an operation. A `Remove` or `Detach` joins one of the last two if it differs only in its slots.
@@ -59,6 +66,9 @@ impl PriorityOps {
     ) -> bool {
         while let Some((_, number)) = self.quarantine.pop_front_if(|(closed, _)| *closed <= acks.applied) {
             subscriptions.release(number);
+            subscriptions.shrink();
+            self.quarantine.shrink(0);
+            self.ops.shrink(0);
         }
         while let Some(&(tick, op)) = self.ops.front() {
             if !out.try_state(set, |out| op.write(out)) {

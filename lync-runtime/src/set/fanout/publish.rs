@@ -41,7 +41,7 @@ impl Publisher<'_> {
         });
     }
 
-    fn vacate(&mut self, index: PageIndex, slot: Slot) {
+    pub(super) fn vacate(&mut self, index: PageIndex, slot: Slot) {
         let page = &mut self.pages[index];
         if page.is_full(&self.settings.layout) {
             self.keys.page_has_space(index, page);
@@ -54,7 +54,7 @@ impl Publisher<'_> {
         writes.drain_arrivals(|row, record| self.place(row, record));
     }
 
-    fn place(&mut self, row: Row, record: &mut RecordState) {
+    pub(super) fn place(&mut self, row: Row, record: &mut RecordState) {
         let layout = &self.settings.layout;
         let index = self.keys[record.key].page_to_fill().unwrap_or_else(|| self.new_page(record.key));
         let page = &mut self.pages[index];

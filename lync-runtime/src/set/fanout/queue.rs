@@ -85,11 +85,15 @@ pub(super) struct SendQueue {
 
 impl SendQueue {
     pub fn flows(&self) -> usize {
-        self.kinds.iter().map(|flows| flows.by_key.len()).sum()
+        Traffic::ALL.into_iter().map(|traffic| self.flows_of(traffic)).sum()
+    }
+
+    pub fn flows_of(&self, traffic: Traffic) -> usize {
+        self.kinds[traffic as usize].by_key.len()
     }
 
     pub fn has(&self, traffic: Traffic) -> bool {
-        !self.kinds[traffic as usize].by_key.is_empty()
+        self.flows_of(traffic) > 0
     }
 
     pub fn contains(&self, flow: Flow) -> bool {

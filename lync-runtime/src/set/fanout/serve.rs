@@ -22,6 +22,8 @@ const FEW_ADDS: usize = 8;
 /// Why a set stopped sending to a client.
 pub(crate) enum Served {
     All,
+    /// It has nothing more for this flush, but must be served in the next.
+    ForNow,
     /// The set has had the bytes of its turn, and may have more.
     Turn,
     /// Its next item does not fit in this flush.
@@ -45,7 +47,7 @@ impl ViewerFlush<'_> {
             if out.has_reached(stop) {
                 return Served::Turn;
             }
-            let Some(task) = self.viewer.tasks.next() else { return Served::All };
+            let Some(task) = self.viewer.tasks.next() else { return self.finished() };
             self.send_task(task, set, store, out);
             self.copy_chunks(set, out, stop);
         }
@@ -139,7 +141,13 @@ impl ViewerFlush<'_> {
             }
         }
         self.viewer.deferred = None;
-        Served::All
+        self.finished()
+    }
+
+    #[inline]
+    fn finished(&self) -> Served {
+        let has_more = self.viewer.intake.is_some() || self.viewer.priority_ops.oldest().is_some();
+        if has_more { Served::ForNow } else { Served::All }
     }
 
     /// Sends newest values alone until the flush has `stop` bytes, though priority operations are still unsent.

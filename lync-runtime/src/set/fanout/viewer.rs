@@ -1,6 +1,7 @@
 //! What a set keeps for each client: its subscriptions, its tasks in this flush, and what waits for a later one.
 
 use super::ages::BacklogAges;
+use super::intake::IntakeSpan;
 use super::keys::Keys;
 use super::large::LargeTransfers;
 use super::page::{Page, Pages};
@@ -11,6 +12,7 @@ use crate::Tick;
 use crate::ids::{KeyIndex, PageIndex, PageNumber, Seat};
 use crate::invariant::{Checked, ensure};
 use crate::server::Roster;
+use crate::shrink::Shrink;
 use crate::slab::{Slab, prefetch};
 use foldhash::{HashMap, HashSet};
 use lync_codec::ClientId;
@@ -74,6 +76,7 @@ pub(super) struct Viewer {
     pub tasks: SendTasks,
     pub priority_ops: PriorityOps,
     pub deferred: Option<Box<Deferred>>,
+    pub intake: Option<Box<IntakeSpan>>,
     /// The keys that it sees, which must drop it when it leaves.
     keys: HashSet<KeyIndex>,
 }
@@ -86,6 +89,7 @@ impl Viewer {
             tasks: SendTasks::default(),
             priority_ops: PriorityOps::default(),
             deferred: None,
+            intake: None,
             keys: HashSet::default(),
         }
     }
@@ -130,12 +134,26 @@ impl Viewer {
         }
     }
 
+    /// Notes that the flush of `tick` has taken in some of the client's keys, or the last of them.
+    pub fn note_intake(&mut self, tick: Tick, is_last: bool) {
+        let intake = self.intake.get_or_insert_with(|| Box::new(IntakeSpan { since: tick, until: Tick::NEVER }));
+        intake.until = if is_last { tick } else { Tick::NEVER };
+    }
+
     /// Ends the flush of `tick`, with the result of [`Fanout::postpone`](super::Fanout::postpone).
     pub fn oldest_unsent(&mut self, tick: Tick) -> Option<Tick> {
-        let op = self.priority_ops.oldest();
-        let Some(deferred) = &mut self.deferred else { return op };
-        let backlog = deferred.ages.oldest(&self.subscriptions, &deferred.queue, tick);
-        Some(backlog.min(deferred.large.oldest()).min(op.unwrap_or(Tick::NEVER)))
+        let mut oldest = self.priority_ops.oldest();
+        if let Some(deferred) = &mut self.deferred {
+            let backlog = deferred.ages.oldest(&self.subscriptions, &deferred.queue, tick);
+            oldest = Some(backlog.min(deferred.large.oldest()).min(oldest.unwrap_or(Tick::NEVER)));
+        }
+        let Some(intake) = &self.intake else { return oldest };
+        let others = oldest.unwrap_or(Tick::NEVER);
+        if others <= intake.until {
+            return Some(others.min(intake.since));
+        }
+        self.intake = None;
+        oldest
     }
 
     fn check(&self, keys: &Keys, pages: &Pages) -> Checked {
@@ -187,13 +205,14 @@ impl Viewers {
         if sees {
             self.viewers[seat].keys.insert(key);
         } else {
-            self.viewers[seat].keys.remove(&key);
+            self.forget_key(seat, key);
         }
     }
 
     /// Notes that a key which a client saw has been dropped.
     pub fn forget_key(&mut self, seat: Seat, key: KeyIndex) {
         self.viewers[seat].keys.remove(&key);
+        self.viewers[seat].keys.shrink(0);
     }
 
     /// Subscribes a client to a page, and owes it all that the page holds.
@@ -217,6 +236,7 @@ impl Viewers {
 
     /// Forgets a client that has left.
     pub fn remove(&mut self, seat: Seat, pages: &mut Pages, keys: &mut Keys) {
+        keys.intakes.remove(seat);
         let Some(viewer) = self.viewers.get(seat) else { return };
         let numbers: Vec<PageNumber> = viewer.subscriptions.iter().map(|(number, _)| number).collect();
         for number in numbers {

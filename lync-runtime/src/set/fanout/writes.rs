@@ -9,6 +9,7 @@ use crate::invariant::{Checked, ensure};
 use crate::set::Cause;
 use crate::set::layout::Layout;
 use crate::set::slots::Slot;
+use crate::shrink::{Shrink, is_oversized};
 use crate::slab::{Index, Slab};
 use lync_codec::{BitWriter, Fields};
 use std::ops::Range;
@@ -85,6 +86,10 @@ impl Writes {
         self.records.get(row)?.address
     }
 
+    pub fn record_mut(&mut self, row: Row) -> &mut RecordState {
+        &mut self.records[row]
+    }
+
     pub fn add(&mut self, row: Row, key: KeyIndex) {
         let arrival = self.arrivals.len() as u32;
         self.records.put(row, RecordState { key, address: None, fields: Fields::NONE, jump: false, arrival });
@@ -129,7 +134,7 @@ impl Writes {
 
     /// Returns the key that the record was under.
     pub fn remove(&mut self, row: Row, id: i64, cause: Cause) -> KeyIndex {
-        let RecordState { key, address, .. } = self.records.take(row);
+        let RecordState { key, address, .. } = self.records.vacate(row).expect("the record is there");
         self.removed.push(row);
         self.last_keys.resize(self.last_keys.len().max(row.get() + 1), None);
         self.last_keys[row.get()] = Some(key);
@@ -191,6 +196,18 @@ impl Writes {
         for row in self.removed.drain(..) {
             self.last_keys[row.get()] = None;
             store.release(row);
+        }
+    }
+
+    pub fn shrink(&mut self, records: usize) {
+        self.records.shrink_for(records);
+        self.written.shrink(records);
+        self.arrivals.shrink(records);
+        self.departures.shrink(records);
+        self.removed.shrink(records);
+        self.saved.shrink(4 * records);
+        if self.removed.is_empty() && is_oversized(self.last_keys.len(), self.records.places()) {
+            self.last_keys = Vec::new();
         }
     }
 

@@ -5,6 +5,7 @@ use super::Interest;
 use super::viewpoints::{ViewpointFinder, viewpoints_on};
 use crate::groups::{Area, Cell, GridShape, Group, Membership, Moves, Point, Viewpoint};
 use crate::ids::{KeyIndex, Row};
+use crate::shrink::Shrink;
 use crate::slab::Slab;
 use crate::{Party, Priority};
 use foldhash::HashMap;
@@ -64,6 +65,13 @@ pub(super) struct ExactGrid {
 }
 
 impl ExactGrid {
+    pub fn shrink(&mut self, records: usize) {
+        self.residents.shrink_for(records);
+        self.cells.shrink(0);
+        self.moved.shrink(records);
+        self.readdressed.shrink(records);
+    }
+
     pub fn put(&mut self, row: Row, cell: Cell, position: Point, interest: &mut Interest) {
         match self.residents.get(row) {
             Some(resident) if resident.position == position && resident.cell == cell => return,

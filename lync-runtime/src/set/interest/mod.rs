@@ -25,6 +25,7 @@ use super::key_table::KeyTable;
 use crate::groups::{Groups, Region};
 use crate::ids::{KeyIndex, Row};
 use crate::pipe::Subject;
+use crate::shrink::Shrink;
 use crate::{Cause, Recipients, To};
 use foldhash::HashMap;
 use lync_codec::__private::Target;
@@ -75,6 +76,14 @@ pub(crate) struct Interest {
 }
 
 impl Interest {
+    pub fn shrink(&mut self, records: usize) {
+        self.fanout.shrink(records);
+        self.own_keys.shrink(0);
+        self.derived.shrink(0);
+        self.newly_derived.shrink(records);
+        self.retired.shrink(records);
+    }
+
     pub fn new(fanout: Fanout) -> Self {
         Self {
             fanout,

@@ -4,6 +4,7 @@ use super::exact::ExactGrid;
 use super::{Interest, Place};
 use crate::groups::{Area, Cell, GridShape, Moves, Point, Region, Viewpoint, ViewpointId};
 use crate::ids::Row;
+use crate::shrink::Shrink;
 use crate::slab::Slab;
 use foldhash::{HashMap, HashSet};
 use lync_codec::ClientId;
@@ -44,6 +45,15 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
+    pub fn shrink(&mut self, records: usize) {
+        self.cells.shrink_for(records);
+        self.with_owner.shrink(0);
+        self.extra_areas.shrink(0);
+        self.exact.shrink(records);
+        self.removed_from_exact.shrink(records);
+        self.blind.shrink(0);
+    }
+
     pub fn set_grid(&mut self, grid: GridShape, are_viewpoints: bool) {
         (self.grid, self.are_viewpoints) = (Some(grid), are_viewpoints);
     }

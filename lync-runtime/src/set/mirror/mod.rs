@@ -8,6 +8,7 @@ use super::ops::{Action, Head, Heads, Op, read_fields};
 use super::slots::{Slot, Slots};
 use crate::Tick;
 use crate::ids::{PageNumber, Row};
+use crate::shrink::Shrink;
 use foldhash::HashMap;
 use lync_codec::__private::{Life, SetNumber, Target};
 use lync_codec::{BitReader, DecodeError, Fields, Source};
@@ -41,6 +42,7 @@ pub(crate) trait RecordSink {
     /// Begins a connection, and returns what is held.
     fn restart(&mut self, slack: u64) -> Vec<(i64, Row)>;
     fn complete_through(&mut self, tick: Tick);
+    fn shrink(&mut self);
 
     /// The log of arrivals, which is kept once it has been made `Some`.
     fn arrivals(&mut self) -> &mut Option<Arrivals>;
@@ -160,6 +162,14 @@ impl Mirror {
         self.pages.clear();
         self.detached.clear();
         self.pieces = Vec::new();
+    }
+
+    /// [Gives back](crate::shrink) the memory of records that are gone.
+    pub fn shrink(&mut self, sink: &mut dyn RecordSink) {
+        self.pages.shrink(0);
+        self.detached.shrink(self.pages.len());
+        self.stale.shrink(0);
+        sink.shrink();
     }
 
     /// Removes the records that the present connection has not given.

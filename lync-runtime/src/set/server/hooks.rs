@@ -41,6 +41,8 @@ pub(crate) trait AnySet {
     fn settled(&mut self, server: &mut Server);
     /// The fanout has published, and may have forgotten keys.
     fn published(&mut self);
+    /// [Gives back](crate::shrink) the memory of records that are gone.
+    fn shrink(&mut self);
 }
 
 impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> AnySet for ServerSet<T, K, C, H> {
@@ -144,6 +146,16 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> AnySet for ServerSet<
         self.placement.published();
         for key in self.store.forgotten_scopes.drain(..) {
             self.interest.forget(key);
+        }
+    }
+
+    fn shrink(&mut self) {
+        let records = self.store.records.len();
+        self.store.shrink();
+        self.interest.shrink(records);
+        self.placement.shrink(records);
+        if let Some(journal) = &mut self.journal {
+            journal.shrink(&self.store.records.table);
         }
     }
 }

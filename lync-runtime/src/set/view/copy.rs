@@ -8,6 +8,7 @@ use crate::set::journal::{Journal, Write};
 use crate::set::layout::{LaneReader, with_newest};
 use crate::set::mirror::LaneValues;
 use crate::set::table::Table;
+use crate::shrink::Shrink;
 use crate::slab::prefetch;
 use lync_codec::{DecodeError, Fields, Patch, Record};
 
@@ -24,6 +25,14 @@ pub(super) struct RecordCopy<T: Record> {
 impl<T: Record> RecordCopy<T> {
     pub fn new() -> Self {
         Self { table: Table::new(), journal: Journal::new(), samples: None, complete: Tick::ZERO, slack: 0 }
+    }
+
+    pub fn shrink(&mut self) {
+        self.table.shrink();
+        self.journal.shrink(&self.table);
+        if let Some(samples) = &mut self.samples {
+            samples.shrink(4 * self.table.ids.len());
+        }
     }
 
     pub fn known_through(&self, row: Row) -> Option<Tick> {

@@ -7,6 +7,7 @@ use super::copy::RecordCopy;
 use super::{Sample, SampleKind};
 use crate::Tick;
 use crate::set::{Cause, record_ids};
+use crate::shrink::Shrink;
 use foldhash::{HashMap, HashSet};
 use lync_codec::{ClientId, Fields, Patch, Record};
 
@@ -55,6 +56,15 @@ impl<T: Record> Staging<T> {
             contested: Vec::new(),
             removed_at: HashMap::default(),
         }
+    }
+
+    pub fn shrink(&mut self) {
+        self.received.shrink();
+        self.withheld.shrink(0);
+        self.blocked.shrink(0);
+        self.candidates.shrink(self.received.table.ids.len());
+        self.overlaid.shrink(0);
+        self.owners.shrink(0);
     }
 
     pub fn set_owner(&mut self, id: i64, owner: Option<ClientId>) {

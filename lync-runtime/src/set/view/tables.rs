@@ -182,6 +182,13 @@ impl<T: Record> RecordSink for Tables<T> {
         received.complete = received.complete.max(tick);
     }
 
+    fn shrink(&mut self) {
+        self.shown.shrink();
+        if let Some(staging) = &mut self.staging {
+            staging.shrink();
+        }
+    }
+
     fn arrivals(&mut self) -> &mut Option<Arrivals> {
         &mut self.arrivals
     }
