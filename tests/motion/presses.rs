@@ -211,6 +211,7 @@ fn a_press_carries_the_aim_of_its_own_frame() {
         frame += 1;
         pad.aim = frame;
         pad.fire.set((1..4).contains(&(frame % 61)));
+        pad.crouch = (2..30).contains(&(frame % 61));
     });
     let aims = session.told.iter().filter(|input| input.pressed(|pad| pad.fire)).map(|input| input.aim % 61);
     assert_eq!(Vec::from_iter(aims), [1; 20]);
@@ -349,4 +350,50 @@ fn a_press_just_after_a_welcome_that_was_held_up_is_told() {
         client.flush();
     }
     assert_eq!((made, told), (10, 10));
+}
+
+#[test]
+fn a_control_that_comes_and_goes_within_an_option_loses_no_press() {
+    let (mut session, mut frame) = (Session::new(1, steady(20), 240.0), 0);
+    session.set_link(down());
+    session.play(ms(400), |pad| (frame, pad.lean) = (frame + 1, (frame % 20 != 9 && frame < 90).then_some(true)));
+    session.set_link(steady(20));
+    session.wait(1000);
+    let leans = |test: fn(&Input<Pad>) -> bool| session.told.iter().filter(|input| test(input)).count();
+    assert_eq!(leans(|input| input.pressed(|pad| pad.lean == Some(true))), 5);
+    assert_eq!(leans(|input| input.released(|pad| pad.lean == Some(true))), 5);
+}
+
+#[test]
+fn a_bool_that_flickers_costs_another_no_press() {
+    let (mut session, mut frame) = (Session::new(1, steady(20), 240.0), 0);
+    session.play(ms(5000), |pad| (frame, pad.lean, pad.crouch) = (frame + 1, Some(frame % 2 == 0), frame % 120 == 60));
+    session.wait(1000);
+    assert_eq!(session.edges(), [Press("crouch"), Release("crouch")].repeat(10));
+}
+
+#[test]
+fn clicks_that_come_almost_as_fast_as_ticks_build_no_queue() {
+    let (mut session, mut frame) = (Session::new(1, steady(20), 240.0), 0);
+    session.play(ms(5000), |pad| {
+        frame += 1;
+        pad.aim = frame;
+        pad.fire.set((1..5).contains(&(frame % 10)));
+    });
+    assert!(frame - session.told.last().unwrap().aim < 60);
+    session.wait(500);
+    assert_eq!(session.edges(), [Press("fire"), Release("fire")].repeat(120));
+}
+
+#[test]
+fn large_inputs_lose_no_press_on_a_long_path() {
+    let (mut session, mut frame) = (Session::new(1, Link { loss: 0.03, ..steady(150) }, 12.0), 0);
+    session.pad.ballast = vec![7; 800];
+    session.play(ms(10_000), |pad| {
+        frame += 1;
+        pad.aim = frame;
+        pad.fire.set(frame % 2 == 1);
+    });
+    session.wait(2000);
+    assert_eq!(session.edges(), [Press("fire"), Release("fire")].repeat(60));
 }

@@ -158,3 +158,16 @@ fn a_stepped_number_is_rewound_as_clients_have_it_rounded() {
     assert_eq!(sim.client(client).heroes.get(900).unwrap().velocity, [0.5, 1.0]);
     assert_eq!(sim.server().heroes.seen_by(&input).get(900).unwrap().velocity, [0.5, 1.0]);
 }
+
+#[test]
+fn the_default_limits_cut_no_honest_rewind_at_a_low_tick_rate() {
+    for tick_hz in [2, 5] {
+        let mut rig = Rig::<Game>::new(tick_hz, 30, steady(100));
+        for _ in 0..900 {
+            let tick = |server: &mut GameServer| {
+                assert!(server.heroes.step().all(|input| !server.balls.seen_by(&input).is_cut()), "{tick_hz} Hz");
+            };
+            rig.frame(tick, |client| client.heroes.input(&Keys::default()).unwrap());
+        }
+    }
+}

@@ -27,9 +27,14 @@ impl Default for RewindLimits {
 impl RewindLimits {
     /// The limit in ticks for a client that takes `answer` to answer.
     pub(super) fn reach(&self, answer: Duration, hz: u32) -> f64 {
-        let ticks = |time: Duration| time.as_secs_f64() * f64::from(hz);
         // Two ticks are added at any tick rate: an input waits for its tick, and drawing a value needs the next one.
-        (ticks(answer.saturating_add(self.allowance)) + 2.0).min(ticks(self.cap))
+        (answer.as_secs_f64() * f64::from(hz) + Self::ticks(self.allowance, hz) + 2.0).min(Self::ticks(self.cap, hz))
+    }
+
+    /// One of the limits in ticks. A client's delay is a few ticks however long they are, so below 12 ticks a second a
+    /// limit is as many ticks as it is at that rate.
+    pub(super) fn ticks(limit: Duration, hz: u32) -> f64 {
+        limit.as_secs_f64() * f64::from(hz.max(12))
     }
 
     /// The `slack` of a set's fields, for as much of it as counts.

@@ -289,7 +289,8 @@ impl ConnectionClock {
         } else {
             follow(self.input_time, elapsed, heard + self.lead.level() + MARGIN, far, SLEW)
         };
-        self.input_time = input_time.min(newest + (MAX_LEAD * self.hz).min(self.lead.level() + 2.0 * far));
+        let furthest = newest + (MAX_LEAD * self.hz).min(self.lead.level() + 2.0 * far);
+        self.input_time = input_time.min(furthest).max(self.input_time);
     }
 
     /// Samples the delay that drawing needs. When a new whole tick arrives, the last frame was the one that came

@@ -13,8 +13,8 @@ use std::collections::VecDeque;
 /// Edges that are further apart than this many ticks never share an input, which would lose their order.
 const SHARING_SPAN: f64 = 1.5;
 /// A `bool` that a game derives from a noisy source can change more often than ticks can tell, and queueing all of
-/// that would delay the player without end. So bools alone may queue this many inputs at once, and then this many in a
-/// tick. Past that they are sampled.
+/// that would delay the player without end. So each may queue this many edges at once, and then this many in a tick.
+/// Past that it is sampled.
 const BOOL_BURST: f64 = 8.0;
 const BOOL_RATE: f64 = 0.75;
 
@@ -32,10 +32,27 @@ pub(super) struct EdgeInput {
     pub encoded: Encoded,
     pub seen: Seen,
     sites: Vec<Site>,
-    has_press: bool,
+    /// The number of the frame of that press, if it has one.
+    press_frame: Option<u64>,
     since: f64,
     made_at: f64,
     changed: Vec<ControlId>,
+}
+
+#[derive(Clone, Copy)]
+struct Edge {
+    control: ControlId,
+    kind: EdgeKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum EdgeKind {
+    Press,
+    /// It can share an input with its own press, as a tap.
+    ButtonRelease,
+    BoolRelease,
+    /// The input no longer has the control, as when an `Option` has become `None`. The game reads it as the default.
+    Disappearance,
 }
 
 /// One control, after all the edges so far.
@@ -48,6 +65,20 @@ struct ControlState {
     frame: u64,
     /// Whether the present connection has heard nothing of it.
     is_untold: bool,
+    /// For a `bool`, the time by which the edges that it has queued are paid for, at [`BOOL_RATE`].
+    paid_at: f64,
+}
+
+impl ControlState {
+    /// Whether a `bool` may queue one more edge, which is then charged.
+    fn can_pay(&mut self, now: f64) -> bool {
+        let paid_at = self.paid_at.max(now) + 1.0 / BOOL_RATE;
+        let can_pay = (paid_at - now) * BOOL_RATE <= BOOL_BURST;
+        if can_pay {
+            self.paid_at = paid_at;
+        }
+        can_pay
+    }
 }
 
 /// What a frame has still to tell of one control.
@@ -73,9 +104,9 @@ impl Owed {
 pub(super) struct EdgeQueue {
     states: HashMap<ControlId, ControlState>,
     frames: u64,
+    /// The controls of the last frame.
+    present: Vec<ControlId>,
     waiting: VecDeque<EdgeInput>,
-    /// The time by which the inputs that bools have queued are paid for, at [`BOOL_RATE`].
-    bools_paid_at: f64,
 }
 
 impl EdgeQueue {
@@ -92,9 +123,8 @@ impl EdgeQueue {
     /// read then counts as pressed in it.
     pub fn restart(&mut self) {
         self.waiting.clear();
-        self.bools_paid_at = 0.0;
         for state in self.states.values_mut() {
-            (state.level, state.is_untold) = (Level::default(), true);
+            (state.level, state.is_untold, state.paid_at) = (Level::default(), true, 0.0);
         }
     }
 
@@ -102,19 +132,40 @@ impl EdgeQueue {
     pub fn read(&mut self, controls: &Controls, reading: &Reading, limit: usize) {
         self.frames += 1;
         let mut owed = Vec::from_iter(controls.sites.iter().filter_map(|&site| self.owed(site, controls, limit)));
-        while !owed.is_empty() {
-            let mut edges = Vec::new();
+        let mut edges = self.disappearances(controls);
+        while !owed.is_empty() || !edges.is_empty() {
             owed.retain_mut(|owed| {
                 let state = self.states.get_mut(&owed.site.id).expect("a control that owes edges has a state");
                 let Some(level) = owed.next(state.level) else { return false };
-                edges.push((owed.site, !std::mem::replace(&mut state.level, level).down));
+                let is_button = owed.site.presses.is_some();
+                let kind = match (std::mem::replace(&mut state.level, level).down, is_button) {
+                    (false, _) => EdgeKind::Press,
+                    (true, true) => EdgeKind::ButtonRelease,
+                    (true, false) => EdgeKind::BoolRelease,
+                };
+                if is_button || state.can_pay(reading.now) {
+                    edges.push(Edge { control: owed.site.id, kind });
+                }
                 true
             });
             if !edges.is_empty() {
-                self.queue(&edges, controls, reading);
+                self.queue(&std::mem::take(&mut edges), controls, reading);
             }
         }
         self.waiting.drain(..self.waiting.len().saturating_sub(limit));
+    }
+
+    /// Resets the controls that the last frame had and this one has not.
+    fn disappearances(&mut self, controls: &Controls) -> Vec<Edge> {
+        let mut edges = Vec::new();
+        for control in self.present.drain(..) {
+            let state = self.states.get_mut(&control).expect("a control that was present has a state");
+            if state.frame < self.frames && std::mem::take(&mut state.level) != Level::default() {
+                edges.push(Edge { control, kind: EdgeKind::Disappearance });
+            }
+        }
+        self.present.extend(controls.sites.iter().map(|site| site.id));
+        edges
     }
 
     /// An input with each control as it is after all the edges.
@@ -130,10 +181,7 @@ impl EdgeQueue {
 
     fn owed(&mut self, site: Site, controls: &Controls, limit: usize) -> Option<Owed> {
         let state = self.states.entry(site.id).or_default();
-        // The game reads a control that has been absent, as from an `Option`, as the default.
-        if std::mem::replace(&mut state.frame, self.frames) + 1 < self.frames {
-            state.level = Level::default();
-        }
+        state.frame = self.frames;
         let ends_down = controls.encoded.level(site).down;
         let was_held = std::mem::take(&mut state.is_untold) && ends_down;
         let presses = match site.presses {
@@ -143,37 +191,43 @@ impl EdgeQueue {
         (presses > 0 || state.level.down && !ends_down).then_some(Owed { site, presses, ends_down })
     }
 
-    /// Puts edges of different controls, each with whether it is a press, in the last input or in a new one.
-    fn queue(&mut self, edges: &[(Site, bool)], controls: &Controls, reading: &Reading) {
-        let has_press = edges.iter().any(|&(_, is_press)| is_press);
+    /// Puts edges of different controls in the last input, or else in a new one.
+    fn queue(&mut self, edges: &[Edge], controls: &Controls, reading: &Reading) {
+        let has_press = edges.iter().any(|edge| edge.kind == EdgeKind::Press);
         let mut input = EdgeInput {
             encoded: self.settled(&controls.encoded, &controls.sites),
             seen: reading.seen.clone(),
             sites: controls.sites.clone(),
-            has_press,
+            press_frame: has_press.then_some(self.frames),
             since: reading.since,
             made_at: reading.now,
-            changed: edges.iter().map(|(site, _)| site.id).collect(),
+            changed: edges.iter().map(|edge| edge.control).collect(),
         };
-        let has_room = |last: &mut EdgeInput| {
-            reading.now - last.made_at < SHARING_SPAN && !input.changed.iter().any(|id| last.changed.contains(id))
-        };
-        if let Some(mut last) = self.waiting.pop_back_if(has_room) {
+        let is_backed_up = self.waiting.len() > 1;
+        if let Some(mut last) = self.waiting.pop_back_if(|last| last.has_room_for(&input, edges, is_backed_up)) {
             last.changed.append(&mut input.changed);
-            let has_every_control = edges.iter().all(|(edge, _)| last.sites.iter().any(|site| site.id == edge.id));
-            input = if last.has_press && !has_press && has_every_control {
+            input = if last.press_frame.is_some() && !has_press {
                 EdgeInput { encoded: self.settled(&last.encoded, &last.sites), ..last }
             } else {
                 EdgeInput { since: last.since, made_at: last.made_at, changed: last.changed, ..input }
             };
-        } else if edges.iter().all(|(site, _)| site.presses.is_none()) {
-            let paid_at = self.bools_paid_at.max(reading.now) + 1.0 / BOOL_RATE;
-            if (paid_at - reading.now) * BOOL_RATE > BOOL_BURST {
-                return;
-            }
-            self.bools_paid_at = paid_at;
         }
         self.waiting.push_back(input);
+    }
+}
+
+impl EdgeInput {
+    /// Whether this input can also tell of the `edges` of the `next`.
+    fn has_room_for(&self, next: &Self, edges: &[Edge], is_backed_up: bool) -> bool {
+        let is_soon = next.made_at - self.made_at < SHARING_SPAN;
+        let fits = |edge: &Edge| match self.changed.contains(&edge.control) {
+            true => edge.kind == EdgeKind::ButtonRelease,
+            false => is_soon,
+        };
+        let has_same_controls = self.sites.iter().map(|site| site.id).eq(next.sites.iter().map(|site| site.id));
+        // Two presses of different frames each have their own aim, which is given up only to keep a queue from growing.
+        let mixes_aims = self.press_frame.zip(next.press_frame).is_some_and(|(own, other)| own != other);
+        has_same_controls && edges.iter().all(fits) && (is_backed_up || !mixes_aims)
     }
 }
 

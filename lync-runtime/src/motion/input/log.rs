@@ -23,6 +23,8 @@ pub(super) struct ServerState {
     /// The last tick that it is known to have run, and the last that it will have run when a packet reaches it.
     pub now: Tick,
     pub too_late: Tick,
+    /// The latest input that it has been sent.
+    pub sent: Tick,
     /// It has all that it needs through the first of these, and has used the input of the second.
     pub complete: Tick,
     pub used: Tick,
@@ -87,15 +89,20 @@ impl<I> InputLog<I> {
         self.made.range(range).map(|made| (made.tick, &made.input))
     }
 
-    /// What the server needs, with the most urgent first: the latest input, then those with edges, then the others that
-    /// can still be in time.
+    /// What the server needs, with the most urgent first: the latest input, those with edges that have never been sent,
+    /// those with edges that have, and then the others that can still be in time.
     pub fn lacking(&self, server: ServerState, hz: u32) -> impl Iterator<Item = Outgoing<'_>> {
-        let ServerState { now, too_late, complete, used } = server;
+        let ServerState { now, too_late, sent, complete, used } = server;
         let unsent = self.made.range(self.count_through(complete)..).filter(|made| made.tick < self.latest);
-        let edges = unsent.clone().filter(|made| made.has_edge);
-        let expired = edges.clone().take_while(|made| has_expired(made.tick, now, hz)).count();
+        let mut edges = Vec::from_iter(unsent.clone().filter(|made| made.has_edge));
+        let expired = edges.partition_point(|made| has_expired(made.tick, now, hz));
+        edges.drain(..expired.saturating_sub(1));
+        // If they do not all fit, they take turns.
+        let again = edges.partition_point(|made| made.tick <= sent);
+        edges[..again].rotate_left(self.latest.0.checked_rem(again as u64).unwrap_or(0) as usize);
+        edges.rotate_left(again);
         let timely = unsent.rev().take_while(move |made| made.tick > too_late).filter(|made| !made.has_edge);
-        self.last().into_iter().chain(edges.skip(expired.saturating_sub(1))).chain(timely).map(move |made| Outgoing {
+        self.last().into_iter().chain(edges).chain(timely).map(move |made| Outgoing {
             tick: made.tick,
             encoded: &made.encoded,
             after: if made.input.after > used { made.input.after } else { Tick::ZERO },

@@ -10,6 +10,9 @@ use crate::motion::{Clock, Moment};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Tick, Way};
 use lync_codec::{ClientId, Codec};
 
+/// The most packets of inputs in one flush.
+const MAX_PACKETS: usize = 8;
+
 /// What the clock said at the last `receive`.
 struct ClockReading {
     client: ClientId,
@@ -240,12 +243,17 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
         // By the time that this packet arrives the server will have run most of a round trip more.
         let round_trip = client.round_trip().unwrap_or_default().as_secs_f64() * f64::from(frame.hz);
         let too_late = (client.tick() + (0.75 * round_trip) as u64 - 1).min(sent).max(client.tick());
-        let server = ServerState { now: client.tick(), too_late, complete: self.complete, used: self.told.1.used };
+        let server =
+            ServerState { now: client.tick(), too_late, sent, complete: self.complete, used: self.told.1.used };
         let mut inputs = self.log.lacking(server, frame.hz).peekable();
-        self.pipe.send(Way::Lossy, &packet::write(self.log.latest, &mut inputs)).expect("a packet is cut to fit");
-        // Large inputs fill a packet alone, and every later one would wait for an edge that never left.
-        if inputs.peek().is_some_and(|input| self.log.has_edge(input.tick)) {
+        // A large input fills a packet alone, and every later one would wait for an edge that never left.
+        let mut has_resent = false;
+        for _ in 0..MAX_PACKETS {
             self.pipe.send(Way::Lossy, &packet::write(self.log.latest, &mut inputs)).expect("a packet is cut to fit");
+            let Some(edge) = inputs.peek().filter(|input| self.log.has_edge(input.tick)) else { break };
+            if edge.tick <= sent && std::mem::replace(&mut has_resent, true) {
+                break;
+            }
         }
     }
 }

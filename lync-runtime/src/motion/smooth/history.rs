@@ -6,7 +6,7 @@ use super::sight::SightHistory;
 use super::steps::Steps;
 use super::support::{ById, numbers_of, write_between};
 use crate::motion::numbers::{self, blended};
-use crate::motion::{Input, Moment, Rewinding};
+use crate::motion::{Input, Moment, RewindLimits, Rewinding};
 use crate::options::{Keys, OwnerRole, Rewind};
 use crate::set::{KeySerial, Publication};
 use crate::slab::prefetch;
@@ -46,7 +46,7 @@ struct PublishedChange<'a, T> {
     jump: bool,
 }
 
-/// What a set has published during the last [`cap`](crate::motion::RewindLimits::cap). A flush costs only the
+/// What a set has published during the last [`cap`](RewindLimits::cap). A flush costs only the
 /// records that changed in it.
 ///
 /// [`Smooth`](super::Smooth) has one. In an entry of your own, call [`record`](Self::record) from
@@ -135,7 +135,7 @@ impl<T: Record> History<T> {
             }
             return self.sight.record(published.fanout, server, at, at);
         };
-        let length = limits.cap.as_secs_f64() * f64::from(self.hz) + 2.0 * self.slack as f64;
+        let length = RewindLimits::ticks(limits.cap, self.hz) + 2.0 * self.slack as f64;
         let horizon = *self.horizon.insert(earlier.max(at.plus(-length)));
         let mut changes = Vec::with_capacity(self.last_changes + 16);
         published.events().for_each(|event| match event {
@@ -274,7 +274,7 @@ impl<'a, T: Record> Rewound<'a, T> {
         self.at
     }
 
-    /// Whether the player claims to have looked further back than the [limits](crate::motion::RewindLimits) allow, so
+    /// Whether the player claims to have looked further back than the [limits](RewindLimits) allow, so
     /// that this is a later moment than it saw.
     pub fn is_cut(&self) -> bool {
         self.is_cut
