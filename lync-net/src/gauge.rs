@@ -158,10 +158,36 @@ impl PathGauge {
         let (limit, now) = (&state.limit, state.time(now));
         let window = usize::try_from(window).unwrap_or(usize::MAX);
         let bytes = limit.available(now).min(window.saturating_sub(limit.in_flight() + PACKET));
-        Allowance {
-            bytes: (bytes - bytes / 20).saturating_sub(HEADERS).min(MAX_OFFER),
-            reserve: limit.burst().min(window).min(MAX_OFFER) / DATAGRAM_SHARE,
-            is_refilling: limit.is_refilling(now),
+        let bytes = (bytes - bytes / 20).saturating_sub(HEADERS).min(MAX_OFFER);
+        let is_refilling = limit.is_refilling(now);
+        let mut reserve = limit.burst().min(window).min(MAX_OFFER) / DATAGRAM_SHARE;
+        // A drain shrinks the limit's window and not its burst. A stream that had to leave all of that window to
+        // datagrams would send nothing, and so never get the acknowledgement that ends the drain.
+        if reserve >= bytes && limit.in_flight() == 0 && !is_refilling {
+            reserve = bytes / 2;
         }
+        Allowance { bytes, reserve, is_refilling }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_drain_of_a_fast_path_leaves_a_stream_something_to_send() {
+        let mut now = Instant::now();
+        let gauge = PathGauge::new(now);
+        // One short round trip, and then those of a peer that has become busy.
+        for round_trip in [100, 100_000, 100_000].map(Duration::from_micros) {
+            gauge.on_sent(now, 200_000);
+            gauge.on_acked(now, 200_000, u64::MAX);
+            now += round_trip;
+            gauge.on_acks_end(now, 0);
+            now += Duration::from_millis(5);
+        }
+        let allowance = gauge.allowance(now + Duration::from_secs(1), u64::MAX);
+        assert!(allowance.bytes < 3000, "it should be draining: {allowance:?}");
+        assert!(allowance.reserve < allowance.bytes, "{allowance:?}");
     }
 }
