@@ -40,3 +40,8 @@ shrinkable! {
     impl[T: Eq + Hash] HashSet<T>;
     impl[K: Eq + Hash, V] HashMap<K, V>;
 }
+
+#[cfg(feature = "game")]
+shrinkable! {
+    impl[K, V, S] indexmap::IndexMap<K, V, S>;
+}

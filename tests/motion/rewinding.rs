@@ -171,3 +171,20 @@ fn the_default_limits_cut_no_honest_rewind_at_a_low_tick_rate() {
         }
     }
 }
+
+#[test]
+fn the_survivors_of_a_mass_removal_keep_their_history() {
+    let (mut sim, ..) = playing(1, Link::default());
+    (0..2000).for_each(|id| sim.server().balls.add(id, ball(0.0)).unwrap());
+    sim.step();
+    (0..2000).filter(|id| id % 200 != 199).for_each(|id| drop(sim.server().balls.remove(id)));
+    let x = |id: i64, tick: Tick| (id / 2) as f32 + tick.0 as f32;
+    for step in 0..100 {
+        let server = sim.server();
+        let tick = server.tick();
+        (199..2000).step_by(200).for_each(|id| server.balls.update(id, |ball| ball.x(x(id, tick))).unwrap());
+        let past = server.balls.history().at((tick - 5).into());
+        assert!(step < 5 || past.iter().filter(|(id, ball)| ball.x == x(*id, tick - 5)).count() == 10);
+        sim.step();
+    }
+}

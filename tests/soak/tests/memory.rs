@@ -247,6 +247,34 @@ fn memory_returns_on_the_server_and_on_clients_once_most_records_are_gone() {
 }
 
 #[test]
+fn memory_returns_from_a_history_and_from_what_clients_draw() {
+    #[replicate]
+    #[derive(Clone)]
+    struct Mote {
+        #[lync(newest, linear)]
+        x: f32,
+    }
+    #[schema]
+    struct Dust {
+        motes: lync::motion::Smooth<Mote>,
+    }
+    let mut sim = Sim::<Dust>::new(1, Config { budget: 1 << 20, ..Config::default() });
+    sim.connect(Link::default());
+    let full = measure(|| {
+        (0..30_000).for_each(|id| sim.server().motes.add(id, Mote { x: 0.0 }).unwrap());
+        sim.run(10);
+        (0..30_000).for_each(|id| sim.server().motes.update(id, |mote| mote.x(1.0)).unwrap());
+        sim.run(10);
+    });
+    let freed = measure(|| {
+        sim.server().motes.clear();
+        sim.run(150);
+    });
+    let (full, left) = (full.bytes_current, full.bytes_current + freed.bytes_current);
+    assert!(left < full / 15, "{left} of {full} bytes stay");
+}
+
+#[test]
 fn no_flush_of_a_join_allocates_for_each_key() {
     let mut sim = Sim::<Game>::new(1, Config { budget: 1024, ..Config::default() });
     for zone in 0..20_000 {

@@ -4,6 +4,7 @@ use super::report::Reporter;
 use super::{ByInput, Predict, advance};
 use crate::motion::{Input, PlayerInputs};
 use crate::options::{Keys, RecordKeys, Rewind};
+use crate::shrink::Shrink;
 use crate::{Config, Entry, Error, Fate, Owner, Pipe, Reason, Receipt, Tick, Way};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, ServerSet};
 use foldhash::{HashMap, HashSet};
@@ -65,6 +66,7 @@ impl<T, I: lync_codec::Codec + Clone + Default + Send + 'static> Drivers<T, I> {
 
     pub(super) fn flushed(&mut self, server: &mut Server) {
         self.inputs.flushed(server);
+        self.added_at.shrink(0);
     }
 
     /// Leaves a record with no driver.

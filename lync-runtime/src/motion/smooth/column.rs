@@ -7,6 +7,7 @@
 use super::curve::Period;
 use crate::motion::Moment;
 use crate::motion::numbers::Values;
+use crate::shrink::Shrink;
 use lync_codec::Numbers;
 use std::collections::VecDeque;
 
@@ -73,6 +74,18 @@ impl Column {
             self.old_stamps.drain(..count);
             self.old_values.drain(..count * self.width);
         }
+    }
+
+    /// Keeps only these rows, which are numbered from zero in this order from now on.
+    pub fn keep(&mut self, rows: &[ColumnRow]) {
+        let values = |&ColumnRow(row): &ColumnRow| &self.values[row as usize * self.width..][..self.width];
+        self.values = rows.iter().flat_map(values).copied().collect();
+        self.stamps = rows.iter().map(|&ColumnRow(row)| self.stamps[row as usize]).collect();
+    }
+
+    pub fn shrink_log(&mut self) {
+        self.old_stamps.shrink(self.stamps.len());
+        self.old_values.shrink(self.values.len());
     }
 
     /// The values on either side of `at`, and how far it is from the first to the second, as a client's

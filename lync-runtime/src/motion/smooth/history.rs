@@ -9,6 +9,7 @@ use crate::motion::numbers::{self, blended};
 use crate::motion::{Input, Moment, RewindLimits, Rewinding};
 use crate::options::{Keys, OwnerRole, Rewind};
 use crate::set::{KeySerial, Publication};
+use crate::shrink::{self, Shrink};
 use crate::slab::prefetch;
 use crate::{Published, Server, ServerSet};
 use foldhash::HashMap;
@@ -166,6 +167,34 @@ impl<T: Record> History<T> {
                 self.tracks.swap_remove(&id);
             }
         }
+        if server.tick().0.is_multiple_of(shrink::PERIOD) {
+            self.shrink();
+        }
+    }
+
+    /// Gives back the memory of records that have been forgotten.
+    fn shrink(&mut self) {
+        let in_use = self.rows.len() + self.removals.len();
+        if shrink::is_oversized(in_use + self.free_rows.len(), in_use) {
+            let mut kept = Vec::with_capacity(in_use);
+            for (&id, lives) in &mut self.tracks {
+                for track in lives {
+                    let row = ColumnRow(kept.len() as u32);
+                    kept.push(std::mem::replace(&mut track.row, row));
+                    if track.died.is_none() {
+                        self.rows.insert(id, row);
+                    }
+                }
+            }
+            for column in &mut self.columns {
+                column.keep(&kept);
+            }
+            self.free_rows = Vec::new();
+        }
+        self.columns.iter_mut().for_each(Column::shrink_log);
+        self.tracks.shrink(0);
+        self.rows.shrink(0);
+        self.removals.shrink(in_use);
     }
 
     /// The records that this input's player could see, as it was drawing them.

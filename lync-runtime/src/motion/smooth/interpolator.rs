@@ -12,6 +12,7 @@ use crate::motion::clock::{ReadFlag, currency};
 use crate::motion::numbers::blended;
 use crate::motion::{Clock, Moment};
 use crate::options::OwnerRole;
+use crate::shrink::{self, Shrink};
 use crate::slab::prefetch;
 use crate::{Cause, Client, Replica, Sample, SampleKind, Tick, View};
 use lync_codec::{Patch, Record};
@@ -371,6 +372,12 @@ impl<T: Record> Interpolator<T> {
             if self.draw(index, &frame) { index += 1 } else { self.end_motion(index) }
         }
         self.frame = frame;
+        if self.frames.is_multiple_of(shrink::PERIOD) {
+            self.slots.shrink(0);
+            self.motions.shrink(self.slots.len());
+            self.added.shrink(self.slots.len());
+            self.ended.shrink(self.slots.len());
+        }
     }
 
     /// Brings one record up to the frame. Returns whether a later frame can change it without another sample.
