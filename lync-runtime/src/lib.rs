@@ -5,6 +5,7 @@
 
 mod attached;
 mod audience;
+mod backlog;
 mod client;
 mod config;
 mod error;
@@ -64,6 +65,7 @@ pub mod halves {
 
 /// What it takes to write an entry of your own.
 pub mod entry {
+    pub use crate::backlog::Backlog;
     pub use crate::client::WholeTicks;
     pub use crate::events::Events;
     pub use crate::parts::{ClientParts, ServerParts};

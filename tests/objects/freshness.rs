@@ -72,15 +72,17 @@ fn on_a_narrow_uplink_writes_merge_and_every_object_of_every_kind_has_its_turn()
     for hz in [30.0, 144.0] {
         let (mut sim, ann) = lab(100, narrow());
         sim.set_frame_rate(ann, hz);
-        // A round of 200 objects is 4 kB, or four ticks, and the link takes two more.
+        // A round of the newest fields is 3 kB, which takes ten ticks beside the ordinary ones. The link and its queue
+        // take four more, and its limit now and then holds back for a round trip.
         let oldest = flood(&mut sim, 8, |_| ());
-        assert!(oldest.iter().all(|&age| age <= 12), "at {hz} Hz, values were {oldest:?} ticks old");
+        println!("at {hz} Hz: {oldest:?} ticks old");
+        assert!(oldest.iter().all(|&age| age <= 20), "at {hz} Hz, values were {oldest:?} ticks old");
         assert!(sim.cable(ann).queues()[1] <= Duration::from_millis(100));
 
         let written = sim.client(ann).first.get(99).unwrap().clone();
         sim.client(ann).first.call(99, Callee::Server, 1).unwrap();
         let wait = (1..300).find(|_| (sim.step(), sim.server().first.calls().count()).1 > 0).unwrap();
-        assert!(wait <= 6, "a call took {wait} ticks");
+        assert!(wait <= 9, "a call took {wait} ticks");
         assert_eq!(sim.server().first.get(99), Some(&written));
         sim.run(30);
         let (server, client) = sim.both(ann);

@@ -5,7 +5,6 @@
 //! are here too.
 
 mod areas;
-mod backlog;
 mod client;
 mod refereeing;
 mod refusal;
@@ -18,8 +17,6 @@ mod wire;
 pub use crate::groups::{Area, Grid};
 pub use crate::set::{Located, Owned, Place, Records};
 pub use areas::{AreaEvent, AreaRequest, Areas, ClientAreas, ServerAreas};
-#[doc(hidden)]
-pub use backlog::Backlog;
 pub use client::OwnerEvent;
 pub use refusal::{Attempt, Refusal, Verdict};
 pub use server::{Action, ObjectEvent, Quotas, Request};

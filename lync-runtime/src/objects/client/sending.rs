@@ -6,7 +6,7 @@
 use super::outbox::{BATCH_BYTES, FRAMING_BYTES};
 use super::round::Round;
 use super::{OwnedObject, Ownership};
-use crate::objects::backlog::Backlog;
+use crate::backlog::Backlog;
 use crate::objects::stamps::Stamps;
 use crate::objects::wire::Command;
 use crate::objects::{ByOwner, newest_fields, timed_fields};
@@ -25,6 +25,9 @@ const STREAM_BURST: u64 = 4;
 const LOSS_MEMORY: u16 = 256;
 /// The most that an acknowledgement and a header take of a datagram, on a link that is not very bad.
 const DATAGRAM_OVERHEAD: usize = 24;
+
+/// A command, and its bits.
+type Measured<T, C> = (Command<T, <T as Record>::Patch, C>, usize);
 
 /// The objects that have unsent writes, and when they may be sent.
 #[derive(Default)]
@@ -136,7 +139,7 @@ impl<T: Record, C: Codec + Send + 'static, D: Draw<T>> View<T, ByOwner<C>, D> {
     }
 
     /// A write of some of an object's fields, with its bits.
-    fn draft_write(&mut self, id: i64, fields: Fields, jump: bool) -> Option<(Command<T, T::Patch, C>, usize)> {
+    fn draft_write(&mut self, id: i64, fields: Fields, jump: bool) -> Option<Measured<T, C>> {
         let (object, record) = (self.control.owned.get_mut(&id)?, self.replica.get(id)?);
         let is_timed = !jump && !(fields & timed_fields::<T>(D::INTERPOLATES)).is_empty();
         let is_lossy = self.control.schedule.lossy_for > 0;

@@ -5,7 +5,7 @@ use super::playout::Playout;
 use super::queued::Queued;
 use super::track::Track;
 use super::{ObjectEvent, Quotas};
-use crate::objects::backlog::Backlog;
+use crate::backlog::Backlog;
 use crate::objects::refereeing::Refereeing;
 use crate::objects::stamps::{Stamp, Stamps};
 use crate::objects::wire::{BLOCK, Calls, Header};

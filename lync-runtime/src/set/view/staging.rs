@@ -35,7 +35,7 @@ pub(super) struct Staging<T: Record> {
     pub jumped_at: HashMap<i64, Tick>,
     /// The client that the server has said writes each object.
     pub owners: HashMap<i64, ClientId>,
-    /// The overlaid records that have been added, removed or given another owner since the objects layer last looked.
+    /// The overlaid records that have been removed, or given another owner or reference, since the objects layer last looked.
     pub contested: Vec<i64>,
     /// When objects were last removed. A call that was sent before then is not for the next holder of the id.
     pub removed_at: HashMap<i64, Tick>,
@@ -175,6 +175,7 @@ impl<T: Record> Staging<T> {
         let changed =
             |fields, jump| SampleKind::Changed { patch: Patch::of(record, fields), jump, rested_through: None };
         let kind = if self.overlaid.contains(&id) {
+            self.contested.push(id);
             // Only the server writes references, so an owner has none of its own to keep.
             changed(fields & T::REFERENCES, false)
         } else if is_add {
