@@ -160,12 +160,9 @@ impl PathGauge {
         let bytes = limit.available(now).min(window.saturating_sub(limit.in_flight() + PACKET));
         let bytes = (bytes - bytes / 20).saturating_sub(HEADERS).min(MAX_OFFER);
         let is_refilling = limit.is_refilling(now);
-        let mut reserve = limit.burst().min(window).min(MAX_OFFER) / DATAGRAM_SHARE;
         // A drain shrinks the limit's window and not its burst. A stream that had to leave all of that window to
         // datagrams would send nothing, and so never get the acknowledgement that ends the drain.
-        if reserve >= bytes && limit.in_flight() == 0 && !is_refilling {
-            reserve = bytes / 2;
-        }
+        let reserve = limit.burst().min(limit.window()).min(window).min(MAX_OFFER) / DATAGRAM_SHARE;
         Allowance { bytes, reserve, is_refilling }
     }
 }
