@@ -105,11 +105,11 @@ impl Client {
             let leaving = pipe.outbox.extract_if(.., |message| !(is_new && message.way.is_reliable()));
             for message in leaving {
                 match &mut self.connection {
+                    // The queue has been dropped, and a later message would arrive after a gap.
+                    _ if outcome.is_err() => {}
                     Some(Connection { peer, welcome, .. }) if welcome.is_some() || message.way.is_reliable() => {
-                        if outcome.is_ok() {
-                            peer.messages.push(Message { pipe: index, tick: self.tick, ..message });
-                            outcome = peer.messages.check_overflow(peer.messages.unsent(), &pipe.limits);
-                        }
+                        peer.messages.push(Message { pipe: index, tick: self.tick, ..message });
+                        outcome = peer.messages.check_overflow(peer.messages.unsent(), &pipe.limits);
                     }
                     _ if message.way.is_reliable() => {
                         tracing::warn!("a reliable message was not sent, since the client has no connection");
