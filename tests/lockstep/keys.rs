@@ -22,11 +22,20 @@ fn in_memory(client: &mut Client, server: &mut Server) {
     client.attach(server.local_transport());
 }
 
+#[cfg(feature = "net")]
+fn over_quic(client: &mut Client, server: &mut Server) {
+    client.connect(server.listen("127.0.0.1:0").unwrap().ticket()).unwrap();
+}
+
 impl Detour {
-    fn new(connect: fn(&mut Client, &mut Server)) -> Self {
+    fn unconnected() -> Self {
         let (host, stranger) = (NetServer::new(Config::default()), RawServer::new(Config::default()));
         let (guest, upstream) = (NetClient::new(), RawClient::new());
-        let mut detour = Self { host, guest, stranger, upstream, from_guest: Vec::new(), from_host: Vec::new() };
+        Self { host, guest, stranger, upstream, from_guest: Vec::new(), from_host: Vec::new() }
+    }
+
+    fn new(connect: fn(&mut Client, &mut Server)) -> Self {
+        let mut detour = Self::unconnected();
         connect(&mut detour.guest, &mut detour.host);
         connect(&mut detour.upstream, &mut detour.host);
         detour.guest.game.confirm();
@@ -108,10 +117,48 @@ fn a_claim_that_was_overheard_is_refused_on_another_connection() {
 fn over_quic_a_claim_that_is_passed_on_is_refused() {
     use lync::lockstep::{Event, Refusal};
 
-    let mut detour =
-        Detour::new(|client, server| client.connect(server.listen("127.0.0.1:0").unwrap().ticket()).unwrap());
+    let mut detour = Detour::new(over_quic);
     detour.until(true, |detour| detour.guest.game.events().any(|event| event == Event::Refused(Refusal::UnknownKey)));
     assert_eq!((detour.from_guest.len(), detour.stranger_is_seated()), (2, false), "it did answer the challenge");
+}
+
+#[cfg(feature = "net")]
+#[test]
+fn over_quic_a_claim_that_is_passed_on_just_before_hanging_up_is_refused() {
+    const LEAVE: [u8; 1] = [1];
+
+    let mut detour = Detour::new(over_quic);
+    detour.until(true, |detour| detour.from_host.len() == 1);
+    detour.until(false, |detour| detour.from_guest.len() == 2);
+    let stranger = detour.upstream.id().unwrap();
+    detour.upstream.game.send(Way::Urgent, &detour.from_guest[1]).unwrap();
+    detour.upstream.game.send(Way::Urgent, &LEAVE).unwrap();
+    detour.upstream.flush();
+    detour.upstream.disconnect();
+    // The host is to read the claim together with the end of the connection. The claim must fail either way.
+    std::thread::sleep(Duration::from_millis(100));
+    detour.until(false, |detour| !detour.host.is_connected(stranger));
+
+    over_quic(&mut detour.guest, &mut detour.host);
+    detour.until(false, |detour| {
+        assert_eq!(detour.guest.game.ending(), None);
+        detour.guest.is_connected() && detour.host.game.client(seat(1)) == detour.guest.id()
+    });
+}
+
+#[cfg(feature = "net")]
+#[test]
+fn over_quic_a_server_where_a_guest_confirmed_first_cannot_choose_its_key_at_the_host() {
+    let mut detour = Detour::unconnected();
+    over_quic(&mut detour.upstream, &mut detour.host);
+    detour.until(false, |detour| detour.upstream.is_connected());
+    over_quic(&mut detour.guest, &mut detour.stranger);
+    detour.guest.game.confirm();
+    detour.until(true, |detour| detour.host.game.confirmed().len() == 1);
+
+    over_quic(&mut detour.guest, &mut detour.host);
+    detour.until(false, |detour| detour.host.game.confirmed().any(|client| Some(client) == detour.guest.id()));
+    assert_eq!(detour.host.game.confirmed().len(), 2, "the guest took the place whose key the stranger has");
 }
 
 #[test]

@@ -1,17 +1,17 @@
 //! What a guest asks of the host, and how it asks again when a connection has ended before the answer.
 //!
 //! A guest makes its key when it confirms, so it can prove a seat that it was never told of. It cannot be sure whom a
-//! new connection has reached, so a key that has been sent once is only ever proved. If the proof is refused, a guest
+//! new connection has reached, so from then on the key is only ever proved. If the proof is refused, a guest
 //! that still wants to play confirms with a new key.
 
 use super::SeatKey;
-use super::key::Challenge;
+use super::key::{Challenge, KeySeed};
 use super::message::{Claim, RequestId, ToHost};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Intent {
     Nothing,
-    /// A seat in the next match, with the key that has been sent for it, if one has.
+    /// A seat in the next match, with its key once the confirmation has been sent.
     Play(Option<SeatKey>),
     /// The seat of this key. A guest that has the match says which epoch its inputs belong to.
     Hold(SeatKey, Option<u32>),
@@ -130,9 +130,10 @@ impl Application {
             (None, Intent::Hold(key, epoch)) => (key, epoch),
             (None, Intent::Play(Some(key))) => (key, None),
             (None, _) => {
-                let key = SeatKey::generate();
-                self.intent = Intent::Play(Some(key));
-                return Some(ToHost::Confirm(self.apply(false), key));
+                let binding = binding();
+                let seed = KeySeed::generate(binding);
+                self.intent = Intent::Play(Some(seed.key(binding)));
+                return Some(ToHost::Confirm(self.apply(false), seed));
             }
         };
         let Some(challenge) = self.exchange.challenge else {

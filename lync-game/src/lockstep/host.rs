@@ -123,7 +123,8 @@ impl<G: Rules> HostState<G> {
         }
         match from_bytes(message.bytes)? {
             ToHost::Inputs(bytes) => self.read_inputs(client, &bytes)?,
-            ToHost::Confirm(request, key) => {
+            ToHost::Confirm(request, seed) => {
+                let key = seed.key(server.channel_binding(client));
                 if let Err(refusal) = self.confirm(client, request, key) {
                     self.outbox.push((client, ToGuest::Refused(request, refusal)));
                 }
@@ -134,7 +135,7 @@ impl<G: Rules> HostState<G> {
                 self.unseat(seat);
             }
             ToHost::AskForChallenge => {
-                let challenge = self.challenge(client);
+                let challenge = self.challenge(client, server.channel_binding(client));
                 self.outbox.push((client, ToGuest::Challenge(challenge)));
             }
             ToHost::Claim(request, Claim { proof, epoch }) => {
@@ -195,13 +196,14 @@ impl<G: Rules> HostState<G> {
     }
 
     /// What this connection must sign to prove a key.
-    fn challenge(&mut self, client: ClientId) -> Challenge {
-        self.secret.get_or_insert_with(SeatKey::generate).challenge(client)
+    fn challenge(&mut self, client: ClientId, binding: Option<[u8; 32]>) -> Challenge {
+        self.secret.get_or_insert_with(SeatKey::generate).challenge(client, binding)
     }
 
     /// Tells whether a key is the one that a connection's proof was made with.
     fn verifier(&mut self, client: ClientId, proof: Proof, server: &Server) -> impl Fn(SeatKey) -> bool + use<G> {
-        let (challenge, is_relayed) = (self.challenge(client), proof.is_relayed(server.channel_binding(client)));
+        let binding = server.channel_binding(client);
+        let (challenge, is_relayed) = (self.challenge(client, binding), proof.is_relayed(binding));
         move |key| !is_relayed && key.verifies(challenge, &proof)
     }
 

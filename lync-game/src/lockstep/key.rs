@@ -1,8 +1,8 @@
 //! The secret that holds a seat, and how a guest proves that it has it.
 //!
-//! The key crosses the network once, from the guest, when it confirms. A guest that comes back cannot be sure whom it
-//! has reached, so it never sends the key again. It answers a challenge with an HMAC, which is useless on any other
-//! connection: the challenge differs there, and so does the channel binding if the challenge was passed on.
+//! When a guest confirms, both ends derive the key from a seed that it sends. A guest that comes back cannot be sure
+//! whom it has reached, so it never sends the seed again. It answers a challenge with an HMAC, which is useless on any
+//! other connection: the challenge differs there, and so does the channel binding if the challenge was passed on.
 
 use hmac::{Hmac, Mac};
 use lync_codec::ClientId;
@@ -16,7 +16,7 @@ const PREFIX: &str = "seat";
 const VERSION: u32 = 1;
 const DIGITS: usize = 32;
 
-/// The secret with which a guest takes its seat again: 128 bits from the guest's operating system.
+/// The secret with which a guest takes its seat again: 128 random bits.
 ///
 /// Store its `Display` text when the match starts, and parse that after a restart. `Debug` does not show it.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +32,28 @@ pub enum KeyError {
     /// It has another format version.
     #[error("this seat key has format version {0}, and this release of Lync reads version {VERSION}")]
     Version(u32),
+}
+
+/// What a guest sends when it confirms. The key depends on the connection too. Otherwise a server at which the guest
+/// had confirmed could give the real host the same key, and the guest would later claim a place that both can prove.
+#[derive(Serialize, Deserialize)]
+pub(super) struct KeySeed {
+    secret: SeatKey,
+    /// The channel binding at the guest's end, if its transport has one.
+    binding: Option<[u8; 32]>,
+}
+
+impl KeySeed {
+    pub fn generate(binding: Option<[u8; 32]>) -> Self {
+        Self { secret: SeatKey::generate(), binding }
+    }
+
+    /// The key at the end whose channel binding is `ours`. The guest's word counts only where that end has none.
+    pub fn key(&self, ours: Option<[u8; 32]>) -> SeatKey {
+        let binding = self.binding.map(|theirs| ours.unwrap_or(theirs));
+        let tag = self.secret.mac().chain_update(binding.as_slice().as_flattened()).finalize().into_bytes();
+        SeatKey(u128::from_le_bytes(std::array::from_fn(|index| tag[index])))
+    }
 }
 
 /// What the host asks one connection to sign.
@@ -58,9 +80,11 @@ impl SeatKey {
         Self(u128::from(entropy()) << 64 | u128::from(entropy()))
     }
 
-    /// A challenge that differs for each connection, and that nobody can foresee without this key.
-    pub(super) fn challenge(self, client: ClientId) -> Challenge {
-        Challenge(self.mac().chain_update(client.raw().to_le_bytes()).finalize().into_bytes().into())
+    /// A challenge that differs for each connection, and that nobody can foresee without this key. It covers the
+    /// channel binding, so that an answer fails once the connection has ended and has no binding left to compare.
+    pub(super) fn challenge(self, client: ClientId, binding: Option<[u8; 32]>) -> Challenge {
+        let mac = self.mac().chain_update(client.raw().to_le_bytes()).chain_update(binding.as_slice().as_flattened());
+        Challenge(mac.finalize().into_bytes().into())
     }
 
     pub(super) fn prove(self, challenge: Challenge, binding: Option<[u8; 32]>) -> Proof {

@@ -1,9 +1,9 @@
 //! What the host and a guest tell each other reliably. Inputs travel in datagrams, as `channel` writes them.
 
-use super::key::{Challenge, Proof};
+use super::key::{Challenge, KeySeed, Proof};
 use super::setup::MatchConfig;
 use super::simulation::StateHash;
-use super::{Ending, Refusal, Seat, SeatKey};
+use super::{Ending, Refusal, Seat};
 use lync_runtime::Reason;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -14,8 +14,8 @@ pub(super) struct RequestId(pub u32);
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum ToHost {
-    /// Asks for a seat in the next match, which this key will hold.
-    Confirm(RequestId, SeatKey),
+    /// Asks for a seat in the next match, which the key of this seed will hold.
+    Confirm(RequestId, KeySeed),
     /// Gives up the confirmation or the seat that this connection has.
     Leave,
     /// Asks for the [`Challenge`] with which to prove a key.
