@@ -50,6 +50,44 @@ pub enum Check {
     Dangling,
     /// A client holds an `owner_only` value that was never its own.
     Secret,
+    /// A press or release was lost, doubled or made up.
+    Press,
+    PressOrder,
+    /// A player's own screen took back a press.
+    Undone,
+    /// A record is drawn where its author never had it, or not at all.
+    Path,
+    /// A record is drawn further behind than its own rate and the link explain.
+    Lag,
+    /// Values are often late for the drawing, on a link that gives no reason.
+    Late,
+    Pace,
+    Pop,
+    /// A record is drawn between two lives of its id, or on its way across a jump.
+    Glide,
+    Rewind,
+    /// A message was read before the drawing had reached its tick.
+    Cue,
+    /// A newest value is older than the link explains.
+    Stale,
+    /// Too long a queue stands at a link's bottleneck.
+    Queue,
+    Query,
+    /// An honest guest's call was refused.
+    Refused,
+    /// A lock or a queue's item went to two at once.
+    Lock,
+    /// A client was let in or synced without what that promises.
+    Beginning,
+    Hold,
+    /// A side was told a wrong reason for a connection's end, or none.
+    Ending,
+    /// A shutdown did not deliver all that was written.
+    Shutdown,
+    /// A lockstep match lost an input, or its players disagree on its start or its verdict.
+    Match,
+    /// A game at rest costs work or bytes.
+    Cost,
     /// One of the server's own structures is inconsistent.
     Invariant,
     Panic,
@@ -71,6 +109,7 @@ pub static IS_TRACING: LazyLock<bool> = LazyLock::new(|| std::env::var_os("SOAK_
 
 pub type Outcome<T = ()> = Result<T, Failure>;
 
+#[cfg(test)]
 macro_rules! fail {
     ($check:ident, $($text:tt)+) => {
         return Err($crate::failure::Failure { check: $crate::failure::Check::$check, text: format!($($text)+) })
@@ -78,6 +117,7 @@ macro_rules! fail {
 }
 
 /// Prints a line if `SOAK_TRACE` is set, to follow a failing seed by.
+#[macro_export]
 macro_rules! trace {
     ($($text:tt)+) => {
         if *$crate::failure::IS_TRACING {
@@ -86,6 +126,7 @@ macro_rules! trace {
     };
 }
 
+#[cfg(test)]
 macro_rules! demand {
     ($holds:expr, $check:ident, $($text:tt)+) => {
         let holds: bool = $holds;

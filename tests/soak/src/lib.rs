@@ -10,20 +10,36 @@
 //! SOAK_SEED=17 SOAK_TICKS=1 cargo test -p lync-soak seeds -- --nocapture           # one seed again
 //! ```
 //!
+//! The test `whole` plays a whole game instead, with every layer at once. It shares the public modules of this crate.
+//!
 //! With `SOAK_TRACE=1` as well, a run prints its ticks and bytes, and the `combined` model its calls and what arrives.
 
-#![cfg(test)]
+#![allow(missing_docs, reason = "only this package's own tests use it")]
 
 #[macro_use]
-mod failure;
+pub mod failure;
+pub mod random;
+pub mod repeat;
+
+#[cfg(test)]
 mod combined;
+#[cfg(test)]
 mod game;
+#[cfg(test)]
 mod messages;
+#[cfg(test)]
 mod objects;
+#[cfg(test)]
 mod planted;
+#[cfg(test)]
 mod run;
+#[cfg(test)]
 mod scenario;
+#[cfg(test)]
 mod seeds;
+#[cfg(test)]
 mod sets;
+#[cfg(test)]
 mod value;
+#[cfg(test)]
 mod world;

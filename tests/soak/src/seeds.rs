@@ -1,14 +1,13 @@
-//! Runs one seed after another, until enough ticks have been checked.
+//! The runs of the models of sets and messages.
 
 use crate::failure::Outcome;
 use crate::game::play;
+pub use crate::repeat::soak;
 use crate::run::Report;
 use crate::scenario::Scenario;
 
 /// What an ordinary `cargo test` checks.
 const DEFAULT_TICKS: u64 = 100_000;
-/// A run goes on past a failure, since one fault often shows most plainly under a later seed.
-const MAX_FAILURES: usize = 30;
 
 /// Plays a scenario with and without secrets. Only the spy may be sent different bytes. Returns the ticks of both.
 pub fn twins(scenario: Scenario, play: impl Fn(Scenario) -> Outcome<Report>) -> Outcome<u64> {
@@ -20,31 +19,6 @@ pub fn twins(scenario: Scenario, play: impl Fn(Scenario) -> Outcome<Report>) -> 
         fail!(Visible, "SOAK_SEED={}, tick {tick}: what a client cannot see has changed its bytes", scenario.seed);
     }
     Ok(plain.ticks + secret.ticks)
-}
-
-pub fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
-}
-
-/// Calls `play` with one seed after another. It returns the ticks that it has checked.
-pub fn soak(default_ticks: u64, play: impl Fn(u64) -> Outcome<u64>) {
-    let (first, wanted) = (setting("SOAK_SEED").unwrap_or(0), setting("SOAK_TICKS").unwrap_or(default_ticks));
-    let (mut seed, mut ticks, mut failures) = (first, 0, 0);
-    while ticks < wanted && failures < MAX_FAILURES {
-        match play(seed) {
-            Ok(more) => ticks += more,
-            Err(failure) => {
-                eprintln!("{:?}: {:.600}", failure.check, failure.text);
-                (failures, ticks) = (failures + 1, ticks + 1);
-            }
-        }
-        seed += 1;
-        if seed % 1000 == 0 {
-            eprintln!("{ticks} ticks before seed {seed}");
-        }
-    }
-    eprintln!("{ticks} ticks under seeds {first}..{seed}, of which {failures} failed");
-    assert_eq!(failures, 0, "replay a failure by setting its SOAK_SEED, with SOAK_TICKS=1");
 }
 
 #[test]

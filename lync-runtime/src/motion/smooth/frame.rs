@@ -92,8 +92,8 @@ impl Frame {
         let stays = end.resting
             || match T::FIELDS[field].delivery {
                 Delivery::Reliable => true,
-                // A record arrives with the value that was last published, which can be up to a period old. So a step that
-                // is shorter than a period says nothing of its speed.
+                // A record arrives with the value that was last published, which can be up to a period old. So a step
+                // that is shorter than a period says nothing of its speed.
                 Delivery::Newest { hz: Some(_) } => {
                     curve.last_step(width) < Some(Period::of::<T>(field, self.hz).shortest as f64)
                 }

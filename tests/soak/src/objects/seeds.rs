@@ -2,9 +2,9 @@
 
 use super::{Game, ObjectModel, Plant};
 use crate::failure::{Check, Outcome};
+use crate::repeat::setting;
 use crate::run::{Report, run};
 use crate::scenario::Scenario;
-use crate::seeds::setting;
 use crate::world::World;
 
 fn play(seed: u64, plant: Option<Plant>) -> Outcome<Report> {
