@@ -134,6 +134,40 @@ fn a_join_whose_first_keys_have_gone_out_of_sight_still_waits_for_the_rest() {
 }
 
 #[test]
+fn a_key_that_is_hidden_in_the_middle_of_a_join_does_not_count_in_its_progress() {
+    let [alone, beside_hidden] = [0, 500].map(|hidden| {
+        let mut sim = many_keys(0);
+        let client = sim.connect(Link::default());
+        sim.step();
+        sim.server().props.audience(CROWD - 2, To::Nobody);
+        sim.step();
+        (CROWD..CROWD + hidden).for_each(|id| sim.server().props.add(id, CROWD - 2, Prop::default()).unwrap());
+        sim.server().catch_up(client);
+        sim.step();
+        (sim.client(client).progress().total, sim.digest(client))
+    });
+    assert_eq!(alone, beside_hidden);
+}
+
+#[test]
+fn a_client_that_keeps_rejoining_a_group_of_many_keys_is_owed_each_once() {
+    let mut sim = many_keys(0);
+    let group = sim.server().new_group();
+    (0..CROWD).for_each(|id| sim.server().props.audience(id, group));
+    let client = sim.connect(Link::default());
+    for _ in 0..3 {
+        sim.server().add_to_group(group, client);
+        sim.step();
+        sim.server().remove_from_group(group, client);
+        sim.step();
+    }
+    sim.server().add_to_group(group, client);
+    sim.server().catch_up(client);
+    sim.step();
+    assert_eq!(sim.client(client).progress().total, CROWD as u64);
+}
+
+#[test]
 fn a_shutdown_in_the_middle_of_a_join_of_many_keys_delivers_them_all() {
     let mut sim = many_keys(0);
     let client = sim.connect(Link::default());

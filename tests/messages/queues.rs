@@ -115,6 +115,14 @@ fn a_reliable_packet_is_refused_once_the_connection_has_ended_and_waits_for_the_
 }
 
 #[test]
+fn what_waited_for_a_connection_that_has_ended_takes_no_room_from_the_next() {
+    let ((mut sim, id), blob) = (pair(small_queues()), Blob::of(1000));
+    assert_eq!(fill(|| sim.client(id).up_blob.send(&blob)), 9);
+    sim.client(id).disconnect();
+    assert_eq!(sim.client(id).queued_bytes(), 0);
+}
+
+#[test]
 fn a_query_past_the_limit_is_refused_until_the_server_has_replied_to_another() {
     let (mut sim, id) = pair(Config { limits: Limits { open_queries: 2, ..Limits::default() }, ..config() });
     let mut brief = sim.client(id).fetch.ask_within(&0, Duration::ZERO).unwrap();

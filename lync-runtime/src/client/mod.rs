@@ -176,6 +176,8 @@ impl Client {
     pub fn disconnect_with(&mut self, reason: Reason) {
         let Some(Connection { mut attached, mut peer, open, welcome, .. }) = self.connection.take() else { return };
         self.queues.lock().is_disconnected = true;
+        // What waited goes with the connection, and must not keep messages from the next.
+        self.queues.lock().restart(None);
         if welcome.is_none() {
             // A server takes no message from a client that it has not let in.
             peer.messages = MessageQueue::default();

@@ -167,9 +167,9 @@ impl Server {
             }
         }
         self.buffers.sections = parts.sections();
-        let Self { config, tick, now, events, buffers, meter, .. } = self;
+        let Self { config, roster, tick, now, events, buffers, meter, .. } = self;
         let period = config.tick_period();
-        let mut flush = Flush { config, tick: *tick, now: *now, period, reads: events.reads, buffers, meter };
+        let mut flush = Flush { config, roster, tick: *tick, now: *now, period, reads: events.reads, buffers, meter };
         let (mut failed, mut queued) = (Vec::new(), Vec::new());
         // In the order of seats, the tables of sessions and viewers are read from front to back.
         self.active.sort_unstable();

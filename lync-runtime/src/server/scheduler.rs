@@ -1,5 +1,6 @@
 //! Dividing one client's budget among the sets that have something for it, by start-time fair queueing.
 
+use super::Roster;
 use crate::ids::Seat;
 use crate::invariant::{Checked, ensure};
 use crate::set::{AckState, Served};
@@ -189,8 +190,8 @@ impl SetScheduler {
     }
 
     /// How many records the client is still to be given.
-    pub fn records_owed(&self, seat: Seat, parts: &ServerParts) -> u64 {
-        self.shares.iter().map(|share| parts.sets[usize::from(share.set)].0.records_owed(seat)).sum()
+    pub fn records_owed(&self, seat: Seat, parts: &ServerParts, roster: &Roster) -> u64 {
+        self.shares.iter().map(|share| parts.sets[usize::from(share.set)].0.records_owed(seat, roster)).sum()
     }
 
     /// Whether the next flush will serve this set.

@@ -1,5 +1,6 @@
 //! One client's connection, and its part of a flush.
 
+use super::Roster;
 use super::events::EventReads;
 use super::meter::Meter;
 use super::scheduler::SetScheduler;
@@ -53,6 +54,7 @@ impl CatchUp {
 /// What every session's part of one flush has in common.
 pub(super) struct Flush<'a> {
     pub config: &'a Config,
+    pub roster: &'a Roster,
     pub tick: Tick,
     pub now: Duration,
     pub period: Duration,
@@ -288,7 +290,7 @@ impl Session {
                 }
             }
             CatchUp::Unannounced { .. } | CatchUp::Starting => {
-                self.peer.say(&Control::CatchUp(self.scheduler.records_owed(seat, parts)).to_bytes());
+                self.peer.say(&Control::CatchUp(self.scheduler.records_owed(seat, parts, flush.roster)).to_bytes());
                 self.catch_up = CatchUp::Through(flush.tick);
             }
             CatchUp::Through(_) | CatchUp::Done => {}

@@ -10,6 +10,7 @@ use super::tally::FieldBits;
 use super::viewer::Viewers;
 use super::writes::Writes;
 use crate::ids::{Row, Seat};
+use crate::server::Roster;
 use crate::set::layout::{Layout, unrolled};
 use crate::set::slots::Slots;
 use crate::stats::{FieldRanges, Possession};
@@ -91,8 +92,8 @@ impl<'a> Inspector<'a> {
     }
 
     /// How many adds are in a client's backlogs or in this flush's deltas for its pages, or are still to be put there.
-    pub(super) fn records_owed(self, seat: Seat) -> u64 {
-        let mut count = self.keys.records_awaited(seat) as u64;
+    pub(super) fn records_owed(self, seat: Seat, roster: &Roster) -> u64 {
+        let mut count = self.keys.records_awaited(seat, roster) as u64;
         for subscription in self.subscriptions(seat) {
             let old = subscription.backlog().map_or(Slots::NONE, |backlog| backlog.changes().added);
             let new =

@@ -46,6 +46,8 @@ impl Intakes {
         let all = self.by_seat.entry(seat).or_default();
         all.extend(keys);
         all.sort_unstable();
+        // A client that keeps leaving and rejoining a group gains the same keys each time.
+        all.dedup();
     }
 
     pub fn remove(&mut self, seat: Seat) {

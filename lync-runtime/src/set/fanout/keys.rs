@@ -504,10 +504,13 @@ impl Keys {
         self.keys.get(awaited.index).filter(|key| key.serial == awaited.serial)
     }
 
-    /// How many records are under the keys that a client is yet to take in.
-    pub(super) fn records_awaited(&self, seat: Seat) -> usize {
+    /// How many records are under the keys that a client is yet to take in. Some of those may have been hidden
+    /// from it since they were listed, and must not count.
+    pub(super) fn records_awaited(&self, seat: Seat, roster: &Roster) -> usize {
         let keys = self.intakes.of(seat).iter().filter_map(|&awaited| self.find(awaited));
-        keys.filter(|key| key.viewers.binary_search(&seat).is_err()).map(|key| key.records).sum()
+        let to_come =
+            keys.filter(|key| key.viewers.binary_search(&seat).is_err() && key.audience.includes(seat, roster));
+        to_come.map(|key| key.records).sum()
     }
 
     /// Ends the review. Each key that is of no more use is dropped, and passed to `forget` with its last viewers.

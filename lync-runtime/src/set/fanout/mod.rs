@@ -441,8 +441,8 @@ impl Fanout {
     }
 
     /// How many records a client is still to be given. It is right only before the client is served in this flush.
-    pub fn records_owed(&self, seat: Seat) -> u64 {
-        self.inspect().records_owed(seat)
+    pub fn records_owed(&self, seat: Seat, roster: &Roster) -> u64 {
+        self.inspect().records_owed(seat, roster)
     }
 
     /// Sends the operations that go ahead of every set's other traffic. Returns whether all of them fitted.
