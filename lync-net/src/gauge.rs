@@ -22,6 +22,9 @@ pub const MAX_OFFER: usize = 512 << 10;
 
 /// The largest packet. QUIC starts one only while the congestion window has room for all of it.
 const PACKET: usize = 1500;
+/// A smaller congestion window counts as this one, which leaves room for the largest datagram once nothing is in
+/// flight. QUIC then holds a second packet back until the first is acknowledged.
+const MIN_WINDOW: usize = PACKET + 1800;
 /// About what QUIC adds to the last packet of a flush. To full ones it adds a twentieth.
 const HEADERS: usize = 64;
 /// Less than this is not offered, since a sender with a backlog would fill the path with headers.
@@ -107,11 +110,12 @@ impl PathGauge {
     /// Notes one packet of an acknowledgement. Returns whether the controller's `window` is in use, and so may grow.
     ///
     /// The libraries grow it only for a sender that runs into it, which one that keeps within its offers never does. So
-    /// a window that is half used counts as used, as in RFC 7661.
+    /// a window that is half used counts as used, as in RFC 7661. The packet's worth that offers leave free counts too,
+    /// or a window of two packets could never be half used.
     pub fn on_acked(&self, sent: Instant, bytes: u64, window: u64) -> bool {
         let state = &mut *self.0.lock();
         state.limit.on_acked(state.time(sent), bytes as usize);
-        2 * state.peak as u64 >= window
+        2 * (state.peak + PACKET) as u64 >= window
     }
 
     /// Ends an acknowledgement, which left this many bytes in flight.
@@ -156,7 +160,7 @@ impl PathGauge {
     pub fn allowance(&self, now: Instant, window: u64) -> Allowance {
         let state = self.0.lock();
         let (limit, now) = (&state.limit, state.time(now));
-        let window = usize::try_from(window).unwrap_or(usize::MAX);
+        let window = usize::try_from(window).unwrap_or(usize::MAX).max(MIN_WINDOW);
         let bytes = limit.available(now).min(window.saturating_sub(limit.in_flight() + PACKET));
         let bytes = (bytes - bytes / 20).saturating_sub(HEADERS).min(MAX_OFFER);
         let is_refilling = limit.is_refilling(now);
@@ -170,6 +174,12 @@ impl PathGauge {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_least_congestion_window_has_room_for_the_largest_datagram() {
+        let now = Instant::now();
+        assert!(PathGauge::new(now).allowance(now, 2 * 1200).offer(0, 0, 0) >= PACKET);
+    }
 
     #[test]
     fn a_drain_of_a_fast_path_leaves_a_stream_something_to_send() {

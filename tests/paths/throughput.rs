@@ -40,6 +40,24 @@ fn the_losses_of_a_shallow_buffer_do_slow_the_sender() {
     assert!(shallow < deep / 4 * 5, "{shallow} bytes, against {deep}");
 }
 
+/// Such loss leaves CUBIC with its least window, which is two packets of whatever size the path takes.
+#[test]
+fn the_rate_recovers_from_a_spell_of_heavy_loss() {
+    for ((seed, fps), mtu) in LOOPS.into_iter().zip([1200, 1472, 1280]) {
+        let good = Link { mtu, ..clean() };
+        let mut rig = Rig::new(seed, 300, good, good).at_fps(fps).with_movers(300);
+        rig.join();
+        let [before, _] = rig.play(seconds(2));
+        rig.set_links(Link { loss: 0.25, ..good }, good);
+        let [during, _] = rig.play(seconds(8));
+        rig.set_links(good, good);
+        rig.play(seconds(3));
+        let [after, _] = rig.play(seconds(1));
+        assert!(during.rate < before.rate / 2, "the loss should slow it: {during:?}, against {before:?}");
+        assert!(after.rate > before.rate / 4 * 3, "{after:?}, against {before:?}");
+    }
+}
+
 #[test]
 fn a_server_with_long_ticks_comes_to_send_its_whole_budget() {
     for (seed, fps) in LOOPS {
