@@ -1,7 +1,7 @@
 //! How a client joins, on any platform.
 
 use crate::NetError;
-use lync_runtime::Client;
+use lync_runtime::__private::AnyClient;
 use std::time::Duration;
 
 #[cfg(not(target_family = "wasm"))]
@@ -52,9 +52,9 @@ pub trait Connect {
     fn connect_with(&mut self, ticket: impl ToString, options: ConnectOptions) -> Result<(), NetError>;
 }
 
-impl Connect for Client {
+impl<C: AnyClient> Connect for C {
     fn connect_with(&mut self, ticket: impl ToString, options: ConnectOptions) -> Result<(), NetError> {
-        self.attach(Connection::connect(ticket, options)?);
+        self.attach_transport(Connection::connect(ticket, options)?);
         Ok(())
     }
 }

@@ -82,6 +82,7 @@ pub mod entry {
 pub mod __private {
     pub use crate::extension::{ClientExtension, ServerExtension};
     pub use crate::pasted::clean as clean_pasted;
+    pub use crate::schema::AnyClient;
 }
 
 /// What the derive macros' output needs of the `lync` crate, which depends on this one.

@@ -1,7 +1,7 @@
 //! What `#[schema]` implements, and the trait that makes a type an entry.
 
 use crate::extension::{ClientExtension, ServerExtension};
-use crate::{Client, ClientParts, Config, Server, ServerParts};
+use crate::{Client, ClientParts, Config, Server, ServerParts, Transport};
 use lync_codec::{Describer, Description};
 use std::ops::DerefMut;
 
@@ -115,8 +115,8 @@ pub trait ClientEntry: Send + 'static {
     /// Runs at the start of each `flush`, in time to send.
     fn flushing(&mut self, _client: &mut Client) {}
 
-    /// Runs when the game disconnects or drops a connected client. An entry that holds writes back, so that they merge,
-    /// sends them here: its reliable messages leave ahead of the goodbye.
+    /// Runs when the game disconnects or drops a connected client, or connects it anew. An entry that holds writes
+    /// back, so that they merge, sends them here: its reliable messages leave ahead of the goodbye.
     fn leaving(&mut self, _client: &mut Client) {}
 
     /// Runs a hook of this entry and of all that it holds.
@@ -230,9 +230,33 @@ pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
         self.split(Client::flush_from);
     }
 
-    /// Leaves the server, after the reliable messages that were flushed, and all that it has written to objects.
-    /// Dropping the client does the same.
+    /// Leaves the server, after its reliable messages and all that it has written to objects. Dropping the client does
+    /// the same.
     fn disconnect(&mut self) {
         self.split(Client::leave_with);
+    }
+
+    /// As [`Client::attach`], leaving any earlier connection as [`disconnect`](Self::disconnect) does.
+    fn attach(&mut self, transport: impl Transport + 'static) {
+        self.disconnect();
+        Client::attach(self, transport);
+    }
+}
+
+/// A generated client or its core. The former has entries, which may have writes for the connection that it leaves.
+pub trait AnyClient {
+    /// Calls the client's `attach`.
+    fn attach_transport(&mut self, transport: impl Transport + 'static);
+}
+
+impl AnyClient for Client {
+    fn attach_transport(&mut self, transport: impl Transport + 'static) {
+        self.attach(transport);
+    }
+}
+
+impl<C: SchemaClient> AnyClient for C {
+    fn attach_transport(&mut self, transport: impl Transport + 'static) {
+        self.attach(transport);
     }
 }

@@ -162,8 +162,16 @@ fn the_servers_writes_to_an_owners_objects_merge_too() {
 
 #[test]
 fn writes_that_still_wait_leave_ahead_of_the_goodbye() {
-    let ways: [fn(&mut Sim<Lab>, ClientId); 2] =
-        [|sim, id| sim.client(id).disconnect(), |sim, id| drop(sim.remove(id))];
+    let ways: [fn(&mut Sim<Lab>, ClientId); 4] = [
+        |sim, id| sim.client(id).disconnect(),
+        |sim, id| drop(sim.remove(id)),
+        |sim, id| sim.remove(id).attach(LabServer::new(Config::default()).local_transport()),
+        |sim, id| {
+            let mut next = LabServer::new(Config::default());
+            let listener = next.listen("127.0.0.1:0").unwrap();
+            sim.remove(id).connect(listener.ticket()).unwrap();
+        },
+    ];
     for leave in ways {
         let (mut sim, ann) = lab(300, narrow());
         let last = Probe { fast: 1, slow: 2, ballast: 3 };

@@ -144,13 +144,15 @@ fn a_client_that_reconnects_keeps_nothing_of_its_old_tenures() {
     let (mut sim, [ann]) = yard(1);
     let kept = spawned(&mut sim, ann, Orphan::Return);
     sim.client(ann).carts.update(kept, |f| f.load(5)).unwrap();
-    let unsent = sim.client(ann).carts.spawn(cart(0.0)).unwrap();
+    let unconfirmed = sim.client(ann).carts.spawn(cart(0.0)).unwrap();
     let copy = sim.remove(ann);
     let ann = sim.try_connect(copy, Link::default()).unwrap();
     sim.server().areas.enter(ann, YARD);
     sim.run(3);
-    assert_eq!(events(&mut sim, ann), [OwnerEvent::Lost { id: unsent }, OwnerEvent::Lost { id: kept }]);
-    assert_eq!(Vec::from_iter(sim.client(ann).carts.iter()), [(kept, &Cart { ammo: None, fuel: None, ..cart(0.0) })]);
+    assert_eq!(events(&mut sim, ann), [OwnerEvent::Lost { id: unconfirmed }, OwnerEvent::Lost { id: kept }]);
+    // The write left with the old connection's goodbye.
+    let seen = Cart { load: 5, ammo: None, fuel: None, ..cart(0.0) };
+    assert_eq!(Vec::from_iter(sim.client(ann).carts.iter()), [(kept, &seen)]);
     let fresh = spawned(&mut sim, ann, Place::Usual);
     assert!(sim.server().carts.contains(fresh));
 }
