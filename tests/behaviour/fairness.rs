@@ -79,8 +79,8 @@ fn newest_fields_keep_moving_while_many_keys_load_on_a_narrow_link() {
     let (mut sim, client) = map(link);
     scatter(sim.server(), 0..3000, Priority::NORMAL);
     let (ticks, [worst, _]) = move_until(&mut sim, client, 3005);
-    // Until the transport has found out how narrow the link is, its queue accounts for six of these ticks.
-    assert!(ticks > 50 && worst <= 8, "{worst} ticks behind, of {ticks}");
+    // Until the transport has found out how narrow the link is, its queue accounts for seven of these ticks.
+    assert!(ticks > 50 && worst <= 9, "{worst} ticks behind, of {ticks}");
 }
 
 #[test]

@@ -207,6 +207,22 @@ fn a_message_can_be_read_when_the_drawing_reaches_its_tick() {
 }
 
 #[test]
+fn the_drawing_does_not_skip_when_a_bad_spell_is_forgotten() {
+    let (mut sim, client) = park(1, steady(40));
+    let mut before = sim.client(client).clock().render_time();
+    for tick in 0..600 {
+        let is_down = tick < 60 && tick % 12 < 10;
+        sim.set_link(client, Link { loss: f64::from(u8::from(is_down)), ..steady(40) });
+        sim.step();
+        let clock = sim.client(client).clock();
+        let step = clock.render_time().since(std::mem::replace(&mut before, clock.render_time()));
+        assert!(tick < 100 || step < 1.2, "{step} ticks at {tick}");
+        assert!(tick != 100 || clock.delay() > ms(300));
+    }
+    assert!(sim.client(client).clock().delay() < ms(50));
+}
+
+#[test]
 fn a_hold_leaves_the_delay_as_it_was() {
     let (mut sim, client) = park(1, steady(50));
     let before = sim.client(client).clock().delay();

@@ -248,8 +248,10 @@ impl<G: Rules> ClientEntry for Guest<G> {
         if let Err(reason) = self.pipe.messages().try_for_each(|message| self.state.handle(message, client)) {
             client.disconnect_with(reason);
         }
-        // A host that has shut down has no log any more, so there is nothing to wait for.
-        if self.state.connection.is_some() && client.ended_by() == Some(&Reason::ShutDown) {
+        // A host that has shut down has no log any more, so there is nothing to wait for. A connection can begin and end
+        // within one `receive`, and has then never been tracked.
+        let is_concerned = self.state.connection.is_some() || self.state.session.running().is_some();
+        if is_concerned && client.ended_by() == Some(&Reason::ShutDown) {
             self.state.do_without_host();
         }
         self.state.track_connection(client.id());

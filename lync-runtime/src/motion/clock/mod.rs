@@ -85,6 +85,9 @@ struct ConnectionClock {
     loss: f64,
     arrivals: Arrivals,
     delay: Percentile,
+    /// The delay in use. It falls only as fast as the render time can follow, which would otherwise skip when the
+    /// samples of a bad spell expire.
+    eased_delay: f64,
     lead: Percentile,
     server_time: f64,
     /// That of a set with no lag.
@@ -155,7 +158,7 @@ impl Clock {
             advance: self.run.render_time - before,
             is_fixed: self.fixed_delay.is_some(),
             is_lossy: self.run.loss > LOSSY,
-            longest_overload: (self.run.longest_delay() - self.run.delay.level()).clamp(0.0, far),
+            longest_overload: (self.run.longest_delay() - self.run.eased_delay).clamp(0.0, far),
             memory: 8.0 * far,
         };
         for timeline in &mut self.timelines {
@@ -252,6 +255,7 @@ impl ConnectionClock {
     fn guess(&mut self) {
         let spare = if self.is_local() { 0.0 } else { 1.0 };
         self.delay.restart(1.5 * spare);
+        self.eased_delay = self.delay.level();
         self.lead.restart(self.round_trip.as_secs_f64() * self.hz + 1.0 + spare);
     }
 
@@ -275,7 +279,8 @@ impl ConnectionClock {
 
         let (heard, newest, far) = (self.heard(), self.ticks(self.newest), self.far());
         let elapsed = elapsed * self.arrivals.rate;
-        let delay = fixed_delay.map_or(self.delay.level() + MARGIN, |delay| delay.as_secs_f64() * self.true_hz());
+        self.eased_delay = self.delay.level().max(self.eased_delay - SLEW * elapsed);
+        let delay = fixed_delay.map_or(self.eased_delay + MARGIN, |delay| delay.as_secs_f64() * self.true_hz());
         let one_way = self.round_trip.as_secs_f64() * self.true_hz() / 2.0;
         self.server_time = follow(self.server_time, elapsed, heard + one_way, far, SLEW);
         // A drawing that is well ahead of its place and has run out of values is only guessing, so it can brake hard.
