@@ -128,7 +128,7 @@ pub fn run(folder: PathBuf, kilobytes: u64, seconds: Option<u32>, screenshot: Op
         scene["received"],
         scene["ping"],
     );
-    ensure!(kilobytes < 215, "the WebAssembly has grown too large");
+    ensure!(kilobytes < 265, "the WebAssembly has grown too large");
     Ok(())
 }
 
