@@ -397,3 +397,20 @@ fn large_inputs_lose_no_press_on_a_long_path() {
     session.wait(2000);
     assert_eq!(session.edges(), [Press("fire"), Release("fire")].repeat(60));
 }
+
+#[test]
+fn a_press_is_told_though_the_first_ticks_to_be_read_are_seconds_old() {
+    let (mut sim, mut pad, mut told) = (Sim::<Range>::new(1, Config::default()), Pad::default(), 0);
+    let player = sim.connect(steady(20));
+    for tick in 0..150 {
+        sim.cable(player).set_links(if (3..100).contains(&tick) { down() } else { steady(20) }, steady(20));
+        sim.step_server_with(|server| told += server.gunners.step().filter(|it| it.pressed(|pad| pad.fire)).count());
+        if tick == 95 {
+            pad.fire.tap();
+        }
+        if tick >= 95 {
+            sim.step_clients_with(|_, client| client.gunners.input(&pad).unwrap());
+        }
+    }
+    assert_eq!(told, 1);
+}

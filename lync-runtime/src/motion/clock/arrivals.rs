@@ -24,7 +24,7 @@ impl Arrivals {
     /// jitter of the first few would pass for a rate.
     const PRIOR: f64 = 40.0;
 
-    /// A line through one point at the nominal rate, which the first arrival replaces.
+    /// A line through one point at the nominal rate, which the first arrival that is no stray replaces.
     pub fn through(now: f64, tick: f64) -> Self {
         Self { centre: (now, tick), rate: 1.0, ..Self::default() }
     }
@@ -35,7 +35,7 @@ impl Arrivals {
 
     /// Returns whether the line has started again. An arrival is a stray if it is further off than `far`.
     pub fn push(&mut self, now: f64, tick: f64, far: f64, hz: f64) -> bool {
-        let early_by = if self.samples.is_empty() { 0.0 } else { tick - self.tick_at(now) };
+        let early_by = tick - self.tick_at(now);
         self.strays = if early_by.abs() > far { self.strays + 1 } else { 0 };
         // Chance can make a tick late but not early, so one that is shows at once that those before it were late.
         let has_changed = self.strays == Self::STRAYS || early_by > far;
