@@ -22,7 +22,7 @@ impl Attached {
 
     /// Takes the transport out, so that its input can be handled with all else at hand. Put it back afterwards.
     pub fn lend(&mut self) -> Box<dyn Transport> {
-        std::mem::replace(&mut self.transport, Box::new(Lent))
+        std::mem::replace(&mut self.transport, Box::new(NoTransport))
     }
 
     pub fn has_clock(&self) -> bool {
@@ -30,10 +30,11 @@ impl Attached {
     }
 }
 
-/// Stands in for a transport that is lent out.
-struct Lent;
+/// Stands in for a transport that is lent out, or for that of a connection which has closed.
+#[derive(Default)]
+pub(crate) struct NoTransport;
 
-impl Transport for Lent {
+impl Transport for NoTransport {
     fn receive(&mut self, _: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {}
 
     fn now(&self) -> Option<Duration> {

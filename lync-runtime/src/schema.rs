@@ -1,7 +1,7 @@
 //! What `#[schema]` implements, and the trait that makes a type an entry.
 
 use crate::extension::{ClientExtension, ServerExtension};
-use crate::{Client, ClientParts, Config, Server, ServerParts, Transport};
+use crate::{Client, ClientParts, Config, Reason, Server, ServerParts, Transport};
 use lync_codec::{Describer, Description};
 use std::ops::DerefMut;
 
@@ -233,7 +233,12 @@ pub trait SchemaClient: DerefMut<Target = Client> + Send + Sized + 'static {
     /// Leaves the server, after its reliable messages and all that it has written to objects. Dropping the client does
     /// the same.
     fn disconnect(&mut self) {
-        self.split(Client::leave_with);
+        self.disconnect_with(Reason::Quit);
+    }
+
+    /// As [`disconnect`](Self::disconnect), with the reason that this client's game is given.
+    fn disconnect_with(&mut self, reason: Reason) {
+        self.split(|client, entries| client.leave_with(entries, reason));
     }
 
     /// As [`Client::attach`], leaving any earlier connection as [`disconnect`](Self::disconnect) does.

@@ -91,6 +91,25 @@ fn a_flood_ends_only_the_flooder_s_connection() {
 }
 
 #[test]
+fn a_client_that_says_it_is_leaving_cannot_make_the_server_keep_more_than_a_full_queue() {
+    let limits = Limits { queued_bytes: 10_000, message_bytes: 1000, messages_per_second: 1, ..Limits::default() };
+    let (mut sim, mut client) = (Sim::<Game>::new(1, with(limits)), GameClient::new());
+    let copies = Arc::new(AtomicUsize::new(1));
+    client.attach(Repeating { inner: sim.transport(Link::default()), copies: copies.clone() });
+    while !client.is_connected() {
+        client.receive();
+        client.flush();
+        sim.step();
+    }
+    (0..100).for_each(|number| client.up.send(&number).unwrap());
+    copies.store(100, Ordering::Relaxed);
+    client.disconnect();
+    sim.run(3);
+    let [(_, reason)] = &departures(sim.server())[..] else { panic!("the client should have been put out") };
+    assert!(reason.contains("over 20000 bytes of messages came as the client left"), "{reason}");
+}
+
+#[test]
 fn too_many_open_queries_end_the_connection() {
     let ask = |client: &mut GameClient| drop(client.fetch.ask(&0).unwrap());
     assert_eq!(flood(config(), 0, 1, 1024, ask), None);

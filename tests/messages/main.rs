@@ -14,6 +14,7 @@ macro_rules! everywhere {
 }
 
 mod game;
+mod leaving;
 mod limits;
 mod newest;
 mod order;

@@ -101,3 +101,13 @@ fn a_server_hears_that_a_client_quit_in_the_middle_of_an_upload_whatever_reason_
         assert_eq!((rig.departure(), rig.uploaded), (Some(&Reason::Quit), 0));
     }
 }
+
+#[test]
+fn all_that_a_dropped_client_had_queued_is_read_though_its_connection_closes_long_before() {
+    let mut rig = Rig::new(1, 0, clean(), clean());
+    rig.join();
+    (0..30_000).for_each(|_| rig.upload(1));
+    rig.client = None;
+    assert!(rig.until("the client is gone", |rig| rig.departure().is_some()) > seconds(4));
+    assert_eq!((rig.departure(), rig.uploaded), (Some(&Reason::Quit), 30_000));
+}

@@ -75,7 +75,7 @@ impl Client {
 
     /// Disconnects, after what the entries have been holding back, and any other reliable messages that are in the
     /// pipes.
-    pub(crate) fn leave_with(&mut self, entries: &mut [&mut dyn ClientEntry]) {
+    pub(crate) fn leave_with(&mut self, entries: &mut [&mut dyn ClientEntry], reason: Reason) {
         // After a panic an entry may be half way through a change.
         if self.is_connected() && !std::thread::panicking() {
             for entry in entries.iter_mut() {
@@ -89,7 +89,7 @@ impl Client {
                 }
             }
         }
-        self.disconnect();
+        self.disconnect_with(reason);
     }
 
     /// Moves the pipes' messages to the connection's queue.
@@ -107,9 +107,10 @@ impl Client {
                 match &mut self.connection {
                     // The queue has been dropped, and a later message would arrive after a gap.
                     _ if outcome.is_err() => {}
-                    Some(Connection { peer, welcome, .. }) if welcome.is_some() || message.way.is_reliable() => {
+                    Some(Connection { peer, welcome, pacer, .. }) if welcome.is_some() || message.way.is_reliable() => {
                         peer.messages.push(Message { pipe: index, tick: self.tick, ..message });
-                        outcome = peer.messages.check_overflow(peer.messages.unsent(), &pipe.limits);
+                        let waiting = peer.messages.unsent().saturating_sub(pacer.excess());
+                        outcome = peer.messages.check_overflow(waiting, &pipe.limits);
                     }
                     _ if message.way.is_reliable() => {
                         tracing::warn!("a reliable message was not sent, since the client has no connection");

@@ -16,7 +16,7 @@ use crate::extension::ClientExtension;
 use crate::missing_call::MissingCall;
 use crate::pipe::QueueLedger;
 use crate::shared::Shared;
-use crate::wire::{Buffers, Hello, MessageQueue, Peer, Welcome};
+use crate::wire::{Buffers, Control, Hello, MessageQueue, Peer, Welcome};
 use crate::{Config, PlayerId, Reason, SendCapacity, Tick, Transport};
 use datagrams::Datagrams;
 use lync_codec::{ClientId, Description};
@@ -172,7 +172,7 @@ impl Client {
         self.disconnect_with(Reason::Quit);
     }
 
-    /// Leaves the server with any reason. An entry uses it for a server that breaks its rules.
+    /// The same with any reason. An entry uses it for a server that breaks its rules.
     pub fn disconnect_with(&mut self, reason: Reason) {
         let Some(Connection { mut attached, mut peer, open, welcome, .. }) = self.connection.take() else { return };
         self.queues.lock().is_disconnected = true;
@@ -181,6 +181,8 @@ impl Client {
         if welcome.is_none() {
             // A server takes no message from a client that it has not let in.
             peer.messages = MessageQueue::default();
+        } else if peer.messages.unsent() > 0 {
+            peer.say(&Control::Leaving.to_bytes());
         }
         if open {
             peer.close(&mut *attached.transport, Tick::NEVER, &reason);

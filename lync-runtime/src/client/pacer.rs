@@ -1,6 +1,7 @@
 //! Keeps what a client sends below the server's rates, and leaves room for its lossy messages on a busy connection.
 
 use crate::Limits;
+use crate::pipe::OVERHEAD;
 use crate::rate::{Bucket, Rate};
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ const RESERVE_TIME: Duration = Duration::from_secs(1);
 const MAX_RESERVE: usize = 1100;
 /// The longest that reliable messages give way to lossy ones.
 const MAX_YIELD: Duration = Duration::from_millis(100);
+/// While more waits than the server would have let a client queue, half of that limit leaves in this time.
+const EXCESS_PERIOD: Duration = Duration::from_millis(250);
 
 /// How many seconds' worth of the rates may be spent when a message of each kind leaves. A server always allows ten.
 ///
@@ -46,6 +49,21 @@ impl Spent {
     }
 }
 
+/// Messages that were accepted before the welcome told of a lower `queued_bytes`. The server's game may leave no more
+/// than that limit unread, so they must not arrive in one burst.
+struct Excess {
+    /// The most of them that can still be waiting.
+    bytes: usize,
+    sent: Bucket,
+    rate: Rate,
+}
+
+impl Excess {
+    fn admit(&mut self, size: usize, now: Duration) -> bool {
+        self.sent.try_spend(((size + OVERHEAD) as u64).min(self.rate.burst), now, self.rate)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Pacer {
     /// The server's rates, of messages and of bytes.
@@ -59,11 +77,26 @@ pub(super) struct Pacer {
     lossy_peak: (usize, Duration),
     /// Since when reliable messages have waited and none of their bytes has left.
     stalled_since: Option<Duration>,
+    excess: Option<Box<Excess>>,
 }
 
 impl Pacer {
-    pub fn new(limits: &Limits) -> Self {
-        Self { per_second: [limits.messages_per_second, limits.bytes_per_second].map(u64::from), ..Self::default() }
+    /// A pacer for a client that has been welcomed while this many bytes of messages were `waiting`.
+    pub fn new(limits: &Limits, waiting: usize) -> Self {
+        let amount = (limits.queued_bytes as u64).div_ceil(2);
+        let rate = Rate { amount, period: EXCESS_PERIOD, burst: amount };
+        let excess = || Box::new(Excess { bytes: waiting, sent: Bucket::default(), rate });
+        Self {
+            per_second: [limits.messages_per_second, limits.bytes_per_second].map(u64::from),
+            excess: (waiting > limits.queued_bytes).then(excess),
+            ..Self::default()
+        }
+    }
+
+    /// The waiting bytes that do not count against the server's `queued_bytes`, since they were accepted before it was
+    /// known.
+    pub fn excess(&self) -> usize {
+        self.excess.as_ref().map_or(0, |excess| excess.bytes)
     }
 
     fn rates(&self, burst: Burst) -> [Rate; 2] {
@@ -85,6 +118,7 @@ impl Pacer {
         // One that is larger than a burst leaves when a whole burst is free, and the rest is paid off later.
         let [messages, bytes] = self.rates(Burst::Reliable);
         let is_admitted = self.room(now) >= size.min((bytes.amount * Burst::Reliable as u64) as usize).max(1);
+        let is_admitted = is_admitted && self.excess.as_mut().is_none_or(|excess| excess.admit(size, now));
         if is_admitted {
             self.spent.messages.spend(1, now, messages);
             self.spent.bytes.spend(size as u64, now, bytes);
@@ -125,6 +159,10 @@ impl Pacer {
     /// Takes the bytes of reliable messages that were unsent before and after a flush.
     pub fn end_flush(&mut self, before: usize, after: usize, now: Duration) {
         self.has_backlog = after > 0;
+        self.excess.take_if(|excess| {
+            excess.bytes = excess.bytes.min(after);
+            after == 0
+        });
         self.stalled_since = (self.has_backlog && after >= before).then(|| self.stalled_since.unwrap_or(now));
     }
 }

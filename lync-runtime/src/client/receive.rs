@@ -141,7 +141,7 @@ impl Client {
             pipe.limits = limits;
         }
         self.queues.lock().limits = limits;
-        connection.pacer = Pacer::new(&limits);
+        connection.pacer = Pacer::new(&limits, self.queued_bytes());
         tracing::info!(%client, "connected");
         self.events.push(ClientEvent::Connected { client, player });
         Ok(())

@@ -109,9 +109,9 @@ impl Server {
         self.buffers.note(|ledger| ledger.close(seat, session.peer.bytes_sent));
         self.transports.set_seat(session.transport, session.peer.connection, None);
         tracing::info!(%client, %reason, "client left");
-        self.meter.left(session.join_state == JoinState::Joined, &reason);
+        self.meter.left(session.join_state.is_in_game(), &reason);
         self.report(match session.join_state {
-            JoinState::Joined => ServerEvent::Left { client, player, reason: reason.clone() },
+            JoinState::Joined | JoinState::Leaving => ServerEvent::Left { client, player, reason: reason.clone() },
             JoinState::AwaitingHello | JoinState::AwaitingApproval => {
                 ServerEvent::TurnedAway { client, reason: reason.clone() }
             }

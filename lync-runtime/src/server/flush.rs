@@ -1,6 +1,6 @@
 //! A flush: each set publishes its changes once, then each client that has something coming is served.
 
-use super::session::{Flush, JoinState, Session};
+use super::session::{Flush, Session};
 use super::{Probe, Server, passengers, reveal};
 use crate::invariant::{Checked, ensure};
 use crate::schema::Hook;
@@ -220,7 +220,7 @@ impl Server {
         let mut active = 0;
         for (seat, session) in self.sessions.iter() {
             ensure(self.roster.seat(session.client) == Some(seat), "a session is in its client's seat")?;
-            let joined = session.join_state == JoinState::Joined;
+            let joined = session.join_state.is_in_game();
             ensure(joined == self.roster.has_joined(seat), "a session and the roster agree on who has joined")?;
             session.check(seat, parts)?;
             active += usize::from(session.active);

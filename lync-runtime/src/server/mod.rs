@@ -5,6 +5,7 @@ mod events;
 mod flush;
 mod groups;
 mod handshake;
+mod leaving;
 mod messages;
 mod meter;
 mod passengers;
@@ -37,6 +38,7 @@ use crate::wire::Buffers;
 use crate::{Config, PlayerId, Reason, Tick, To, Transport};
 use events::EventQueue;
 use handshake::Handshakes;
+use leaving::Leaver;
 use lync_codec::{ClientId, Description};
 use meter::Meter;
 use probe::Recorder;
@@ -105,6 +107,7 @@ pub struct Server {
     relations: Relations,
     /// The only sessions that the next flush looks at, besides those that it wakes.
     active: Vec<Seat>,
+    leavers: Vec<Leaver>,
     pub(crate) events: EventQueue,
     rejections: Rejections,
     meter: Meter,
@@ -144,6 +147,7 @@ impl Server {
             sessions: Slab::default(),
             relations: Relations::default(),
             active: Vec::new(),
+            leavers: Vec::new(),
             events: EventQueue::default(),
             rejections: Rejections::default(),
             meter: Meter::default(),

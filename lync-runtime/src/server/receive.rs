@@ -25,6 +25,9 @@ impl Server {
             transport.receive(&mut |connection, incoming| self.handle(index, connection, incoming, &mut parts));
             self.transports.give_back(index, transport);
         }
+        if !self.leavers.is_empty() {
+            self.read_leavers(&mut parts);
+        }
         // Reports that have waited go ahead of those that the mailboxes are about to make.
         self.rejections
             .release(self.now, |rejection| self.events.push(ServerEvent::Rejected(rejection), &mut self.meter));
@@ -60,7 +63,11 @@ impl Server {
             _ => Ok(()),
         };
         if let (Err(reason), Some(seat)) = (outcome, seat) {
-            self.dismiss(seat, reason);
+            if closed && self.sessions[seat].join_state == JoinState::Leaving {
+                self.outlast_connection(seat, reason);
+            } else {
+                self.dismiss(seat, reason);
+            }
         }
         if closed {
             self.transports.cancel_goodbye(transport, connection);
@@ -68,10 +75,29 @@ impl Server {
     }
 
     fn handle_stream(&mut self, seat: Seat, bytes: &[u8], parts: &mut ServerParts) -> Result<(), Reason> {
-        self.sessions[seat].peer.reader.feed(bytes);
+        let Session { peer, join_state, .. } = &mut self.sessions[seat];
+        peer.reader.feed(bytes);
+        // What comes from a leaver is read once in each `receive`.
+        if *join_state != JoinState::Leaving {
+            self.read_stream(seat, parts)?;
+        }
+        // Lync's own client gives up before this much waits. A piece's worth is allowed for its goodbye.
+        let (session, most) = (&self.sessions[seat], self.config.limits.queued_bytes.saturating_mul(2));
+        if session.join_state == JoinState::Leaving
+            && session.peer.reader.unread().saturating_sub(FrameWriter::MAX_PIECE) > most
+        {
+            return Err(Reason::Limit(format!("over {most} bytes of messages came as the client left")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn read_stream(&mut self, seat: Seat, parts: &mut ServerParts) -> Result<(), Reason> {
         let max_hello = self.handshakes.max_hello();
-        while let Some(hello) = self.reader(seat).read_frames(max_hello, parts)? {
-            self.greet(seat, hello)?;
+        while let Some(turn) = self.reader(seat).read_frames(max_hello, parts)? {
+            match turn {
+                Turn::Hello(hello) => self.greet(seat, hello)?,
+                Turn::Leaving => self.start_leaving(seat),
+            }
         }
         Ok(())
     }
@@ -90,6 +116,12 @@ impl Server {
     }
 }
 
+/// A frame that changes what may follow it.
+enum Turn {
+    Hello(Hello),
+    Leaving,
+}
+
 /// Parses one client's input, and delivers its messages to the pipes.
 struct SessionReader<'a> {
     session: &'a mut Session,
@@ -100,19 +132,28 @@ struct SessionReader<'a> {
 }
 
 impl SessionReader<'_> {
-    /// Reads the whole frames that have arrived. It stops at a hello, whose outcome decides what may follow.
-    fn read_frames(self, max_hello: usize, parts: &mut ServerParts) -> Result<Option<Hello>, Reason> {
+    /// Reads the whole frames that have arrived. It stops at a turn, and when a leaving client's rates are spent.
+    fn read_frames(self, max_hello: usize, parts: &mut ServerParts) -> Result<Option<Turn>, Reason> {
         let session = self.session;
         let (max_frame, max_message) = match session.join_state {
             JoinState::AwaitingHello => (max_hello, 0),
             JoinState::AwaitingApproval => (FrameWriter::MAX_PIECE, 0),
-            JoinState::Joined => (FrameWriter::MAX_PIECE, self.config.limits.message_bytes),
+            JoinState::Joined | JoinState::Leaving => (FrameWriter::MAX_PIECE, self.config.limits.message_bytes),
         };
-        while let Some(frame) = session.peer.reader.next(max_frame, max_message)? {
+        let is_leaving = session.join_state == JoinState::Leaving;
+        while (!is_leaving || session.allowance.has_room(self.now, self.config))
+            && let Some(frame) = session.peer.reader.next(max_frame, max_message)?
+        {
             match (frame, session.join_state) {
-                (Frame::Control(bytes), JoinState::AwaitingHello) => return Hello::from_bytes(bytes).map(Some),
+                (Frame::Control(bytes), JoinState::AwaitingHello) => {
+                    return Ok(Some(Turn::Hello(Hello::from_bytes(bytes)?)));
+                }
                 (Frame::Control(bytes), _) => match Control::from_bytes(bytes)? {
                     Control::Read(bytes) => session.peer.messages.note_read(bytes),
+                    Control::Leaving if session.join_state == JoinState::Joined => {
+                        session.join_state = JoinState::Leaving;
+                        return Ok(Some(Turn::Leaving));
+                    }
                     Control::Goodbye(claim) => {
                         // A client's own account of why it leaves could be anything, so it is only logged.
                         tracing::debug!(client = %session.client, %claim, "client said goodbye");
@@ -120,8 +161,12 @@ impl SessionReader<'_> {
                     }
                     _ => return Err(unexpected()),
                 },
-                (Frame::Message { pipe, tick, bytes }, JoinState::Joined) => {
-                    session.allowance.spend(bytes.len(), self.now, self.config)?;
+                (Frame::Message { pipe, tick, bytes }, JoinState::Joined | JoinState::Leaving) => {
+                    if is_leaving {
+                        session.allowance.overdraw(bytes.len(), self.now, self.config);
+                    } else {
+                        session.allowance.spend(bytes.len(), self.now, self.config)?;
+                    }
                     self.buffers.note(|ledger| ledger.receive_message(pipe, bytes.len()));
                     let message = Received { tick: tick.min(self.tick), reliable: true, bytes };
                     parts.pipes.get_mut(pipe).ok_or_else(unexpected)?.deliver(session.client, message)?;
@@ -136,7 +181,8 @@ impl SessionReader<'_> {
     fn read_datagram(self, bytes: &[u8], parts: &mut ServerParts) -> Result<bool, Reason> {
         let session = self.session;
         if session.join_state != JoinState::Joined {
-            return Err(unexpected());
+            // One that the stream overtook is as good as lost.
+            return if session.join_state == JoinState::Leaving { Ok(false) } else { Err(unexpected()) };
         }
         let mut input = BitReader::new(bytes);
         let Some(header) = session.peer.read_header(&mut input, self.now)? else { return Ok(false) };

@@ -24,6 +24,15 @@ pub(super) enum JoinState {
     AwaitingHello,
     AwaitingApproval,
     Joined,
+    /// The client has gone, and is sent nothing more. The game hears of that once its last messages have been read.
+    Leaving,
+}
+
+impl JoinState {
+    /// Whether the game has been told that the client joined.
+    pub fn is_in_game(self) -> bool {
+        matches!(self, Self::Joined | Self::Leaving)
+    }
 }
 
 /// How far a client has come in being sent all that it may see, after which it is told that it is synced.

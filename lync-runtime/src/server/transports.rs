@@ -1,6 +1,6 @@
 //! A server's transports, which client is on each of their connections, and the goodbyes that they have to carry.
 
-use crate::attached::Attached;
+use crate::attached::{Attached, NoTransport};
 use crate::ids::Seat;
 use crate::sim::{Conditioned, Link, Network};
 use crate::wire::Peer;
@@ -28,9 +28,13 @@ pub(super) struct Transports {
     /// The network of the clients in this process, once there has been one.
     local: Option<Network>,
     goodbyes: Vec<Goodbye>,
+    none: NoTransport,
 }
 
 impl Transports {
+    /// The index for a session that has outlasted its connection. What is sent there goes nowhere.
+    pub const NONE: usize = usize::MAX;
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -50,12 +54,12 @@ impl Transports {
     }
 
     pub fn get(&self, index: usize) -> &dyn Transport {
-        &*self.entries[index].attached.transport
+        self.entries.get(index).map_or(&self.none, |entry| &*entry.attached.transport)
     }
 
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> &mut dyn Transport {
-        &mut *self.entries[index].attached.transport
+        self.entries.get_mut(index).map_or(&mut self.none, |entry| &mut *entry.attached.transport)
     }
 
     /// Takes a transport out while its input is handled. [`give_back`](Self::give_back) must follow.
@@ -88,14 +92,14 @@ impl Transports {
     }
 
     pub fn set_seat(&mut self, index: usize, connection: ConnectionId, seat: Option<Seat>) {
-        let seats = &mut self.entries[index].seats;
+        let Some(Entry { seats, .. }) = self.entries.get_mut(index) else { return };
         seats.resize(seats.len().max(connection.0 as usize + 1), None);
         seats[connection.0 as usize] = seat;
     }
 
     /// Adds a link's delay and loss to a connection. Returns false if its transport has no clock to time them by.
     pub fn impair(&mut self, index: usize, connection: ConnectionId, link: Link) -> bool {
-        let attached = &mut self.entries[index].attached;
+        let Some(Entry { attached, .. }) = self.entries.get_mut(index) else { return false };
         if !attached.has_clock() {
             return false;
         }
@@ -118,8 +122,8 @@ impl Transports {
     /// Sends the queued goodbyes and closes their connections. Returns the bytes that were sent.
     pub fn send_goodbyes(&mut self) -> usize {
         let mut sent = 0;
-        for Goodbye { transport, peer, through, reason } in self.goodbyes.drain(..) {
-            sent += peer.close(&mut *self.entries[transport].attached.transport, through, &reason);
+        for Goodbye { transport, peer, through, reason } in std::mem::take(&mut self.goodbyes) {
+            sent += peer.close(self.get_mut(transport), through, &reason);
         }
         sent
     }

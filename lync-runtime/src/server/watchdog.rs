@@ -38,9 +38,13 @@ impl RateLimit {
     }
 
     #[inline]
+    fn rate(&self, per_second: u32) -> Rate {
+        Rate { amount: per_second.into(), period: Duration::from_secs(1), burst: self.burst }
+    }
+
+    #[inline]
     fn try_spend(&mut self, amount: u64, now: Duration, per_second: u32) -> bool {
-        let rate = Rate { amount: per_second.into(), period: Duration::from_secs(1), burst: self.burst };
-        self.bucket.try_spend(amount, now, rate)
+        self.bucket.try_spend(amount, now, self.rate(per_second))
     }
 }
 
@@ -60,6 +64,19 @@ impl Allowance {
         } else {
             Ok(())
         }
+    }
+
+    /// Whether both rates have any room, so that a leaving client's next message may be read.
+    pub fn has_room(&self, now: Duration, config: &Config) -> bool {
+        let has_room = |limit: &RateLimit, per_second| limit.bucket.has_room(1, now, limit.rate(per_second));
+        has_room(&self.messages, config.limits.messages_per_second)
+            && has_room(&self.bytes, config.limits.bytes_per_second)
+    }
+
+    /// Counts a leaving client's message, which may take it past its burst.
+    pub fn overdraw(&mut self, bytes: usize, now: Duration, config: &Config) {
+        self.messages.bucket.spend(1, now, self.messages.rate(config.limits.messages_per_second));
+        self.bytes.bucket.spend(bytes as u64, now, self.bytes.rate(config.limits.bytes_per_second));
     }
 
     pub fn open_query(&mut self, limits: &Limits) -> Result<(), Reason> {

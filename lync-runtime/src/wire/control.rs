@@ -42,6 +42,8 @@ pub(crate) enum Control {
     Synced,
     /// The client's game has read this many bytes of reliable messages on this connection, counted as queues do.
     Read(u64),
+    /// The client has stopped pacing: what follows is the rest of its messages, and its goodbye.
+    Leaving,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -112,6 +112,11 @@ impl FrameReader {
         self.unread.extend_from_slice(bytes);
     }
 
+    /// The bytes that have been fed and are in no frame that was handed out.
+    pub fn unread(&self) -> usize {
+        self.unread.len() - self.start
+    }
+
     /// The next whole frame. A length over a limit is refused as soon as it is read.
     pub fn next(&mut self, max_frame: usize, max_message: usize) -> Result<Option<Frame<'_>>, Reason> {
         if std::mem::take(&mut self.message_is_whole) {
