@@ -26,6 +26,8 @@ mod pipe;
 mod rate;
 mod reason;
 mod relayed;
+#[cfg(feature = "game")]
+pub mod rollback;
 mod schema;
 mod server;
 mod set;

@@ -1,0 +1,140 @@
+//! Telling the game of each sound or flash once, however often its tick is played.
+//!
+//! A replay makes the same effects again, or nearly: a bounce can move by a tick. So an effect is never told by its
+//! tick. Each one that a step makes claims the earliest equal one, close by, that this pass has not claimed yet, and it
+//! is new only if there is none. Only the final word on a tick cancels one, since a later replay could bring it back.
+
+use crate::{Events, Tick};
+
+/// The most events that wait to be read.
+const MAX_UNREAD: usize = 4096;
+/// The seconds by which a replay can move an effect and still make the same one.
+const SLACK: f64 = 0.1;
+
+/// Names one effect in all its [`EffectEvent`]s, so that a sound that is cancelled can be found and stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EffectId(u64);
+
+/// How far an effect has come. Each is fired once, and later is either confirmed or cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EffectStatus {
+    /// It is time to play it.
+    Fired,
+    /// It really happened.
+    Confirmed,
+    /// It was made on a wrong guess, and did not happen.
+    Cancelled,
+}
+
+/// News of one effect.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct EffectEvent<E> {
+    /// Which effect it is about.
+    pub id: EffectId,
+    /// What has become of it.
+    pub status: EffectStatus,
+    /// The tick in which it was last made.
+    pub tick: Tick,
+    /// What the step made.
+    pub effect: E,
+}
+
+struct Remembered<E> {
+    id: EffectId,
+    tick: Tick,
+    effect: E,
+    /// Whether the ticks that stand played have made it.
+    is_claimed: bool,
+    is_confirmed: bool,
+}
+
+/// The effects of the ticks that can still be played again.
+pub struct Effects<E> {
+    /// In the order in which they were fired.
+    remembered: Vec<Remembered<E>>,
+    events: Events<EffectEvent<E>, MAX_UNREAD>,
+    next: EffectId,
+    slack: u64,
+}
+
+impl<E: Clone + PartialEq> Effects<E> {
+    /// For a game of `hz` ticks a second.
+    pub fn new(hz: u32) -> Self {
+        let mut effects = Self { remembered: Vec::new(), events: Events::default(), next: EffectId(0), slack: 0 };
+        effects.restart(hz);
+        effects
+    }
+
+    /// Cancels all that is not confirmed, and starts on ticks that have nothing to do with the earlier ones.
+    pub fn restart(&mut self, hz: u32) {
+        self.forget(|_| true);
+        self.slack = (SLACK * f64::from(hz)).ceil() as u64;
+    }
+
+    /// Notes an effect that a step has made on a guess, for the first time or in a replay.
+    pub fn predict(&mut self, tick: Tick, effect: E) {
+        let index = self.find_or_fire(tick, effect, |known| !known.is_claimed);
+        let known = &mut self.remembered[index];
+        known.is_claimed = true;
+        if !known.is_confirmed {
+            known.tick = tick;
+        }
+    }
+
+    /// Notes that the ticks after `tick` are about to be played again.
+    pub fn rewind(&mut self, tick: Tick) {
+        for known in &mut self.remembered {
+            known.is_claimed &= known.tick <= tick;
+        }
+    }
+
+    /// Notes an effect that really happened. One that was not predicted is fired now.
+    pub fn confirm(&mut self, tick: Tick, effect: E) {
+        let index = self.find_or_fire(tick, effect, |known| !known.is_confirmed);
+        let known = &mut self.remembered[index];
+        (known.is_confirmed, known.is_claimed, known.tick) = (true, true, tick);
+        self.events.push(known.event(EffectStatus::Confirmed));
+    }
+
+    /// Notes that every real effect through `tick` has been confirmed, and that no such tick will be played again.
+    pub fn settle(&mut self, tick: Tick) {
+        let slack = self.slack;
+        self.forget(|known| known.tick + slack <= tick);
+        // What did not happen in its tick may still happen a little later.
+        for known in &mut self.remembered {
+            known.is_claimed &= known.is_confirmed || known.tick > tick;
+        }
+    }
+
+    /// Takes the events since the last call, the oldest first.
+    pub fn events(&mut self) -> impl Iterator<Item = EffectEvent<E>> + use<E> {
+        self.events.take()
+    }
+
+    fn find_or_fire(&mut self, tick: Tick, effect: E, is_free: impl Fn(&Remembered<E>) -> bool) -> usize {
+        let is_same = |known: &Remembered<E>| known.tick.0.abs_diff(tick.0) <= self.slack && known.effect == effect;
+        if let Some(index) = self.remembered.iter().position(|known| is_free(known) && is_same(known)) {
+            return index;
+        }
+        let fired = Remembered { id: self.next, tick, effect, is_claimed: false, is_confirmed: false };
+        self.next.0 += 1;
+        self.events.push(fired.event(EffectStatus::Fired));
+        self.remembered.push(fired);
+        self.remembered.len() - 1
+    }
+
+    fn forget(&mut self, is_over: impl Fn(&Remembered<E>) -> bool) {
+        for known in self.remembered.extract_if(.., |known| is_over(known)) {
+            if !known.is_confirmed {
+                self.events.push(known.event(EffectStatus::Cancelled));
+            }
+        }
+    }
+}
+
+impl<E: Clone> Remembered<E> {
+    fn event(&self, status: EffectStatus) -> EffectEvent<E> {
+        EffectEvent { id: self.id, status, tick: self.tick, effect: self.effect.clone() }
+    }
+}
