@@ -18,6 +18,8 @@
 
 #[macro_use]
 pub mod failure;
+pub mod machine;
+pub mod network;
 pub mod random;
 pub mod repeat;
 

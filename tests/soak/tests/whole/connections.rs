@@ -1,12 +1,13 @@
 //! The players' connections: how they are made and broken, and whether both sides tell the truth about each end.
 
-use crate::network::{Network, Route};
+use crate::Network;
 use crate::plan::{Machine, Mishap, ms};
 use crate::planted::Plant;
 use crate::schema::{GameClient, GameServer};
 use crate::stage::{Layer, Stage};
 use lync::prelude::*;
 use lync::sim::Link;
+use lync_soak::network::Route;
 use std::time::Duration;
 
 /// An interruption of this length may add up to the default timeout, with the time on the way and a slow resumption.

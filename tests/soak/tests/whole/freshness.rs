@@ -1,9 +1,9 @@
 //! Freshness: Lync adds at most 100 ms of queue to a newest value in either direction, whatever else it has to send,
 //! and play resumes within a second of an outage's end.
 
+use crate::Network;
 use crate::connections::Connections;
 use crate::cost::Counted;
-use crate::network::Network;
 use crate::plan::{Act, ms};
 use crate::planted::Plant;
 use crate::schema::{GameClient, GameServer, Pebble};

@@ -19,7 +19,6 @@ mod inputs;
 mod joining;
 mod mail;
 mod matches;
-mod network;
 mod plan;
 mod planted;
 mod schema;
@@ -29,7 +28,6 @@ mod sharing;
 use connections::Connections;
 use lync::prelude::*;
 use lync_soak::failure::{Check, Failure};
-use network::Network;
 use plan::{Act, Mishap, Plan, Round, ms};
 use planted::Plant;
 use schema::GameClient;
@@ -37,6 +35,8 @@ use stage::{Layer, Stage};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
+
+type Network = lync_soak::network::Network<schema::Game>;
 
 /// How long all get to agree once play stops. The longest outage takes a third of it.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -79,7 +79,8 @@ fn play(plan: Plan) -> Report {
 
 impl Run {
     fn new(plan: Plan) -> Self {
-        let mut network = Network::new(&plan);
+        let config = Config { tick_hz: plan.tick_hz, approval: true, ..Config::default() };
+        let mut network = Network::new(plan.seed, config, plan.is_over_quic);
         let (players, server) = (plan.machines.len(), network.server());
         let stage = Stage::new(plan);
         let layers: Vec<Box<dyn Layer>> = vec![

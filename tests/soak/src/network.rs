@@ -1,15 +1,13 @@
 //! What carries a game's connections: the simulator's model of a transport, or the real QUIC driver on the same links.
 
-use crate::plan::Plan;
-use crate::schema::{Game, GameClient, GameServer};
-use lync::Config;
 use lync::net::sim::{PathId, QuicNetwork};
 use lync::sim::{Cable, Link, Sim};
+use lync::{Config, Schema};
 use std::time::Duration;
 
 /// The server, the time, and the way to the server.
-pub struct Network {
-    sim: Sim<Game>,
+pub struct Network<S: Schema> {
+    pub sim: Sim<S>,
     quic: Option<QuicNetwork>,
 }
 
@@ -19,18 +17,17 @@ pub enum Route {
     Quic(PathId),
 }
 
-impl Network {
-    pub fn new(plan: &Plan) -> Self {
-        let config = Config { tick_hz: plan.tick_hz, approval: true, ..Config::default() };
-        let mut sim = Sim::<Game>::new(plan.seed, config.clone());
-        let mut quic = plan.is_over_quic.then(|| QuicNetwork::new(plan.seed));
+impl<S: Schema> Network<S> {
+    pub fn new(seed: u64, config: Config, is_over_quic: bool) -> Self {
+        let mut sim = Sim::<S>::new(seed, config.clone());
+        let mut quic = is_over_quic.then(|| QuicNetwork::new(seed));
         if let Some(quic) = &mut quic {
             sim.server().attach(quic.listen(&config));
         }
         Self { sim, quic }
     }
 
-    pub fn server(&mut self) -> &mut GameServer {
+    pub fn server(&mut self) -> &mut S::Server {
         self.sim.server()
     }
 
@@ -41,7 +38,7 @@ impl Network {
         }
     }
 
-    pub fn dial(&mut self, client: &mut GameClient, [down, up]: [Link; 2], clock_rate: f64) -> Route {
+    pub fn dial(&mut self, client: &mut S::Client, [down, up]: [Link; 2], clock_rate: f64) -> Route {
         if let Some(quic) = &mut self.quic {
             let (transport, path) = quic.dial(down, up);
             client.attach(transport);
