@@ -196,9 +196,9 @@ impl Fields {
     pub fn iter(self) -> impl Iterator<Item = usize> {
         let mut left = self.0;
         std::iter::from_fn(move || {
-            let field = (left != 0).then(|| left.trailing_zeros() as usize);
-            left &= left.wrapping_sub(1);
-            field
+            let field = std::num::NonZero::new(left)?.trailing_zeros();
+            left &= left - 1;
+            Some(field as usize)
         })
     }
 }

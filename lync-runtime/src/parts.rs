@@ -29,6 +29,7 @@ pub struct ServerParts<'a> {
 }
 
 impl<'a> ServerParts<'a> {
+    #[inline(always)]
     pub(crate) fn of(entries: &'a mut [&mut dyn ServerEntry]) -> Self {
         let mut parts = Self::default();
         parts.add_all(entries);
@@ -60,8 +61,9 @@ impl<'a> ServerParts<'a> {
         self.timed = true;
     }
 
+    #[inline]
     pub(crate) fn sections(&self) -> Sections {
-        Sections { sets: self.sets.len(), pipes: self.pipes.len() }
+        Sections::new(self.sets.len(), self.pipes.len())
     }
 }
 
@@ -77,6 +79,7 @@ pub struct ClientParts<'a> {
 }
 
 impl<'a> ClientParts<'a> {
+    #[inline(always)]
     pub(crate) fn of(entries: &'a mut [&mut dyn ClientEntry]) -> Self {
         let mut parts = Self::default();
         entries.iter_mut().for_each(|entry| entry.parts(&mut parts));
@@ -97,8 +100,9 @@ impl<'a> ClientParts<'a> {
         self.pipes.push(pipe);
     }
 
+    #[inline]
     pub(crate) fn sections(&self) -> Sections {
-        Sections { sets: self.sets.len(), pipes: self.pipes.len() }
+        Sections::new(self.sets.len(), self.pipes.len())
     }
 }
 
@@ -115,12 +119,18 @@ pub(crate) enum Section {
 pub(crate) struct Sections {
     sets: usize,
     pipes: usize,
+    bits: u32,
 }
 
 impl Sections {
     #[inline]
+    fn new(sets: usize, pipes: usize) -> Self {
+        Self { sets, pipes, bits: usize::BITS - (sets + pipes).leading_zeros() }
+    }
+
+    #[inline]
     pub fn bits(self) -> u32 {
-        usize::BITS - (self.sets + self.pipes).leading_zeros()
+        self.bits
     }
 
     #[inline]

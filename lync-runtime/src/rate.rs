@@ -28,7 +28,7 @@ impl Rate {
     /// An amount in the unit of a bucket's level, of which `self.amount` drain in each nanosecond.
     #[inline]
     fn scaled(self, amount: u64) -> u128 {
-        product(amount, self.period)
+        product(amount, nanos(self.period))
     }
 }
 
@@ -36,7 +36,8 @@ impl Rate {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bucket {
     level: u128,
-    at: Duration,
+    /// In nanoseconds.
+    at: u64,
 }
 
 impl Bucket {
@@ -54,7 +55,13 @@ impl Bucket {
     /// Spends `amount`, even past the burst, which then takes the longer to be forgiven.
     #[inline]
     pub fn spend(&mut self, amount: u64, now: Duration, rate: Rate) {
-        *self = Self { level: self.level(now, rate).saturating_add(rate.scaled(amount)), at: self.at.max(now) };
+        *self = Self { level: self.level(now, rate).saturating_add(rate.scaled(amount)), at: self.at.max(nanos(now)) };
+    }
+
+    /// Spends whatever room there is.
+    #[inline]
+    pub(crate) fn exhaust(&mut self, now: Duration, rate: Rate) {
+        *self = Self { level: self.level(now, rate).max(rate.scaled(rate.burst)), at: self.at.max(nanos(now)) };
     }
 
     /// Spends `amount` if there is room for it, and returns whether there was.
@@ -85,12 +92,17 @@ impl Bucket {
 
     #[inline]
     fn level(&self, now: Duration, rate: Rate) -> u128 {
-        self.level.saturating_sub(product(rate.amount, now.saturating_sub(self.at)))
+        self.level.saturating_sub(product(rate.amount, nanos(now).saturating_sub(self.at)))
     }
 }
 
 /// An amount times some nanoseconds, which cannot overflow.
 #[inline]
-fn product(amount: u64, time: Duration) -> u128 {
-    u128::from(amount) * u128::from(u64::try_from(time.as_nanos()).unwrap_or(u64::MAX))
+fn product(amount: u64, nanos: u64) -> u128 {
+    u128::from(amount) * u128::from(nanos)
+}
+
+#[inline]
+fn nanos(time: Duration) -> u64 {
+    time.as_secs().saturating_mul(1_000_000_000).saturating_add(time.subsec_nanos().into())
 }

@@ -177,7 +177,8 @@ impl Guest {
     }
 
     fn is_covered(&self, path: &str) -> bool {
-        self.overlays.descent(path).any(|node| node.mark.is_some())
+        self.overlays.mark.is_some()
+            || self.overlays.has_children() && self.overlays.descent(path).any(|node| node.mark.is_some())
     }
 
     /// Shows what the host has at `path`, unless it is covered.
@@ -314,10 +315,15 @@ impl Guest {
     }
 
     /// Notices that a connection has begun or ended.
+    #[inline]
     fn track_connection(&mut self, client: &Client, local: &mut Local) {
-        if std::mem::replace(&mut self.connection, client.id()) == client.id() {
-            return;
+        if std::mem::replace(&mut self.connection, client.id()) != client.id() {
+            self.change_connection(client, local);
         }
+    }
+
+    #[cold]
+    fn change_connection(&mut self, client: &Client, local: &mut Local) {
         if let Some(receipt) = self.session.final_receipt() {
             self.final_receipts.truncate(MAX_FINAL_RECEIPTS - 1);
             self.final_receipts.push_front(receipt);

@@ -3,6 +3,7 @@
 use super::{State, StateError};
 
 /// The first name and the rest, unless this is the root. Names are too short for `str`'s own search to pay.
+#[inline]
 pub(super) fn split_first(path: &str) -> Option<(&str, &str)> {
     match path.bytes().position(|byte| byte == b'.') {
         Some(dot) => Some((&path[..dot], &path[dot + 1..])),
@@ -10,6 +11,7 @@ pub(super) fn split_first(path: &str) -> Option<(&str, &str)> {
     }
 }
 
+#[inline]
 pub(super) fn names(mut path: &str) -> impl Iterator<Item = &str> + Clone {
     std::iter::from_fn(move || {
         let name;

@@ -59,23 +59,31 @@ impl Patterns {
     /// Calls `found` with each watch that matches `path` or one of its ancestors, and with the path that it matches.
     /// Paths of fewer than `shortest` bytes are passed over.
     pub fn find<'a>(&self, path: &'a str, shortest: usize, mut found: impl FnMut(Watch, &'a str)) {
-        let (mut reached, mut next, mut start) = (Reached::new(), Reached::new(), 0);
-        self.reach(&mut reached);
+        let (mut reached, mut next, mut start) = (&mut Reached::new(), &mut Reached::new(), 0);
+        self.reach(reached);
         for name in names(path) {
-            for node in reached.drain(..) {
-                let itself = node.repeats.then_some(node);
-                for child in [itself, node.one.as_deref(), node.named.get(name)].into_iter().flatten() {
-                    child.reach(&mut next);
+            next.clear();
+            for node in reached.iter() {
+                if node.repeats {
+                    node.reach(next);
+                }
+                if let Some(child) = &node.one {
+                    child.reach(next);
+                }
+                if let Some(child) = node.named.get(name) {
+                    child.reach(next);
                 }
             }
-            // With `**` there can be several ways to one node.
-            next.sort_unstable_by_key(|node| std::ptr::from_ref(*node));
-            next.dedup_by_key(|node| std::ptr::from_ref(*node));
-            std::mem::swap(&mut reached, &mut next);
+            // There can be several ways to a node that follows a `**`.
+            if next.len() > 1 && next.iter().filter(|node| node.repeats).count() > 1 {
+                next.sort_unstable_by_key(|node| std::ptr::from_ref(*node));
+                next.dedup_by_key(|node| std::ptr::from_ref(*node));
+            }
+            (reached, next) = (next, reached);
             let matched = &path[..start + name.len()];
             if matched.len() >= shortest {
-                for &watch in reached.iter().flat_map(|node| &node.watches) {
-                    found(watch, matched);
+                for node in reached.iter().filter(|node| !node.watches.is_empty()) {
+                    node.watches.iter().for_each(|&watch| found(watch, matched));
                 }
             }
             start = matched.len() + 1;
@@ -83,7 +91,12 @@ impl Patterns {
     }
 
     /// Adds this node, and those that a `**` leads to without a name.
+    #[inline]
     fn reach<'a>(&'a self, reached: &mut Reached<'a>) {
-        reached.extend(std::iter::successors(Some(self), |node| node.any.as_deref()));
+        let mut next = Some(self);
+        while let Some(node) = next {
+            reached.push(node);
+            next = node.any.as_deref();
+        }
     }
 }

@@ -165,13 +165,19 @@ impl VisibleTree {
     }
 
     pub fn changes(&mut self) -> Vec<Watched> {
-        let mut changes = Vec::new();
-        // A map that was kept would cost every later call the time to clear the largest size that it ever had.
-        for ((watch, path), [old, head]) in std::mem::take(&mut self.differences).0 {
+        if self.differences.0.is_empty() {
+            return Vec::new();
+        }
+        let mut changes = Vec::with_capacity(self.differences.0.len());
+        for ((watch, path), [old, head]) in self.differences.0.drain(..) {
             if self.watches.contains_key(&watch) {
                 let new = if head.is_container() { self.tree.node(&path).map_or(head, Tree::value) } else { head };
                 changes.push(Watched { watch, path, old, new });
             }
+        }
+        // A large map would cost every later call the time to clear it.
+        if self.differences.0.capacity() > 16 {
+            self.differences = Differences::default();
         }
         changes.sort_unstable_by(|a, b| (a.watch, &a.path).cmp(&(b.watch, &b.path)));
         changes

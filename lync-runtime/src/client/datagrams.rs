@@ -40,6 +40,8 @@ pub(super) struct Datagrams {
     /// The last state frame that the early datagrams were tried against.
     tried: Tick,
     claims: VecDeque<CompletionClaim>,
+    /// Memory for one lossy message after another.
+    message: Vec<u8>,
     pub whole_ticks: WholeTickTracker,
 }
 
@@ -74,7 +76,16 @@ impl Datagrams {
 
     /// Applies the early datagrams again if a state frame has arrived, and acts on the claims whose conditions are now
     /// met.
+    #[inline]
     pub fn catch_up_with_stream(&mut self, peer: &Peer, parts: &mut ClientParts) -> Result<(), Reason> {
+        if self.early.is_empty() && self.claims.is_empty() {
+            self.tried = peer.state_applied;
+            return Ok(());
+        }
+        self.retry(peer, parts)
+    }
+
+    fn retry(&mut self, peer: &Peer, parts: &mut ClientParts) -> Result<(), Reason> {
         if std::mem::replace(&mut self.tried, peer.state_applied) != peer.state_applied {
             for early in std::mem::take(&mut self.early) {
                 let mut input = BitReader::new(&early.bytes);
@@ -114,8 +125,7 @@ impl Datagrams {
                     all_applied &= mirror.read_chunk(input, &mut **replica, body.tick)?;
                 }
                 Section::Pipe(pipe) => {
-                    let mut buffer = [0; crate::pipe::MAX_LOSSY_STAMPED];
-                    let bytes = take_message(input, &mut buffer)?;
+                    let bytes = take_message(input, &mut self.message)?;
                     if first_time {
                         parts.pipes[usize::from(pipe)].deliver(Received { tick: body.tick, reliable: false, bytes })?;
                     }

@@ -48,18 +48,22 @@ impl Client {
             entry.run(Hook::Flushing, self);
         }
         let mut parts = ClientParts::of(entries);
-        if let Err(reason) = self.queue_messages(&mut parts) {
+        if !parts.pipes.is_empty()
+            && let Err(reason) = self.queue_messages(&mut parts)
+        {
             self.disconnect_with(reason);
         }
-        let period = Duration::from_secs(1) / self.tick_hz;
+        let period = self.tick_period;
         let Some(connection) = &mut self.connection else { return };
         self.missing_call.flushed(period);
         if !connection.attached.has_clock() {
             self.now += period;
         }
         if connection.welcome.is_some() {
-            connection.settle_datagrams(self.now, period, &mut parts);
-            connection.report_reading(&parts);
+            if !parts.pipes.is_empty() {
+                connection.settle_datagrams(self.now, period, &mut parts);
+                connection.report_reading(&parts);
+            }
             if connection.peer.has_unsent() {
                 self.buffers.sections = parts.sections();
                 connection.write(&mut self.buffers, self.tick, self.now, &mut parts);
@@ -69,8 +73,12 @@ impl Client {
         }
         connection.capacity = None;
         connection.attached.transport.flush();
-        let unsent = connection.peer.messages.unsent();
-        self.queues.lock().restart((unsent > 0).then_some((SERVER, unsent)));
+        if !parts.pipes.is_empty() {
+            match connection.peer.messages.unsent() {
+                0 => self.queues.restart([]),
+                unsent => self.queues.restart([(SERVER, unsent)]),
+            }
+        }
     }
 
     /// Disconnects, after what the entries have been holding back, and any other reliable messages that are in the
@@ -101,10 +109,13 @@ impl Client {
         let mut outcome = Ok(());
         for (index, pipe) in (0..).zip(&mut parts.pipes) {
             pipe.select_newest(self);
+            if pipe.outbox.is_empty() {
+                continue;
+            }
             // What a client sends reliably before its first connection waits for that.
             let leaving = pipe.outbox.extract_if(.., |message| !(is_new && message.way.is_reliable()));
             for message in leaving {
-                match &mut self.connection {
+                match self.connection.as_deref_mut() {
                     // The queue has been dropped, and a later message would arrive after a gap.
                     _ if outcome.is_err() => {}
                     Some(Connection { peer, welcome, pacer, .. }) if welcome.is_some() || message.way.is_reliable() => {
@@ -121,7 +132,7 @@ impl Client {
             }
         }
         if self.connection.is_none() && !is_new {
-            self.queues.lock().restart(None);
+            self.queues.restart([]);
         }
         outcome
     }
@@ -177,6 +188,11 @@ impl Connection {
                 _ => {}
             }
         };
+        // A flush with nothing but an acknowledgement is the usual one for a client that only watches.
+        if peer.messages.is_empty() {
+            Packer::new(peer, &mut *attached.transport, buffers, capacity, tick, now).finish();
+            return;
+        }
         pacer.start_flush(now);
         let reserve = pacer.reserve(peer.messages.lossy_bytes(), now);
         let (unsent, is_overdue) = (peer.messages.unsent(), pacer.is_reliable_overdue(now));

@@ -89,7 +89,8 @@ struct Connection {
 /// Dropping the client says goodbye to its server.
 pub struct Client {
     hello: Hello,
-    connection: Option<Connection>,
+    /// It is taken out during each `receive`, and is too large to move.
+    connection: Option<Box<Connection>>,
     attachment: Attachment,
     /// Why the last connection ended. Unlike `ended_by` it outlasts an `attach`, for the queries that were still open.
     last_reason: Option<Reason>,
@@ -97,6 +98,7 @@ pub struct Client {
     closing: Option<Attached>,
     tick: Tick,
     tick_hz: u32,
+    tick_period: Duration,
     now: Duration,
     progress: Progress,
     ended_by: Option<Reason>,
@@ -125,6 +127,7 @@ impl Client {
             closing: None,
             tick: Tick::ZERO,
             tick_hz: Config::default().tick_hz,
+            tick_period: Config::default().tick_period(),
             now: Duration::ZERO,
             progress: Progress::default(),
             ended_by: None,
@@ -153,7 +156,7 @@ impl Client {
         self.attachment.0 += 1;
         self.queues.lock().is_disconnected = false;
         (self.progress, self.ended_by) = (Progress::default(), None);
-        self.connection = Some(Connection {
+        self.connection = Some(Box::new(Connection {
             attached: Attached::new(transport),
             peer: Peer::new(crate::ConnectionId(0)),
             open: false,
@@ -164,7 +167,7 @@ impl Client {
             capacity: None,
             delivered: 0,
             reported: 0,
-        });
+        }));
     }
 
     /// Leaves the server, after the reliable messages that were flushed.
@@ -174,10 +177,11 @@ impl Client {
 
     /// The same with any reason. An entry uses it for a server that breaks its rules.
     pub fn disconnect_with(&mut self, reason: Reason) {
-        let Some(Connection { mut attached, mut peer, open, welcome, .. }) = self.connection.take() else { return };
+        let Some(connection) = self.connection.take() else { return };
+        let Connection { mut attached, mut peer, open, welcome, .. } = *connection;
         self.queues.lock().is_disconnected = true;
         // What waited goes with the connection, and must not keep messages from the next.
-        self.queues.lock().restart(None);
+        self.queues.restart([]);
         if welcome.is_none() {
             // A server takes no message from a client that it has not let in.
             peer.messages = MessageQueue::default();

@@ -40,6 +40,7 @@ struct Spent {
 }
 
 impl Spent {
+    #[inline(always)]
     fn try_spend(&mut self, size: usize, now: Duration, [messages, bytes]: [Rate; 2]) -> bool {
         let has_room = self.messages.has_room(1, now, messages) && self.bytes.try_spend(size as u64, now, bytes);
         if has_room {
@@ -99,6 +100,7 @@ impl Pacer {
         self.excess.as_ref().map_or(0, |excess| excess.bytes)
     }
 
+    #[inline(always)]
     fn rates(&self, burst: Burst) -> [Rate; 2] {
         self.per_second.map(|amount| Rate { amount, period: PERIOD, burst: amount * (SAVINGS + burst as u64) })
     }
@@ -108,7 +110,7 @@ impl Pacer {
         if !self.has_backlog {
             let rates = self.rates(Burst::None);
             for (bucket, rate) in [&mut self.spent.messages, &mut self.spent.bytes].into_iter().zip(rates) {
-                bucket.spend(bucket.room(now, rate), now, rate);
+                bucket.exhaust(now, rate);
             }
         }
     }
@@ -117,8 +119,10 @@ impl Pacer {
     pub fn admit_reliable(&mut self, size: usize, now: Duration) -> bool {
         // One that is larger than a burst leaves when a whole burst is free, and the rest is paid off later.
         let [messages, bytes] = self.rates(Burst::Reliable);
-        let is_admitted = self.room(now) >= size.min((bytes.amount * Burst::Reliable as u64) as usize).max(1);
-        let is_admitted = is_admitted && self.excess.as_mut().is_none_or(|excess| excess.admit(size, now));
+        let needed = (size as u64).min(bytes.amount * Burst::Reliable as u64).max(1);
+        let is_admitted = self.spent.messages.has_room(1, now, messages)
+            && self.spent.bytes.has_room(needed, now, bytes)
+            && self.excess.as_mut().is_none_or(|excess| excess.admit(size, now));
         if is_admitted {
             self.spent.messages.spend(1, now, messages);
             self.spent.bytes.spend(size as u64, now, bytes);
@@ -130,7 +134,9 @@ impl Pacer {
     pub fn admit_lossy(&mut self, pipe: u16, size: usize, now: Duration) -> bool {
         let share = self.per_second.map(|rate| rate.div_ceil(LIGHT_SHARE));
         let share = share.map(|amount| Rate { amount, period: PERIOD, burst: amount });
-        self.light.resize(self.light.len().max(usize::from(pipe) + 1), Spent::default());
+        if self.light.len() <= usize::from(pipe) {
+            self.light.resize(usize::from(pipe) + 1, Spent::default());
+        }
         let is_light = self.light[usize::from(pipe)].try_spend(size, now, share);
         self.spent.try_spend(size, now, self.rates(if is_light { Burst::LightLossy } else { Burst::HeavyLossy }))
     }

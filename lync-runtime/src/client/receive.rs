@@ -130,7 +130,7 @@ impl Client {
         if tick > Tick::LAST {
             return Err(Reason::Protocol("the welcome's tick is out of range".into()));
         }
-        (self.tick, self.tick_hz) = (tick, tick_hz);
+        (self.tick, self.tick_hz, self.tick_period) = (tick, tick_hz, config.tick_period());
         connection.peer.start(tick);
         connection.welcome = Some(welcome);
         self.references = ReferenceResolver::default();

@@ -5,6 +5,7 @@ use crate::groups::Groups;
 use crate::{Error, Limits, To};
 use foldhash::HashMap;
 use lync_codec::ClientId;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The name under which a client counts what waits for its server. No client has it.
@@ -14,16 +15,37 @@ pub(crate) const SERVER: ClientId = ClientId::from_raw(0);
 ///
 /// Entries are fields beside the core, so `send` cannot borrow its queues, and a responder can be on another thread.
 #[derive(Clone, Default)]
-pub(crate) struct QueueLedger(Arc<Mutex<Queues>>);
+pub(crate) struct QueueLedger(Arc<Counts>);
+
+#[derive(Default)]
+struct Counts {
+    queues: Mutex<Queues>,
+    /// Whether any bytes may be counted as waiting. It is written under the lock, and read without.
+    may_have_bytes: AtomicBool,
+}
 
 impl QueueLedger {
     pub fn new(limits: Limits, groups: Option<Groups>) -> Self {
-        Self(Arc::new(Mutex::new(Queues { limits, groups, ..Queues::default() })))
+        let queues = Mutex::new(Queues { limits, groups, ..Queues::default() });
+        Self(Arc::new(Counts { queues, may_have_bytes: AtomicBool::new(false) }))
     }
 
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, Queues> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        let queues = self.0.queues.lock().unwrap_or_else(PoisonError::into_inner);
+        self.0.may_have_bytes.store(true, Relaxed);
+        queues
+    }
+
+    /// Starts afresh from what a flush has left waiting. In a flush with no reliable messages it takes no lock.
+    #[inline]
+    pub fn restart(&self, waiting: impl AsRef<[(ClientId, usize)]>) {
+        let waiting = waiting.as_ref();
+        if !waiting.is_empty() || self.0.may_have_bytes.load(Relaxed) {
+            let mut queues = self.lock();
+            queues.restart(waiting);
+            self.0.may_have_bytes.store(!waiting.is_empty(), Relaxed);
+        }
     }
 }
 
@@ -45,11 +67,10 @@ pub(crate) struct Queues {
 }
 
 impl Queues {
-    /// Starts afresh from what a flush has left waiting.
-    pub fn restart(&mut self, waiting: impl IntoIterator<Item = (ClientId, usize)>) {
+    fn restart(&mut self, waiting: &[(ClientId, usize)]) {
         self.by_peer.clear();
         (self.longest, self.unrouted) = (0, 0);
-        for (peer, bytes) in waiting {
+        for &(peer, bytes) in waiting {
             self.by_peer.insert(peer, bytes);
             self.longest = self.longest.max(bytes);
         }

@@ -202,7 +202,7 @@ impl Server {
             }
             session.active
         });
-        self.queues.lock().restart(queued);
+        self.queues.restart(queued);
         for (seat, reason) in failed {
             self.dismiss(seat, reason);
         }

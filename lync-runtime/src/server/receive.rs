@@ -186,7 +186,7 @@ impl SessionReader<'_> {
         }
         let mut input = BitReader::new(bytes);
         let Some(header) = session.peer.read_header(&mut input, self.now)? else { return Ok(false) };
-        let mut buffer = [0; crate::pipe::MAX_LOSSY_STAMPED];
+        let mut buffer = std::mem::take(&mut self.buffers.message);
         while let Some(section) = next_section(&mut input, parts.sections())? {
             let Section::Pipe(pipe) = section else { return Err(unexpected()) };
             let bytes = take_message(&mut input, &mut buffer)?;
@@ -195,6 +195,7 @@ impl SessionReader<'_> {
             let message = Received { tick: header.tick.min(self.tick), reliable: false, bytes };
             parts.pipes[usize::from(pipe)].deliver(session.client, message)?;
         }
+        self.buffers.message = buffer;
         session.peer.accept(header);
         Ok(true)
     }

@@ -5,7 +5,7 @@ use crate::ids::Seat;
 use crate::invariant::{Checked, ensure};
 use crate::set::{AckState, Served};
 use crate::wire::{Packer, Waiting};
-use crate::{ServerParts, Tick};
+use crate::{Priority, ServerParts, Tick};
 use lync_codec::__private::{SetNumber, Target};
 use lync_codec::ClientId;
 use smallvec::SmallVec;
@@ -24,6 +24,17 @@ struct Share {
     status: Status,
     /// The bytes that the set has had, weighted by its priority. The lowest goes next.
     tag: u64,
+}
+
+impl Share {
+    /// Moves the set back in the queue, after a turn in which it has `spent` bytes.
+    #[inline]
+    fn advance(&mut self, clock: &mut u64, spent: usize, priority: Priority) {
+        if spent > 0 {
+            *clock = self.tag;
+            self.tag += spent as u64 * priority.stride();
+        }
+    }
 }
 
 #[derive(Default)]
@@ -67,6 +78,9 @@ impl SetScheduler {
             self.serve_newest(acks, parts, out);
         }
         let before_ops = out.used();
+        if self.shares.len() == 1 && !parts.needs_settling {
+            return self.serve_alone(client, acks, parts, out, before_ops);
+        }
         // The tag and index of each busy share, with the next at the end.
         let mut order = SmallVec::<[Reverse<(u64, usize)>; 8]>::new();
         for (index, share) in self.shares.iter().enumerate().filter(|(_, share)| share.status == Status::Busy) {
@@ -95,11 +109,7 @@ impl SetScheduler {
             let stop = if order.is_empty() && !has_references { usize::MAX } else { before + fanout.budget() / 4 };
             let served = fanout.serve(share.set, acks, &**store, out, stop);
             out.charge(share.set);
-            let spent = out.used() - before;
-            if spent > 0 {
-                self.clock = share.tag;
-                share.tag += spent as u64 * fanout.priority(client).stride();
-            }
+            share.advance(&mut self.clock, out.used() - before, fanout.priority(client));
             match served {
                 Served::All => share.status = Status::Done,
                 Served::Turn => {
@@ -114,6 +124,44 @@ impl SetScheduler {
             }
         }
         true
+    }
+
+    /// The same for the usual case, of one set that has no turns to take. `used` is the size of the flush so far.
+    #[inline(always)]
+    fn serve_alone(
+        &mut self,
+        client: ClientId,
+        acks: AckState,
+        parts: &mut ServerParts,
+        out: &mut Packer,
+        mut used: usize,
+    ) -> bool {
+        let share = &mut self.shares[0];
+        let (fanout, store) = &mut parts.sets[usize::from(share.set)];
+        if fanout.has_priority_ops(acks.seat) {
+            let fitted = fanout.send_priority_ops(share.set, acks, out);
+            out.charge(share.set);
+            if !fitted {
+                self.is_unloading = out.used() > used;
+                return false;
+            }
+            used = out.used();
+        }
+        let served = fanout.serve(share.set, acks, &**store, out, usize::MAX);
+        out.charge(share.set);
+        if let Served::All = served {
+            self.restart();
+            return true;
+        }
+        share.advance(&mut self.clock, out.used() - used, fanout.priority(client));
+        share.status = Status::Blocked;
+        !matches!(served, Served::Blocked) || out.used() > used
+    }
+
+    #[inline]
+    fn restart(&mut self) {
+        self.shares.clear();
+        (self.clock, self.end) = (0, 0);
     }
 
     /// Gives newest values up to half of a flush, so that they do not stand still during a long run of removals.
@@ -149,6 +197,10 @@ impl SetScheduler {
     /// Has each set queue what it could not send. Returns the oldest tick of which reliable state is still unsent.
     #[inline]
     pub fn end_flush(&mut self, acks: AckState, parts: &mut ServerParts) -> Tick {
+        if self.is_busy() { self.postpone(acks, parts) } else { Tick::NEVER }
+    }
+
+    fn postpone(&mut self, acks: AckState, parts: &mut ServerParts) -> Tick {
         let mut oldest = Tick::NEVER;
         for share in self.shares.iter_mut().filter(|share| share.status != Status::Done) {
             let waiting = parts.sets[usize::from(share.set)].0.postpone(acks);
@@ -156,8 +208,7 @@ impl SetScheduler {
             oldest = oldest.min(waiting.unwrap_or(Tick::NEVER));
         }
         if self.shares.iter().all(|share| share.status == Status::Done) {
-            self.shares.clear();
-            (self.clock, self.end) = (0, 0);
+            self.restart();
         }
         oldest
     }

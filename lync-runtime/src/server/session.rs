@@ -140,7 +140,8 @@ impl Session {
         let Peer { flight, state_sent, bytes_sent, .. } = &self.peer;
         let flags =
             u64::from(self.peer.has_unsent()) ^ u64::from(self.held) ^ u64::from(self.catch_up == CatchUp::Done);
-        flags ^ flight.resolved(self.oldest_unsent).0 ^ state_sent.0 ^ bytes_sent
+        let others = u64::from(self.scheduler.is_busy()) ^ self.watchdog.prefetch_word() ^ self.peer.prefetch_word();
+        flags ^ others ^ flight.resolved(self.oldest_unsent).0 ^ state_sent.0 ^ bytes_sent
     }
 
     fn ack_state(&self, seat: Seat, tick: Tick) -> AckState {

@@ -102,6 +102,11 @@ pub(super) struct Watchdog {
 }
 
 impl Watchdog {
+    #[inline]
+    pub fn prefetch_word(&self) -> u64 {
+        u64::from(self.unconfirmed.is_some())
+    }
+
     /// Looks at a connection after the flush of `tick`. Returns false if it has timed out: it has taken no bytes, or
     /// has acknowledged no datagram or no state frame, for too long.
     #[inline]

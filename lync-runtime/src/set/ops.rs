@@ -98,6 +98,12 @@ impl PageNumber {
         out.put_gamma(self.0.into(), 2);
     }
 
+    /// What [`write`](Self::write) writes and its size, if that is at most 32 bits.
+    #[inline(always)]
+    pub fn short_code(self) -> Option<(u64, u32)> {
+        (self.0 < 1 << 16).then(|| crate::wire::gamma(self.0.into(), 2))
+    }
+
     #[inline]
     pub fn read(input: &mut BitReader) -> Result<Self, DecodeError> {
         Ok(Self(input.take_at_most(2, u32::MAX as usize, "a page's number")? as u32))

@@ -2,6 +2,7 @@
 
 use crate::wire::{ReadNumbers, WriteNumbers};
 use lync_codec::{BitReader, BitWriter, DecodeError, Sink, Source, low_bits};
+use std::num::NonZero;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 /// A record's place in its page.
@@ -49,11 +50,11 @@ impl Slots {
         let (mut word, mut next, mut base) = (self.0 as u64, (self.0 >> 64) as u64, 0);
         std::iter::from_fn(move || {
             if word == 0 {
-                (word, next, base) = (next, 0, 64);
+                (word, next, base) = (NonZero::new(next)?.get(), 0, 64);
             }
-            let slot = (word != 0).then(|| base + word.trailing_zeros() as Slot);
-            word &= word.wrapping_sub(1);
-            slot
+            let slot = base + word.trailing_zeros() as Slot;
+            word &= word - 1;
+            Some(slot)
         })
     }
 

@@ -46,6 +46,12 @@ impl Link {
         2 * self.latency + self.jitter
     }
 
+    /// The latency, with this `share` of the jitter.
+    #[inline]
+    pub(super) fn delay(&self, share: f64) -> Duration {
+        if self.jitter.is_zero() { self.latency } else { self.latency + self.jitter.mul_f64(share) }
+    }
+
     /// Whether nothing gets through.
     pub fn is_down(&self) -> bool {
         self.loss >= 1.0
@@ -144,7 +150,9 @@ impl Lane {
 
     /// Hands over all that has arrived by the time `now`, in the order of arrival.
     pub fn receive(&mut self, now: Duration, mut handle: impl FnMut(Incoming<'_>)) {
-        self.resend(now);
+        if self.lost_segments > 0 {
+            self.resend(now);
+        }
         loop {
             let segment = self
                 .segments
@@ -189,9 +197,6 @@ impl Lane {
     }
 
     fn resend(&mut self, now: Duration) {
-        if self.lost_segments == 0 {
-            return;
-        }
         for index in 0..self.segments.len() {
             while let Segment { passage: Passage { lost: true, at }, ref bytes } = self.segments[index]
                 && at <= now
@@ -223,7 +228,7 @@ impl Lane {
     }
 
     fn delay(&mut self) -> Duration {
-        self.link.latency + self.link.jitter.mul_f64(self.random.f64())
+        self.link.delay(self.random.f64())
     }
 
     /// Whether the next packet is lost, by a two-state Markov chain (the Gilbert model). Its share of losses is `loss`,

@@ -223,8 +223,8 @@ impl Endpoint {
 
     /// Visits this end's connections, and frees those that nobody has a use for any more.
     fn each(&self, shared: &mut NetworkState, mut visit: impl FnMut(ConnectionId, &mut Connection)) {
-        let ids: smallvec::SmallVec<[ConnectionId; 1]> = match self.only.or(shared.receive_only) {
-            Some(id) => [id].into(),
+        let ids: smallvec::SmallVec<[ConnectionId; 8]> = match self.only.or(shared.receive_only) {
+            Some(id) => smallvec::smallvec![id],
             None => shared.connections.iter().map(|(id, _)| id).collect(),
         };
         for id in ids {

@@ -71,7 +71,7 @@ impl Sender {
     /// Follows a change of links, after which packets or their acknowledgements may all be lost.
     pub fn relink(&mut self, now: Duration, is_down: bool, back: WayBack) {
         self.listen(now);
-        // What the limit has learnt while it held nothing back is of no use, so it starts as on a new connection.
+        // The limit is told nothing while it holds nothing back, so it starts as on a new connection.
         if !std::mem::replace(&mut self.is_limited, self.lane.link.bandwidth.is_some()) && self.is_limited {
             self.forget();
         }
@@ -84,7 +84,14 @@ impl Sender {
     }
 
     /// Takes in the acknowledgements that have arrived by the time `now`.
+    #[inline]
     pub fn listen(&mut self, now: Duration) {
+        if self.silence.is_some() || self.in_flight.front().is_some_and(|next| next.known <= now) {
+            self.take_news(now);
+        }
+    }
+
+    fn take_news(&mut self, now: Duration) {
         if let Some((start, end)) = self.silence {
             self.listen_until(start);
             if now < end {
@@ -105,16 +112,17 @@ impl Sender {
         while let Some(InFlight { sent, bytes, known, is_lost }) = self.in_flight.pop_front_if(|next| next.known <= now)
         {
             self.bytes_in_flight -= bytes;
-            if is_lost {
+            if self.is_limited && is_lost {
                 self.limit.on_lost(bytes);
-                continue;
+            } else if self.is_limited {
+                self.limit.on_acked(sent, bytes);
+                self.limit.on_acks_end(known, self.bytes_in_flight);
             }
-            self.limit.on_acked(sent, bytes);
-            self.limit.on_acks_end(known, self.bytes_in_flight);
             // As in RFC 9002, section 5, only the newest packet gives a sample, which counts for an eighth.
-            if sent >= self.newest_acked {
+            if !is_lost && sent >= self.newest_acked {
                 let sample = known - sent;
-                self.round_trip = Some(self.round_trip.map_or(sample, |smoothed| (7 * smoothed + sample) / 8));
+                let smoothed = self.round_trip.filter(|&smoothed| smoothed != sample);
+                self.round_trip = Some(smoothed.map_or(sample, |smoothed| (7 * smoothed + sample) / 8));
                 self.newest_acked = sent;
             }
         }
@@ -152,17 +160,23 @@ impl Sender {
 
     fn track(&mut self, now: Duration, bytes: usize, Passage { at, lost }: Passage, back: WayBack) {
         self.listen(now);
-        let way_back = back.queue + back.link.latency + back.link.jitter.mul_f64(self.random.f64());
+        let way_back = back.queue + back.link.delay(self.random.f64());
         let known = if lost { at } else { at + way_back };
-        self.limit.on_sent(now, bytes);
+        if self.is_limited {
+            self.limit.on_sent(now, bytes);
+        }
         self.bytes_in_flight += bytes;
         // Through a long outage a sender with no limit goes on sending, and all that counts then is how much.
         if let Some(last) = self.in_flight.back_mut().filter(|last| last.known < now) {
             last.bytes += bytes;
             return;
         }
-        let place = self.in_flight.partition_point(|other| other.known <= known);
-        self.in_flight.insert(place, InFlight { sent: now, bytes, known, is_lost: lost });
+        let packet = InFlight { sent: now, bytes, known, is_lost: lost };
+        if self.in_flight.back().is_none_or(|last| last.known <= known) {
+            self.in_flight.push_back(packet);
+        } else {
+            self.in_flight.insert(self.in_flight.partition_point(|other| other.known <= known), packet);
+        }
     }
 
     fn nominal_round_trip(&self, back: WayBack) -> Duration {

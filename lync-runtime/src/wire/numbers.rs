@@ -93,11 +93,14 @@ impl ReadNumbers for BitReader<'_> {
 
     #[inline(always)]
     fn take_gamma(&mut self, order: u32) -> Result<u64, DecodeError> {
-        let bits = self.take_unary()? + order;
-        if bits > 56 {
-            return Err(DecodeError::invalid("a number is too long"));
+        let ahead = self.peek();
+        let zeros = ahead.trailing_zeros();
+        let bits = zeros + order;
+        if zeros + 1 + bits > Self::PEEK_BITS {
+            return take_long_gamma(self, order);
         }
-        Ok((self.take(bits)? | 1 << bits) - (1 << order))
+        self.skip((zeros + 1 + bits) as usize)?;
+        Ok((ahead >> (zeros + 1) & ((1 << bits) - 1) | 1 << bits) - (1 << order))
     }
 
     #[inline(always)]
@@ -115,6 +118,15 @@ impl ReadNumbers for BitReader<'_> {
             bits => Ok(unzigzag(self.take(bits - 1)? | 1 << (bits - 1))),
         }
     }
+}
+
+#[cold]
+fn take_long_gamma(input: &mut BitReader, order: u32) -> Result<u64, DecodeError> {
+    let bits = input.take_unary()? + order;
+    if bits > 56 {
+        return Err(DecodeError::invalid("a number is too long"));
+    }
+    Ok((input.take(bits)? | 1 << bits) - (1 << order))
 }
 
 #[cold]

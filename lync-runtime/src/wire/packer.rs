@@ -18,6 +18,8 @@ pub(crate) struct Buffers {
     stream: Vec<u8>,
     state: BitWriter,
     datagram: BitWriter,
+    /// Memory for one lossy message after another, as they arrive.
+    pub message: Vec<u8>,
     pub ledger: Option<Box<Ledger>>,
 }
 
@@ -59,6 +61,7 @@ pub(crate) struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
+    #[inline(always)]
     pub fn new(
         peer: &'a mut Peer,
         transport: &'a mut dyn Transport,
@@ -125,8 +128,12 @@ impl<'a> Packer<'a> {
 
     #[inline]
     fn used_without_state(&self) -> usize {
-        let datagram = self.buffers.datagram.len();
-        self.buffers.stream.len() + self.sealed + (datagram + usize::from(datagram > 0 && !self.has_body)).div_ceil(8)
+        // An acknowledgement with no body is followed by one more bit, which says so.
+        let datagram = match self.buffers.datagram.len() {
+            0 => 0,
+            bits => (bits - usize::from(self.has_body)) / 8 + 1,
+        };
+        self.buffers.stream.len() + self.sealed + datagram
     }
 
     #[inline]
@@ -184,7 +191,19 @@ impl<'a> Packer<'a> {
     /// lost.
     #[inline(always)]
     pub fn datagram(&mut self, section: Section, token: Option<u32>, bits: usize) -> Option<&mut BitWriter> {
-        let bits = self.section_bits() + bits;
+        self.datagram_after(section, token, (0, 0), bits)
+    }
+
+    /// The same for a section that starts with the code `head`, of at most 32 bits, and has `bits` more.
+    #[inline(always)]
+    pub fn datagram_after(
+        &mut self,
+        section: Section,
+        token: Option<u32>,
+        (head, head_bits): (u64, u32),
+        bits: usize,
+    ) -> Option<&mut BitWriter> {
+        let bits = self.section_bits() + head_bits as usize + bits;
         if bits > self.spare {
             self.reserve(bits)?;
         }
@@ -194,7 +213,7 @@ impl<'a> Packer<'a> {
             self.peer.flight.carry(Token { section, value });
         }
         let (code, bits) = self.section_code(section);
-        self.buffers.datagram.put(code, bits);
+        self.buffers.datagram.put(code | head << bits, bits + head_bits);
         Some(&mut self.buffers.datagram)
     }
 

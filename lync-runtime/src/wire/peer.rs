@@ -89,6 +89,12 @@ impl Peer {
         self.owes_ack || !self.messages.is_empty() || !self.control.is_empty()
     }
 
+    /// A word from each of its parts that a flush uses and that [`has_unsent`](Self::has_unsent) may not read.
+    #[inline]
+    pub fn prefetch_word(&self) -> u64 {
+        self.writer.tick.0 ^ self.control.len() as u64 ^ self.messages.unsent() as u64
+    }
+
     /// Sends the reliable messages that may leave and a goodbye, whatever the capacity, and closes the connection.
     /// Returns the bytes of those.
     pub fn close(mut self, transport: &mut dyn Transport, through: Tick, reason: &Reason) -> usize {
@@ -182,8 +188,11 @@ pub(crate) fn next_section(input: &mut BitReader, sections: Sections) -> Result<
 }
 
 /// Reads a pipe's section of a datagram.
-pub(crate) fn take_message<'a>(input: &mut BitReader, buffer: &'a mut [u8]) -> Result<&'a [u8], DecodeError> {
-    let size = input.take_at_most(4, buffer.len(), "the size of a lossy message")?;
+pub(crate) fn take_message<'a>(input: &mut BitReader, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], DecodeError> {
+    let size = input.take_at_most(4, crate::pipe::MAX_LOSSY_STAMPED, "the size of a lossy message")?;
+    if buffer.len() < size {
+        buffer.resize(size, 0);
+    }
     input.take_bytes(&mut buffer[..size])?;
     Ok(&buffer[..size])
 }

@@ -4,10 +4,10 @@ use super::column::Column;
 use super::encoder::Encoder;
 use super::tally::BitTally;
 use crate::Tick;
-use crate::set::layout::{ColumnLayout, unrolled};
+use crate::set::layout::{ColumnLayout, MAX_LANES, unrolled};
 use crate::set::slots::Slots;
 use crate::wire::{WriteNumbers, gamma_bits};
-use lync_codec::{BitWriter, Fields, Sink};
+use lync_codec::{BitWriter, Fields, Sink, low_bits};
 use smallvec::SmallVec;
 
 /// All that a chunk depends on besides its page. Clients with the same window get the same bits.
@@ -126,8 +126,9 @@ fn write_lanes(
     let full = &layout.widths[..];
     let window = column.widths(confirmed, tick_hz, layout).map(|(low, escaped)| (low, escaped & slots));
     let window = window.filter(|(low, escaped)| {
-        let saved = (full.iter().sum::<u32>() - low.iter().sum::<u32>()) as usize * (slots - *escaped).len();
-        saved > low.iter().map(|&bits| gamma_bits(bits.into(), 0)).sum::<usize>() + 8 * escaped.len()
+        let whole = if escaped.is_empty() { 0 } else { escaped.len() };
+        let saved = (full.iter().sum::<u32>() - low.iter().sum::<u32>()) as usize * (slots.len() - whole);
+        saved > low.iter().map(|&bits| gamma_bits(bits.into(), 0)).sum::<usize>() + 8 * whole
     });
     out.put_bool(window.is_some());
     if let Some((low, escaped)) = &window {
@@ -137,10 +138,14 @@ fn write_lanes(
         write_optional(*escaped, out);
     }
     let (low, escaped) = window.as_ref().map_or((full, Slots::NONE), |(low, escaped)| (low, *escaped));
+    let low_total = low.iter().sum::<u32>();
     unrolled(
         full.len(),
         #[inline(always)]
         |count| {
+            if escaped.is_empty() && low_total < u64::BITS {
+                return write_plain(column, &low[..count], low_total, slots, out);
+            }
             for slot in slots.iter() {
                 let (values, widths) = (column.lanes(slot, count), if escaped.contains(slot) { full } else { low });
                 // Each `put` goes through memory, so lanes are gathered in a register and written together.
@@ -155,4 +160,17 @@ fn write_lanes(
             }
         },
     );
+}
+
+/// Writes each slot's lanes as one word of `total` bits.
+#[inline(always)]
+fn write_plain(column: &Column, widths: &[u32], total: u32, slots: Slots, out: &mut BitWriter) {
+    let (mut places, mut used) = ([(0, 0); MAX_LANES], 0);
+    for (place, &bits) in places.iter_mut().zip(widths) {
+        (*place, used) = ((low_bits(bits) as u32, used), used + bits);
+    }
+    for slot in slots.iter() {
+        let lanes = column.lanes(slot, widths.len()).iter().zip(&places);
+        out.put(lanes.fold(0, |word, (&value, &(mask, shift))| word | u64::from(value & mask) << shift), total);
+    }
 }

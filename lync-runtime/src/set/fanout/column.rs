@@ -212,6 +212,9 @@ impl Column {
     #[inline]
     pub fn changed(&self, since: Tick, lost: Option<(Tick, Tick)>) -> Slots {
         let (from, to) = lost.unwrap_or((since, Tick::ZERO));
+        if lost.is_none() && self.latest.tick == since + 1 {
+            return self.latest.slots;
+        }
         let (mut changed, mut superseded) = (Slots::NONE, Slots::NONE);
         for entry in self.after(from.min(since)) {
             if entry.tick > since || entry.tick <= to {
@@ -233,6 +236,13 @@ impl Column {
         // With `hz` the log has an entry for most ticks, but any one slot is in at most this many of them.
         let turns = layout.hz.map_or(u64::MAX, |hz| self.latest.tick.since(confirmed).div_ceil((tick_hz / hz).into()));
         let mut widths = Widths::from_slice(&layout.widths);
+        // A client that has confirmed the last flush needs nothing from the log.
+        if self.latest.tick == confirmed + 1 {
+            for (width, &path) in widths.iter_mut().zip(&self.latest.paths) {
+                *width = bits(2 * u64::from(path)).min(*width);
+            }
+            return Some((widths, self.pending | self.latest.escaped));
+        }
         for (lane, width) in widths.iter_mut().enumerate() {
             let paths = self.after(confirmed).map(|entry| u64::from(entry.paths[lane]));
             let (sum, longest) = paths.fold((0, 0), |(sum, longest), path| (sum + path, path.max(longest)));

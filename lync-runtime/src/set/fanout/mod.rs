@@ -445,6 +445,12 @@ impl Fanout {
         self.inspect().records_owed(seat, roster)
     }
 
+    /// Whether [`send_priority_ops`](Self::send_priority_ops) may have anything to do.
+    #[inline]
+    pub fn has_priority_ops(&self, seat: Seat) -> bool {
+        self.viewers.get(seat).is_some_and(|viewer| !viewer.priority_ops.is_idle())
+    }
+
     /// Sends the operations that go ahead of every set's other traffic. Returns whether all of them fitted.
     #[inline]
     pub fn send_priority_ops(&mut self, set: u16, acks: AckState, out: &mut Packer) -> bool {

@@ -32,6 +32,12 @@ impl PriorityOps {
         self.ops.is_empty()
     }
 
+    /// Whether there is no operation to send, and no number to free.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.ops.is_empty() && self.quarantine.is_empty()
+    }
+
     /// The tick of the oldest that is unsent. It is `NEVER` if there is none and the set must be served all the same.
     #[inline]
     pub fn oldest(&self) -> Option<Tick> {

@@ -111,6 +111,9 @@ impl Publisher<'_> {
                 let column = layout.column(field);
                 page.columns[column].write(slot, &lanes, &layout.columns[column]);
             }
+            if fields.without(layout.newest).is_empty() && !jump {
+                return;
+            }
             let reliable = fields.without(layout.newest | layout.owner_only);
             let mut for_owner = fields.without(layout.newest) & layout.owner_only;
             let mut shared = page.columns.iter().zip(&layout.columns).filter(|(_, layout)| !layout.is_owner_only);

@@ -183,12 +183,17 @@ pub(super) fn copy_cached_chunk(
 /// Puts a chunk in a datagram, unless it is empty. Returns false if there is no room for it.
 #[inline(always)]
 fn write_chunk(set: u16, number: PageNumber, span: Span, arena: &mut Arena, out: &mut Packer) -> bool {
-    if span.bits() > 0 {
-        let Some(writer) = out.datagram(Section::Set(set), Some(number.0), number.bits() + span.bits()) else {
-            return false;
-        };
-        number.write(writer);
-        arena.copy(span, writer);
+    if span.bits() == 0 {
+        return true;
     }
-    true
+    let (section, token) = (Section::Set(set), Some(number.0));
+    // Each write goes through memory, so the codes of the section and the page are written as one.
+    let writer = match number.short_code() {
+        Some(code) => out.datagram_after(section, token, code, span.bits()),
+        None => out.datagram(section, token, number.bits() + span.bits()).map(|writer| {
+            number.write(writer);
+            writer
+        }),
+    };
+    writer.map(|writer| arena.copy(span, writer)).is_some()
 }

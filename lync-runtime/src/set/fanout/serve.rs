@@ -49,7 +49,9 @@ impl ViewerFlush<'_> {
             }
             let Some(task) = self.viewer.tasks.next() else { return self.finished() };
             self.send_task(task, set, store, out);
-            self.copy_chunks(set, out, stop);
+            if self.viewer.tasks.has_more() {
+                self.copy_chunks(set, out, stop);
+            }
         }
         self.queue_tasks();
         self.serve_queue(set, store, out, stop)

@@ -50,6 +50,11 @@ impl SendTasks {
         next
     }
 
+    #[inline]
+    pub fn has_more(&self) -> bool {
+        self.done < self.tasks.len()
+    }
+
     /// Takes tasks for as long as `finish` returns that it has done them.
     #[inline(always)]
     pub fn finish_while(&mut self, mut finish: impl FnMut(SendTask) -> bool) {
@@ -193,6 +198,7 @@ impl Viewers {
         self.viewers.get_mut(seat)
     }
 
+    #[inline]
     pub fn get(&self, seat: Seat) -> Option<&Viewer> {
         self.viewers.get(seat)
     }
@@ -298,12 +304,14 @@ impl Viewers {
 impl std::ops::Index<Seat> for Viewers {
     type Output = Viewer;
 
+    #[inline]
     fn index(&self, seat: Seat) -> &Viewer {
         &self.viewers[seat]
     }
 }
 
 impl std::ops::IndexMut<Seat> for Viewers {
+    #[inline]
     fn index_mut(&mut self, seat: Seat) -> &mut Viewer {
         &mut self.viewers[seat]
     }

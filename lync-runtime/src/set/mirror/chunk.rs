@@ -91,15 +91,18 @@ impl Values<'_> {
             escaped = read_optional(input)? & self.changed;
         }
         let low = &low[..full.len()];
-        self.prefetch();
-        input.skip(total(full) * escaped.len() + total(low) * (self.changed - escaped).len())?;
+        // Counting bits takes many instructions where the target has none for it, so it is done once.
+        let (count, whole) = (self.changed.len(), if escaped.is_empty() { 0 } else { escaped.len() });
+        self.prefetch(count);
+        let bits = total(full) * whole + total(low) * (count - whole);
+        input.skip(bits)?;
         let is_plain = escaped.is_empty() && (self.changed - self.usable).is_empty() && total(low) <= WORD;
         let (fresh, all_moved) = unrolled(
             full.len(),
             #[inline(always)]
             |count| match is_plain {
-                true => self.widen::<true>(input, &low[..count], &full[..count], escaped),
-                false => self.widen::<false>(input, &low[..count], &full[..count], escaped),
+                true => self.widen::<true>(input, bits, &low[..count], &full[..count], escaped),
+                false => self.widen::<false>(input, bits, &low[..count], &full[..count], escaped),
             },
         );
         let values =
@@ -108,20 +111,21 @@ impl Values<'_> {
     }
 
     /// Fetches the page's tables, if the changes are so dense that they will touch most of them anyway.
-    fn prefetch(&self) {
-        if 8 * self.changed.len() > self.rows.len() {
+    fn prefetch(&self, changes: usize) {
+        if changes > 1 && 8 * changes > self.rows.len() {
             let Column { ticks, lanes } = &*self.column;
             let (ticks, rows) = (lines(ticks).map(|tick| tick.0), lines(self.rows).map(|row| row.0));
             prefetch(ticks.chain(rows.chain(lines(lanes).copied()).map(u64::from)));
         }
     }
 
-    /// Reads into each slot's lanes the bits that `input` has just passed. Returns the slots that took them, and
+    /// Reads into each slot's lanes the `bits` that `input` has just passed. Returns the slots that took them, and
     /// whether all of those have moved. It is `PLAIN` if every slot is usable, and has low bits that fit in a word.
     #[inline(always)]
     fn widen<const PLAIN: bool>(
         &mut self,
         input: &BitReader,
+        bits: usize,
         low: &[u32],
         full: &[u32],
         escaped: Slots,
@@ -132,7 +136,7 @@ impl Values<'_> {
         for lane in 0..count {
             masks[lane] = (low_bits(low[lane]) as u32, low_bits(full[lane]) as u32);
         }
-        let mut back = totals[1] * escaped.len() + totals[0] * (self.changed - escaped).len();
+        let mut back = bits;
         let (mut fresh, mut all_moved) = (self.changed, true);
         for slot in self.changed.iter() {
             let (is_whole, mut start, at) = (!PLAIN && escaped.contains(slot), back, usize::from(slot));
