@@ -1,15 +1,18 @@
 //! Read-only questions about a set, mostly for [`stats`](crate::stats).
 
+use super::Fanout;
 use super::RecordStore;
 use super::cache::FrameCache;
 use super::keys::Keys;
 use super::page::{Page, Pages};
 use super::queue::Traffic;
 use super::subscription::Subscription;
+use super::tally::BitTally;
 use super::tally::FieldBits;
 use super::viewer::Viewers;
 use super::writes::Writes;
 use crate::ids::{Row, Seat};
+use crate::invariant::Checked;
 use crate::server::Roster;
 use crate::set::layout::{Layout, unrolled};
 use crate::set::slots::Slots;
@@ -159,4 +162,35 @@ fn unsent(subscription: &Subscription, page: &Page) -> (Slots, Slots) {
         }
     }
     (added, changed)
+}
+
+impl Fanout {
+    pub fn inspect(&self) -> Inspector<'_> {
+        let Self { settings, writes, keys, pages, cache, viewers, .. } = self;
+        Inspector { layout: &settings.layout, writes, keys, pages, cache, viewers }
+    }
+
+    /// Starts to count each field's bits, from zero.
+    pub fn start_tally(&mut self) {
+        self.cache.arena.tally = Some(Box::new(BitTally::new(self.settings.layout.fields)));
+    }
+
+    /// Adds this flush's bits to the counts.
+    pub fn settle_tally(&mut self) {
+        if let Some(tally) = &mut self.cache.arena.tally {
+            tally.settle();
+        }
+    }
+
+    /// Checks the invariants of every part. They hold at any time between two flushes.
+    pub fn check(&self, roster: &Roster) -> Checked {
+        let (pages, layout) = (&self.pages, &self.settings.layout);
+        for (_, page) in pages.iter() {
+            page.check(layout)?;
+        }
+        self.writes.check(pages)?;
+        self.keys.check(self.writes.keys(), pages, layout, roster)?;
+        self.cache.check(pages)?;
+        self.viewers.check(&self.keys, pages, roster)
+    }
 }

@@ -16,11 +16,12 @@ mod distribute;
 mod encoder;
 mod field_slots;
 mod inspect;
-mod intake;
 mod keys;
 mod large;
 mod loss;
 mod page;
+mod per_client;
+mod priorities;
 mod priority_ops;
 mod publish;
 mod queue;
@@ -29,6 +30,7 @@ mod reveal;
 mod rota;
 mod send;
 mod serve;
+mod store;
 mod subscription;
 mod tally;
 #[cfg(test)]
@@ -40,30 +42,24 @@ mod writes;
 pub(crate) use keys::KeySerial;
 pub(crate) use reveal::{Access, Review};
 pub(crate) use serve::Served;
+pub(crate) use store::RecordStore;
 pub(crate) use subscription::AckState;
 pub(crate) use tally::FieldBits;
 
 use super::Cause;
-use super::layout::{Lanes, Layout};
-use super::slots::Slots;
-use crate::ids::{KeyIndex, PageNumber, Row, Seat};
-use crate::invariant::Checked;
+use super::layout::Layout;
+use crate::ids::{KeyIndex, Row, Seat};
 use crate::server::{Roster, RosterChange};
-use crate::wire::Packer;
 use crate::{Config, Priority, Tick, To};
 use cache::FrameCache;
 use distribute::Distributor;
-use inspect::Inspector;
-use keys::{Keys, Priorities, VisibilityChange};
-use lync_codec::__private::{SetNumber, Target};
-use lync_codec::{BitWriter, ClientId, Describer, FieldInfo, Fields, Keying, Numbers};
+use keys::{Keys, VisibilityChange};
+use lync_codec::__private::SetNumber;
+use lync_codec::{ClientId, Fields};
 use page::Pages;
+use priorities::Priorities;
 use publish::Publisher;
 use repack::SparseKeys;
-use reveal::Disclosure;
-use serve::ViewerFlush;
-use std::any::Any;
-use tally::BitTally;
 use viewer::Viewers;
 use writes::Writes;
 
@@ -72,36 +68,6 @@ const UNADDRESSED_SECONDS: u32 = 3;
 
 /// No record takes fewer bytes than this when it opens a page, so an intake of that pace stays ahead of the sending.
 const BYTES_PER_KEY: usize = 4;
-
-/// The typed half of a server's set, from which the fanout reads values when it sends them.
-pub(crate) trait RecordStore {
-    fn len(&self) -> usize;
-    fn id(&self, row: Row) -> i64;
-    fn find_row(&self, id: i64) -> Option<Row>;
-    fn find_key(&self, key: &dyn Any) -> Option<KeyIndex>;
-    /// The same, or else the key that had this name earlier in the tick.
-    fn find_last_key(&self, key: &dyn Any) -> Option<KeyIndex>;
-    /// The row of the record that a reference into this set names, unless that is gone.
-    fn locate(&self, target: Target) -> Option<Row>;
-    /// The same, or the row that it was the last to have.
-    fn last_row(&self, target: Target) -> Option<Row>;
-    /// The record that one of a record's references names.
-    fn target(&self, row: Row, field: usize) -> Option<Target>;
-    /// Encodes a record, with its per-viewer fields absent unless they are among the `revealed`.
-    fn encode(&self, row: Row, revealed: Fields, out: &mut BitWriter);
-    fn encode_fields(&self, row: Row, fields: Fields, revealed: Fields, out: &mut BitWriter);
-    fn lanes(&self, row: Row, field: usize, lanes: &mut Lanes);
-    /// Frees the row of a removed record, once the fanout no longer refers to it.
-    fn release(&mut self, row: Row);
-    /// Frees a key that the fanout has dropped.
-    fn forget(&mut self, key: KeyIndex);
-    /// The record type's name, description and fields. This and the methods below serve only statistics.
-    fn kind(&self) -> (&'static str, fn(&mut Describer), &'static [FieldInfo]);
-    /// Where the set's keys come from. A routed set counts as public, since its keys cannot be shown.
-    fn keying(&self) -> Keying;
-    fn field_bits(&self, row: Row, field: usize, revealed: Fields) -> usize;
-    fn numbers(&self, row: Row, field: usize) -> Option<&dyn Numbers>;
-}
 
 /// What the last flush published about one record.
 pub(super) enum Event {
@@ -172,7 +138,7 @@ impl Fanout {
         self.number = number;
     }
 
-    /// Lets a client that gains very many keys at once [take them in](intake) over several flushes.
+    /// Lets a client that gains very many keys at once [take them in](keys::intake) over several flushes.
     pub fn stage_joins(&mut self) {
         self.keys.intakes.batch = Some(self.settings.budget / BYTES_PER_KEY);
     }
@@ -371,172 +337,9 @@ impl Fanout {
         }
     }
 
-    /// Lists the [per-viewer fields](reveal) that this set's own writes and viewers may have changed for someone.
-    pub fn start_review(&self, owner_of: impl Fn(Row) -> Option<Seat>) -> Review {
-        let (mut review, Self { settings, writes, pages, cache, viewers, .. }) = (Review::default(), self);
-        if settings.layout.per_viewer.is_empty() {
-            return review;
-        }
-        for delta in cache.deltas() {
-            let page = &pages[delta.page];
-            if !delta.reliable.added.is_empty() {
-                review.add(delta.page, delta.reliable.added, None, pages);
-            }
-            let owner_only = page.columns.iter().zip(&settings.layout.columns).filter(|(_, it)| it.is_owner_only);
-            for slot in owner_only.flat_map(|(column, _)| column.published_at(self.tick - 1).iter()) {
-                if let Some(owner) = owner_of(page.row(slot)) {
-                    review.add(delta.page, Slots::one(slot), Some(owner), pages);
-                }
-            }
-        }
-        for &(seat, number) in &self.distributor.gained {
-            let page = viewers[seat].subscriptions[number].page;
-            review.add(page, pages[page].occupied(), Some(seat), pages);
-        }
-        for &row in &self.new_owners {
-            review.add_record(row, Fields::NONE, None, writes, pages);
-        }
-        for &(row, fields) in &cache.per_viewer_writes {
-            if let Some(owner) = owner_of(row) {
-                review.add_record(row, fields, Some(owner), writes, pages);
-            }
-        }
-        review
-    }
-
-    /// Adds a record to the review, for one viewer or with `None` for all of them.
-    pub fn review_record(&self, review: &mut Review, row: Row, written: Fields, seat: Option<Seat>) {
-        review.add_record(row, written, seat, &self.writes, &self.pages);
-    }
-
-    /// Adds a reference that names another record than at the last flush.
-    pub fn review_reference(&mut self, review: &mut Review, row: Row, field: usize) {
-        self.review_record(review, row, Fields::one(field), None);
-        let Some((page, slot)) = self.writes.address(row) else { return };
-        let delta = self.pages[page].delta.map(|delta| self.cache.delta(delta));
-        if delta.is_none_or(|delta| !(delta.reliable.added - delta.moved_in).contains(slot)) {
-            self.cache.per_viewer_writes.push((row, Fields::one(field)));
-        }
-    }
-
-    pub fn judge<'a>(&self, review: Review, access: impl Fn(Row) -> Access<'a>) -> Vec<Disclosure> {
-        review.judge(&self.settings.layout, &self.pages, &self.viewers, self.tick - 1, access)
-    }
-
-    pub fn disclose(&mut self, disclosures: &[Disclosure]) {
-        self.new_owners.clear();
-        reveal::disclose(disclosures, &mut self.viewers, self.tick - 1);
-    }
-
     /// Takes the clients that the last [`publish`](Self::publish) left something for. One may come up twice.
     pub fn woken(&mut self) -> impl Iterator<Item = Seat> {
         self.viewers.drain_woken()
-    }
-
-    /// Notes the loss of a datagram of `tick` that carried a chunk of this page.
-    pub fn lost(&mut self, seat: Seat, number: PageNumber, tick: Tick) {
-        if let Some(viewer) = self.viewers.get_mut(seat) {
-            viewer.chunk_lost(number, tick);
-        }
-    }
-
-    /// How many records a client is still to be given. It is right only before the client is served in this flush.
-    pub fn records_owed(&self, seat: Seat, roster: &Roster) -> u64 {
-        self.inspect().records_owed(seat, roster)
-    }
-
-    /// Whether [`send_priority_ops`](Self::send_priority_ops) may have anything to do.
-    #[inline]
-    pub fn has_priority_ops(&self, seat: Seat) -> bool {
-        self.viewers.get(seat).is_some_and(|viewer| !viewer.priority_ops.is_idle())
-    }
-
-    /// Sends the operations that go ahead of every set's other traffic. Returns whether all of them fitted.
-    #[inline]
-    pub fn send_priority_ops(&mut self, set: u16, acks: AckState, out: &mut Packer) -> bool {
-        let Some(viewer) = self.viewers.get_mut(acks.seat) else { return true };
-        viewer.priority_ops.send(&mut viewer.subscriptions, &self.settings.layout, set, acks, out)
-    }
-
-    /// Sends until nothing is left, nothing fits, or the flush has `stop` bytes.
-    #[inline]
-    pub fn serve(
-        &mut self,
-        set: u16,
-        acks: AckState,
-        store: &dyn RecordStore,
-        out: &mut Packer,
-        stop: usize,
-    ) -> Served {
-        match self.viewer_flush(acks) {
-            Some(mut flush) => flush.serve(set, store, out, stop),
-            None => Served::All,
-        }
-    }
-
-    /// Sends newest values alone until the flush has `stop` bytes. Priority operations need not have been sent.
-    pub fn serve_newest(&mut self, set: u16, acks: AckState, store: &dyn RecordStore, out: &mut Packer, stop: usize) {
-        if let Some(mut flush) = self.viewer_flush(acks) {
-            flush.serve_newest(set, store, out, stop);
-        }
-    }
-
-    /// Queues all that was not sent. If anything waits, returns the oldest tick of which reliable state is unsent,
-    /// which is `NEVER` if only newest values wait.
-    pub fn postpone(&mut self, acks: AckState) -> Option<Tick> {
-        self.viewer_flush(acks)?.postpone()
-    }
-
-    /// After [`postpone`](Self::postpone), whether newest values of records that a client holds are waiting.
-    pub fn owes_newest(&self, seat: Seat) -> bool {
-        let deferred = self.viewers.get(seat).and_then(|viewer| viewer.deferred.as_ref());
-        deferred.is_some_and(|deferred| deferred.queue.has(queue::Traffic::Newest))
-    }
-
-    /// Takes the records named by the references that have been sent since the last call.
-    pub fn take_named(&mut self) -> Vec<Target> {
-        self.cache.named_seen = 0;
-        std::mem::take(&mut self.cache.named)
-    }
-
-    /// Each of those records once, as soon as its reference has been sent, and without taking it.
-    #[inline]
-    pub fn next_named(&mut self) -> Option<Target> {
-        let target = *self.cache.named.get(self.cache.named_seen)?;
-        self.cache.named_seen += 1;
-        Some(target)
-    }
-
-    /// Sends, ahead of their turn, records that the client has been sent a reference to, until the flush has `stop`
-    /// bytes. Returns whether it sent any.
-    pub fn send_awaited(
-        &mut self,
-        set: u16,
-        acks: AckState,
-        store: &dyn RecordStore,
-        out: &mut Packer,
-        stop: usize,
-    ) -> bool {
-        self.viewer_flush(acks).is_some_and(|mut flush| flush.send_awaited(set, store, out, stop))
-    }
-
-    /// Notes that a client has been sent a reference to a record. If it is never sent the record, it must be told so,
-    /// or it would take the next record with that id for the one that it is waiting for.
-    pub fn promise(&mut self, seat: Seat, row: Row) {
-        let Some(viewer) = self.viewers.get_mut(seat).filter(|viewer| viewer.deferred.is_some()) else { return };
-        let Some((page, slot)) = self.writes.address(row) else { return };
-        if let Some(number) = viewer.find_subscription(seat, page, &self.pages[page])
-            && viewer.subscriptions[number].backlog().is_some()
-        {
-            viewer.subscriptions[number].backlog_mut().promise(slot);
-            viewer.deferred_mut().awaited.insert(number);
-        }
-    }
-
-    #[inline]
-    fn viewer_flush(&mut self, acks: AckState) -> Option<ViewerFlush<'_>> {
-        let Self { settings, keys, pages, cache, viewers, .. } = self;
-        Some(ViewerFlush { acks, viewer: viewers.get_mut(acks.seat)?, settings, keys, pages, cache })
     }
 
     pub fn budget(&self) -> usize {
@@ -545,37 +348,5 @@ impl Fanout {
 
     pub fn priority(&self, client: ClientId) -> Priority {
         self.priorities.get(client)
-    }
-}
-
-/// Statistics and checks.
-impl Fanout {
-    pub fn inspect(&self) -> Inspector<'_> {
-        let Self { settings, writes, keys, pages, cache, viewers, .. } = self;
-        Inspector { layout: &settings.layout, writes, keys, pages, cache, viewers }
-    }
-
-    /// Starts to count each field's bits, from zero.
-    pub fn start_tally(&mut self) {
-        self.cache.arena.tally = Some(Box::new(BitTally::new(self.settings.layout.fields)));
-    }
-
-    /// Adds this flush's bits to the counts.
-    pub fn settle_tally(&mut self) {
-        if let Some(tally) = &mut self.cache.arena.tally {
-            tally.settle();
-        }
-    }
-
-    /// Checks the invariants of every part. They hold at any time between two flushes.
-    pub fn check(&self, roster: &Roster) -> Checked {
-        let (pages, layout) = (&self.pages, &self.settings.layout);
-        for (_, page) in pages.iter() {
-            page.check(layout)?;
-        }
-        self.writes.check(pages)?;
-        self.keys.check(self.writes.keys(), pages, layout, roster)?;
-        self.cache.check(pages)?;
-        self.viewers.check(&self.keys, pages, roster)
     }
 }

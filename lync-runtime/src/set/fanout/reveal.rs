@@ -6,6 +6,7 @@
 //! viewer from whom a field stays concealed therefore gets the very bytes that it would if the field were never
 //! written.
 
+use super::Fanout;
 use super::field_slots::FieldSlots;
 use super::page::Pages;
 use super::viewer::{SendTask, Viewers};
@@ -141,5 +142,65 @@ pub(super) fn disclose(disclosures: &[Disclosure], viewers: &mut Viewers, tick: 
             }
         }
         viewers.assign(seat, SendTask { number, delta: None });
+    }
+}
+
+/// The steps of a flush that follow the publishing of every set.
+impl Fanout {
+    /// Lists the per-viewer fields that this set's own writes and viewers may have changed for someone.
+    pub fn start_review(&self, owner_of: impl Fn(Row) -> Option<Seat>) -> Review {
+        let (mut review, Self { settings, writes, pages, cache, viewers, .. }) = (Review::default(), self);
+        if settings.layout.per_viewer.is_empty() {
+            return review;
+        }
+        for delta in cache.deltas() {
+            let page = &pages[delta.page];
+            if !delta.reliable.added.is_empty() {
+                review.add(delta.page, delta.reliable.added, None, pages);
+            }
+            let owner_only = page.columns.iter().zip(&settings.layout.columns).filter(|(_, it)| it.is_owner_only);
+            for slot in owner_only.flat_map(|(column, _)| column.published_at(self.tick - 1).iter()) {
+                if let Some(owner) = owner_of(page.row(slot)) {
+                    review.add(delta.page, Slots::one(slot), Some(owner), pages);
+                }
+            }
+        }
+        for &(seat, number) in &self.distributor.gained {
+            let page = viewers[seat].subscriptions[number].page;
+            review.add(page, pages[page].occupied(), Some(seat), pages);
+        }
+        for &row in &self.new_owners {
+            review.add_record(row, Fields::NONE, None, writes, pages);
+        }
+        for &(row, fields) in &cache.per_viewer_writes {
+            if let Some(owner) = owner_of(row) {
+                review.add_record(row, fields, Some(owner), writes, pages);
+            }
+        }
+        review
+    }
+
+    /// Adds a record to the review, for one viewer or with `None` for all of them.
+    pub fn review_record(&self, review: &mut Review, row: Row, written: Fields, seat: Option<Seat>) {
+        review.add_record(row, written, seat, &self.writes, &self.pages);
+    }
+
+    /// Adds a reference that names another record than at the last flush.
+    pub fn review_reference(&mut self, review: &mut Review, row: Row, field: usize) {
+        self.review_record(review, row, Fields::one(field), None);
+        let Some((page, slot)) = self.writes.address(row) else { return };
+        let delta = self.pages[page].delta.map(|delta| self.cache.delta(delta));
+        if delta.is_none_or(|delta| !(delta.reliable.added - delta.moved_in).contains(slot)) {
+            self.cache.per_viewer_writes.push((row, Fields::one(field)));
+        }
+    }
+
+    pub fn judge<'a>(&self, review: Review, access: impl Fn(Row) -> Access<'a>) -> Vec<Disclosure> {
+        review.judge(&self.settings.layout, &self.pages, &self.viewers, self.tick - 1, access)
+    }
+
+    pub fn disclose(&mut self, disclosures: &[Disclosure]) {
+        self.new_owners.clear();
+        disclose(disclosures, &mut self.viewers, self.tick - 1);
     }
 }

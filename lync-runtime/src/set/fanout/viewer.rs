@@ -1,8 +1,8 @@
 //! What a set keeps for each client: its subscriptions, its tasks in this flush, and what waits for a later one.
 
 use super::ages::BacklogAges;
-use super::intake::IntakeSpan;
 use super::keys::Keys;
+use super::keys::intake::IntakeSpan;
 use super::large::LargeTransfers;
 use super::page::{Page, Pages};
 use super::priority_ops::PriorityOps;
