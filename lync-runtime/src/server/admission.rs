@@ -119,9 +119,12 @@ impl Server {
         self.transports.queue_goodbye(Goodbye { transport: session.transport, peer: session.peer, through, reason });
     }
 
+    #[inline]
     pub(super) fn say_goodbyes(&mut self) {
-        let sent = self.transports.send_goodbyes();
-        self.buffers.note(|ledger| ledger.bytes_to_departed += sent as u64);
+        if self.transports.has_goodbyes() {
+            let sent = self.transports.send_goodbyes();
+            self.buffers.note(|ledger| ledger.bytes_to_departed += sent as u64);
+        }
     }
 
     pub(super) fn dismiss_overdue(&mut self) {

@@ -8,6 +8,9 @@ use crate::slab::prefetch;
 use crate::{ServerEntry, ServerParts};
 use lync_codec::__private::SetNumber;
 
+/// So few sessions stay in the processor's cache from one tick to the next.
+const CACHED_SESSIONS: usize = 128;
+
 impl Server {
     /// Numbers the sets of a new server, and gives its entries the groups and the counts that they share.
     pub(crate) fn adopt(&mut self, entries: &mut [&mut dyn ServerEntry]) {
@@ -88,10 +91,10 @@ impl Server {
         self.tick = self.tick + 1;
         self.meter.flushed(self.config.tick_hz);
         if self.transports.len() > 0 {
-            self.missing_call.flushed(self.config.tick_period());
+            self.missing_call.flushed(self.tick_period);
         }
         if !self.transports.has_clock() {
-            self.now += self.config.tick_period();
+            self.now += self.tick_period;
         }
     }
 
@@ -166,14 +169,19 @@ impl Server {
                 self.sessions[seat].wake(seat, &mut self.active);
             }
         }
+        if self.active.is_empty() {
+            return self.queues.restart([]);
+        }
         self.buffers.sections = parts.sections();
+        let period = self.tick_period;
         let Self { config, roster, tick, now, events, buffers, meter, .. } = self;
-        let period = config.tick_period();
         let mut flush = Flush { config, roster, tick: *tick, now: *now, period, reads: events.reads, buffers, meter };
         let (mut failed, mut queued) = (Vec::new(), Vec::new());
         // In the order of seats, the tables of sessions and viewers are read from front to back.
         self.active.sort_unstable();
-        prefetch(self.active.iter().filter_map(|&seat| self.sessions.get(seat)).map(Session::prefetch_word));
+        if self.sessions.places() > CACHED_SESSIONS {
+            prefetch(self.active.iter().filter_map(|&seat| self.sessions.get(seat)).map(Session::prefetch_word));
+        }
         self.active.retain(|&seat| {
             // The client may have left. Its seat cannot be another's yet, since it was freed only earlier in this
             // flush.

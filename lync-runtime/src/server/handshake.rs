@@ -47,6 +47,7 @@ impl Handshakes {
     }
 
     /// Takes the next client that has not joined by its deadline.
+    #[inline]
     pub fn pop_overdue(&mut self, now: Duration, roster: &Roster) -> Option<Seat> {
         loop {
             let &(deadline, client) = self.deadlines.front()?;

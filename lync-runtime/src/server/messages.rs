@@ -78,7 +78,9 @@ impl Server {
             session.wake(seat, &mut self.active);
             let (queue, limits) = (&mut session.peer.messages, &self.config.limits);
             queue.push(message.clone());
-            if let Err(reason) = queue.check_overflow(queue.unsent_or_unread(limits), limits) {
+            if queue.may_overflow(limits)
+                && let Err(reason) = queue.check_overflow(queue.unsent_or_unread(limits), limits)
+            {
                 self.dismiss(seat, reason);
             }
         }

@@ -97,6 +97,7 @@ pub struct Server {
     /// The names of the schema's entries.
     entries: &'static [&'static str],
     tick: Tick,
+    tick_period: Duration,
     now: Duration,
     /// Taken out while it runs.
     pub(crate) extension: Option<Box<dyn ServerExtension>>,
@@ -138,6 +139,7 @@ impl Server {
             entries,
             queues: QueueLedger::new(config.limits, Some(roster.groups().clone())),
             tick: config.first_tick,
+            tick_period: config.tick_period(),
             config,
             now: Duration::ZERO,
             extension: None,

@@ -76,6 +76,7 @@ impl Rejections {
     }
 
     /// Hands over the reports that have waited long enough, and forgets the clients that have gone quiet.
+    #[inline]
     pub fn release(&mut self, now: Duration, mut report: impl FnMut(Rejection)) {
         self.0.retain(|_, reporting| {
             if let Some(rejection) = reporting.take_due(now) {

@@ -149,7 +149,7 @@ impl Session {
     }
 
     /// Sends this client its part of a flush. Returns whether the next flush must look at it again.
-    #[inline]
+    #[inline(always)]
     pub fn flush(
         &mut self,
         seat: Seat,
@@ -174,6 +174,9 @@ impl Session {
             if self.owes_state(parts) || !Packer::messages_alone(&mut self.peer, transport, flush.buffers, capacity) {
                 let sent = self.write(seat, flush, transport, parts, capacity, flush.config.budget);
                 blocked = sent == 0 && capacity.bytes < *Config::BUDGETS.start();
+            } else if self.peer.flight.is_empty() {
+                self.watchdog.note_idle(&mut self.peer);
+                return Ok(false);
             }
         }
         if !self.watchdog.check(&mut self.peer, blocked, flush.tick, flush.now, flush.config) {
@@ -202,7 +205,7 @@ impl Session {
     }
 
     /// Fills and sends this flush's packets. Returns their bytes.
-    #[inline]
+    #[inline(never)]
     fn write(
         &mut self,
         seat: Seat,

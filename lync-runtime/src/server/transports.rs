@@ -63,30 +63,36 @@ impl Transports {
     }
 
     /// Takes a transport out while its input is handled. [`give_back`](Self::give_back) must follow.
+    #[inline]
     pub fn lend(&mut self, index: usize) -> Box<dyn Transport> {
         self.entries[index].attached.lend()
     }
 
+    #[inline]
     pub fn give_back(&mut self, index: usize, transport: Box<dyn Transport>) {
         self.entries[index].attached.transport = transport;
     }
 
+    #[inline]
     pub fn has_clock(&self) -> bool {
         self.entries.iter().any(|entry| entry.attached.has_clock())
     }
 
     /// The time since the last call, if any transport has a clock.
+    #[inline]
     pub fn elapsed(&mut self) -> Option<Duration> {
         self.entries.iter_mut().filter_map(|entry| entry.attached.elapsed()).max()
     }
 
     /// Tells the clients in this process the server's time.
+    #[inline]
     pub fn set_local_time(&self, now: Duration) {
         if let Some(network) = &self.local {
             network.set_time(now, self.entries.iter().find_map(|entry| entry.attached.transport.stopwatch()));
         }
     }
 
+    #[inline]
     pub fn seat(&self, index: usize, connection: ConnectionId) -> Option<Seat> {
         *self.entries.get(index)?.seats.get(connection.0 as usize)?
     }
@@ -119,6 +125,11 @@ impl Transports {
         self.goodbyes.retain(|goodbye| (goodbye.transport, goodbye.peer.connection) != (index, connection));
     }
 
+    #[inline]
+    pub fn has_goodbyes(&self) -> bool {
+        !self.goodbyes.is_empty()
+    }
+
     /// Sends the queued goodbyes and closes their connections. Returns the bytes that were sent.
     pub fn send_goodbyes(&mut self) -> usize {
         let mut sent = 0;
@@ -128,6 +139,7 @@ impl Transports {
         sent
     }
 
+    #[inline]
     pub fn flush(&mut self) {
         for entry in &mut self.entries {
             entry.attached.transport.flush();

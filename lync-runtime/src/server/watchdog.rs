@@ -107,6 +107,13 @@ impl Watchdog {
         u64::from(self.unconfirmed.is_some())
     }
 
+    /// Stands for [`check`](Self::check) after a flush that sent no state, and left nothing unsent or in flight.
+    #[inline]
+    pub fn note_idle(&mut self, peer: &mut Peer) {
+        self.blocked_since = None;
+        peer.flight.forget_silence();
+    }
+
     /// Looks at a connection after the flush of `tick`. Returns false if it has timed out: it has taken no bytes, or
     /// has acknowledged no datagram or no state frame, for too long.
     #[inline]

@@ -53,7 +53,7 @@ impl FrameWriter {
         frame(out, PIECE, bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn message(&mut self, out: &mut Vec<u8>, pipe: u16, tick: Tick, bytes: &[u8]) {
         self.set_tick(out, tick);
         frame(out, u64::from(pipe) << 1 | 1, bytes);

@@ -93,6 +93,12 @@ impl MessageQueue {
         self.queued_in_all += size as u64;
     }
 
+    /// On a server, whether it is worth working out how much waits, since that may be over the limit.
+    #[inline]
+    pub fn may_overflow(&self, limits: &Limits) -> bool {
+        (self.queued_in_all - self.read).max(self.bytes as u64) > limits.queued_bytes as u64
+    }
+
     /// Gives up on a peer for which far more waits than `send` accepts, as broadcasts can bring about.
     #[inline]
     pub fn check_overflow(&mut self, waiting: usize, limits: &Limits) -> Result<(), Reason> {
