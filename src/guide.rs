@@ -9,6 +9,8 @@ macro_rules! pages {
 pages! {
     #[cfg(feature = "game")]
     areas: "docs/areas.md",
+    #[cfg(feature = "game")]
+    attachment: "docs/attachment.md",
     #[cfg(feature = "net")]
     browser: "docs/browser.md",
     budget: "docs/budget.md",

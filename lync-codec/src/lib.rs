@@ -28,6 +28,8 @@ mod record;
 #[allow(missing_docs)]
 mod reference;
 #[allow(missing_docs)]
+mod riding;
+#[allow(missing_docs)]
 mod support;
 
 pub use bits::*;
@@ -62,6 +64,7 @@ pub mod __private {
     pub use crate::field::*;
     pub use crate::per_viewer::{OtherShape, Shape, describe_owner_only, record_field_mistake};
     pub use crate::reference::{Life, SetNumber, Target};
+    pub use crate::riding::{RawPose, Riding};
     pub use crate::support::*;
     pub use lync_derive::{ReplicatedRecord, SchemaEntries};
 }

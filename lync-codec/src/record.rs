@@ -1,6 +1,7 @@
 //! What `#[replicate]` implements: a struct seen field by field.
 
 use crate::reference::Target;
+use crate::riding::Riding;
 use crate::{BitWriter, Blend, Codec, DecodeError, Numbers, Sink, Source, ValueError};
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -29,6 +30,9 @@ pub trait Record: Codec + Clone + Send + 'static {
     const OWNER_ONLY: Fields = Fields::NONE;
     /// The fields that are a [`Reference`](crate::Reference).
     const REFERENCES: Fields = Fields::NONE;
+    /// How the record rides on another, if it has a reference that is marked `rides`.
+    #[doc(hidden)]
+    const RIDES: Option<Riding<Self>> = None;
     /// The reference to the record whose viewers see this one too.
     const FOLLOWS_AUDIENCE: Option<usize> = None;
     /// The reference to the record whose owner owns this one too.
@@ -66,7 +70,14 @@ pub trait Record: Codec + Clone + Send + 'static {
         None
     }
 
-    /// Makes such a field name another.
+    /// The record that this one rides on.
+    #[doc(hidden)]
+    #[inline]
+    fn ridden(&self) -> Option<Target> {
+        self.target(Self::RIDES?.field)
+    }
+
+    /// Makes a reference name another record.
     #[doc(hidden)]
     fn set_target(&mut self, _field: usize, _target: Option<Target>) {}
 

@@ -61,6 +61,8 @@ impl Life {
     pub const AWAITED: Self = Self(1);
     /// Of an object that a client has spawned and the server has not sent back yet. Its id is never used twice.
     pub const SPAWNING: Self = Self(2);
+    /// In a rider's reference to a parent that will never arrive. With no reference, its pose would be the world's.
+    pub const LOST: Self = Self(3);
 
     /// The life of the record that is in a table's `row` after `vacated` others have left it.
     #[inline]

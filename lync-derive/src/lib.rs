@@ -38,7 +38,7 @@ pub fn derive_codec(input: TokenStream) -> TokenStream {
 ///
 /// For `Fighter` it implements `Codec` and `Record`, and generates `FighterSet` for the server, `FighterView` for the
 /// client, and `FighterPatch`. Fields take the attributes of `#[derive(Codec)]`, except `validate`, and also `key`,
-/// `newest`, `newest(hz = n)` and `owner_only`; a `Reference` also takes `follows`, `follows(audience)` or
+/// `newest`, `newest(hz = n)` and `owner_only`; a `Reference` also takes `rides`, `follows`, `follows(audience)` or
 /// `follows(owner)`. With `#[replicate(key = id)]` each record is its own key. `linear`,
 /// `angular`, `spherical` or `stepped`, the default, says how `lync::motion` interpolates a field.
 #[proc_macro_attribute]

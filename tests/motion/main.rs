@@ -1,5 +1,6 @@
 //! Inputs, interpolation, prediction and lag compensation, through the public API.
 
+mod attachment;
 mod clock;
 mod conditioner;
 mod figures;
@@ -14,6 +15,8 @@ mod mixed;
 mod prediction;
 mod presses;
 mod rewinding;
+mod riders;
 mod rig;
+mod seats;
 mod timelines;
 mod warnings;

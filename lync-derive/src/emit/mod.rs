@@ -7,6 +7,7 @@ mod field;
 mod patch;
 mod per_viewer;
 mod record;
+mod riding;
 mod schema;
 
 use crate::parse::{Coding, Field, Item, Kind, mentions};

@@ -46,6 +46,7 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
     let (names, delivery) = (item.fields().map(|field| &field.name), item.fields().map(delivery));
     let blends = super::blend::items(item);
     let per_viewer = super::per_viewer::emit(context, checks);
+    let (rides, rider) = super::riding::emit(item, &generics);
     let (other, patch) = (quote!(_ => __lync::no_such_field(__field)), patch::emit(context, &generics));
     quote! {
         #[automatically_derived]
@@ -60,6 +61,7 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
                 &[#(__codec::FieldInfo { name: #names, delivery: #delivery, max_bits: #on::FACTS.max_bits }),*];
             const KEYING: __codec::Keying = __codec::Keying::#keying;
             #per_viewer
+            #rides
             #blends
 
             #[inline]
@@ -90,6 +92,7 @@ pub fn emit(context: &Context, checks: &mut Checks) -> TokenStream {
             }
         }
         #patch
+        #rider
     }
 }
 

@@ -32,6 +32,7 @@ pub struct Field {
     pub newest: Option<Newest>,
     pub owner_only: Option<Span>,
     pub follows: Option<Follows>,
+    pub rides: Option<Span>,
     /// The variant of `Blend`, unless the field is stepped.
     pub blend: Option<Ident>,
     pub depth: Option<Expr>,
@@ -103,6 +104,7 @@ impl Field {
             newest: None,
             owner_only: None,
             follows: None,
+            rides: None,
             blend: None,
             depth: None,
             validate: None,
@@ -128,6 +130,7 @@ impl Field {
             parsed.coding = coding;
         }
         parsed.check_key(item, errors);
+        super::riding::check(&mut parsed, item, errors);
         if let Some(span) =
             parsed.owner_only.filter(|_| parsed.follows.as_ref().is_some_and(|follows| follows.audience))
         {
@@ -163,6 +166,10 @@ impl Field {
                 return refuse("`follows` is for a record's own fields: put it in the `#[replicate]` struct");
             }
             "follows" => self.follows = Some(Follows::parse(word, item)?),
+            "rides" if !in_record => {
+                return refuse("`rides` is for a record's own fields: put it in the `#[replicate]` struct");
+            }
+            "rides" => self.rides = word.bare().map(|()| Some(span))?,
             "recursive" => self.depth = Some(word.setting("depth")?),
             "validate" if in_record => return refuse(VALIDATE_IN_RECORD),
             "validate" => self.validate = Some(word.value()?),

@@ -3,6 +3,7 @@
 mod blend;
 mod coding;
 mod field;
+mod riding;
 mod words;
 
 pub use coding::Coding;

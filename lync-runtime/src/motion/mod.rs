@@ -10,6 +10,7 @@
 //! All the entries of a client share one [`Clock`]. [`FixedStep`] paces a game loop. To build an entry of your own,
 //! put an [`Interpolator`] on any view and a [`History`] on any set.
 
+pub(crate) mod attach;
 mod clock;
 mod input;
 pub(crate) mod numbers;
@@ -17,6 +18,9 @@ mod predict;
 mod rewind_limits;
 mod smooth;
 
+pub use attach::{Parents, Pose, Pose2, Pose3, Posed, Rides};
+#[doc(hidden)]
+pub use attach::{ToParent, riding};
 pub use clock::{Clock, Clocked, FixedStep, Moment};
 pub use input::{Button, Control, Input, InputSender, Inputs, MAX_INPUT, PlayerInputs};
 pub use predict::{ByInput, Predict, Predicted, PredictedSet, PredictedView, PredictionStats, Step};

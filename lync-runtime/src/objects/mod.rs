@@ -54,6 +54,10 @@ impl<T: Record, C: Codec + Send + 'static, E: SetEntry<Record = T>> SetEntry for
 
     const IS_LOCATED: bool = E::IS_LOCATED;
     const CONFLICT: Option<&'static str> = match T::FIELDS.len() {
+        _ if T::RIDES.is_some() => Some(
+            "an owner's writes would cross a change of parent on their way, so an object cannot ride: keep the rider in \
+             a `Predicted` or `Smooth` set",
+        ),
         ..64 => crate::set::one_control::<E>(),
         _ => Some("an object can have at most 63 fields, since its owner travels as one more: nest some in a struct"),
     };

@@ -26,11 +26,13 @@ impl Server {
         }
         drop(parts);
         let groups = self.roster.groups();
-        let sets = ServerParts::whole_sets(entries, Some(groups.clone()));
+        let mut sets = ServerParts::whole_sets(entries, Some(groups.clone()));
         let has_areas = groups.lock().untold_areas.is_some();
-        for (number, set) in (0..).zip(sets) {
+        for (number, set) in (0..).zip(&mut sets) {
             set.attach(SetNumber(number), groups, has_areas);
         }
+        #[cfg(feature = "game")]
+        crate::motion::attach::settle::introduce(&mut sets);
     }
 
     /// The phases of a flush.
@@ -112,6 +114,8 @@ impl Server {
     fn settle(&mut self, entries: &mut [&mut dyn ServerEntry]) {
         let mut sets = ServerParts::whole_sets(entries, None);
         loop {
+            #[cfg(feature = "game")]
+            crate::motion::attach::settle::place_riders(&mut sets);
             passengers::carry_passengers(&mut sets);
             let moves = self.roster.take_moves();
             let mut has_changed = !moves.is_empty();
@@ -119,6 +123,10 @@ impl Server {
                 set.follow_clients(&moves);
             }
             has_changed |= self.relations.update(&mut sets);
+            #[cfg(feature = "game")]
+            if !has_changed {
+                has_changed = crate::motion::attach::settle::show_riders(&mut sets, &self.roster);
+            }
             // An owner is judged only by audiences that are final, or it could lose what it is about to see.
             if !has_changed {
                 for set in &mut sets {

@@ -230,6 +230,10 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
                 return Ok(());
             }
         }
+        // The report and the set travel apart, so either can be the first to tell of a new parent.
+        if !self.reported.has_parent_of(record) {
+            return Ok(());
+        }
         // A replay must know which inputs the server had used by then, which another message of that tick tells.
         let Some(playout) = self.inputs.playout_after(tick) else { return Ok(()) };
         let mut truth = record.clone();

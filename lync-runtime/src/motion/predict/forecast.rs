@@ -2,6 +2,7 @@
 
 use crate::Tick;
 use crate::motion::Moment;
+use crate::motion::attach::changes_parent;
 use crate::motion::numbers::{self, Values, blended};
 use lync_codec::{Fields, Record};
 use std::collections::VecDeque;
@@ -58,9 +59,10 @@ impl<T: Record> Forecast<T> {
         }
     }
 
-    /// Gives every state the references of the set's record. Reports leave them out, and they are not predicted.
+    /// Gives every state the references of the set's record. Reports leave them out, and they are not predicted. A
+    /// rider's parent is left alone, since it goes with the pose.
     pub fn take_references(&mut self, record: &T) {
-        for field in T::REFERENCES.iter() {
+        for field in T::REFERENCES.iter().filter(|&field| T::RIDES.is_none_or(|riding| riding.field != field)) {
             for state in &mut self.states {
                 state.record.copy_field(record, field);
             }
@@ -99,7 +101,8 @@ impl<T: Record> Forecast<T> {
 
     /// Takes over from a forecast that was wrong, so that what is drawn does not leap, unless either has a jump.
     pub fn ease_from(&mut self, mut wrong: Self, at: Moment, now: Duration) {
-        if !self.states.iter().chain(&wrong.states).any(|state| state.jumped) {
+        let has_jump = self.states.iter().chain(&wrong.states).any(|state| state.jumped);
+        if !has_jump && !changes_parent(wrong.latest(), self.latest()) {
             wrong.draw(at, now);
             self.draw(at, now);
             let error = blended::<T>().iter().map(|field| {

@@ -11,6 +11,7 @@ mod server;
 
 pub use client::PredictionStats;
 
+use super::attach::changes_parent;
 use super::{History, Input, Inputs, Interpolator, Smooth, numbers};
 use crate::options::{Draw, Keys, OwnerRole, RecordKeys, Rewind};
 use crate::{Client, ClientParts, Config, Entry, Owner, Replica, Server, ServerParts, ServerSet, Set, SetEntry, View};
@@ -191,5 +192,6 @@ fn advance<T: Predict<W>, W>(record: &T, input: &Input<T::Input>, world: &W, hz:
             }
         }
     }
-    Ok((next, jumped.get()))
+    let is_jump = jumped.get() || changes_parent(record, &next);
+    Ok((next, is_jump))
 }

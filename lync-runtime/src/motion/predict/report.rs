@@ -6,8 +6,8 @@
 
 use crate::Tick;
 use crate::motion::numbers;
-use lync_codec::__private::Target;
-use lync_codec::{BitReader, BitWriter, DecodeError, Record, Sink, Source};
+use lync_codec::__private::{Life, Target};
+use lync_codec::{BitReader, BitWriter, DecodeError, Record, Reference, Sink, Source};
 
 const JUMP_BITS: u32 = 4;
 /// A field that would pass either limit is reported as empty, and the client takes it from the set.
@@ -52,10 +52,14 @@ impl<T: Record> Reporter<T> {
         out.put(u64::from(self.jumps) % (1 << JUMP_BITS), JUMP_BITS);
         let mut total: usize = self.fields.iter().map(|(bytes, _)| bytes.len()).sum();
         for (field, (bytes, changed)) in self.fields.iter_mut().enumerate() {
-            // A reference could name a record that is hidden from the player, so only the set sends it.
-            if !T::REFERENCES.contains(field) && (self.since == tick || !record.same_field(reported, field)) {
+            // A reference could name a record that is hidden from the player, so only the set sends it. A rider's parent
+            // is never hidden, and is named so that the pose is not read in another's frame.
+            if (!T::REFERENCES.contains(field) || is_parent::<T>(field))
+                && (self.since == tick || !record.same_field(reported, field))
+            {
                 total -= bytes.len();
-                let room = MAX_FIELD.min(MAX_FIELDS - total);
+                let room =
+                    if is_parent::<T>(field) { MAX_FIELD } else { MAX_FIELD.min(MAX_FIELDS.saturating_sub(total)) };
                 *bytes = write_field(record, field, reported).filter(|bytes| bytes.len() <= room).unwrap_or_default();
                 (total, *changed) = (total + bytes.len(), tick);
                 reported.copy_field(record, field);
@@ -70,7 +74,19 @@ impl<T: Record> Reporter<T> {
     }
 }
 
+fn is_parent<T: Record>(field: usize) -> bool {
+    T::RIDES.is_some_and(|riding| riding.field == field)
+}
+
+/// The set and the id of a rider's parent, which are the same on both sides.
+fn parent_name<T: Record>(record: &T) -> Option<Vec<u8>> {
+    lync_codec::encode(&Reference::<T>::to(record.ridden().map(|parent| Target { life: Life::UNBOUND, ..parent }))).ok()
+}
+
 fn write_field<T: Record>(record: &T, field: usize, scratch: &mut T) -> Option<Vec<u8>> {
+    if is_parent::<T>(field) {
+        return parent_name(record);
+    }
     let mut out = BitWriter::default();
     record.encode_field(field, &mut out).ok()?;
     scratch.copy_field(record, field);
@@ -124,9 +140,16 @@ impl Reported {
         Ok(())
     }
 
+    /// Whether the set's copy of the record rides on the parent that the reported pose is relative to.
+    pub fn has_parent_of<T: Record>(&self, record: &T) -> bool {
+        T::RIDES.is_none_or(|riding| self.fields.get(riding.field) == parent_name(record).as_ref())
+    }
+
     /// Writes the reported fields over the set's copy of the record.
     pub fn apply<T: Record>(&self, record: &mut T) -> Result<(), DecodeError> {
-        for (field, bytes) in self.fields.iter().enumerate().filter(|(_, bytes)| !bytes.is_empty()) {
+        for (field, bytes) in
+            self.fields.iter().enumerate().filter(|&(field, bytes)| !bytes.is_empty() && !is_parent::<T>(field))
+        {
             let mut input = BitReader::new(bytes);
             record.decode_field(field, &mut input)?;
             let mut values = numbers::read(record, field);

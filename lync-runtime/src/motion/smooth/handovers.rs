@@ -4,6 +4,7 @@ use super::Interpolator;
 use super::handover::Handover;
 use super::support::ById;
 use crate::motion::Moment;
+use crate::motion::attach::changes_parent;
 use crate::motion::numbers::blended;
 use crate::{Replica, Tick};
 use lync_codec::Record;
@@ -69,8 +70,8 @@ impl<T: Record> Handovers<T> {
     /// Draws a record that was gained again, after the client has moved it.
     pub fn follow_local(&mut self, id: i64, local: Option<&T>) {
         match (self.running.get_mut(&id).filter(|handover| handover.is_gained), local) {
-            (Some(handover), Some(local)) => handover.draw(local, true),
-            (Some(_), None) => self.cancel(id),
+            (Some(handover), Some(local)) if !changes_parent(&handover.drawn, local) => handover.draw(local, true),
+            (Some(_), _) => self.cancel(id),
             (None, _) => {}
         }
     }
@@ -103,7 +104,7 @@ impl<T: Record> Handovers<T> {
             let has_jumped = handover.jumps_at.is_some_and(|at| handover.is_gained || at <= frame.render_time);
             let goes_on = frame.is_connected && !has_jumped && !handover.is_over() && !past.is_dying(id);
             let record = if handover.is_gained { local(id) } else { past.peek(id) };
-            let Some(record) = record.filter(|_| goes_on) else {
+            let Some(record) = record.filter(|record| goes_on && !changes_parent(&handover.drawn, record)) else {
                 self.ended.push(id);
                 return false;
             };

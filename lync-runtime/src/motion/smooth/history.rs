@@ -13,7 +13,7 @@ use crate::shrink::{self, Shrink};
 use crate::slab::prefetch;
 use crate::{Published, Server, ServerSet};
 use foldhash::HashMap;
-use lync_codec::__private::SetNumber;
+use lync_codec::__private::{Life, SetNumber, Target};
 use lync_codec::{ClientId, Fields, Record};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -21,6 +21,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// One record, from its add to its removal.
 struct Track<T: Record> {
+    life: Option<Life>,
     born: Moment,
     died: Option<Moment>,
     /// The stepped fields as they were before `steps`.
@@ -223,7 +224,8 @@ impl<T: Record> History<T> {
         let row = self.free_rows.pop().unwrap_or(ColumnRow((self.rows.len() + self.removals.len()) as u32));
         self.rows.insert(id, row);
         let keys = published.key_of(id).map(|key| (at, key)).into_iter().collect();
-        let track = Track { born: at, died: None, record: record.clone(), steps: Steps::default(), row, keys };
+        let life = published.records.table.life(id);
+        let track = Track { life, born: at, died: None, record: record.clone(), steps: Steps::default(), row, keys };
         self.tracks.entry(id).or_default().push(track);
         for (field, column) in blended::<T>().iter().zip(&mut self.columns) {
             column.start(row, at, numbers_of(record, field));
@@ -259,6 +261,11 @@ impl<T: Record> History<T> {
         if viewer.is_some_and(|viewer| !track.key_at(at).is_some_and(|key| self.sight.saw(viewer, key, at))) {
             return None;
         }
+        Some(self.state(track, at))
+    }
+
+    /// A record as clients draw it at a moment of its life.
+    fn state(&self, track: &Track<T>, at: Moment) -> T {
         let mut record = track.record.clone();
         track.steps.preview(&mut record, at);
         // Clients have rounded values. Rounding here and not at each flush leaves the cost to shots.
@@ -273,7 +280,7 @@ impl<T: Record> History<T> {
             });
             write_between(&mut record, field, &Span { from: &from, to: &to, share });
         }
-        Some(record)
+        record
     }
 }
 
@@ -315,6 +322,23 @@ impl<'a, T: Record> Rewound<'a, T> {
             Ok(at) => Some(self.own[at].1.clone()),
             Err(_) => self.history.sample(self.history.tracks.get(&id)?, self.at, self.viewer),
         }
+    }
+
+    pub(in crate::motion) fn set_number(&self) -> SetNumber {
+        self.history.set
+    }
+
+    /// The record that a rider in another view names. That view can be of a slightly different moment, at which this
+    /// record had not come yet or had just gone, and it is then as it was at the nearer end of its life.
+    pub(in crate::motion) fn as_parent(&self, target: Target) -> Option<T> {
+        let lives = self.history.tracks.get(&target.id);
+        let track = lives.and_then(|lives| lives.iter().find(|track| track.life == Some(target.life)));
+        let own = self.own.iter().find(|&&(id, _)| id == target.id);
+        if let Some(&(_, own)) = own.filter(|_| track.is_none_or(|track| track.died.is_none())) {
+            return Some(own.clone());
+        }
+        let track = track?;
+        Some(self.history.state(track, self.at.min(track.died.unwrap_or(self.at)).max(track.born)))
     }
 
     /// Every id and record.

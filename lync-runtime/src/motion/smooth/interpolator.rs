@@ -8,6 +8,7 @@ use super::frame::Frame;
 use super::handovers::Handovers;
 use super::steps::Steps;
 use super::support::{ById, numbers_of};
+use crate::motion::attach::Easing;
 use crate::motion::clock::{ReadFlag, currency};
 use crate::motion::numbers::blended;
 use crate::motion::{Clock, Moment};
@@ -113,6 +114,7 @@ pub struct Interpolator<T: Record> {
     epoch: u64,
     frames: u64,
     frame: Frame,
+    pub(in crate::motion) easing: Easing,
     read_flag: ReadFlag,
     pub(super) handovers: Handovers<T>,
 }
@@ -132,6 +134,7 @@ impl<T: Record> Default for Interpolator<T> {
             epoch: 0,
             frames: 0,
             frame: Frame::default(),
+            easing: Easing::default(),
             read_flag: ReadFlag::default(),
             handovers: Handovers::default(),
         }
@@ -147,6 +150,9 @@ impl<T: Record> Interpolator<T> {
 
     pub(super) fn advance(&mut self, view: &mut Replica<T>, client: &mut Client) {
         let (hz, newest, is_connected) = (client.tick_hz(), client.tick(), client.is_connected());
+        if T::RIDES.is_some() {
+            self.easing.begin_frame(client.now());
+        }
         let set = view.number();
         let currency = currency(client, set);
         let is_behind =
@@ -428,6 +434,9 @@ impl<T: Record> Interpolator<T> {
         }
         self.visible -= usize::from(visible);
         self.added.swap_remove(&id);
+        if T::RIDES.is_some() {
+            self.easing.forget(id);
+        }
         if told {
             self.removed.push(Appearance::Removed { id, record, cause });
         }

@@ -9,6 +9,7 @@
 //! | in areas or a cell | one for each [`Region`] | those groups |
 //! | on an exact grid | its own | the clients that are near enough |
 //! | following another | one for each leader | that of the leader's key |
+//! | riding on another | its own | those of its own key or place who also see its parent |
 
 mod exact;
 mod place;
@@ -36,6 +37,8 @@ use lync_codec::ClientId;
 enum Scope {
     Region(Region),
     Exact(Row),
+    /// A record, while it rides on this parent.
+    Rider(Row, Target),
     FollowersOf(Target),
     /// Those that have been removed since the last flush. A last message about one reaches the viewers of its leader,
     /// even if that has been removed with it.
@@ -152,6 +155,28 @@ impl Interest {
         }
         let key = self.key_of_followers(Scope::FollowersOf(leader), leader);
         self.route(row, key);
+    }
+
+    /// Gives a rider a key of its own, whose audience the flush works out, or with `None` takes that away.
+    pub fn ride(&mut self, row: Row, parent: Option<Target>) {
+        let Some(parent) = parent else { return self.follow(row, None) };
+        let before = self.fanout.key(row);
+        let audience = self.fanout.audience(Some(before)).clone();
+        if !self.own_keys.contains_key(&row) {
+            self.keep_own_key(row, before);
+        }
+        let key = self.scopes.intern(Scope::Rider(row, parent), || self.fanout.new_transient_key());
+        self.assign(key, audience);
+        self.route(row, key);
+    }
+
+    /// The audience of the key or the place that a rider goes back to.
+    #[cfg(feature = "game")]
+    pub fn own_audience(&self, row: Row) -> To {
+        match self.own_keys.get(&row) {
+            Some(OwnKey::Region(region)) => region.groups().into(),
+            _ => self.fanout.audience(self.own_key(row)).clone(),
+        }
     }
 
     fn key_of_followers(&mut self, scope: Scope, leader: Target) -> KeyIndex {
@@ -285,7 +310,7 @@ impl Interest {
         }
         match self.scopes.name(self.own_key(row)?)? {
             Scope::Region(region) => Some(region),
-            Scope::Exact(_) | Scope::FollowersOf(_) | Scope::RemovedFollowersOf(_) => None,
+            Scope::Exact(_) | Scope::Rider(..) | Scope::FollowersOf(_) | Scope::RemovedFollowersOf(_) => None,
         }
     }
 }

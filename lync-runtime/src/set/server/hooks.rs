@@ -3,6 +3,8 @@
 use super::ServerSet;
 use crate::groups::{Groups, Moves, Point};
 use crate::ids::Row;
+#[cfg(feature = "game")]
+use crate::motion::attach::settle::RidingSet;
 use crate::set::interest::{Interest, Touched};
 use crate::set::options::{Keys, OwnerRole, Rewind};
 use crate::set::owners::Owners;
@@ -20,6 +22,10 @@ pub(crate) trait AnySet {
     fn interest_mut(&mut self) -> &mut Interest;
     fn store(&self) -> &dyn RecordStore;
     fn owners(&self) -> &Owners;
+    #[cfg(feature = "game")]
+    fn riding(&self) -> &dyn RidingSet;
+    #[cfg(feature = "game")]
+    fn riding_mut(&mut self) -> &mut dyn RidingSet;
     /// Follows the clients that have moved, connected or left.
     fn follow_clients(&mut self, moves: &Moves);
     /// Takes the ids of the records whose references may have changed.
@@ -66,6 +72,16 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> AnySet for ServerSet<
 
     fn owners(&self) -> &Owners {
         &self.store.records.owners
+    }
+
+    #[cfg(feature = "game")]
+    fn riding(&self) -> &dyn RidingSet {
+        self
+    }
+
+    #[cfg(feature = "game")]
+    fn riding_mut(&mut self) -> &mut dyn RidingSet {
+        self
     }
 
     fn follow_clients(&mut self, moves: &Moves) {
@@ -144,6 +160,9 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> AnySet for ServerSet<
 
     fn published(&mut self) {
         self.placement.published();
+        if let Some(removed) = &mut self.riders.removed_parents {
+            *removed = Default::default();
+        }
         for key in self.store.forgotten_scopes.drain(..) {
             self.interest.forget(key);
         }

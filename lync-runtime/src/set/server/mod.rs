@@ -7,6 +7,7 @@ mod audiences;
 mod hooks;
 mod owning;
 mod places;
+mod riding;
 mod writing;
 
 pub(crate) use hooks::AnySet;
@@ -42,6 +43,7 @@ pub struct ServerSet<T: Record, K: Keys<T> = RecordKeys, C: OwnerRole<T> = BySer
     interest: Interest,
     placement: Placement,
     locator: Option<Locator<T>>,
+    riders: riding::Riders<T>,
     ids: IdAllocator,
     journal: Option<Journal<T>>,
     /// The copy that `edit` works on.
@@ -70,6 +72,7 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
             interest,
             placement,
             locator: None,
+            riders: riding::Riders::default(),
             ids: IdAllocator::new(),
             journal: None,
             draft: None,

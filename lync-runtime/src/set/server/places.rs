@@ -106,6 +106,10 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         }
         self.interest.needs_settling = true;
         self.placement.put(row, site, &mut self.interest);
+        // A rider's own position says nothing of its cell, which the flush will find.
+        if let Some(position) = self.riders.positions.get_mut(&id) {
+            *position = None;
+        }
         self.update_viewpoint(row, id);
         Ok(())
     }
@@ -115,7 +119,11 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
     }
 
     pub(super) fn position(&self, row: Row) -> Option<Point> {
-        Some(self.locator.as_ref()?(&self.store.records.table.rows[row].1))
+        let (id, record) = &self.store.records.table.rows[row];
+        match record.ridden() {
+            Some(_) => *self.riders.positions.get(id)?,
+            None => Some(self.locator.as_ref()?(record)),
+        }
     }
 
     pub(super) fn move_on_grid(&mut self, row: Row, id: i64) {

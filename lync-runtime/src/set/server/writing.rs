@@ -6,6 +6,7 @@ use crate::ids::Row;
 use crate::set::journal::Write;
 use crate::set::options::{Keys, OwnerRole, RecordKeys, Rewind, RouteKeys};
 use crate::set::{Cause, Owner, Place, record_ids};
+use lync_codec::__private::Target;
 use lync_codec::{BitCounter, Fields, Keying, Patch, Record};
 use std::hash::Hash;
 
@@ -76,6 +77,9 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         if let Some(journal) = &mut self.journal {
             journal.added(row, self.interest.fanout.tick());
         }
+        if self.store.records.table.rows[row].1.ridden().is_some() {
+            self.parent_changed(row, id);
+        }
         C::added(self, id);
         if !T::REFERENCES.is_empty() {
             self.references_written(row, id);
@@ -123,9 +127,10 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         // An owner's own writes are not overruled by a change that is too small for it to be told of.
         let noticeable =
             fields.filter(|field| C::OWNERS_WRITE && draft.field_bytes(field) != record.field_bytes(field));
+        let parent = record.ridden();
         self.before_write(row, fields, false);
         std::mem::swap(&mut self.store.records.table.rows[row].1, self.draft.as_mut().expect("it was just made"));
-        self.after_write(row, id, fields);
+        self.after_write(row, id, fields, parent);
         C::written(self, id, if C::OWNERS_WRITE { noticeable } else { fields }, false);
         Ok(result)
     }
@@ -135,9 +140,10 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
     pub(crate) fn apply(&mut self, id: i64, patch: T::Patch, jump: bool) -> Result<Fields, Error> {
         let (row, fields) = (self.row(id)?, patch.fields());
         patch.check()?;
+        let parent = T::RIDES.and_then(|_| self.store.records.table.rows[row].1.ridden());
         self.before_write(row, fields, jump);
         patch.apply(&mut self.store.records.table.rows[row].1);
-        self.after_write(row, id, fields);
+        self.after_write(row, id, fields, parent);
         Ok(fields)
     }
 
@@ -153,8 +159,15 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         }
     }
 
+    /// `parent` is what the record rode on before.
     #[inline(always)]
-    fn after_write(&mut self, row: Row, id: i64, fields: Fields) {
+    fn after_write(&mut self, row: Row, id: i64, fields: Fields, parent: Option<Target>) {
+        if T::RIDES.is_some() && self.store.records.table.rows[row].1.ridden() != parent {
+            // The pose is in another frame now, so it must arrive with the reference, and is no movement.
+            self.before_write(row, Fields::NONE, true);
+            C::written(self, id, Fields::NONE, true);
+            self.parent_changed(row, id);
+        }
         if let Some(Keying::Field(field)) = K::KEYING
             && fields.contains(field)
         {
@@ -210,7 +223,15 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
     }
 
     fn take(&mut self, row: Row, cause: Cause) -> T {
+        if self.riders.removed_parents.is_some() {
+            let (id, record) = self.store.records.table.rows[row].clone();
+            let target = self.target(id).expect("the record is still there");
+            self.riders.removed_parents.get_or_insert_default().insert(target, record);
+        }
         let (id, record) = self.store.records.table.take(row);
+        if T::RIDES.is_some() {
+            self.riders.positions.remove(&id);
+        }
         if self.interest.needs_settling {
             C::removed(&mut self.control, id, self.store.records.owners.remove(id));
             self.placement.remove(row, id, &self.interest);

@@ -208,7 +208,9 @@ impl<T: Record> RecordSink for Tables<T> {
     fn set_target(&mut self, id: i64, field: usize, target: Option<Target>) {
         let Some(staging) = &mut self.staging else { return };
         let Some(row) = staging.received.table.ids.get(id) else { return };
-        staging.received.table.rows[row].1.set_target(field, target);
+        let record = &mut staging.received.table.rows[row].1;
+        let parent = record.ridden().filter(|_| T::RIDES.is_some_and(|riding| riding.field == field));
+        record.set_target(field, target.or(parent.map(|parent| Target { life: Life::LOST, ..parent })));
         staging.reference_changed(id, field, staging.received.journal.tick(row));
     }
 
