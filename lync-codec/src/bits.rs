@@ -32,8 +32,8 @@ pub trait Sink {
         false
     }
 
-    /// Whether the bits are for a hash, and are never decoded. A codec that rounds or clamps then puts the value as it
-    /// is, in any number of bits, so that no difference is hidden.
+    /// Whether the bits are for a hash or a snapshot. A codec that rounds or clamps then puts the value as it is, in
+    /// any number of bits, so that no difference is hidden. Only an [exact source](Source::is_exact) reads them.
     #[inline]
     fn is_exact(&self) -> bool {
         false
@@ -69,6 +69,12 @@ pub trait Source {
 
     /// How many bits are left. A decoder checks a length against this before it allocates.
     fn remaining(&self) -> usize;
+
+    /// Whether the bits were put into an [exact sink](Sink::is_exact).
+    #[inline]
+    fn is_exact(&self) -> bool {
+        false
+    }
 
     /// Fills `bytes`.
     fn take_bytes(&mut self, bytes: &mut [u8]) -> Result<(), DecodeError> {
@@ -214,27 +220,6 @@ impl BitWriter {
     pub fn into_bytes(mut self) -> Vec<u8> {
         self.finish();
         self.bytes
-    }
-}
-
-/// A [`Sink`] that [is exact](Sink::is_exact), and packs its bits into a writer.
-#[derive(Debug)]
-pub struct ExactWriter<'a>(pub &'a mut BitWriter);
-
-impl Sink for ExactWriter<'_> {
-    #[inline]
-    fn put(&mut self, value: u64, bits: u32) {
-        self.0.put(value, bits);
-    }
-
-    #[inline]
-    fn put_bytes(&mut self, bytes: &[u8]) {
-        self.0.put_bytes(bytes);
-    }
-
-    #[inline]
-    fn is_exact(&self) -> bool {
-        true
     }
 }
 

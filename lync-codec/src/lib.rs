@@ -18,6 +18,7 @@ mod depth;
 mod description;
 mod difference;
 mod error;
+mod exact;
 #[allow(missing_docs)]
 mod facts;
 #[allow(missing_docs)]
@@ -40,6 +41,7 @@ pub use codings::custom::Custom;
 pub use description::{Cost, Describer, Description, Line};
 pub use difference::Difference;
 pub use error::{DecodeError, ValueError};
+pub use exact::{ExactReader, ExactWriter};
 pub use record::*;
 pub use reference::Reference;
 

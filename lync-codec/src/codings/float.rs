@@ -1,6 +1,7 @@
 //! Floats at full width, `half` and `angle(step = s)`. None of them lets NaN or infinity through, in either direction.
 
 use crate::coding::{Coding, Componentwise, SeesThrough, Setting, always};
+use crate::exact::take_whole;
 use crate::facts::{Facts, unless};
 use crate::{Codec, DecodeError, Describer, Sink, Source, ValueError, low_bits};
 use half::f16;
@@ -134,6 +135,9 @@ impl<T: Float, const CLAMP: bool> Coding<T> for Half<CLAMP> {
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<T, DecodeError> {
+        if source.is_exact() {
+            return take_whole::<_, Self, FullWidth>(source);
+        }
         decoded(T::narrow(f16::from_bits(source.take(16)? as u16).to_f64_const()))
     }
 
@@ -200,6 +204,9 @@ impl<T: Float, F: Setting<f64, N>, const N: usize> Coding<T> for Angle<F, N> {
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<T, DecodeError> {
+        if source.is_exact() {
+            return take_whole::<_, Self, FullWidth>(source);
+        }
         Ok(T::narrow((source.take(Self::BITS)? as i64 - Self::ZERO) as f64 * Self::PART))
     }
 

@@ -2,6 +2,7 @@
 
 use crate::codec::FromBytes;
 use crate::coding::{Coding, Componentwise, SeesThrough, Setting, always, take_up_to};
+use crate::exact::take_whole;
 use crate::facts::Facts;
 use crate::{Codec, DecodeError, Describer, Sink, Source, ValueError, bits_for, low_bits};
 use std::fmt::Debug;
@@ -208,6 +209,9 @@ impl<T: Integer, F: Setting<IntRange, N>, const N: usize> Coding<T> for Int<F, N
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<T, DecodeError> {
+        if F::VALUE.clamp && source.is_exact() {
+            return take_whole::<_, Self, FullWidth>(source);
+        }
         Ok(T::wrap(F::VALUE.min + i128::from(take_up_to(source, F::VALUE.highest())?)))
     }
 

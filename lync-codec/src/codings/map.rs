@@ -84,7 +84,10 @@ where
             const { Padding::of(K::FACTS.then(V::FACTS)) }.take(source)?;
             let key = K::decode(source).map_err(|error| error.in_field("keys"))?;
             present.clear();
-            K::encode(&key, &mut present).map_err(DecodeError::invalid)?;
+            match source.is_exact() {
+                true => K::encode(&key, &mut ExactWriter(&mut present)).map_err(DecodeError::invalid)?,
+                false => K::encode(&key, &mut present).map_err(DecodeError::invalid)?,
+            }
             let value = V::decode(source).map_err(|error| error.in_field("values"))?;
             if (index > 0 && present.finish() <= previous.finish()) || !map.add(key, value) {
                 return Err(DecodeError::invalid("a key is repeated or out of order"));

@@ -2,6 +2,7 @@
 
 use super::float::{Float, FullWidth, finite, nearest};
 use crate::coding::{Coding, Setting, always, take_up_to};
+use crate::exact::take_whole;
 use crate::facts::Facts;
 use crate::{DecodeError, Describer, Sink, Source, ValueError, bits_for};
 use std::marker::PhantomData;
@@ -143,6 +144,9 @@ impl<T: Float, F: Setting<QuantRange, N>, const N: usize> Coding<T> for Quant<F,
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<T, DecodeError> {
+        if source.is_exact() {
+            return take_whole::<_, Self, FullWidth>(source);
+        }
         let grid = &GridOf::<T, F, N>::GRID;
         Ok(T::narrow(grid.value(take_up_to(source, grid.last)?)))
     }

@@ -4,7 +4,8 @@
 //! zero exact. Where two codes would mean one value only one is valid, so a decoded value encodes to the same bits.
 
 use super::float::nearest;
-use crate::coding::{Coding, Setting, always, take_up_to};
+use crate::coding::{Coding, Plain, Setting, always, take_up_to};
+use crate::exact::take_whole;
 use crate::facts::{Facts, unless};
 use crate::{Codec, DecodeError, Describer, Sink, Source, ValueError};
 use std::f64::consts::SQRT_2;
@@ -89,6 +90,9 @@ impl<F: Setting<i128, N>, const N: usize> Coding<[f32; 3]> for Unit<F, N> {
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<[f32; 3], DecodeError> {
+        if source.is_exact() {
+            return take_whole::<_, Self, Plain>(source);
+        }
         let (u, v) = (take_coordinate(source, Self::U)?, take_coordinate(source, Self::V)?);
         if Self::canonical(u, v) != (u, v) {
             return Err(DecodeError::invalid("no direction has this code"));
@@ -219,6 +223,9 @@ impl<F: Setting<i128, N>, const N: usize> Coding<[f32; 4]> for Quat<F, N> {
 
     #[inline]
     fn decode(source: &mut impl Source) -> Result<[f32; 4], DecodeError> {
+        if source.is_exact() {
+            return take_whole::<_, Self, Plain>(source);
+        }
         let largest = source.take(2)? as usize & 3;
         let mut part = || take_coordinate(source, Self::BITS);
         let three = SmallestThree { largest, parts: [part()?, part()?, part()?], reach: reach(Self::BITS) };
