@@ -2,7 +2,7 @@
 
 use crate::game::{BOT_KEYS, Fault, Settings, Tally};
 use crate::table::*;
-use lync::lockstep::{Ending, Event, KeyError, OnDrop, Refusal, Replay, Seat, SeatKey, Setup, Status};
+use lync::lockstep::{Ending, Event, KeyError, OnDrop, Refusal, Replay, Rollback, Seat, SeatKey, Setup, Status};
 use lync::prelude::*;
 use lync::sim::Link;
 use std::time::Duration;
@@ -84,29 +84,6 @@ fn a_client_that_connects_again_takes_its_seat_and_loses_no_input() {
     assert_eq!(table.finish(8 * SECOND, &[0, 1, 2]), Ending::Finished);
     let played: Vec<_> = table.machines[2].turns[5..].iter().map(|inputs| inputs[1].clone()).collect();
     assert_eq!(played, table.machines[1].given[..295]);
-}
-
-#[test]
-fn a_restarted_program_takes_its_seat_by_catching_up_from_the_log() {
-    const PLAYED: usize = 300 * SECOND;
-    let mut table = Table::begun(3, 2, link(40, 0.05), Setup { timeout: Duration::from_secs(2), ..delayed(8, None) });
-    table.machines.iter_mut().for_each(|machine| machine.orders = 20);
-    table.run(PLAYED);
-    let saved = table.guest(1).key().unwrap().to_string();
-    table.crash(1);
-    table.run(SECOND);
-
-    let restarted = table.connect(link(40, 0.05));
-    table.guest(restarted).reclaim(saved.parse().unwrap());
-    table.until(SECOND, |table| matches!(table.guest(restarted).status(), Status::CatchingUp { .. }));
-    assert_eq!(table.guest(2).status(), Status::Paused);
-    let frames = table.until(5 * SECOND, |table| table.guest(2).status() == Status::Playing);
-    assert!(frames > SECOND, "the seat is kept past its timeout, because catching up is not silence");
-    assert!(table.machines[restarted].given.len() < 20 && table.guest(restarted).seat() == Some(seat(1)));
-    table.run(2 * SECOND);
-    table.host().end();
-    assert_eq!(table.finish(2 * SECOND, &[0, 2, restarted]), Ending::Stopped);
-    assert!(table.host().tick() > Tick(PLAYED as u64 + 100));
 }
 
 #[test]
@@ -232,10 +209,11 @@ fn without_the_host_the_guests_end_or_play_on_with_bots() {
 
 #[test]
 fn whatever_befalls_the_guests_those_who_stay_agree() {
-    for seed in 0..60 {
+    for seed in 0..90 {
         let (mut random, rough) = (fastrand::Rng::with_seed(seed), Link { jitter: FRAME * 2, ..link(50, 0.15) });
         let on_drop = if seed % 3 == 0 { OnDrop::End } else { OnDrop::Bot };
-        let mut table = Table::begun(seed, 4, rough, impatient(on_drop, 500));
+        let rollback = (seed >= 50).then_some(Rollback { delay: random.u32(0..=2), window: random.u32(4..30) });
+        let mut table = Table::begun(seed, 4, rough, Setup { rollback, ..impatient(on_drop, 500) });
         table.until(5 * SECOND, |table| (1..=4).all(|guest| table.guest(guest).key().is_some()));
         let mut holders = [2, 3, 4];
         for _ in 0..12 {

@@ -1,6 +1,6 @@
 //! A small game in which every input leaves a trace, with faults that a test can plant.
 
-use lync::lockstep::{Lockstep, Rng, Rules, Seat, Start};
+use lync::lockstep::{Lockstep, MakesEffects, Rng, Rules, Saving, Seat, Start};
 use lync::prelude::*;
 use std::cell::Cell;
 
@@ -34,7 +34,7 @@ pub struct Settings {
     pub length: Option<u32>,
 }
 
-#[derive(Codec, Debug, PartialEq)]
+#[derive(Codec, Clone, Debug, PartialEq)]
 pub struct Tally {
     pub ticks: u32,
     pub sum: u64,
@@ -54,10 +54,13 @@ pub enum Fault {
 thread_local! {
     /// What goes wrong in which tick, on the machine whose frame is running.
     pub static FAULT: Cell<Option<(u32, Fault)>> = const { Cell::new(None) };
+    /// How many ticks have been stepped, replays included.
+    pub static STEPS: Cell<usize> = const { Cell::new(0) };
 }
 
 impl Rules for Tally {
     const NAME: &'static str = "tally";
+    const ROLLBACK: Option<Saving<Self>> = Some(Saving::with_effects());
     type Input = Move;
     type Settings = Settings;
 
@@ -66,6 +69,8 @@ impl Rules for Tally {
     }
 
     fn step(&mut self, inputs: &[Move]) {
+        assert!(!self.is_over(), "a game that is over is not stepped");
+        STEPS.set(STEPS.get() + 1);
         for Move { keys, tilt, orders } in inputs {
             let orders: u64 = orders.iter().map(|&order| u64::from(order)).sum();
             let trace = u64::from(*keys) + u64::from(tilt.to_bits()) + orders + u64::from(self.rng.below(6));
@@ -86,6 +91,22 @@ impl Rules for Tally {
 
     fn bot(&self, _: Seat) -> Move {
         Move { keys: BOT_KEYS, ..Move::default() }
+    }
+}
+
+/// A seat holds these keys in every tenth tick, which makes a sound.
+pub type Beat = (usize, u8);
+
+pub fn beats(tick: usize, inputs: &[Move]) -> impl Iterator<Item = Beat> {
+    inputs.iter().map(|input| input.keys).enumerate().filter(move |_| tick.is_multiple_of(10))
+}
+
+impl MakesEffects for Tally {
+    type Effect = Beat;
+
+    fn step_with_effects(&mut self, inputs: &[Move], effects: &mut Vec<Beat>) {
+        effects.extend(beats(self.ticks as usize, inputs));
+        self.step(inputs);
     }
 }
 

@@ -13,6 +13,10 @@ mod lobby;
 mod play;
 mod portable;
 mod replays;
+mod rollback;
+mod rollback_check;
+mod snapshots;
 #[cfg(feature = "net")]
 mod sockets;
+mod spectators;
 mod table;

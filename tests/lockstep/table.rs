@@ -1,7 +1,7 @@
 //! A host and its guests on the simulator, each with a person at it and a record of what it saw.
 
-use crate::game::{FAULT, Fault, Move, Net, Settings, Tally};
-use lync::lockstep::{Delay, Ending, Event, Guest, Host, Seat, Session, Setup};
+use crate::game::{Beat, FAULT, Fault, Move, Net, STEPS, Settings, Tally};
+use lync::lockstep::{Delay, EffectEvent, Ending, Event, Guest, Host, Rollback, Seat, Session, Setup};
 use lync::prelude::*;
 use lync::sim::{Link, Sim};
 use std::time::Duration;
@@ -29,6 +29,10 @@ pub fn delayed(ticks: u32, length: Option<u32>) -> Setup<Settings> {
     Setup { delay: Delay::Ticks(ticks), ..setup(length) }
 }
 
+pub fn guessing(delay: u32, window: u32, length: Option<u32>) -> Setup<Settings> {
+    Setup { rollback: Some(Rollback { delay, window }), ..setup(length) }
+}
+
 pub struct Machine {
     /// How fast its clock runs.
     pub speed: f64,
@@ -40,6 +44,11 @@ pub struct Machine {
     pub held: Move,
     pub given: Vec<Move>,
     pub turns: Vec<Vec<Move>>,
+    /// The tick of the first of those, which after a snapshot is not zero.
+    pub first_turn: usize,
+    pub effects: Vec<EffectEvent<Beat>>,
+    /// The most steps that one frame has taken.
+    pub most_steps: usize,
     pub events: Vec<Event>,
     /// How many frames of a running match played no tick.
     pub idle_frames: usize,
@@ -48,16 +57,34 @@ pub struct Machine {
 impl Machine {
     pub fn new(seed: u64) -> Self {
         let (random, held) = (fastrand::Rng::with_seed(seed), Move::default());
-        let (given, turns, events) = Default::default();
-        Self { speed: 1.0, frozen: false, fault: None, orders: 0, random, held, given, turns, events, idle_frames: 0 }
+        Self {
+            speed: 1.0,
+            frozen: false,
+            fault: None,
+            orders: 0,
+            random,
+            held,
+            given: Vec::new(),
+            turns: Vec::new(),
+            first_turn: 0,
+            effects: Vec::new(),
+            most_steps: 0,
+            events: Vec::new(),
+            idle_frames: 0,
+        }
     }
 
     pub fn frame(&mut self, session: &mut Session<Tally>) {
         FAULT.set(self.fault);
         let was_running = session.game().is_some_and(|game| !lync::lockstep::Rules::is_over(game));
-        if session.tick() == Tick::ZERO {
-            self.turns.clear();
+        let read = self.events.len();
+        self.events.extend(session.events());
+        let confirmed = session.confirmed_tick().0 as usize;
+        let has_started = self.events[read..].iter().any(|event| matches!(event, Event::Started { .. }));
+        if has_started || self.turns.is_empty() {
+            (self.first_turn, self.turns) = (confirmed, Vec::new());
         }
+        STEPS.set(0);
         let turns = session.advance(FRAME.mul_f64(self.speed), |_, _| {
             if self.random.u8(..6) == 0 {
                 let orders = std::iter::repeat_with(|| self.random.u8(..)).take(self.orders).collect();
@@ -69,10 +96,12 @@ impl Machine {
         let turns = turns.unwrap();
         self.idle_frames += usize::from(was_running && turns.len() == 0);
         for turn in turns {
-            assert_eq!(turn.tick, Tick(self.turns.len() as u64), "ticks come in order, each once");
+            assert_eq!(turn.tick, Tick((self.first_turn + self.turns.len()) as u64), "ticks come in order, each once");
             self.turns.push(turn.inputs.to_vec());
         }
+        self.most_steps = self.most_steps.max(STEPS.get());
         self.events.extend(session.events());
+        self.effects.extend(session.effects());
         FAULT.set(None);
     }
 
@@ -200,10 +229,12 @@ impl Table {
             assert_eq!((&outcome.0, outcome.1), (&outcomes[0].0, outcomes[0].1), "machine {machine}");
             assert_eq!(outcome.2.last().unwrap().0, outcome.1, "the last state is hashed");
             assert!(outcome.2 == outcomes[0].2, "machine {machine} has other hashes");
-            assert!(
-                self.machines[machine].turns == self.machines[machines[0]].turns,
-                "machine {machine} had other inputs"
-            );
+            let [ours, theirs] = [machine, machines[0]].map(|machine| &self.machines[machine]);
+            assert_eq!(Tick((ours.first_turn + ours.turns.len()) as u64), outcome.1, "machine {machine} lacks turns");
+            let is_alike = ours.turns.iter().rev().zip(theirs.turns.iter().rev()).all(|(ours, theirs)| ours == theirs);
+            assert!(is_alike, "machine {machine} had other inputs");
+            let [ours, theirs] = [machine, machines[0]].map(|machine| self.session(machine).replay());
+            assert!(ours == theirs, "machine {machine} has another replay");
         }
         outcomes[0].0.clone().unwrap()
     }

@@ -6,7 +6,8 @@
 
 use super::SeatKey;
 use super::key::{Challenge, KeySeed};
-use super::message::{Claim, RequestId, ToHost};
+use super::message::{Bookmark, Claim, RequestId, ToHost};
+use super::snapshot::Lacks;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Intent {
@@ -15,6 +16,8 @@ enum Intent {
     Play(Option<SeatKey>),
     /// The seat of this key. A guest that has the match says which epoch its inputs belong to.
     Hold(SeatKey, Option<u32>),
+    /// A place among the spectators.
+    Watch,
 }
 
 /// What belongs to one connection.
@@ -66,6 +69,13 @@ impl Application {
         }
     }
 
+    pub fn spectate(&mut self) {
+        if self.intent != Intent::Watch {
+            self.give_up();
+            self.intent = Intent::Watch;
+        }
+    }
+
     /// Gives up whatever has been asked for or held.
     pub fn give_up(&mut self) {
         let place = match self.intent {
@@ -78,6 +88,7 @@ impl Application {
             // The connection that has the place needs no proof to leave it.
             (self.exchange.owes_leave, self.exchange.resigned) = (self.exchange.applied, self.exchange.applied);
         }
+        self.exchange.owes_leave |= self.intent == Intent::Watch && self.exchange.applied;
         self.close();
     }
 
@@ -88,7 +99,19 @@ impl Application {
 
     /// The key of the latest request, if `request` is that one and its intent stands.
     pub fn key_of(&self, request: RequestId) -> Option<SeatKey> {
-        self.key().filter(|_| self.exchange.applied && request == self.request)
+        self.key().filter(|_| self.stands(request))
+    }
+
+    /// Whether `request` is the latest, and its intent stands.
+    pub fn stands(&self, request: RequestId) -> bool {
+        self.exchange.applied && request == self.request
+    }
+
+    /// Takes in leave to watch. Returns whether that is what the latest request asked for.
+    pub fn admitted(&mut self, request: RequestId) -> bool {
+        let is_wanted = self.intent == Intent::Watch && self.stands(request);
+        self.resignation.take_if(|_| is_wanted);
+        is_wanted
     }
 
     pub fn granted(&mut self, key: SeatKey, epoch: u32) {
@@ -115,9 +138,14 @@ impl Application {
         self.exchange = Exchange::default();
     }
 
-    /// The next message for the host. `binding` gives the connection's channel binding.
+    /// The next message for the host. `binding` gives the connection's channel binding, and `progress` what the guest
+    /// lacks of the match that it is in, and how far it has watched.
     #[inline]
-    pub fn poll(&mut self, binding: impl Fn() -> Option<[u8; 32]>) -> Option<ToHost> {
+    pub fn poll(
+        &mut self,
+        binding: impl Fn() -> Option<[u8; 32]>,
+        progress: impl Fn() -> (Lacks, Option<Bookmark>),
+    ) -> Option<ToHost> {
         if std::mem::take(&mut self.exchange.owes_leave) {
             return Some(ToHost::Leave);
         }
@@ -129,6 +157,7 @@ impl Application {
             (Some(place), _) => place,
             (None, Intent::Hold(key, epoch)) => (key, epoch),
             (None, Intent::Play(Some(key))) => (key, None),
+            (None, Intent::Watch) => return Some(ToHost::Spectate(self.apply(false), progress().1)),
             (None, _) => {
                 let binding = binding();
                 let seed = KeySeed::generate(binding);
@@ -140,7 +169,7 @@ impl Application {
             let is_first = !std::mem::replace(&mut self.exchange.asked_for_challenge, true);
             return is_first.then_some(ToHost::AskForChallenge);
         };
-        let claim = Claim { proof: key.prove(challenge, binding()), epoch };
+        let claim = Claim { proof: key.prove(challenge, binding()), epoch, lacks: progress().0 };
         if resignation.is_some() {
             self.exchange.resigned = true;
             return Some(ToHost::Resign(claim));
@@ -158,7 +187,7 @@ impl Application {
         match self.intent {
             Intent::Play(key) => key,
             Intent::Hold(key, _) => Some(key),
-            Intent::Nothing => None,
+            Intent::Nothing | Intent::Watch => None,
         }
     }
 }

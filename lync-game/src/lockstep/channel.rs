@@ -1,6 +1,6 @@
 //! The inputs that pass between the host and one guest, and what is measured from them: the lead, and silence.
 //!
-//! A packet has the same form both ways: the sender's tick and, for each seat, how many inputs the sender has and the
+//! A packet has the same form both ways: the sender's confirmed tick and, for each seat, how many inputs the sender has and the
 //! last of them. The counts are the acknowledgements, and every input is in every packet until it is acknowledged, so a
 //! loss costs one frame and no round trip. A backlog that is too large for a datagram goes on the stream.
 //! A packet of tick 0 also has what is left of the sender's countdown.
@@ -45,7 +45,7 @@ pub(super) struct InputChannel {
     primed: bool,
     /// The latest tick that the peer has told of, and how many of this machine's inputs it then had in hand.
     pub peer_tick: u32,
-    peer_margin: u32,
+    peer_margin: i64,
     /// How many ticks this machine is ahead of the peer.
     pub lead: f64,
     /// Whether a packet has come since the last call of `silence`, and whether the peer has got any further.
@@ -102,11 +102,12 @@ impl InputChannel {
         if guest.is_none() {
             sim.countdown.report(Duration::from_millis(countdown.into()));
         }
-        // No guest can have played a tick without the host's input, or have given its own further ahead than the delay.
+        // No guest can have confirmed a tick without the host's input, or have given its own out of reach of that.
         let (last_tick, last_input) = match guest {
-            Some(_) => (sim.len(self.own), (sim.len(self.own) + sim.config.delay + 1).min(MAX_TICKS)),
+            Some(_) => (sim.len(self.own), (sim.len(self.own) + sim.reach() + 1).min(MAX_TICKS)),
             None => (MAX_TICKS, MAX_TICKS),
         };
+        let mut ends = [0; MAX_PLAYERS];
         for (seat, log) in sim.seats().zip(&mut sim.logs) {
             let end = tick.saturating_add(take_number(&mut input, 2)?);
             let count = take_number(&mut input, 0)?;
@@ -124,9 +125,10 @@ impl InputChannel {
             }
             let acked = &mut self.acked[seat.index()];
             *acked = end.min(log.len()).max(*acked);
-            if seat == self.own && tick >= self.peer_tick {
-                self.peer_margin = end - tick;
-            }
+            ends[seat.index()] = end;
+        }
+        if tick >= self.peer_tick {
+            self.peer_margin = margin(sim, tick, ends[self.peer.index()], ends[self.own.index()]);
         }
         self.moved |= tick > self.peer_tick || sim.len(self.peer) > before;
         (self.peer_tick, self.heard, self.primed) = (tick.max(self.peer_tick), true, true);
@@ -142,13 +144,19 @@ impl InputChannel {
         }
         if std::mem::take(&mut self.heard) {
             // The one that is ahead has fewer of the other's inputs in hand. The time on the way is the same for both.
-            let lead = (f64::from(self.peer_margin) - f64::from(sim.len(self.peer) - sim.tick)) / 2.0;
+            let lead = (self.peer_margin - margin(sim, sim.tick, sim.len(self.own), sim.len(self.peer))) as f64 / 2.0;
             self.lead += (lead.clamp(-MAX_LEAD, MAX_LEAD) - self.lead) * LEAD_GAIN;
             if std::mem::take(&mut self.moved) || !awaited {
                 self.alive_at = sim.clock;
             }
         }
         sim.clock - self.alive_at
+    }
+
+    /// Notes that the peer has shown life in another way than by a packet.
+    pub fn note_life<G: Rules>(&mut self, sim: &Simulation<G>) {
+        self.alive_at = sim.clock;
+        self.unheard_at = self.unheard_at.map(|_| sim.clock);
     }
 
     /// Stops the packets since the last call of `silence` from counting as signs of life.
@@ -218,4 +226,12 @@ impl InputChannel {
     fn short_match_id(&self) -> u64 {
         u64::from(self.match_id) % (1 << MATCH_ID_BITS)
     }
+}
+
+/// By how many ticks a machine's copy of another's inputs is ahead of its play, given its confirmed tick and how many
+/// inputs it has of its own and of the other's. With rollback play is past the confirmed tick, and its own inputs tell
+/// how far.
+#[inline]
+fn margin<G: Rules>(sim: &Simulation<G>, tick: u32, own: u32, others: u32) -> i64 {
+    i64::from(others) - i64::from(if sim.config.window > 0 { own } else { tick })
 }

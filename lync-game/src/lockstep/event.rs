@@ -15,7 +15,7 @@ pub enum Status<'a> {
     Playing,
     /// The match waits for the players that [`missing`](super::Session::missing) lists.
     Paused,
-    /// This guest has taken its seat again, and is running through the ticks that have been played.
+    /// This guest has joined late. It is getting a snapshot, or running through the ticks that have been played.
     CatchingUp {
         /// Where it will stop.
         until: Tick,
@@ -32,12 +32,12 @@ pub enum Event {
     Confirmed(ClientId),
     /// On the host: a guest that had confirmed has changed its mind, or is gone.
     Withdrew(ClientId),
-    /// On a guest: the host has no seat for it.
+    /// On a guest: the host has no seat for it, or does not let it watch.
     Refused(Refusal),
-    /// A match begins at tick 0, with its countdown if it has one. For a guest that has been restarted, it begins
-    /// again.
+    /// A match begins at tick 0, with its countdown if it has one. A guest that has been restarted and a late
+    /// spectator then [catch up](Status::CatchingUp).
     Started {
-        /// This machine's first seat. A replay has none.
+        /// This machine's first seat. A replay and a spectator have none.
         seat: Option<Seat>,
         /// On a guest: what to store, in order to [take the seat again](super::Guest::reclaim) after a restart.
         key: Option<SeatKey>,
@@ -46,7 +46,7 @@ pub enum Event {
     Reconnecting(Seat),
     /// That player is back, and has caught up.
     Returned(Seat),
-    /// A bot has taken a player's seat. Each machine reports it as it plays that tick.
+    /// A bot has taken a player's seat. Each machine reports it as it confirms that tick.
     Replaced {
         /// The seat.
         seat: Seat,
@@ -61,11 +61,11 @@ pub enum Event {
         ending: Ending,
     },
     /// The replay cannot be written any further, for this reason. The match goes on, and
-    /// [`replay`](super::Session::replay) still has all of it.
+    /// [`replay`](super::Session::replay) still has all that this machine has of it.
     RecordingFailed(String),
 }
 
-/// Why a guest gets no seat.
+/// Why a guest gets no seat, or cannot watch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
@@ -78,6 +78,12 @@ pub enum Refusal {
     /// The key holds no seat.
     #[error("the key holds no seat: its match has ended, or the seat has gone to a bot")]
     UnknownKey,
+    /// The match has as many spectators as its [setup](super::Setup::spectators) allows, which by default is none.
+    #[error("the match has no room for a spectator")]
+    NoRoomToWatch,
+    /// A spectator has connected again, and the host no longer has its match.
+    #[error("the host no longer has the match that was being watched")]
+    Over,
 }
 
 /// Why a match is over. Its `Display` shows control characters in a peer's or a file's text as escapes.
@@ -100,13 +106,13 @@ pub enum Ending {
     /// The state cannot be hashed, because the field that the text names is outside its codec.
     #[error("the game's state does not fit its codec: {}", Printable(.0))]
     Unhashable(String),
-    /// A replay ends before its match did.
+    /// A replay ends before its match did, or a spectator stops watching before then.
     #[error("the replay is cut short")]
     Cut,
     /// The rest of a replay fails its checksum.
     #[error("the rest of the replay is damaged")]
     Damaged,
-    /// Playing a replay gave another state than the one recorded, after so many ticks.
+    /// Playing a replay, or watching, gave another state than the one recorded, after so many ticks.
     #[error("the game plays differently from the replay by tick {0}")]
     Diverged(Tick),
 }

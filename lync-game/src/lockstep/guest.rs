@@ -1,11 +1,14 @@
-//! The client's half: a seat in the host's match.
+//! The client's half: a seat in the host's match, or a place among its spectators.
 
 use super::application::Application;
 use super::channel::{InputChannel, Packet};
 use super::countdown::Countdown;
-use super::message::{Begin, Checks, ToGuest, ToHost, from_bytes, to_bytes, violation};
+use super::download::Download;
+use super::message::{Begin, Checks, ToGuest, ToHost, Watch, from_bytes, to_bytes, violation};
 use super::setup::check_countdown;
 use super::simulation::{Role, Simulation};
+use super::snapshot::Lacks;
+use super::watching::Watching;
 use super::{Ending, Event, MAX_TICKS, OnDrop, Rules, Seat, SeatKey, Session};
 use lync_codec::ClientId;
 use lync_runtime::{Client, ClientEntry, ClientParts, ClientPipe, Reason, Received, Way};
@@ -29,6 +32,11 @@ struct GuestState<G: Rules> {
     application: Application,
     /// The seat, for as long as this guest plays with the host.
     held: Option<HeldSeat>,
+    watching: Option<Watching>,
+    /// What the present connection is bringing to a guest that has joined late.
+    download: Option<Download<G>>,
+    /// An ending that waits for that, so that the replay is whole when the game hears of it.
+    deferred_ending: Option<Ending>,
     outbox: Vec<ToHost>,
 }
 
@@ -51,6 +59,9 @@ impl<G: Rules> Guest<G> {
             connection: None,
             application: Application::new(),
             held: None,
+            watching: None,
+            download: None,
+            deferred_ending: None,
             outbox: Vec::new(),
         };
         Self { pipe, state }
@@ -59,7 +70,7 @@ impl<G: Rules> Guest<G> {
     /// Asks for a seat in the host's next match, now or as soon as the client has connected. It holds for one match,
     /// and does nothing during one.
     pub fn confirm(&mut self) {
-        if self.state.held.is_none() {
+        if self.state.is_free() {
             self.state.application.confirm();
         }
     }
@@ -67,15 +78,29 @@ impl<G: Rules> Guest<G> {
     /// Asks for the seat that an earlier run of the program held, now or as soon as the client has connected. The
     /// match then [starts](Event::Started) again and catches up, or the key is [refused](Event::Refused).
     pub fn reclaim(&mut self, key: SeatKey) {
-        if self.state.held.is_none() {
+        if self.state.is_free() {
             self.state.application.reclaim(key);
         }
     }
 
-    /// Takes back a confirmation, or leaves the match for good. After the next flush the others go on without waiting.
+    /// Asks to watch the match that is on, or else the next, now or as soon as the client has connected. It holds for
+    /// one match, and does nothing during one. The host's [setup](super::Setup::spectators) must have room.
+    pub fn spectate(&mut self) {
+        if self.state.is_free() {
+            self.state.application.spectate();
+        }
+    }
+
+    /// Takes back what has been asked for, or leaves the match for good. After the next flush the others go on without
+    /// waiting.
     pub fn leave(&mut self) {
+        self.state.download = None;
+        self.state.end_deferred();
         if let (Some(held), Some(sim)) = (&self.state.held, self.state.session.running()) {
             sim.end(Ending::Dropped(held.seat));
+        }
+        if let (Some(_), Some(sim)) = (self.state.watching.take(), self.state.session.running()) {
+            sim.end(Ending::Cut);
         }
         self.state.held = None;
         self.state.application.give_up();
@@ -89,6 +114,11 @@ impl<G: Rules> Guest<G> {
 }
 
 impl<G: Rules> GuestState<G> {
+    /// Whether it is in no match of the host's.
+    fn is_free(&self) -> bool {
+        self.held.is_none() && self.watching.is_none() && self.deferred_ending.is_none()
+    }
+
     /// Notices that the connection has ended, or is a new one.
     #[inline]
     fn track_connection(&mut self, connection: Option<ClientId>) {
@@ -98,6 +128,11 @@ impl<G: Rules> GuestState<G> {
             if let Some(held) = &mut self.held {
                 held.granted = false;
             }
+            if let (Some(watching), Some(sim)) = (&mut self.watching, self.session.running()) {
+                watching.cut_off(sim);
+            }
+            self.download = None;
+            self.end_deferred();
         }
     }
 
@@ -106,64 +141,108 @@ impl<G: Rules> GuestState<G> {
         if !message.reliable {
             return self.read_inputs(message.bytes);
         }
-        let seated = self.held.as_ref().zip(self.session.running());
-        match (from_bytes(message.bytes)?, seated) {
-            (ToGuest::Inputs(bytes), _) => self.read_inputs(&bytes)?,
-            (ToGuest::Begin(begin), _) => self.take_seat(begin, latency(client))?,
-            (ToGuest::Challenge(challenge), _) => self.application.challenged(challenge),
-            (ToGuest::Refused(request, _), _) if self.application.key_of(request).is_none() => {}
-            (ToGuest::Refused(_, refusal), seated) => {
-                if let Some((held, sim)) = seated {
-                    sim.end(if sim.halted { sim.outcome() } else { Ending::Dropped(held.seat) });
+        match from_bytes(message.bytes)? {
+            ToGuest::Inputs(bytes) => self.read_inputs(&bytes)?,
+            ToGuest::Begin(begin) => self.take_seat(begin, latency(client))?,
+            ToGuest::Watch(watch) => self.watch(watch, latency(client))?,
+            ToGuest::Challenge(challenge) => self.application.challenged(challenge),
+            ToGuest::Refused(request, _) if !self.application.stands(request) => {}
+            ToGuest::Refused(_, refusal) => {
+                match (self.held.take(), &mut self.watching, self.session.running()) {
+                    (Some(held), _, Some(sim)) => {
+                        sim.end(if sim.halted { sim.outcome() } else { Ending::Dropped(held.seat) })
+                    }
+                    (_, Some(watching), Some(sim)) => watching.finish(Ending::Cut, sim),
+                    _ => {}
                 }
-                self.held = None;
                 if self.application.refused() {
                     self.session.report(Event::Refused(refusal));
                 }
             }
             // The host spoke before it heard that this guest had left.
-            (_, None) => {}
-            (ToGuest::Away { seat, .. } | ToGuest::Gone(seat), Some((_, sim))) if seat.index() >= sim.logs.len() => {
-                return Err(violation("the match has no such seat"));
-            }
-            (ToGuest::Stop { ending, .. } | ToGuest::Over(ending), Some((_, sim))) if !ending.fits(sim.logs.len()) => {
-                return Err(violation("the match has no such seat"));
-            }
-            (ToGuest::Away { seat, silence }, Some((held, sim))) => {
-                if seat != held.seat {
-                    sim.set_away(seat, silence);
-                }
-            }
-            (ToGuest::Gone(seat), Some((_, sim))) => sim.away[seat.index()] = None,
-            (ToGuest::Stop { tick, ending }, Some((_, sim))) => sim.stop_at(tick, ending),
-            (ToGuest::Over(ending), Some((_, sim))) => {
-                sim.end(ending);
-                self.held = None;
-                self.application.close();
-            }
-            (ToGuest::HostLeft, Some((_, sim))) => {
-                // The host has ended so, and so do guests that lack the last inputs. One that has halted must agree.
-                if sim.config.on_drop == OnDrop::End {
-                    sim.end(Ending::Dropped(Seat::HOST));
-                }
-                self.application.close();
-                self.do_without_host();
-            }
+            _ if self.is_free() && self.download.is_none() => {}
+            message => self.follow(message)?,
         }
         Ok(())
     }
 
-    /// A datagram that overtakes the grant of the seat counts as lost.
+    /// Takes in a message about the match that this guest is in.
+    fn follow(&mut self, message: ToGuest) -> Result<(), Reason> {
+        let (own, Some(sim)) = (self.held.as_ref().map(|held| held.seat), self.session.running()) else {
+            return Ok(());
+        };
+        match (message, &mut self.download, &mut self.watching) {
+            (ToGuest::Away { seat, .. } | ToGuest::Gone(seat), ..) if seat.index() >= sim.logs.len() => {
+                return Err(violation("the match has no such seat"));
+            }
+            (ToGuest::Stop { ending, .. } | ToGuest::Over(ending), ..) if !ending.fits(sim.logs.len()) => {
+                return Err(violation("the match has no such seat"));
+            }
+            (ToGuest::Away { seat, silence }, ..) if Some(seat) != own => _ = sim.set_away(seat, silence),
+            (ToGuest::Gone(seat), ..) => sim.away[seat.index()] = None,
+            (ToGuest::Snapshot(piece), Some(download), _) => {
+                download.read_snapshot(piece, sim)?;
+                if let Some(held) = &mut self.held {
+                    held.channel.note_life(sim);
+                }
+            }
+            (ToGuest::History(piece), Some(download), _) => {
+                download.read_history(piece, sim)?;
+                if sim.lacks == Lacks::Nothing {
+                    self.download = None;
+                    self.end_deferred();
+                }
+            }
+            (ToGuest::Live(bytes), _, Some(watching)) => watching.read(&bytes, sim)?,
+            _ if own.is_none() => {}
+            (ToGuest::Stop { tick, ending }, ..) => sim.stop_at(tick, ending),
+            (ToGuest::Over(ending), ..) => self.close(ending),
+            (ToGuest::HostLeft, ..) => {
+                // The host has ended so, and so do guests that lack the last inputs. One that has halted must agree.
+                if sim.config.on_drop == OnDrop::End {
+                    self.close(Ending::Dropped(Seat::HOST));
+                }
+                self.application.close();
+                self.do_without_host();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Ends the match, or halts it until its history has come.
+    fn close(&mut self, ending: Ending) {
+        (self.held, self.watching) = (None, None);
+        self.application.close();
+        let Some(sim) = self.session.running() else { return };
+        if self.download.is_some() && matches!(sim.lacks, Lacks::History(_)) {
+            sim.halt();
+            self.deferred_ending = Some(ending);
+        } else {
+            self.download = None;
+            sim.end(ending);
+        }
+    }
+
+    fn end_deferred(&mut self) {
+        if let (Some(ending), Some(sim)) = (self.deferred_ending.take(), self.session.running()) {
+            sim.end(ending);
+        }
+    }
+
+    /// A datagram that overtakes the grant of the seat, or the snapshot, counts as lost.
     #[inline]
     fn read_inputs(&mut self, bytes: &[u8]) -> Result<(), Reason> {
         match (&mut self.held, self.session.running()) {
-            (Some(held), Some(sim)) if held.granted => held.channel.read(bytes, sim, None).map_err(violation),
+            (Some(held), Some(sim)) if held.granted && sim.lacks != Lacks::Snapshot => {
+                held.channel.read(bytes, sim, None).map_err(violation)
+            }
             _ => Ok(()),
         }
     }
 
     fn take_seat(&mut self, begin: Begin, latency: Duration) -> Result<(), Reason> {
-        let Begin { match_id, seat, request, epoch, config, logged, compared, countdown } = begin;
+        let Begin { match_id, seat, request, epoch, config, logged, compared, countdown, has_snapshot } = begin;
         if seat == Seat::HOST || seat.0 >= config.players || logged > MAX_TICKS {
             return Err(violation("the seat that was given cannot be"));
         }
@@ -175,9 +254,11 @@ impl<G: Rules> GuestState<G> {
             let role = |other| if other == seat { Role::Local } else { Role::Remote };
             let mut sim = Simulation::new(config, role, Some(key)).map_err(violation)?;
             sim.countdown = Countdown::new(countdown, latency);
+            (sim.lacks, sim.catch_up_to) = (Lacks::Snapshot, logged.saturating_sub(sim.reach()));
             self.session.begin(sim);
         }
         let Some(sim) = self.session.running() else { return Ok(()) };
+        self.download = Download::begin(has_snapshot, sim)?;
         (sim.shared, sim.logged) = (true, logged);
         // The host goes on to tell who is still away.
         sim.seats().for_each(|seat| _ = sim.set_away(seat, None));
@@ -191,15 +272,36 @@ impl<G: Rules> GuestState<G> {
         Ok(())
     }
 
+    fn watch(&mut self, watch: Watch, latency: Duration) -> Result<(), Reason> {
+        if !self.application.admitted(watch.request) {
+            return Ok(());
+        }
+        let has_snapshot = watch.has_snapshot;
+        if let (Some(watching), Some(sim)) = (&mut self.watching, self.session.running()) {
+            watching.resume(sim);
+        } else {
+            let (watching, sim) = Watching::begin(watch, latency)?;
+            self.watching = Some(watching);
+            self.session.begin(sim);
+        }
+        if let Some(sim) = self.session.running() {
+            self.download = Download::begin(has_snapshot, sim)?;
+        }
+        Ok(())
+    }
+
     fn do_without_host(&mut self) {
+        if let (Some(watching), Some(sim)) = (&mut self.watching, self.session.running()) {
+            return watching.finish(Ending::Dropped(Seat::HOST), sim);
+        }
         let (Some(held), Some(sim)) = (self.held.take(), self.session.running()) else { return };
         if sim.halted {
             sim.end(sim.outcome());
-        } else if sim.config.on_drop == OnDrop::End || sim.stop.0 < MAX_TICKS {
+        } else if sim.config.on_drop == OnDrop::End || sim.stop.0 < MAX_TICKS || sim.lacks == Lacks::Snapshot {
             sim.end(Ending::Dropped(Seat::HOST));
         } else {
             sim.seats().filter(|&seat| seat != held.seat).for_each(|seat| sim.hand_over(seat));
-            (sim.shared, sim.logged, sim.pace.lead) = (false, 0, 0.0);
+            (sim.shared, sim.logged, sim.catch_up_to, sim.pace.lead) = (false, 0, 0, 0.0);
         }
         self.application.give_up();
     }
@@ -207,15 +309,26 @@ impl<G: Rules> GuestState<G> {
     /// Checks the host's silence, and sends this guest's new inputs and hashes.
     #[inline]
     fn update(&mut self, mut send: impl FnMut(&[u8])) {
-        let (Some(held), Some(sim)) = (&mut self.held, self.session.running()) else { return };
+        let Some(sim) = self.session.running() else { return };
         sim.countdown.end_frame();
+        if let Some(watching) = &mut self.watching
+            && let Some(ending) = watching.update(sim)
+        {
+            // Unless the match has ended for the host too, it must hear that this place is free.
+            if !watching.is_told(&ending) {
+                self.download = None;
+                self.application.give_up();
+            }
+            return self.close(ending);
+        }
+        let Some(held) = &mut self.held else { return };
         let silence = held.channel.silence(sim, sim.waits_for(Seat::HOST));
         if silence >= sim.config.timeout {
             return self.do_without_host();
         }
         sim.set_away(Seat::HOST, (!held.granted || silence >= sim.config.pause_after).then_some(silence));
         sim.pace.lead = held.channel.lead;
-        if !held.granted {
+        if !held.granted || sim.lacks == Lacks::Snapshot {
             return;
         }
         let own = held.seat.index();
@@ -223,7 +336,7 @@ impl<G: Rules> GuestState<G> {
             Packet::Datagram(bytes) => send(bytes),
             Packet::Piece(bytes) => self.outbox.push(ToHost::Inputs(bytes.into())),
         });
-        let unreported = sim.checks.get(held.reported..).unwrap_or_default();
+        let unreported = sim.checks.get(held.reported.saturating_sub(sim.skipped_checks)..).unwrap_or_default();
         let checks = &unreported[..unreported.len().min(MAX_CHECKS_IN_A_MESSAGE)];
         let halted = sim.halted && checks.len() == unreported.len();
         if !checks.is_empty() || halted != held.told_of_halt {
@@ -261,8 +374,13 @@ impl<G: Rules> ClientEntry for Guest<G> {
     fn flushing(&mut self, client: &mut Client) {
         self.state.track_connection(client.id());
         if client.is_connected() {
-            while let Some(message) = self.state.application.poll(|| client.channel_binding()) {
-                self.state.outbox.push(message);
+            let GuestState { session, application, watching, outbox, .. } = &mut self.state;
+            let progress = || match &session.sim {
+                Some(sim) => (sim.lacks, watching.as_ref().map(|watching| watching.bookmark(sim))),
+                None => (Lacks::Nothing, None),
+            };
+            while let Some(message) = application.poll(|| client.channel_binding(), progress) {
+                outbox.push(message);
             }
         }
         let mut send = |way, bytes: &[u8]| {

@@ -7,7 +7,10 @@ use super::lobby::Lobby;
 use super::message::{Claim, RequestId, ToGuest, ToHost, from_bytes, to_bytes, violation};
 use super::setup::check_players;
 use super::simulation::{Role, Simulation};
+use super::snapshot::Lacks;
+use super::spectators::Spectators;
 use super::table::{Outbox, SeatTable};
+use super::upload::Uploads;
 use super::{Ending, Refusal, Rules, Seat, SeatKey, Session, Setup};
 use lync_codec::ClientId;
 use lync_runtime::{Config, Error, Reason, Received, Server, ServerEntry, ServerParts, ServerPipe, Way};
@@ -31,6 +34,8 @@ struct HostState<G: Rules> {
     /// The host's own secret, from which it derives challenges. It is made when the first is needed.
     secret: Option<SeatKey>,
     table: SeatTable,
+    spectators: Spectators,
+    uploads: Uploads,
     outbox: Outbox,
 }
 
@@ -41,6 +46,8 @@ impl<G: Rules> Host<G> {
             lobby: Lobby::default(),
             secret: None,
             table: SeatTable::default(),
+            spectators: Spectators::default(),
+            uploads: Uploads::default(),
             outbox: Vec::new(),
         };
         Self { pipe, message_bytes: config.limits.message_bytes, state }
@@ -49,6 +56,11 @@ impl<G: Rules> Host<G> {
     /// The guests that have [confirmed](super::Guest::confirm) for the next match, in the order of their seats.
     pub fn confirmed(&self) -> impl ExactSizeIterator<Item = ClientId> {
         self.state.lobby.applicants.iter().map(|applicant| applicant.client)
+    }
+
+    /// The guests that [watch](super::Guest::spectate) the match that is on.
+    pub fn spectators(&self) -> impl ExactSizeIterator<Item = ClientId> {
+        self.state.spectators.clients()
     }
 
     /// Begins a match with the guests that have confirmed. With the host and the bots they must be at least two, and
@@ -63,7 +75,10 @@ impl<G: Rules> Host<G> {
         }
         let people = 1 + applicants.len();
         check_players::<G>(people.saturating_add(setup.bots), 2)?;
-        let delay = setup.delay.ticks(applicants.iter().map(|applicant| applicant.round_trip).collect(), G::HZ)?;
+        let delay = match setup.rollback {
+            Some(rollback) => rollback.delay,
+            None => setup.delay.ticks(applicants.iter().map(|applicant| applicant.round_trip).collect(), G::HZ)?,
+        };
         let config = setup.config::<G>(people, delay)?;
         let largest = config.settings.len().max(2 * PIECE_BYTES) + MESSAGE_OVERHEAD;
         Error::check_setting("limits.message_bytes", self.message_bytes as u64, largest as u64..=u64::MAX)?;
@@ -75,7 +90,11 @@ impl<G: Rules> Host<G> {
         let mut sim = Simulation::new(config, role, None)?;
         (sim.shared, sim.countdown) = (true, Countdown::new(setup.countdown, Duration::ZERO));
         self.state.close();
-        let HostState { session, lobby, table, .. } = &mut self.state;
+        let HostState { session, lobby, table, spectators, uploads, .. } = &mut self.state;
+        if let Some(ended) = &session.sim {
+            uploads.outlive(ended);
+        }
+        spectators.begin(setup.spectators);
         table.seat(lobby.applicants.drain(..), &sim);
         session.begin(sim);
         Ok(())
@@ -124,12 +143,14 @@ impl<G: Rules> HostState<G> {
         match from_bytes(message.bytes)? {
             ToHost::Inputs(bytes) => self.read_inputs(client, &bytes)?,
             ToHost::Confirm(request, seed) => {
+                self.stop_serving(client);
                 let key = seed.key(server.channel_binding(client));
                 if let Err(refusal) = self.confirm(client, request, key) {
                     self.outbox.push((client, ToGuest::Refused(request, refusal)));
                 }
             }
             ToHost::Leave => {
+                self.stop_serving(client);
                 self.lobby.remove(|applicant| applicant.client == client, &mut self.session);
                 let seat = self.table.guest_of(client).map(|guest| guest.seat);
                 self.unseat(seat);
@@ -138,16 +159,25 @@ impl<G: Rules> HostState<G> {
                 let challenge = self.challenge(client, server.channel_binding(client));
                 self.outbox.push((client, ToGuest::Challenge(challenge)));
             }
-            ToHost::Claim(request, Claim { proof, epoch }) => {
+            ToHost::Claim(request, Claim { proof, epoch, lacks }) => {
+                self.stop_serving(client);
                 let proves = self.verifier(client, proof, server);
-                if let Err(refusal) = self.claim(client, request, proves, epoch) {
+                if let Err(refusal) = self.claim(client, request, proves, (epoch, lacks)) {
                     self.outbox.push((client, ToGuest::Refused(request, refusal)));
                 }
             }
-            ToHost::Resign(Claim { proof, epoch }) => {
+            ToHost::Resign(Claim { proof, epoch, .. }) => {
                 let proves = self.verifier(client, proof, server);
                 self.lobby.remove(|applicant| proves(applicant.key), &mut self.session);
                 self.unseat(self.table.seat_of(proves, epoch));
+            }
+            ToHost::Spectate(_, _) if self.table.guest_of(client).is_some() => {
+                return Err(violation("a guest that has a seat cannot watch"));
+            }
+            ToHost::Spectate(request, bookmark) => {
+                self.stop_serving(client);
+                self.lobby.remove(|applicant| applicant.client == client, &mut self.session);
+                self.spectators.add(client, request, bookmark);
             }
             ToHost::Checks(checks) => {
                 if let Some(sim) = self.session.running() {
@@ -157,6 +187,12 @@ impl<G: Rules> HostState<G> {
             }
         }
         Ok(())
+    }
+
+    /// Stops sending a client the match that it was in, as it has asked for something else.
+    fn stop_serving(&mut self, client: ClientId) {
+        self.spectators.remove(|spectator| spectator == client);
+        self.uploads.cancel(client);
     }
 
     fn confirm(&mut self, client: ClientId, request: RequestId, key: SeatKey) -> Result<(), Refusal> {
@@ -177,14 +213,21 @@ impl<G: Rules> HostState<G> {
         client: ClientId,
         request: RequestId,
         proves: impl Fn(SeatKey) -> bool,
-        epoch: Option<u32>,
+        (epoch, lacks): (Option<u32>, Lacks),
     ) -> Result<(), Refusal> {
         if let Some(farewell) = epoch.and_then(|epoch| self.table.farewell(&proves, epoch)) {
             self.outbox.push((client, farewell));
             return Ok(());
         }
         if let Some(sim) = self.session.running() {
-            return self.table.claim((client, request), proves, epoch, sim, &mut self.outbox);
+            return self.table.claim(
+                (client, request),
+                proves,
+                (epoch, lacks),
+                sim,
+                &mut self.uploads,
+                &mut self.outbox,
+            );
         }
         if self.lobby.claim(client, request, proves, &mut self.session) { Ok(()) } else { Err(Refusal::UnknownKey) }
     }
@@ -220,9 +263,25 @@ impl<G: Rules> HostState<G> {
     #[inline]
     fn drop_disconnected(&mut self, server: &Server) {
         self.lobby.update(server, &mut self.session);
+        if !self.spectators.is_empty() {
+            self.spectators.remove(|client| !server.is_connected(client));
+        }
         for guest in &mut self.table.guests {
             guest.client.take_if(|client| !server.is_connected(*client));
         }
+    }
+
+    /// Answers spectators, and queues the next pieces for them and for the players that have joined late.
+    fn serve(&mut self, server: &Server) {
+        let Self { session, table, spectators, uploads, outbox, .. } = self;
+        spectators.update(session.sim.as_ref(), table, uploads, outbox);
+        let Some(sim) = &session.sim else { return };
+        let queues = (|client| server.queued_bytes(client), server.config().limits.queued_bytes / 4);
+        uploads.send(sim, queues, outbox, |client| {
+            if let Some(guest) = table.guest_of(client) {
+                guest.channel.note_life(sim);
+            }
+        });
     }
 
     /// Tells the guests of a match that has ended.
@@ -256,7 +315,7 @@ impl<G: Rules> ServerEntry for Host<G> {
 
     fn flushing(&mut self, server: &mut Server) {
         let HostState { session, table, outbox, .. } = &mut self.state;
-        let mut send = |client, way, bytes: &[u8]| {
+        let mut send = |server: &mut Server, client, way, bytes: &[u8]| {
             if let Err(error) = self.pipe.send_anyway(client, way, bytes) {
                 server.disconnect(client, Reason::Limit(error.to_string()));
             }
@@ -265,13 +324,16 @@ impl<G: Rules> ServerEntry for Host<G> {
             sim.countdown.end_frame();
             table.update(sim, outbox);
             table.relay(sim, |client, packet| match packet {
-                Packet::Datagram(bytes) => send(client, Way::Lossy, bytes),
+                Packet::Datagram(bytes) => send(server, client, Way::Lossy, bytes),
                 Packet::Piece(bytes) => outbox.push((client, ToGuest::Inputs(bytes.into()))),
             });
         }
         self.state.close();
+        if !(self.state.spectators.is_empty() && self.state.uploads.is_empty()) {
+            self.state.serve(server);
+        }
         for (client, message) in self.state.outbox.drain(..) {
-            send(client, Way::Urgent, &to_bytes(&message));
+            send(server, client, Way::Urgent, &to_bytes(&message));
         }
         self.state.session.settle();
     }

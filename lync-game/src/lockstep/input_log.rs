@@ -18,7 +18,7 @@ pub(super) struct InputLog<I> {
     pub handover: Option<u32>,
 }
 
-impl<I: Codec + Default> InputLog<I> {
+impl<I: Codec + Clone + Default> InputLog<I> {
     /// A log that begins with so many ticks of doing nothing.
     pub fn new(len: u32) -> Self {
         Self { len, changes: Vec::new(), handover: None }
@@ -35,6 +35,43 @@ impl<I: Codec + Default> InputLog<I> {
         let (_, input) = self.changes.get(*cursor).filter(|(at, _)| *at == tick)?;
         *cursor += 1;
         Some(input)
+    }
+
+    /// Sets `input` to that of a tick, and returns a cursor for the ticks after it.
+    #[inline]
+    pub fn seek(&self, tick: u32, input: &mut I) -> usize {
+        let cursor = self.changes.len() - self.changes_from(tick + 1).len();
+        match self.changes[..cursor].last() {
+            Some((_, held)) => input.clone_from(held),
+            None => *input = I::default(),
+        }
+        cursor
+    }
+
+    /// The input of the last tick, unless it has always been the default.
+    #[inline]
+    pub fn last(&self) -> Option<&I> {
+        self.changes.last().map(|(_, input)| input)
+    }
+
+    /// The first of these ticks whose input may differ from `guess`.
+    #[inline]
+    pub fn first_unlike(&self, ticks: Range<u32>, guess: &I) -> Option<u32> {
+        if ticks.is_empty() {
+            return None;
+        }
+        let later = self.changes_from(ticks.start + 1);
+        let held = self.changes[..self.changes.len() - later.len()].last();
+        if !held.map_or_else(|| I::default().same(guess), |(_, held)| held.same(guess)) {
+            return Some(ticks.start);
+        }
+        later.iter().take_while(|(at, _)| *at < ticks.end).find(|(_, input)| !input.same(guess)).map(|(at, _)| *at)
+    }
+
+    /// Puts the true beginning in the place of this log's ticks before the end of `older`.
+    pub fn backfill(&mut self, older: Self) {
+        let replaced = self.changes.len() - self.changes_from(older.len).len();
+        self.changes.splice(..replaced, older.changes);
     }
 
     /// Appends an input as the other machines will see it, which is after rounding to its codec.

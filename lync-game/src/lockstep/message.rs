@@ -3,6 +3,7 @@
 use super::key::{Challenge, KeySeed, Proof};
 use super::setup::MatchConfig;
 use super::simulation::StateHash;
+use super::snapshot::Lacks;
 use super::{Ending, Refusal, Seat};
 use lync_runtime::Reason;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ pub(super) struct RequestId(pub u32);
 pub(super) enum ToHost {
     /// Asks for a seat in the next match, which the key of this seed will hold.
     Confirm(RequestId, KeySeed),
-    /// Gives up the confirmation or the seat that this connection has.
+    /// Gives up the confirmation, the seat or the place among the spectators that this connection has.
     Leave,
     /// Asks for the [`Challenge`] with which to prove a key.
     AskForChallenge,
@@ -27,6 +28,18 @@ pub(super) enum ToHost {
     Claim(RequestId, Claim),
     /// Gives that up.
     Resign(Claim),
+    /// Asks to watch the match that is on or the next, or else to go on with the one that an earlier connection had.
+    Spectate(RequestId, Option<Bookmark>),
+}
+
+/// How much of which match a spectator has got.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Bookmark {
+    pub match_id: u8,
+    pub seed: u64,
+    pub ticks: u32,
+    pub checks: u32,
+    pub lacks: Lacks,
 }
 
 /// A guest's next hashes.
@@ -45,6 +58,8 @@ pub(super) struct Claim {
     pub proof: Proof,
     /// A guest that still has the match says which epoch its inputs belong to.
     pub epoch: Option<u32>,
+    /// What that guest had not got when its connection ended.
+    pub lacks: Lacks,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,6 +84,33 @@ pub(super) enum ToGuest {
     /// The host has left for good.
     HostLeft,
     Challenge(Challenge),
+    Watch(Watch),
+    /// The next bytes of a snapshot.
+    Snapshot(Piece),
+    /// The next bytes of the replay's blocks up to that snapshot.
+    History(Piece),
+    /// For a spectator, the next bytes of the replay's blocks from where it started.
+    Live(Vec<u8>),
+}
+
+/// A part of something that is too large for one message.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Piece {
+    pub bytes: Vec<u8>,
+    pub is_last: bool,
+}
+
+/// Lets a guest watch.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Watch {
+    pub match_id: u8,
+    pub request: RequestId,
+    pub config: MatchConfig,
+    /// How many ticks the host has confirmed.
+    pub tick: u32,
+    pub countdown: Duration,
+    /// Whether a snapshot follows.
+    pub has_snapshot: bool,
 }
 
 /// Gives a guest its seat, at the start or after a claim.
@@ -83,10 +125,12 @@ pub(super) struct Begin {
     pub config: MatchConfig,
     /// How many of the seat's inputs the host has.
     pub logged: u32,
-    /// How many checks have been compared.
+    /// How many checks the host does not need from this guest.
     pub compared: u32,
     /// How long is left before the first tick.
     pub countdown: Duration,
+    /// Whether a snapshot follows.
+    pub has_snapshot: bool,
 }
 
 pub(super) fn to_bytes(message: &impl Serialize) -> Vec<u8> {

@@ -12,6 +12,7 @@ const MAX_DEBT: f64 = 0.25;
 const TOLERATED_LEAD: f64 = 0.6;
 const SLOWING_PER_TICK: f64 = 0.05;
 const MAX_SLOWING: f64 = 0.1;
+const HASTE: f64 = 0.1;
 
 #[derive(Default)]
 pub(super) struct Pace {
@@ -19,13 +20,18 @@ pub(super) struct Pace {
     credit: f64,
     /// How many ticks this machine is ahead of its slowest peer.
     pub lead: f64,
+    /// How many ticks a spectator is to make up, by playing a little faster.
+    pub lag: f64,
 }
 
 impl Pace {
     #[inline]
     pub fn earn(&mut self, elapsed: Duration, hz: u32) {
         let slowing = ((self.lead - TOLERATED_LEAD) * SLOWING_PER_TICK).clamp(0.0, MAX_SLOWING);
-        self.credit += elapsed.as_secs_f64() * f64::from(hz) * (1.0 - slowing);
+        let ticks = elapsed.as_secs_f64() * f64::from(hz);
+        let made_up = self.lag.min(ticks * HASTE);
+        self.lag -= made_up;
+        self.credit += ticks * (1.0 - slowing) + made_up;
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! What a game tells Lync about itself.
 
-use super::{MAX_PLAYERS, Rng};
+use super::{MAX_PLAYERS, Rng, Saving};
 use lync_codec::{BitWriter, Codec, DecodeError, Describer, ExactWriter, Sink, Source, ValueError};
 use lync_runtime::Error;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,8 @@ use std::ops::{Deref, DerefMut, RangeInclusive};
 
 /// A deterministic game: its whole state, and how inputs move it on.
 ///
-/// The state is a [`Codec`] only so that it can be [hashed](hash) alike on every platform. It is never sent.
+/// The state is a [`Codec`] so that it can be [hashed](hash) alike on every platform. It is sent only as a snapshot, to
+/// a machine that joins late.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no rules to play in lockstep",
     note = "write `impl lync::lockstep::Rules for {Self}`, with `NAME`, `Input`, `Settings`, `new` and `step`"
@@ -23,6 +24,10 @@ pub trait Rules: Codec + Send + 'static {
     const HZ: u32 = 60;
     /// How many seats a match can have, bots included, within 1 to 8.
     const PLAYERS: RangeInclusive<usize> = 1..=MAX_PLAYERS;
+    /// `Some(Saving::by_clone())` lets a match be played with [rollback](super::Setup::rollback).
+    const ROLLBACK: Option<Saving<Self>> = None;
+    /// Whether a machine that joins late starts from a snapshot of the host's state. If not, it plays every tick.
+    const SNAPSHOTS: bool = true;
 
     /// What one player does in one tick. The default means doing nothing.
     type Input: Codec + Clone + Default + Send;
@@ -44,6 +49,20 @@ pub trait Rules: Codec + Send + 'static {
     /// it need not be deterministic.
     fn bot(&self, _seat: Seat) -> Self::Input {
         Self::Input::default()
+    }
+
+    /// With rollback, what a player is taken to do until more of its inputs arrive: by default, the last again. Clear
+    /// what lasts for only one tick, such as a key press.
+    fn guess_input(last: &Self::Input) -> Self::Input {
+        last.clone()
+    }
+
+    /// Rebuilds, in a state that has been read from a snapshot, all that its encoding leaves out, and returns `true`.
+    ///
+    /// Without it a snapshot is used only if it is certain to give the [same](Codec::same) state. One with an
+    /// [`Unhashed`] part is not, and a machine that joins late then plays every tick.
+    fn restore_unhashed(&mut self, _start: &Start<Self::Settings>) -> bool {
+        false
     }
 }
 
@@ -128,6 +147,7 @@ impl Hashing {
 }
 
 /// A part of a game's state that the hash leaves out, such as a cache or particles. Play must not depend on it.
+/// Snapshots leave it out too: see [`Rules::restore_unhashed`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Unhashed<T>(pub T);
 

@@ -1,11 +1,16 @@
 //! What a game's loop calls, wherever the inputs come from.
 
 use super::countdown::Countdown;
+use super::forecast::{SavedStates, States};
 use super::replay::Recorder;
+use super::saving::WithEffects;
 use super::simulation::{Role, Simulation};
-use super::{Ending, Event, Rules, Seat, Setup, Start, Status};
+use super::snapshot::Lacks;
+use super::{Ending, Event, MakesEffects, Rollbacks, Rules, Seat, Setup, Start, Status};
 use lync_runtime::entry::Events;
+use lync_runtime::rollback::EffectEvent;
 use lync_runtime::{Error, Tick};
+use std::any::Any;
 use std::io::Write;
 use std::slice::ChunksExact;
 use std::time::Duration;
@@ -24,7 +29,7 @@ pub struct Session<G: Rules> {
     recording: Option<(Recorder, Box<dyn Write + Send>)>,
 }
 
-/// A tick that has been played.
+/// A tick that has been played with everyone's real inputs.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Turn<'a, I> {
     /// Its number, from 0.
@@ -33,7 +38,7 @@ pub struct Turn<'a, I> {
     pub inputs: &'a [I],
 }
 
-/// The ticks that one [`advance`](Session::advance) played, in order.
+/// The ticks that one [`advance`](Session::advance) confirmed, in order.
 #[derive(Debug)]
 pub struct Turns<'a, I> {
     end: Tick,
@@ -45,10 +50,11 @@ impl<G: Rules> Session<G> {
         Self { sim: None, events: Events::default(), played: Vec::new(), returned: false, recording: None }
     }
 
-    /// A match with no network and no delay, for so many people at this machine and the setup's bots.
+    /// A match with no network, no delay and nothing to guess, for so many people at this machine and the setup's bots.
     pub fn local(people: usize, setup: Setup<G::Settings>) -> Result<Self, Error> {
         let role = |seat: Seat| if seat.index() < people { Role::Local } else { Role::Bot };
         let mut sim = Simulation::new(setup.config::<G>(people, 0)?, role, None)?;
+        sim.config.window = 0;
         sim.countdown = Countdown::new(setup.countdown, Duration::ZERO);
         let mut session = Self::new();
         session.begin(sim);
@@ -57,6 +63,8 @@ impl<G: Rules> Session<G> {
 
     /// Plays the ticks that are due after `elapsed` more time, as far as everyone's inputs are there, and returns them.
     /// Call it in every frame, at any frame rate and whatever the [`status`](Self::status). It never waits.
+    ///
+    /// With [rollback](Setup::rollback) it plays on by guessing, and returns each tick once that is confirmed.
     ///
     /// `input` is called exactly once for each tick and each person at this machine, so a key press that it takes from
     /// a queue is neither lost nor doubled.
@@ -77,12 +85,37 @@ impl<G: Rules> Session<G> {
         outcome?;
         self.returned = true;
         let players = self.start().map_or(1, |start| start.players);
-        Ok(Turns { end: self.tick(), inputs: self.played.chunks_exact(players) })
+        Ok(Turns { end: self.confirmed_tick(), inputs: self.played.chunks_exact(players) })
     }
 
-    /// The game as it stands, once a match has begun.
+    /// The game as it stands, once a match has begun. With rollback its last ticks may rest on guesses, until it ends.
     pub fn game(&self) -> Option<&G> {
-        Some(&self.sim.as_ref()?.game)
+        Some(self.sim.as_ref()?.states.latest())
+    }
+
+    /// The game after the last tick for which everyone's inputs have come. Without rollback that is the
+    /// [`game`](Self::game).
+    pub fn confirmed_game(&self) -> Option<&G> {
+        Some(self.sim.as_ref()?.states.confirmed())
+    }
+
+    /// Takes the news of the game's effects since the last call. Each is fired once, and then confirmed or cancelled;
+    /// with no guess involved, it is confirmed at once. The ticks that are [caught up](Status::CatchingUp) have none.
+    ///
+    /// The game's [`Rules::ROLLBACK`] must be [`Saving::with_effects`](super::Saving::with_effects), or this does not
+    /// build.
+    pub fn effects(&mut self) -> impl Iterator<Item = EffectEvent<G::Effect>> + use<G>
+    where
+        G: MakesEffects,
+    {
+        const {
+            let has_effects = matches!(G::ROLLBACK, Some(ref saving) if saving.has_effects);
+            assert!(has_effects, "`effects` needs `Rules::ROLLBACK` to be `Some(Saving::with_effects())`");
+        }
+        let forecast = self.sim.as_mut().and_then(|sim| sim.states.forecast());
+        let states =
+            forecast.and_then(|forecast| (forecast as &mut dyn Any).downcast_mut::<SavedStates<G, WithEffects>>());
+        states.map(SavedStates::events).into_iter().flatten()
     }
 
     /// Takes the events since the last call. The iterator does not borrow the session.
@@ -96,8 +129,10 @@ impl<G: Rules> Session<G> {
         match &self.sim {
             None => Status::Waiting,
             Some(Simulation { ending: Some(ending), .. }) => Status::Ended(ending),
-            Some(sim) if sim.is_catching_up() && sim.away[Seat::HOST.index()].is_none() => {
-                Status::CatchingUp { until: Tick((sim.logged - sim.config.delay).into()) }
+            Some(sim)
+                if (sim.is_catching_up() || sim.lacks == Lacks::Snapshot) && sim.away[Seat::HOST.index()].is_none() =>
+            {
+                Status::CatchingUp { until: Tick(sim.catch_up_to.into()) }
             }
             Some(_) if self.missing().next().is_some() => Status::Paused,
             Some(_) => Status::Playing,
@@ -122,9 +157,18 @@ impl<G: Rules> Session<G> {
         })
     }
 
-    /// How many ticks have been played.
+    /// How many ticks the [`game`](Self::game) has played.
     #[inline]
     pub fn tick(&self) -> Tick {
+        match &self.sim {
+            Some(Simulation { states: States::Saved(forecast), .. }) => Tick(forecast.latest().1.into()),
+            _ => self.confirmed_tick(),
+        }
+    }
+
+    /// How many ticks the [`confirmed_game`](Self::confirmed_game) has played.
+    #[inline]
+    pub fn confirmed_tick(&self) -> Tick {
         Tick(self.sim.as_ref().map_or(0, |sim| sim.tick.into()))
     }
 
@@ -154,7 +198,18 @@ impl<G: Rules> Session<G> {
         self.sim.as_ref().map_or(0, |sim| sim.stalls)
     }
 
-    /// Each [hash](super::hash) that this machine has taken, with how many ticks had been played.
+    /// How often this machine has gone back in this match, and how far.
+    pub fn rollbacks(&self) -> Rollbacks {
+        self.sim.as_ref().map(|sim| sim.rollbacks).unwrap_or_default()
+    }
+
+    /// Whether this machine has the match from its first tick. After a snapshot, the earlier inputs and hashes come in
+    /// the background. Until then the [`replay`](Self::replay) is [cut](Ending::Cut) at tick 0, and a recording waits.
+    pub fn has_history(&self) -> bool {
+        self.sim.as_ref().is_some_and(|sim| sim.lacks == Lacks::Nothing)
+    }
+
+    /// Each [hash](super::hash) of a confirmed state, with how many ticks had been played.
     pub fn hashes(&self) -> impl DoubleEndedIterator<Item = (Tick, u64)> {
         self.sim.iter().flat_map(|sim| &sim.checks).map(|check| (Tick(check.tick.into()), check.hash))
     }
@@ -172,10 +227,13 @@ impl<G: Rules> Session<G> {
         Some(Recorder::default().take(self.sim.as_ref()?))
     }
 
-    pub(super) fn begin(&mut self, sim: Simulation<G>) {
+    pub(super) fn begin(&mut self, mut sim: Simulation<G>) {
         self.settle();
         if self.recording.take_if(|(recorder, _)| recorder.has_begun()).is_some() {
             self.report(Event::RecordingFailed("the match has begun again from its log".into()));
+        }
+        if let Some(older) = &mut self.sim {
+            sim.states.succeed(&mut older.states);
         }
         self.played.clear();
         self.sim = Some(sim);
@@ -212,10 +270,13 @@ impl<G: Rules> Session<G> {
     fn write_replay(&mut self, at_once: bool) {
         let (Some(sim), Some((recorder, writer))) = (&self.sim, &mut self.recording) else { return };
         let is_for_the_next_match = sim.ending.is_some() && !recorder.has_begun();
-        if is_for_the_next_match || !(at_once || recorder.is_due(sim)) {
+        if is_for_the_next_match || !(at_once || recorder.is_due(sim, G::HZ)) {
             return;
         }
-        let outcome = writer.write_all(&recorder.take(sim)).and_then(|()| writer.flush());
+        let mut outcome = writer.write_all(&recorder.take(sim)).and_then(|()| writer.flush());
+        if sim.ending.is_some() && sim.lacks != Lacks::Nothing {
+            outcome = Err(std::io::Error::other("the match ended here before the host had sent its earlier ticks"));
+        }
         if outcome.is_err() || sim.ending.is_some() {
             self.recording = None;
         }

@@ -1,11 +1,13 @@
 //! What the host decides before a match.
 
-use super::{MAX_SETTINGS_BYTES, Rules, key};
+use super::{MAX_SETTINGS_BYTES, MAX_SPECTATORS, Rules, key};
 use lync_runtime::Error;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 const MAX_DELAY: u32 = 1000;
+const MAX_ROLLBACK_DELAY: u32 = 2;
+const MAX_WINDOW: u32 = 128;
 const MAX_COUNTDOWN_MILLISECONDS: u64 = 10 * 60 * 1000;
 const DAY_IN_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
 
@@ -18,8 +20,14 @@ pub struct Setup<S> {
     pub seed: Option<u64>,
     /// How many bots play from the start, in the last seats: none by default.
     pub bots: usize,
-    /// How long after it is given an input is played: 5 ticks by default. A match with no network has no delay.
+    /// How long after it is given an input is played: 5 ticks by default. A match with no network has no delay,
+    /// and one with rollback has [its own](Rollback::delay).
     pub delay: Delay,
+    /// Whether to guess the inputs that have not come, instead of waiting for them: not by default. The game needs
+    /// [`Rules::ROLLBACK`].
+    pub rollback: Option<Rollback>,
+    /// How many guests can [watch](super::Guest::spectate) at a time: none by default, and at most 64.
+    pub spectators: usize,
     /// How long after the beginning the first tick is played: at once by default, and after ten minutes at most. Each
     /// machine can ask [how long is left](super::Session::countdown).
     pub countdown: Duration,
@@ -42,6 +50,22 @@ pub enum Delay {
     FromRoundTrip,
 }
 
+/// How a match with rollback plays: `Rollback { delay: 0, ..Rollback::default() }`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rollback {
+    /// How many ticks after it is given an input is played, from 0 to 2: 1 by default. Each tick of it makes every
+    /// rollback one tick shorter.
+    pub delay: u32,
+    /// The most ticks that are played on guesses, from 1 to 128: 16 by default. Past it the match stalls.
+    pub window: u32,
+}
+
+impl Default for Rollback {
+    fn default() -> Self {
+        Self { delay: 1, window: 16 }
+    }
+}
+
 /// What happens when a player is gone for good.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OnDrop {
@@ -60,6 +84,8 @@ pub(super) struct MatchConfig {
     pub people: u8,
     pub settings: Vec<u8>,
     pub delay: u32,
+    /// The most ticks that are played on guesses, which is zero without rollback.
+    pub window: u32,
     pub check_every: u32,
     pub pause_after: Duration,
     pub timeout: Duration,
@@ -74,6 +100,8 @@ impl<S> Setup<S> {
             seed: None,
             bots: 0,
             delay: Delay::Ticks(5),
+            rollback: None,
+            spectators: 0,
             countdown: Duration::ZERO,
             check_every: Duration::from_secs(1),
             pause_after: Duration::from_millis(500),
@@ -90,12 +118,18 @@ impl<S> Setup<S> {
         let players = people.saturating_add(self.bots);
         check_players::<G>(players, 1)?;
         check_countdown(self.countdown)?;
+        Error::check_setting("spectators", self.spectators as u64, 0..=MAX_SPECTATORS as u64)?;
+        if let Some(Rollback { delay, window }) = self.rollback {
+            Error::check_setting("rollback.delay", delay.into(), 0..=MAX_ROLLBACK_DELAY.into())?;
+            Error::check_setting("rollback.window", window.into(), 1..=MAX_WINDOW.into())?;
+        }
         let config = MatchConfig {
             seed: self.seed.unwrap_or_else(key::entropy),
             players: players as u8,
             people: people as u8,
             settings: lync_runtime::encode(&self.settings)?,
             delay,
+            window: self.rollback.map_or(0, |rollback| rollback.window),
             check_every: ((self.check_every.as_secs_f64() * f64::from(G::HZ)).round() as u32).max(1),
             pause_after: self.pause_after,
             timeout: self.timeout,
@@ -130,6 +164,10 @@ impl MatchConfig {
     pub fn check<G: Rules>(&self) -> Result<(), Error> {
         check_players::<G>(self.players.into(), 1)?;
         Error::check_setting("delay", self.delay.into(), 0..=MAX_DELAY.into())?;
+        Error::check_setting("rollback.window", self.window.into(), 0..=MAX_WINDOW.into())?;
+        if self.window > 0 {
+            check_saving::<G>()?;
+        }
         Error::check_setting("check_every, in ticks", self.check_every.into(), 1..=u32::MAX.into())?;
         Error::check_setting("timeout, in ms", milliseconds(self.timeout), 1..=DAY_IN_MILLISECONDS)?;
         Error::check_setting("pause_after, in ms", milliseconds(self.pause_after), 1..=DAY_IN_MILLISECONDS)?;
@@ -139,6 +177,15 @@ impl MatchConfig {
 
 pub(super) fn check_players<G: Rules>(players: usize, fewest: usize) -> Result<(), Error> {
     Error::check_setting("players", players as u64, fewest.max(*G::PLAYERS.start()) as u64..=*G::PLAYERS.end() as u64)
+}
+
+pub(super) fn check_saving<G: Rules>() -> Result<(), Error> {
+    match G::ROLLBACK {
+        Some(_) => Ok(()),
+        None => Err(Error::NotNow(
+            "this game cannot be rolled back: set its `Rules::ROLLBACK` to `Some(Saving::by_clone())`",
+        )),
+    }
 }
 
 pub(super) fn check_countdown(countdown: Duration) -> Result<(), Error> {

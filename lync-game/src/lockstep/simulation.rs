@@ -2,18 +2,20 @@
 //! where the inputs of other machines come from.
 
 use super::countdown::Countdown;
+use super::forecast::States;
 use super::input_log::InputLog;
 use super::pace::Pace;
 use super::rules::Hashing;
 use super::setup::MatchConfig;
-use super::{Ending, Event, MAX_PLAYERS, MAX_TICKS, Rules, Seat, SeatKey, Start};
+use super::snapshot::Lacks;
+use super::{Ending, Event, MAX_PLAYERS, MAX_TICKS, Rollbacks, Rules, Seat, SeatKey, Start};
 use lync_runtime::{Error, Tick};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::time::Duration;
 
 /// The most ticks in one frame of catching up, so that the program stays responsive.
-const MAX_CATCH_UP: u32 = 240;
+pub(super) const MAX_CATCH_UP: u32 = 240;
 
 /// Where a seat's inputs come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +35,7 @@ pub(super) struct StateHash {
 }
 
 pub(super) struct Simulation<G: Rules> {
-    pub game: G,
+    pub states: States<G>,
     pub start: Start<G::Settings>,
     pub config: MatchConfig,
     pub logs: Vec<InputLog<G::Input>>,
@@ -41,8 +43,14 @@ pub(super) struct Simulation<G: Rules> {
     /// The inputs of the last tick, and where each log's next change is.
     inputs: Vec<G::Input>,
     cursors: [usize; MAX_PLAYERS],
-    /// How many ticks have been played.
+    /// How many ticks are confirmed: played with everyone's real inputs.
     pub tick: u32,
+    /// With rollback, the tick that time has come to. Those from `tick` up to it are played on guesses.
+    pub present: u32,
+    /// The ticks before this one are long past. They are played as fast as may be, and make no effects.
+    pub catch_up_to: u32,
+    /// What a machine that has joined late is still to get.
+    pub lacks: Lacks,
     /// How many of this machine's inputs the host held when it took its seat. They come from the log.
     pub logged: u32,
     /// The tick at which play is to halt, and why. Some log ends there, so that no machine can have passed it.
@@ -53,7 +61,9 @@ pub(super) struct Simulation<G: Rules> {
     pub ending: Option<Ending>,
     pub hashing: Hashing,
     pub checks: Vec<StateHash>,
-    /// In a replay, the recorded checks that are still to come.
+    /// How many of the match's checks come before those, while the history is lacking.
+    pub skipped_checks: usize,
+    /// In a replay and for a spectator, the recorded checks that are still to come.
     pub expected: Option<VecDeque<StateHash>>,
     pub countdown: Countdown,
     pub pace: Pace,
@@ -62,7 +72,8 @@ pub(super) struct Simulation<G: Rules> {
     /// Since when, by that clock, each player that is reconnecting has been silent.
     pub away: [Option<Duration>; MAX_PLAYERS],
     pub stalls: u64,
-    stalled: bool,
+    pub stalled: bool,
+    pub rollbacks: Rollbacks,
     pub events: Vec<Event>,
 }
 
@@ -78,13 +89,16 @@ impl<G: Rules> Simulation<G> {
         let players = config.players.into();
         let start = Start { seed: config.seed, players, settings: lync_runtime::decode(&config.settings)? };
         let mut sim = Self {
-            game: G::new(&start),
+            states: States::new(G::new(&start), 0, players),
             start,
             logs: vec![InputLog::new(config.delay); players],
             roles: Seat::all(players).map(role).collect(),
             inputs: vec![G::Input::default(); players],
             cursors: [0; _],
             tick: 0,
+            present: 0,
+            catch_up_to: 0,
+            lacks: Lacks::Nothing,
             logged: 0,
             stop: (MAX_TICKS, Ending::Stopped),
             halted: false,
@@ -92,6 +106,7 @@ impl<G: Rules> Simulation<G> {
             ending: None,
             hashing: Hashing::Exact,
             checks: Vec::new(),
+            skipped_checks: 0,
             expected: None,
             countdown: Countdown::default(),
             pace: Pace::default(),
@@ -99,6 +114,7 @@ impl<G: Rules> Simulation<G> {
             away: [None; _],
             stalls: 0,
             stalled: false,
+            rollbacks: Rollbacks::default(),
             events: Vec::new(),
             config,
         };
@@ -120,18 +136,30 @@ impl<G: Rules> Simulation<G> {
         self.logs[seat.index()].len()
     }
 
+    /// How many ticks this machine has everyone's inputs for.
+    #[inline]
+    pub fn known(&self) -> u32 {
+        self.logs.iter().map(InputLog::len).min().unwrap_or(0)
+    }
+
+    /// By how many ticks, less one, a machine's own inputs can be ahead of its confirmed tick.
+    #[inline]
+    pub fn reach(&self) -> u32 {
+        self.config.delay + self.config.window
+    }
+
     #[inline]
     pub fn is_catching_up(&self) -> bool {
-        self.tick + self.config.delay < self.logged
+        self.tick < self.catch_up_to
     }
 
-    /// Whether the next tick lacks this seat's input.
+    /// Whether the next tick to be confirmed lacks this seat's input, although it could have been given.
     #[inline]
     pub fn waits_for(&self, seat: Seat) -> bool {
-        !self.halted && self.len(seat) == self.tick
+        !self.halted && self.len(seat) == self.tick && !self.countdown.is_running() && self.lacks != Lacks::Snapshot
     }
 
-    /// Plays the ticks that are due and ready, and appends their inputs to `played`.
+    /// Plays the ticks that are due and ready, and appends the inputs of those that are confirmed to `played`.
     #[inline]
     pub fn advance(
         &mut self,
@@ -141,41 +169,52 @@ impl<G: Rules> Simulation<G> {
     ) -> Result<(), Error> {
         self.clock = self.clock.saturating_add(elapsed);
         self.pace.earn(self.countdown.pass(elapsed), G::HZ);
-        if self.expected.is_none() {
+        let is_a_replay = self.expected.is_some() && !self.shared;
+        if !is_a_replay {
             self.pace.forgive_freeze(G::HZ);
         }
+        if self.is_catching_up() {
+            self.catch_up(played);
+        }
+        if self.is_catching_up() || self.lacks == Lacks::Snapshot {
+            return Ok(());
+        }
+        if const { G::ROLLBACK.is_some() } && self.config.window > 0 {
+            return self.play_ahead(&mut ask, played);
+        }
         let first = self.tick;
-        while self.may_go_on() {
-            let catching_up = self.is_catching_up();
-            if catching_up {
-                self.pace.wait();
-            } else if self.pace.is_due(self.tick == first) {
-                self.gather(&mut ask)?;
-            } else {
+        while self.may_go_on() && self.pace.is_due(self.tick == first) {
+            self.gather(self.tick, &mut ask)?;
+            if self.known() <= self.tick {
+                self.stall();
                 break;
             }
-            if self.logs.iter().any(|log| log.len() <= self.tick) {
-                self.stalls += u64::from(!catching_up && !std::mem::replace(&mut self.stalled, true));
-                self.pace.wait();
-                break;
-            }
-            if catching_up && self.tick - first == MAX_CATCH_UP {
-                break;
-            }
-            self.step();
-            played.extend_from_slice(&self.inputs);
-            if !catching_up {
-                self.pace.spend();
-            }
+            self.step(played);
+            self.stalled = false;
+            self.pace.spend();
         }
         Ok(())
     }
 
+    fn catch_up(&mut self, played: &mut Vec<G::Input>) {
+        self.pace.wait();
+        let until = self.catch_up_to.min(self.known()).min(self.tick + MAX_CATCH_UP);
+        while self.lacks != Lacks::Snapshot && self.may_go_on() && self.tick < until {
+            self.step(played);
+        }
+    }
+
+    /// Notes that the tick which is due has to wait for an input.
+    pub fn stall(&mut self) {
+        self.stalls += u64::from(!std::mem::replace(&mut self.stalled, true));
+        self.pace.wait();
+    }
+
     /// Takes the check that falls at this tick, and halts if this is the last.
     #[inline]
-    fn may_go_on(&mut self) -> bool {
+    pub fn may_go_on(&mut self) -> bool {
         if !self.halted {
-            let last = self.tick >= self.stop.0 || self.game.is_over();
+            let last = self.tick >= self.stop.0 || self.states.confirmed().is_over();
             let due = match &self.expected {
                 Some(expected) => expected.front().is_some_and(|next| next.tick == self.tick),
                 None => last || self.tick.is_multiple_of(self.config.check_every),
@@ -183,7 +222,9 @@ impl<G: Rules> Simulation<G> {
             if due && let Err(ending) = self.check() {
                 (self.stop, self.halted) = ((self.tick, ending), true);
             }
-            self.halted |= last;
+            if last || self.halted {
+                self.halt();
+            }
         }
         if self.halted && !self.shared {
             self.end(self.outcome());
@@ -191,11 +232,19 @@ impl<G: Rules> Simulation<G> {
         !self.halted
     }
 
+    /// Plays no further, and goes back to the confirmed state.
+    pub fn halt(&mut self) {
+        self.halted = true;
+        if let Some(forecast) = self.states.forecast() {
+            forecast.abandon();
+        }
+    }
+
     fn check(&mut self) -> Result<(), Ending> {
         if self.checks.last().is_some_and(|last| last.tick == self.tick) {
             return Ok(());
         }
-        let hash = self.hashing.hash(&self.game).map_err(|error| Ending::Unhashable(error.to_string()))?;
+        let hash = self.hashing.hash(self.states.confirmed()).map_err(|error| Ending::Unhashable(error.to_string()))?;
         self.checks.push(StateHash { tick: self.tick, hash });
         match self.expected.as_mut().and_then(VecDeque::pop_front) {
             Some(recorded) if recorded.hash != hash => Err(Ending::Diverged(Tick(self.tick.into()))),
@@ -203,31 +252,38 @@ impl<G: Rules> Simulation<G> {
         }
     }
 
-    /// Asks this machine's people and bots for the inputs that the delay puts off from this tick.
+    /// Asks this machine's people and bots for the inputs that the delay puts off from the tick `now`.
     #[inline]
-    fn gather(&mut self, ask: &mut impl FnMut(&G, Seat) -> G::Input) -> Result<(), Error> {
-        let tick = self.tick + self.config.delay;
+    pub fn gather(&mut self, now: u32, ask: &mut impl FnMut(&G, Seat) -> G::Input) -> Result<(), Error> {
+        self.skip_missed_inputs(now)?;
+        let (tick, game) = (now + self.config.delay, self.states.latest());
         for (seat, (log, role)) in self.seats().zip(self.logs.iter_mut().zip(&mut self.roles)) {
-            if *role == Role::Remote || log.len() < self.logged {
+            if *role == Role::Remote || log.len() != tick || tick < self.logged || tick >= self.stop.0 {
                 continue;
             }
-            while log.len() < (tick + 1).min(self.stop.0) {
-                // A bot that takes a seat does nothing in the ticks that it is too late for.
-                if log.len() < tick {
-                    log.push(G::Input::default())?;
-                    continue;
-                }
-                if *role == Role::Substitute {
-                    (*role, log.handover) = (Role::Bot, Some(tick));
-                }
-                log.push(if *role == Role::Local { ask(&self.game, seat) } else { self.game.bot(seat) })?;
+            if *role == Role::Substitute {
+                (*role, log.handover) = (Role::Bot, Some(tick));
+            }
+            log.push(if *role == Role::Local { ask(game, seat) } else { game.bot(seat) })?;
+        }
+        Ok(())
+    }
+
+    /// A bot that takes a seat does nothing in the ticks that it is too late for.
+    #[inline]
+    pub fn skip_missed_inputs(&mut self, now: u32) -> Result<(), Error> {
+        let missed_until = (now + self.config.delay).min(self.stop.0);
+        for (log, role) in self.logs.iter_mut().zip(&self.roles) {
+            while *role != Role::Remote && (self.logged..missed_until).contains(&log.len()) {
+                log.push(G::Input::default())?;
             }
         }
         Ok(())
     }
 
+    /// Confirms the next tick, and appends its inputs to `played`.
     #[inline]
-    fn step(&mut self) {
+    pub fn step(&mut self, played: &mut Vec<G::Input>) {
         for (seat, log) in self.seats().zip(&self.logs) {
             if let Some(input) = log.change(&mut self.cursors[seat.index()], self.tick) {
                 self.inputs[seat.index()].clone_from(input);
@@ -236,8 +292,17 @@ impl<G: Rules> Simulation<G> {
                 self.events.push(Event::Replaced { seat, tick: Tick(self.tick.into()) });
             }
         }
-        self.game.step(&self.inputs);
-        (self.tick, self.stalled) = (self.tick + 1, false);
+        let tells_effects = !self.is_catching_up();
+        self.states.confirm(&self.inputs, tells_effects);
+        played.extend_from_slice(&self.inputs);
+        self.tick += 1;
+    }
+
+    /// Finds the last confirmed tick in logs that have been replaced.
+    pub fn seek_logs(&mut self) {
+        for (seat, log) in self.logs.iter().enumerate() {
+            self.cursors[seat] = log.seek(self.tick.saturating_sub(1), &mut self.inputs[seat]);
+        }
     }
 
     /// Halts play at `tick`, unless it is to halt sooner. Nobody waits out a countdown to a match that is to stop.
@@ -245,6 +310,9 @@ impl<G: Rules> Simulation<G> {
         if tick < self.stop.0 {
             self.stop = (tick, ending);
             self.countdown = Countdown::default();
+            if let Some(forecast) = self.states.forecast() {
+                forecast.rewind(tick);
+            }
         }
     }
 
@@ -261,7 +329,7 @@ impl<G: Rules> Simulation<G> {
     pub fn outcome(&self) -> Ending {
         match self.expected {
             Some(_) if self.tick < self.stop.0 => Ending::Diverged(Tick(self.tick.into())),
-            None if self.game.is_over() && self.unhashable().is_none() => Ending::Finished,
+            None if self.states.confirmed().is_over() && self.unhashable().is_none() => Ending::Finished,
             _ => self.stop.1.clone(),
         }
     }
@@ -275,7 +343,8 @@ impl<G: Rules> Simulation<G> {
                     tracing::error!(game = G::NAME, %ending, "a lockstep match cannot go on");
                 }
             }
-            (self.halted, self.away, self.countdown) = (true, [None; _], Countdown::default());
+            self.halt();
+            (self.away, self.countdown) = ([None; _], Countdown::default());
             self.events.push(Event::Ended { tick: Tick(self.tick.into()), ending: ending.clone() });
             self.ending = Some(ending);
         }

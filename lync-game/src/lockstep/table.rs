@@ -5,6 +5,8 @@ use super::desync::{Reports, Verdict, Vote, judge};
 use super::lobby::Applicant;
 use super::message::{Begin, Checks, RequestId, ToGuest, violation};
 use super::simulation::Simulation;
+use super::snapshot::Lacks;
+use super::upload::Uploads;
 use super::{Ending, OnDrop, Refusal, Rules, Seat, SeatKey};
 use lync_codec::ClientId;
 use lync_runtime::Reason;
@@ -32,6 +34,8 @@ pub(super) struct GuestSeat {
     epoch: u32,
     /// Whether that connection has been told of its seat.
     announced_seat: bool,
+    /// Whether it is sent a snapshot after that.
+    has_snapshot: bool,
     reports: Reports,
 }
 
@@ -47,7 +51,7 @@ struct Farewell {
 pub(super) struct SeatTable {
     /// Empty between matches.
     pub guests: Vec<GuestSeat>,
-    match_id: u8,
+    pub match_id: u8,
     /// The oldest first. They outlast their match.
     farewells: VecDeque<Farewell>,
     /// How many checks everyone has agreed on.
@@ -67,6 +71,7 @@ impl SeatTable {
             request,
             epoch: 0,
             announced_seat: false,
+            has_snapshot: false,
             reports: Reports::default(),
         };
         self.guests = sim.seats().skip(1).zip(applicants).map(guest).collect();
@@ -83,8 +88,9 @@ impl SeatTable {
         &mut self,
         (client, request): (ClientId, RequestId),
         proves: impl Fn(SeatKey) -> bool,
-        epoch: Option<u32>,
+        (epoch, mut lacks): (Option<u32>, Lacks),
         sim: &Simulation<G>,
+        uploads: &mut Uploads,
         outbox: &mut Outbox,
     ) -> Result<(), Refusal> {
         if self.guest_of(client).is_some_and(|guest| !proves(guest.key)) {
@@ -93,14 +99,20 @@ impl SeatTable {
         let guest = self.guests.iter_mut().find(|guest| proves(guest.key)).ok_or(Refusal::UnknownKey)?;
         guest.request = request;
         if let Some(older) = guest.client.replace(client).filter(|&older| older != client) {
+            uploads.cancel(older);
             outbox.push((older, ToGuest::Over(Ending::Dropped(guest.seat))));
         }
         if epoch != Some(guest.epoch) {
-            guest.epoch = guest.epoch.wrapping_add(1);
+            (guest.epoch, lacks) = (guest.epoch.wrapping_add(1), Lacks::Snapshot);
         }
         guest.channel.renew(sim);
-        let latest = sim.checks[..self.compared].last().map(|check| check.tick);
-        (guest.announced_seat, guest.reports) = (false, Reports { latest, ..Reports::default() });
+        // A guest that starts from the host's state has the host's hashes up to there.
+        let onset = uploads.begin(client, lacks, None, sim);
+        let inherited = sim.checks.partition_point(|check| Some(check.tick) <= onset.tick).max(self.compared);
+        let latest = sim.checks[..inherited].last().map(|check| check.tick);
+        let waiting = sim.checks[self.compared..inherited].iter().copied().collect();
+        guest.reports = Reports { waiting, latest, halted: false };
+        (guest.announced_seat, guest.has_snapshot) = (false, onset.has_snapshot);
         Ok(())
     }
 
@@ -215,10 +227,23 @@ impl SeatTable {
     #[inline]
     fn announce_seats<G: Rules>(&mut self, sim: &Simulation<G>, outbox: &mut Outbox) {
         for guest in self.guests.iter_mut().filter(|guest| !guest.announced_seat) {
-            let &mut GuestSeat { client: Some(client), seat, request, epoch, .. } = guest else { continue };
+            let &mut GuestSeat { client: Some(client), seat, request, epoch, has_snapshot, .. } = guest else {
+                continue;
+            };
             let (match_id, countdown) = (self.match_id, sim.countdown.left());
-            let (config, logged, compared) = (sim.config.clone(), sim.len(seat), self.compared as u32);
-            let begin = ToGuest::Begin(Begin { match_id, seat, request, epoch, config, logged, compared, countdown });
+            let (config, logged) = (sim.config.clone(), sim.len(seat));
+            let compared = (self.compared + guest.reports.waiting.len()) as u32;
+            let begin = ToGuest::Begin(Begin {
+                match_id,
+                seat,
+                request,
+                epoch,
+                config,
+                logged,
+                compared,
+                countdown,
+                has_snapshot,
+            });
             let away = sim.seats().zip(sim.away).filter(|(_, since)| since.is_some());
             let away = away.map(|(seat, since)| ToGuest::Away { seat, silence: since.map(|since| sim.clock - since) });
             let stop = self.announced.map(|tick| ToGuest::Stop { tick, ending: sim.stop.1.clone() });
@@ -243,7 +268,7 @@ impl SeatTable {
                 self.unseat(seat, sim, outbox);
                 continue;
             }
-            let caught_up = channel.peer_tick + sim.config.delay + 1 >= sim.len(seat);
+            let caught_up = channel.peer_tick + sim.reach() + 1 >= sim.len(seat);
             let was_away = sim.away[seat.index()].is_some();
             let away = client.is_none() || silence >= sim.config.pause_after || was_away && !caught_up;
             sim.pace.lead = sim.pace.lead.max(channel.lead);

@@ -2,6 +2,7 @@
 
 use crate::lockstep::rules::Hashing;
 use crate::lockstep::simulation::{Simulation, StateHash};
+use crate::lockstep::snapshot::Lacks;
 use crate::lockstep::{Ending, Rules};
 use lync_codec::BitWriter;
 use serde::{Deserialize, Serialize};
@@ -27,20 +28,20 @@ impl Hashing {
 
 /// The order of the variants and of their fields is the format.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Block<'a> {
+pub(in crate::lockstep) enum Block<'a> {
     Header { game: &'a str, version: u32, hz: u32, seed: u64, players: u8, settings: &'a [u8] },
     Ticks { count: u32, inputs: &'a [u8], checks: Vec<StateHash> },
     End(Ending),
 }
 
 /// Why there is no next block.
-pub(super) enum BlockError {
+pub(in crate::lockstep) enum BlockError {
     Cut,
     Damaged,
 }
 
 impl<'a> Block<'a> {
-    fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>) {
         let content = crate::lockstep::message::to_bytes(self);
         out.extend((content.len() as u32).to_le_bytes());
         out.extend(&content);
@@ -72,15 +73,21 @@ pub(in crate::lockstep) struct Recorder {
 }
 
 impl Recorder {
+    /// Goes on after so many ticks and checks, with no header.
+    pub fn after(tick: u32, checks: usize) -> Self {
+        Self { begun: true, tick, checks }
+    }
+
     pub fn has_begun(&self) -> bool {
         self.begun
     }
 
-    pub fn is_due<G: Rules>(&self, sim: &Simulation<G>) -> bool {
-        !self.begun || sim.tick - self.tick >= G::HZ || sim.ending.is_some()
+    /// Whether there are so many ticks to write, or the match has ended.
+    pub fn is_due<G: Rules>(&self, sim: &Simulation<G>, ticks: u32) -> bool {
+        !self.begun || sim.ending.is_some() || (sim.lacks == Lacks::Nothing && sim.tick - self.tick >= ticks)
     }
 
-    /// The bytes for all that has been played since the last call.
+    /// The bytes for all that has been played since the last call. Without its history, a match has only a header.
     pub fn take<G: Rules>(&mut self, sim: &Simulation<G>) -> Vec<u8> {
         let mut out = Vec::new();
         if !std::mem::replace(&mut self.begun, true) {
@@ -89,17 +96,25 @@ impl Recorder {
             let (seed, players, settings) = (sim.config.seed, sim.config.players, &sim.config.settings);
             Block::Header { game: G::NAME, version: G::VERSION, hz: G::HZ, seed, players, settings }.write(&mut out);
         }
-        let mut inputs = BitWriter::default();
-        while self.tick < sim.tick || self.checks < sim.checks.len() {
-            let ticks = self.tick..sim.tick.min(self.tick + G::HZ);
-            inputs.clear();
-            sim.logs.iter().for_each(|log| log.write(ticks.clone(), &mut inputs));
-            let checks = sim.checks[self.checks..].iter().take_while(|check| check.tick <= ticks.end);
-            let checks: Vec<_> = checks.copied().collect();
-            (self.tick, self.checks) = (ticks.end, self.checks + checks.len());
-            Block::Ticks { count: ticks.end - ticks.start, inputs: inputs.finish(), checks }.write(&mut out);
+        if sim.lacks == Lacks::Nothing {
+            while self.write_block(sim, sim.tick, &mut out) {}
+            sim.ending.iter().for_each(|ending| Block::End(ending.clone()).write(&mut out));
         }
-        sim.ending.iter().for_each(|ending| Block::End(ending.clone()).write(&mut out));
         out
+    }
+
+    /// Appends the next second or less of the ticks before `until`, with its checks. Returns whether there was any.
+    pub fn write_block<G: Rules>(&mut self, sim: &Simulation<G>, until: u32, out: &mut Vec<u8>) -> bool {
+        let ticks = self.tick..until.min(self.tick + G::HZ);
+        let checks = sim.checks[self.checks..].iter().take_while(|check| check.tick <= ticks.end);
+        let checks: Vec<_> = checks.copied().collect();
+        if ticks.is_empty() && checks.is_empty() {
+            return false;
+        }
+        let mut inputs = BitWriter::default();
+        sim.logs.iter().for_each(|log| log.write(ticks.clone(), &mut inputs));
+        (self.tick, self.checks) = (ticks.end, self.checks + checks.len());
+        Block::Ticks { count: ticks.end - ticks.start, inputs: inputs.finish(), checks }.write(out);
+        true
     }
 }

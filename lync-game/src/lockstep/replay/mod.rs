@@ -1,26 +1,24 @@
 //! Opening and playing a recorded match.
 
 mod format;
+mod track;
 
-pub(super) use format::Recorder;
+pub(super) use format::{Block, BlockError, Recorder};
+pub(super) use track::{Track, read_ticks};
 
-use super::input_log::InputLog;
 use super::rules::Hashing;
 use super::setup::MatchConfig;
-use super::simulation::{Role, Simulation, StateHash};
-use super::{Ending, MAX_TICKS, OnDrop, Rules, Session};
-use format::{Block, BlockError, MAX_BLOCK_TICKS, SIGNATURE, VERSION};
-use lync_codec::{BitReader, DecodeError};
+use super::simulation::{Role, Simulation};
+use super::{Ending, OnDrop, Rules, Session};
+use format::{SIGNATURE, VERSION};
 use lync_runtime::{Printable, Tick};
 use std::time::Duration;
 
 /// A recorded match of `G`: its seed, settings, inputs and hashes.
 pub struct Replay<G: Rules> {
     config: MatchConfig,
-    logs: Vec<InputLog<G::Input>>,
-    ticks: u32,
+    pub(super) track: Track<G::Input>,
     hashing: Hashing,
-    checks: Vec<StateHash>,
     ending: Ending,
 }
 
@@ -76,8 +74,10 @@ impl<G: Rules> Replay<G> {
         let mut replay = Self::from_header(Block::read(&mut rest).map_err(|_| ReplayError::Header)?, hashing)?;
         replay.ending = loop {
             match Block::read(&mut rest) {
-                Ok(Block::Ticks { count, inputs, checks }) => replay.extend(count, inputs, checks).map_err(mismatch)?,
-                Ok(Block::End(ending)) if ending.fits(replay.logs.len()) => break ending,
+                Ok(Block::Ticks { count, inputs, checks }) => {
+                    replay.track.extend(count, inputs, checks).map_err(mismatch)?
+                }
+                Ok(Block::End(ending)) if ending.fits(replay.track.logs.len()) => break ending,
                 Ok(Block::Header { .. } | Block::End(_)) | Err(BlockError::Damaged) => break Ending::Damaged,
                 Err(BlockError::Cut) => break Ending::Cut,
             }
@@ -87,7 +87,7 @@ impl<G: Rules> Replay<G> {
 
     /// How many ticks it holds.
     pub fn ticks(&self) -> Tick {
-        Tick(self.ticks.into())
+        Tick(self.track.ticks().into())
     }
 
     /// How the match ended, or [`Ending::Cut`] or [`Ending::Damaged`] if the file does not get that far.
@@ -97,17 +97,17 @@ impl<G: Rules> Replay<G> {
 
     /// Each hash that was recorded, with how many ticks had been played.
     pub fn hashes(&self) -> impl DoubleEndedIterator<Item = (Tick, u64)> {
-        self.checks.iter().map(|check| (Tick(check.tick.into()), check.hash))
+        self.track.checks.iter().map(|check| (Tick(check.tick.into()), check.hash))
     }
 
     /// A session that plays the match again, and ends as [`Ending::Diverged`] at a hash that differs. It asks for no
     /// input. To go faster, or to seek, tell [`advance`](Session::advance) that more time has passed.
     pub fn play(&self) -> Session<G> {
         let mut sim = Simulation::new(self.config.clone(), |_| Role::Remote, None).expect("`open` checked the terms");
-        sim.logs.clone_from(&self.logs);
+        sim.logs.clone_from(&self.track.logs);
         sim.hashing = self.hashing;
-        sim.stop = (self.ticks, self.ending.clone());
-        sim.expected = Some(self.checks.iter().copied().collect());
+        sim.stop = (self.track.ticks(), self.ending.clone());
+        sim.expected = Some(self.track.checks.iter().copied().collect());
         let mut session = Session::new();
         session.begin(sim);
         session
@@ -145,6 +145,7 @@ impl<G: Rules> Replay<G> {
             people: players,
             settings,
             delay: 0,
+            window: 0,
             check_every: 1,
             pause_after: wait,
             timeout: wait,
@@ -152,39 +153,18 @@ impl<G: Rules> Replay<G> {
         };
         config.check::<G>().map_err(mismatch)?;
         lync_codec::decode::<G::Settings>(&config.settings).map_err(|error| mismatch(error.in_field("settings")))?;
-        Ok(Self {
-            config,
-            logs: vec![InputLog::new(0); players.into()],
-            ticks: 0,
-            hashing,
-            checks: Vec::new(),
-            ending: Ending::Cut,
-        })
-    }
-
-    fn extend(&mut self, count: u32, inputs: &[u8], checks: Vec<StateHash>) -> Result<(), DecodeError> {
-        if count > MAX_BLOCK_TICKS.min(MAX_TICKS - self.ticks) {
-            return Err(DecodeError::invalid("a block has too many ticks"));
-        }
-        let (ticks, mut inputs) = (self.ticks..self.ticks + count, BitReader::new(inputs));
-        for log in &mut self.logs {
-            log.read(ticks.clone(), &mut inputs, |_| Ok(())).map_err(|error| error.in_field("input"))?;
-        }
-        for check in checks {
-            if check.tick > ticks.end || self.checks.last().is_some_and(|last| last.tick >= check.tick) {
-                return Err(DecodeError::invalid("a hash is out of order"));
-            }
-            self.checks.push(check);
-        }
-        self.ticks = ticks.end;
-        inputs.finish()
+        Ok(Self { config, track: Track::new(players.into()), hashing, ending: Ending::Cut })
     }
 }
 
 impl<G: Rules> std::fmt::Debug for Replay<G> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mut replay = f.debug_struct("Replay");
-        replay.field("game", &G::NAME).field("ticks", &self.ticks).field("ending", &self.ending).finish_non_exhaustive()
+        replay
+            .field("game", &G::NAME)
+            .field("ticks", &self.track.ticks())
+            .field("ending", &self.ending)
+            .finish_non_exhaustive()
     }
 }
 
