@@ -139,3 +139,18 @@ impl<T> NoNumbers<T> for Probe<T> {}
 pub const fn blended<T: Numbers>(blend: Blend) -> Blend {
     blend
 }
+
+/// A field's type whose error can be measured.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not made of numbers, so it is either right or wrong and can have no `tolerance`",
+    note = "for your own type, implement `lync::codec::Numbers`"
+)]
+pub trait Measurable {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Numbers> Measurable for T {}
+
+/// Compiles only for a type that can have a tolerance.
+pub const fn measured<T: Measurable>(tolerance: f64) -> f64 {
+    tolerance
+}

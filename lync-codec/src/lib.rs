@@ -32,6 +32,7 @@ mod reference;
 mod riding;
 #[allow(missing_docs)]
 mod support;
+mod tolerance;
 
 pub use bits::*;
 pub use blend::{Blend, Numbers};
@@ -44,11 +45,12 @@ pub use error::{DecodeError, ValueError};
 pub use exact::{ExactReader, ExactWriter};
 pub use record::*;
 pub use reference::Reference;
+pub use tolerance::Tolerance;
 
 /// What the macros' output is made of. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::blend::{NoNumbers, Probe, blended};
+    pub use crate::blend::{NoNumbers, Probe, blended, measured};
     pub use crate::coding::{Broken, Coding, Plain, Setting};
     pub use crate::codings::{
         composite::{Axes, Each},
@@ -68,5 +70,5 @@ pub mod __private {
     pub use crate::reference::{Life, SetNumber, Target};
     pub use crate::riding::{RawPose, Riding};
     pub use crate::support::*;
-    pub use lync_derive::{ReplicatedRecord, SchemaEntries};
+    pub use lync_derive::{ReplicatedRecord, SchemaEntries, World};
 }

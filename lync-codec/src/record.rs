@@ -2,7 +2,7 @@
 
 use crate::reference::Target;
 use crate::riding::Riding;
-use crate::{BitWriter, Blend, Codec, DecodeError, Numbers, Sink, Source, ValueError};
+use crate::{BitWriter, Blend, Codec, DecodeError, Numbers, Sink, Source, Tolerance, ValueError};
 use std::fmt::Debug;
 use std::hash::Hash;
 
@@ -39,6 +39,8 @@ pub trait Record: Codec + Clone + Send + 'static {
     const FOLLOWS_OWNER: Option<usize> = None;
     /// How each field is interpolated. Empty if none is.
     const BLENDS: &'static [Blend] = &[];
+    /// How wrong each field can be predicted without a replay. Empty if all must be exact.
+    const TOLERANCES: &'static [Tolerance] = &[];
 
     /// The key of this record when it is stored under `id`.
     fn key(&self, id: i64) -> Self::Key;

@@ -1,4 +1,4 @@
-//! Lync's macros: `#[replicate]`, `#[schema]` and `#[derive(Codec)]`. Use them through the `lync` crate.
+//! Lync's macros: `#[replicate]`, `#[schema]`, `#[derive(Codec)]` and `#[derive(World)]`. Use them through `lync`.
 //!
 //! `parse` reads attributes into a model and checks what tokens can show; `emit` writes the code, with `const` items
 //! for the checks that need types or constants. Code is emitted even after a mistake, so that no other follows from it.
@@ -40,7 +40,8 @@ pub fn derive_codec(input: TokenStream) -> TokenStream {
 /// client, and `FighterPatch`. Fields take the attributes of `#[derive(Codec)]`, except `validate`, and also `key`,
 /// `newest`, `newest(hz = n)` and `owner_only`; a `Reference` also takes `rides`, `follows`, `follows(audience)` or
 /// `follows(owner)`. With `#[replicate(key = id)]` each record is its own key. `linear`,
-/// `angular`, `spherical` or `stepped`, the default, says how `lync::motion` interpolates a field.
+/// `angular`, `spherical` or `stepped`, the default, says how `lync::motion` interpolates a field, and
+/// `tolerance = x` how wrong `lync::rollback` may predict it without a replay.
 #[proc_macro_attribute]
 pub fn replicate(arguments: TokenStream, item: TokenStream) -> TokenStream {
     hand_to_derive(arguments, item, Kind::Record)
@@ -52,6 +53,15 @@ pub fn replicate(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn schema(arguments: TokenStream, item: TokenStream) -> TokenStream {
     hand_to_derive(arguments, item, Kind::Schema)
+}
+
+/// Makes a struct of `Bodies` a world that one step moves on, for a `PredictedWorld`.
+///
+/// For `Pitch` it implements `World`, and generates `PitchSets` for the server and `PitchViews` for a client, each with
+/// a public field for every set.
+#[proc_macro_derive(World, attributes(lync))]
+pub fn derive_world(input: TokenStream) -> TokenStream {
+    expand(parse_macro_input!(input), Kind::World)
 }
 
 #[doc(hidden)]

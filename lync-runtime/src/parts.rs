@@ -21,6 +21,8 @@ pub struct ServerParts<'a> {
     pub(crate) timed: bool,
     /// Whether any entry has owners, places or references, and so can depend on another in a flush.
     pub(crate) needs_settling: bool,
+    /// Whether any entry has a `settled` hook.
+    pub(crate) awaits_settling: bool,
     /// If there is such a list, each set adds itself to it as a whole, and nothing to `sets`.
     pub(crate) whole_sets: Option<WholeSets<'a>>,
     /// While a server is being made, its groups.

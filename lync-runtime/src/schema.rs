@@ -72,6 +72,10 @@ pub trait ServerEntry: Send + 'static {
     /// Runs at the start of each `flush`, in time to write and send.
     fn flushing(&mut self, _server: &mut Server) {}
 
+    /// Runs in each `flush` once every audience is final, in time to send, if the entry's parts ask for it.
+    #[doc(hidden)]
+    fn audiences_settled(&mut self, _server: &mut Server) {}
+
     /// Runs at the end of each `flush`, before the tick advances, when the sets can tell what they published.
     fn flushed(&mut self, _server: &mut Server) {}
 
@@ -84,6 +88,7 @@ pub trait ServerEntry: Send + 'static {
         self.visit_children(&mut |child| child.run(hook, server));
         match hook {
             Hook::Received => self.received(server),
+            Hook::Settled => self.audiences_settled(server),
             Hook::Flushed => self.flushed(server),
             Hook::Flushing | Hook::Leaving => {}
         }
@@ -95,6 +100,7 @@ pub trait ServerEntry: Send + 'static {
 pub enum Hook {
     Received,
     Flushing,
+    Settled,
     Flushed,
     Leaving,
 }
@@ -125,7 +131,7 @@ pub trait ClientEntry: Send + 'static {
         match hook {
             Hook::Flushing => self.flushing(client),
             Hook::Leaving => self.leaving(client),
-            Hook::Received | Hook::Flushed => {}
+            Hook::Received | Hook::Settled | Hook::Flushed => {}
         }
         self.visit_children(&mut |child| child.run(hook, client));
         if hook == Hook::Received {

@@ -142,7 +142,7 @@ fn length(Range(min, max): &Range) -> TokenStream {
     quote!(__lync::Length::new(#min, #max))
 }
 
-fn float(number: &Expr) -> TokenStream {
+pub fn float(number: &Expr) -> TokenStream {
     quote!((#number) as ::core::primitive::f64)
 }
 

@@ -9,6 +9,7 @@ mod per_viewer;
 mod record;
 mod riding;
 mod schema;
+mod world;
 
 use crate::parse::{Coding, Field, Item, Kind, mentions};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
@@ -17,8 +18,10 @@ use syn::ext::IdentExt;
 use syn::{Generics, parse_quote};
 
 pub fn item(item: &Item) -> TokenStream {
-    if item.kind == Kind::Schema {
-        return schema::emit(item);
+    match item.kind {
+        Kind::Schema => return schema::emit(item),
+        Kind::World => return world::emit(item),
+        Kind::Codec | Kind::Record => {}
     }
     let context = Context::new(item);
     let (lync, mut checks) = (&item.lync, Checks::default());

@@ -35,6 +35,7 @@ pub struct Field {
     pub rides: Option<Span>,
     /// The variant of `Blend`, unless the field is stepped.
     pub blend: Option<Ident>,
+    pub tolerance: Option<Expr>,
     pub depth: Option<Expr>,
     pub validate: Option<Path>,
 }
@@ -106,10 +107,11 @@ impl Field {
             follows: None,
             rides: None,
             blend: None,
+            tolerance: None,
             depth: None,
             validate: None,
         };
-        if item.kind == Kind::Schema {
+        if matches!(item.kind, Kind::Schema | Kind::World) {
             for word in words {
                 errors.on(word, "an entry takes no attribute: put it on a field of the record or message");
             }
@@ -170,6 +172,10 @@ impl Field {
                 return refuse("`rides` is for a record's own fields: put it in the `#[replicate]` struct");
             }
             "rides" => self.rides = word.bare().map(|()| Some(span))?,
+            "tolerance" if !in_record => {
+                return refuse("`tolerance` is for a record's own fields: put it in the `#[replicate]` struct");
+            }
+            "tolerance" => self.tolerance = Some(word.value()?),
             "recursive" => self.depth = Some(word.setting("depth")?),
             "validate" if in_record => return refuse(VALIDATE_IN_RECORD),
             "validate" => self.validate = Some(word.value()?),

@@ -24,6 +24,7 @@ pub enum Kind {
     Codec,
     Record,
     Schema,
+    World,
 }
 
 impl Kind {
@@ -34,6 +35,7 @@ impl Kind {
                 "a record is a struct with named fields: use `#[derive(Codec)]` here, and make this a field of one"
             }
             Self::Schema => "a schema is a struct with a named field for each entry, as in `fighters: Set<Fighter>`",
+            Self::World => "a world is a struct with a named field for each set, as in `cars: Bodies<Car>`",
         }
     }
 }
@@ -97,7 +99,7 @@ impl Item {
             ("validate", Kind::Record) => return Err(syn::Error::new_spanned(word, field::VALIDATE_IN_RECORD)),
             ("key", Kind::Record) if word.value::<Ident>()? == "id" => self.key_is_id = true,
             ("key", Kind::Record) => return Err(word.misused()),
-            (_, Kind::Schema) => return Err(word.stray("put it on a field of a record or message")),
+            (_, Kind::Schema | Kind::World) => return Err(word.stray("put it on a field of a record or message")),
             _ => return Err(word.stray("put it on a field")),
         }
         Ok(())

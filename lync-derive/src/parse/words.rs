@@ -33,6 +33,7 @@ const USAGE: &[(&str, &str)] = &[
     ("serde", "`serde(len(0..=256))`"),
     ("spherical", "`spherical`"),
     ("stepped", "`stepped`"),
+    ("tolerance", "`tolerance = 0.01`"),
     ("unit", "`unit(bits = 16)`"),
     ("validate", "`validate = path::to::function`, without quotes"),
     ("varint", "`varint`"),

@@ -136,9 +136,10 @@ impl Datagrams {
                     if !first_time {
                         continue;
                     }
-                    self.whole_ticks.note_time(body, first_of_flush, waiting);
-                    if let Some(needs) = needs {
-                        let (first, state) = (body.number.saturating_sub(needs.datagrams), body.tick - needs.state_age);
+                    let (is_complete, state) = (waiting == Waiting::Nothing, body.tick - needs.state_age);
+                    self.whole_ticks.note_time(body, first_of_flush, state, waiting);
+                    if is_complete {
+                        let first = body.number.saturating_sub(needs.datagrams);
                         self.claims.push_back(CompletionClaim { body, first, state });
                         self.claims.drain(..self.claims.len().saturating_sub(MAX_CLAIMS));
                     }

@@ -278,6 +278,13 @@ impl Client {
         self.whole_tick_tracker().map(|tracker| tracker.of_all_sets.whole).unwrap_or_default()
     }
 
+    /// A tick through which every state frame that the server has sent has been applied.
+    #[cfg(feature = "game")]
+    pub(crate) fn streamed_through(&self) -> Tick {
+        let Some(connection) = &self.connection else { return Tick::ZERO };
+        connection.datagrams.whole_ticks.streamed.max(connection.peer.state_applied)
+    }
+
     pub(crate) fn whole_tick_tracker(&self) -> Option<&whole_ticks::WholeTickTracker> {
         Some(&self.connection.as_ref()?.datagrams.whole_ticks)
     }

@@ -68,6 +68,8 @@ struct Flush {
     /// The number of its first datagram, and the datagram with that section.
     first: u64,
     end: BodyHeader,
+    /// The tick of the last state frame that had been sent by then.
+    state: Tick,
     waiting: Waiting,
 }
 
@@ -84,6 +86,8 @@ pub(crate) struct WholeTickTracker {
     partial: Vec<Flush>,
     /// The latest tick of which values have been applied.
     newest: Tick,
+    /// The latest flush that arrived when its last state frame had been applied.
+    pub streamed: Tick,
 }
 
 impl WholeTickTracker {
@@ -95,11 +99,11 @@ impl WholeTickTracker {
         self.of_sets.iter().find(|(other, _)| *other == set).map_or(self.of_other_sets, |&(_, currency)| currency)
     }
 
-    pub(super) fn note_time(&mut self, end: BodyHeader, first: u64, waiting: Waiting) {
+    pub(super) fn note_time(&mut self, end: BodyHeader, first: u64, state: Tick, waiting: Waiting) {
         if self.partial.len() == Self::MAX_PARTIAL {
             self.partial.remove(0);
         }
-        self.partial.push(Flush { first, end, waiting });
+        self.partial.push(Flush { first, end, state, waiting });
     }
 
     /// Notes that values of `tick` have been applied, so that no earlier flush can still arrive in order.
@@ -114,6 +118,9 @@ impl WholeTickTracker {
             |flush: &Flush| flush.end.tick == body.tick && peer.received.has_all(flush.first, flush.end.number);
         if let Some(index) = self.partial.iter().rposition(is_completed) {
             let flush = self.partial.remove(index);
+            if flush.state <= peer.state_applied {
+                self.streamed = self.streamed.max(body.tick);
+            }
             self.deliver(&flush, body.tick == self.newest);
         }
     }

@@ -12,18 +12,21 @@
 
 pub(crate) mod attach;
 mod clock;
-mod input;
+pub(crate) mod drivers;
+pub(crate) mod input;
 pub(crate) mod numbers;
 mod predict;
 mod rewind_limits;
 mod smooth;
 
+pub use crate::rollback::{Correction, PredictionStats};
 pub use attach::{Parents, Pose, Pose2, Pose3, Posed, Rides};
 #[doc(hidden)]
 pub use attach::{ToParent, riding};
 pub use clock::{Clock, Clocked, FixedStep, Moment};
+pub use drivers::Driving;
 pub use input::{Button, Control, Input, InputSender, Inputs, MAX_INPUT, PlayerInputs};
-pub use predict::{ByInput, Predict, Predicted, PredictedSet, PredictedView, PredictionStats, Step};
+pub use predict::{ByInput, Predict, Predicted, PredictedSet, PredictedView, Step};
 pub use rewind_limits::{RewindLimits, Rewinding};
 pub use smooth::{Appearance, History, Interpolated, Interpolator, KeepsHistory, Rewindable, Rewound};
 pub use smooth::{Smooth, SmoothSet, SmoothView};

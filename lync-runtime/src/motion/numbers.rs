@@ -53,14 +53,14 @@ pub(crate) fn between(blend: Blend, from: &[f64], to: &[f64], share: f64) -> Val
 }
 
 /// What must be added to `from` to reach `to`, by the short way.
-pub(super) fn difference(blend: Blend, from: &[f64], to: &[f64]) -> Values {
+pub(crate) fn difference(blend: Blend, from: &[f64], to: &[f64]) -> Values {
     let sign = if blend == Blend::Spherical { nearer_sign(from, to) } else { 1.0 };
     let steps = from.iter().zip(to).map(|(from, to)| to * sign - from);
     steps.map(|step| if blend == Blend::Angular { wrap(step) } else { step }).collect()
 }
 
 /// Adds a `share` of a [`difference`].
-pub(super) fn shift(blend: Blend, values: &mut [f64], by: &[f64], share: f64) {
+pub(crate) fn shift(blend: Blend, values: &mut [f64], by: &[f64], share: f64) {
     let before = length(values);
     values.iter_mut().zip(by).for_each(|(value, by)| *value += by * share);
     let after = length(values);

@@ -46,8 +46,14 @@ impl Server {
         // that.
         let needs_settling = parts.needs_settling;
         if needs_settling {
+            let is_awaited = parts.awaits_settling;
             drop(parts);
             self.settle(entries);
+            if is_awaited {
+                for entry in entries.iter_mut() {
+                    entry.run(Hook::Settled, self);
+                }
+            }
             parts = ServerParts::of(entries);
         } else if self.roster.has_moves() {
             self.roster.take_moves();

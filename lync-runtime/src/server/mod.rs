@@ -296,6 +296,13 @@ impl Server {
         self.session(client).is_some_and(|session| session.catch_up == CatchUp::Done)
     }
 
+    /// Whether a client is sent what it may see. One that is held is not, nor one that the game has yet to hear of.
+    #[cfg(feature = "game")]
+    pub(crate) fn is_sent_state(&self, client: ClientId) -> bool {
+        self.session(client)
+            .is_some_and(|session| !session.held && !matches!(session.catch_up, CatchUp::Unannounced { .. }))
+    }
+
     /// Whether a table with this many clients in it must be mostly of those who have left, and so is worth pruning.
     pub(crate) fn mostly_left(&self, clients: usize) -> bool {
         clients > 2 * self.roster.len() + 64

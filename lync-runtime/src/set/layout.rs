@@ -13,6 +13,11 @@ pub(crate) const MAX_LANES: usize = 16;
 /// A page has only as many slots as let all their newest fields fit in this many bits, and so in one datagram.
 const PAGE_BITS: usize = 900 * 8;
 
+/// In a set that is predicted as a whole, a newest value is published this many more times after it changes. A client
+/// that lost no more flushes in a row than that has every value of a tick as soon as that tick's flush arrives, without
+/// waiting a round trip for a repair.
+pub(crate) const ECHOES: usize = 6;
+
 pub(crate) type Widths = SmallVec<[u32; 4]>;
 
 /// One newest field.
@@ -22,6 +27,8 @@ pub(crate) struct ColumnLayout {
     pub widths: Widths,
     pub hz: Option<u32>,
     pub is_owner_only: bool,
+    /// Whether a value that has changed is published again in each of the next [`ECHOES`] flushes.
+    pub echoes: bool,
 }
 
 pub(crate) struct Layout {
@@ -36,6 +43,8 @@ pub(crate) struct Layout {
     pub per_viewer: Fields,
     /// The reference to the record whose owner owns this one.
     pub follows_owner: Option<usize>,
+    /// Whether clients predict it with other sets, and so must know which ticks they have whole.
+    pub is_in_world: bool,
     /// The newest fields that have lanes.
     pub laned: Fields,
     pub columns: Vec<ColumnLayout>,
@@ -48,7 +57,11 @@ impl Layout {
     pub fn of<T: Record, C: OwnerRole<T>>() -> Self {
         let owner = FieldInfo { name: "(owner)", delivery: Delivery::Reliable, max_bits: <Option<ClientId>>::MAX_BITS };
         let fields = [T::FIELDS, if C::OWNERS_WRITE { std::slice::from_ref(&owner) } else { &[] }].concat();
-        Self { follows_owner: T::FOLLOWS_OWNER, ..Self::new(&fields, T::OWNER_ONLY, T::REFERENCES, T::field_widths) }
+        let mut layout = Self::new(&fields, T::OWNER_ONLY, T::REFERENCES, T::field_widths);
+        for column in &mut layout.columns {
+            column.echoes = C::IS_IN_WORLD;
+        }
+        Self { follows_owner: T::FOLLOWS_OWNER, is_in_world: C::IS_IN_WORLD, ..layout }
     }
 
     fn new(
@@ -71,7 +84,7 @@ impl Layout {
                 laned |= Fields::one(field);
             }
             slot_bits += info.max_bits + 3;
-            columns.push(ColumnLayout { field, widths, hz, is_owner_only });
+            columns.push(ColumnLayout { field, widths, hz, is_owner_only, echoes: false });
         }
         let max_bits = fields.iter().fold(Fields::MAX + 8, |bits, info| bits.saturating_add(info.max_bits));
         let page_slots = (PAGE_BITS / slot_bits).clamp(1, Slots::MAX);
@@ -83,6 +96,7 @@ impl Layout {
             references,
             per_viewer: owner_only | references,
             follows_owner: None,
+            is_in_world: false,
             laned,
             columns,
             page_slots,

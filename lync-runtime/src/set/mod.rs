@@ -9,7 +9,7 @@ mod fanout;
 mod interest;
 mod journal;
 mod key_table;
-mod layout;
+pub(crate) mod layout;
 mod mirror;
 mod ops;
 pub mod options;

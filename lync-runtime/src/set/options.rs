@@ -78,6 +78,9 @@ pub trait OwnerRole<T: Record>: Sized + 'static {
     /// Whether owners write. Viewers are then told who owns a record, and the owner's values lie over the server's.
     #[doc(hidden)]
     const OWNERS_WRITE: bool = false;
+    /// Whether the set is one of a predicted world's, which draws it once all of them have what has arrived.
+    #[doc(hidden)]
+    const IS_IN_WORLD: bool = false;
 
     #[doc(hidden)]
     fn server(config: &Config) -> Self::Server;
@@ -173,6 +176,13 @@ pub trait OwnerRole<T: Record>: Sized + 'static {
     #[doc(hidden)]
     fn redrawn_local_ids(client: &Self::Client) -> impl Iterator<Item = i64> {
         Self::local_ids(client)
+    }
+
+    /// Takes the comings and goings of the records, if the client draws some sooner or for longer than the past does.
+    #[doc(hidden)]
+    #[cfg(feature = "game")]
+    fn appearances<D: Draw<T>>(view: &mut View<T, Self, D>) -> Option<Vec<crate::motion::Appearance<T>>> {
+        None
     }
 }
 

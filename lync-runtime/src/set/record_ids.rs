@@ -4,6 +4,8 @@
 //! |---|---|
 //! | from 0 to below 2^32 | the game's own choice, such as the objects of a level |
 //! | from 2^32 | the records that a set numbers itself |
+//! | from 2^51 | on a client alone, the records that its prediction adds and cannot know the ids of |
+//! | from 2^52 | the records that players' inputs spawn in a predicted world |
 //! | negative | the objects that clients spawn, with a block for each connection |
 
 use crate::Error;
@@ -24,6 +26,7 @@ pub(crate) fn check(id: i64) -> Result<(), Error> {
 }
 
 /// Counts up, so it never hands out an id twice.
+#[derive(Clone, Copy)]
 pub(crate) struct IdAllocator {
     next: i64,
 }
@@ -31,6 +34,12 @@ pub(crate) struct IdAllocator {
 impl IdAllocator {
     pub fn new() -> Self {
         Self { next: FIRST_ALLOCATED }
+    }
+
+    /// One for a client's own use, whose ids no server reaches.
+    #[cfg(feature = "game")]
+    pub fn provisional() -> Self {
+        Self { next: in_worlds::PROVISIONAL.start }
     }
 
     /// The next id that the game has not taken for a record of its own.
@@ -59,5 +68,18 @@ pub(crate) mod of_clients {
 
     pub fn is_level(id: i64) -> bool {
         super::is_games_choice(id)
+    }
+}
+
+/// The ids that a predicted world's step makes.
+#[cfg(feature = "game")]
+pub(crate) mod in_worlds {
+    use std::ops::Range;
+
+    pub const PROVISIONAL: Range<i64> = 1 << 51..1 << 52;
+    pub const SPAWNED_BITS: u32 = 52;
+
+    pub fn spawned(number: u64) -> i64 {
+        (1 << SPAWNED_BITS) + (number % (1 << SPAWNED_BITS)) as i64
     }
 }

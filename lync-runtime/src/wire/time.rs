@@ -16,10 +16,11 @@ pub(crate) enum Waiting {
     Held,
 }
 
-/// What a client needs in order to have everything, after a flush that left nothing waiting.
-#[derive(Clone, Copy)]
+/// What a client needs in order to have all that a flush did not leave waiting.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Prerequisites {
-    /// How many datagrams before the one with the time section are still in flight.
+    /// How many datagrams before the one with the time section are still in flight. It is sent only if nothing
+    /// waits.
     pub datagrams: u64,
     /// How many ticks ago the last state frame was sent.
     pub state_age: u64,
@@ -32,7 +33,7 @@ impl Waiting {
     pub(super) fn bits(&self, needs: Prerequisites, sections: Sections) -> usize {
         match self {
             Self::Nothing => 1 + gamma_bits(needs.datagrams, 2) + gamma_bits(needs.state_age, 2),
-            Self::State(sets) => 3 + sets.len() * (1 + sections.bits() as usize),
+            Self::State(sets) => 3 + sets.len() * (1 + sections.bits() as usize) + gamma_bits(needs.state_age, 2),
             Self::Held => 2,
         }
     }
@@ -51,19 +52,19 @@ impl Waiting {
                     out.put(set.0.into(), sections.bits());
                 }
                 out.put_bool(false);
+                out.put_gamma(needs.state_age, 2);
             }
             Self::Held => out.put_bool(true),
         }
     }
 
-    /// The prerequisites are there if nothing waits.
-    pub fn read(input: &mut BitReader, sections: Sections) -> Result<(Self, Option<Prerequisites>), DecodeError> {
+    pub fn read(input: &mut BitReader, sections: Sections) -> Result<(Self, Prerequisites), DecodeError> {
         if input.take_bool()? {
             let needs = Prerequisites { datagrams: input.take_gamma(2)?, state_age: input.take_gamma(2)? };
-            return Ok((Self::Nothing, Some(needs)));
+            return Ok((Self::Nothing, needs));
         }
         if input.take_bool()? {
-            return Ok((Self::Held, None));
+            return Ok((Self::Held, Prerequisites::default()));
         }
         let mut sets = SmallVec::new();
         while input.take_bool()? {
@@ -72,6 +73,6 @@ impl Waiting {
                 _ => return Err(DecodeError::invalid("the time section names a set twice, or one that there is not")),
             }
         }
-        Ok((Self::State(sets), None))
+        Ok((Self::State(sets), Prerequisites { datagrams: 0, state_age: input.take_gamma(2)? }))
     }
 }

@@ -199,7 +199,7 @@ impl Clock {
     }
 
     /// Names the present or last connection. It is zero before the first.
-    pub(super) fn epoch(&self) -> u64 {
+    pub(crate) fn epoch(&self) -> u64 {
         self.epoch
     }
 

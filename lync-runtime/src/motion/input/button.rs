@@ -94,6 +94,10 @@ impl Level {
         count.checked_sub(1).map_or(0, |earlier| earlier % Self::CYCLE + 1) as u8
     }
 
+    pub fn is_pressed_since(self, before: Self) -> bool {
+        if self.presses > 0 { self.presses != before.presses } else { self.down && !before.down }
+    }
+
     pub fn code(self) -> u64 {
         u64::from(self.presses) << 1 | u64::from(self.down)
     }

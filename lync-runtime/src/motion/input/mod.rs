@@ -10,13 +10,14 @@ mod receiver;
 mod sender;
 
 pub use button::{Button, Control};
-pub(super) use playout::Playout;
+pub(crate) use playout::Playout;
 pub use receiver::PlayerInputs;
 pub use sender::InputSender;
 
 use super::Moment;
 use super::clock::Seen;
 use crate::{Config, Entry, Tick};
+use controls::Controls;
 use lync_codec::__private::SetNumber;
 use lync_codec::{ClientId, Codec, Describer};
 use std::marker::PhantomData;
@@ -53,6 +54,8 @@ pub struct Input<I> {
     previous: I,
     client: ClientId,
     tick: Tick,
+    /// The tick that the player made it for, which is earlier if it came late.
+    made_for: Tick,
     repeated: bool,
     /// As the client claims it.
     seen: Seen,
@@ -114,6 +117,25 @@ impl<I> Input<I> {
     /// Whether a control was released in this tick. If it was pressed in this tick too, the press came first.
     pub fn released<C: Control>(&self, control: impl Fn(&I) -> C) -> bool {
         control(&self.value).is_released_since(control(&self.previous))
+    }
+}
+
+impl<I: Codec> Input<I> {
+    /// Another player's input, as a client was told it or guesses it.
+    pub(crate) fn forwarded(client: ClientId, tick: Tick, value: I, previous: I, is_guess: bool) -> Self {
+        let (seen, earliest) = (Seen::at((tick - 1).into()), Moment::LONG_AGO);
+        Self { value, previous, client, tick, made_for: tick, repeated: is_guess, seen, earliest, slack: 0 }
+    }
+
+    /// If it has a press of any control, the tick that it was made for. Both sides get the same, however late it came.
+    pub(crate) fn pressed_in(&self) -> Option<Tick> {
+        if self.value.same(&self.previous) {
+            return None;
+        }
+        let (now, before) = (Controls::of(&self.value).ok()?, Controls::of(&self.previous).ok()?);
+        let was = |id| before.levels().find(|(other, _)| *other == id).map(|(_, level)| level).unwrap_or_default();
+        let has_press = now.levels().any(|(id, level)| level.is_pressed_since(was(id)));
+        has_press.then_some(self.made_for)
     }
 }
 

@@ -49,7 +49,8 @@ pub(super) struct Position {
     pub spent: Vec<ControlId>,
 }
 
-pub(in crate::motion) struct Playout<I> {
+#[derive(Clone)]
+pub(crate) struct Playout<I> {
     client: ClientId,
     hz: u32,
     pub(super) position: Position,
@@ -133,8 +134,8 @@ impl<I: Codec + Clone + Default> Playout<I> {
             true => Seen::at((tick - 1).into()),
             false => Seen { at: self.seen.at.plus(tick.since(self.since) as f64), ..self.seen.clone() },
         };
-        let earliest = Moment::LONG_AGO;
-        Input { value, previous, client: self.client, tick, repeated: true, seen, earliest, slack: 0 }
+        let (made_for, earliest) = (self.position.used, Moment::LONG_AGO);
+        Input { value, previous, client: self.client, tick, made_for, repeated: true, seen, earliest, slack: 0 }
     }
 }
 

@@ -32,7 +32,7 @@ pub struct PlayerInputs<I> {
 }
 
 impl<I: Codec + Clone + Default> PlayerInputs<I> {
-    pub(in crate::motion) fn new(config: &Config) -> Self {
+    pub(crate) fn new(config: &Config) -> Self {
         let (pipe, hz) = (Pipe::server(config), config.tick_hz);
         Self { pipe, hz, buffers: BTreeMap::new(), slack: 0, tick: config.first_tick, taken: Tick::ZERO }
     }

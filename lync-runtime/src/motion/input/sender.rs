@@ -9,9 +9,12 @@ use crate::motion::clock::{MAX_LEAD, STALL, Watched};
 use crate::motion::{Clock, Moment};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Tick, Way};
 use lync_codec::{ClientId, Codec};
+use std::collections::VecDeque;
 
 /// The most packets of inputs in one flush.
 const MAX_PACKETS: usize = 8;
+/// How many of the server's earlier answers are kept, since a prediction can start from a tick before the latest.
+const ANSWERS_KEPT: usize = 16;
 
 /// What the clock said at the last `receive`.
 struct ClockReading {
@@ -49,12 +52,14 @@ pub struct InputSender<I> {
     complete: Tick,
     /// The latest of the server's ticks that it has told of, and where its playout then was.
     told: (Tick, Position),
+    /// The same of the few ticks before that, in the order of their arrival.
+    told_before: VecDeque<(Tick, Position)>,
 }
 
 impl<I: Codec + Clone + Default> InputSender<I> {
     /// # Panics
     /// If the default input does not fit its codec.
-    pub(in crate::motion) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let controls = Self::check(&I::default()).unwrap_or_else(|error| {
             panic!(
                 "`{}::default()` stands for no input, so it must fit its codecs: {error}",
@@ -72,6 +77,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
             sent: Tick::ZERO,
             complete: Tick::ZERO,
             told: (Tick::ZERO, Position::default()),
+            told_before: VecDeque::new(),
         };
         sender.read(controls);
         sender
@@ -110,7 +116,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         (self.controls, self.was_given_offline) = (controls, self.frame.is_none());
     }
 
-    fn make_due(&mut self) {
+    pub(crate) fn make_due(&mut self) {
         if let Some(frame) = &self.frame {
             self.make_through(frame.input_time.tick());
         }
@@ -144,17 +150,26 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         self.log.forget_through(last - kept);
     }
 
-    /// The server's playout as it was after `tick`, if that is the last that it has told of.
-    pub(in crate::motion) fn playout_after(&self, tick: Tick) -> Option<Playout<I>> {
-        let (frame, position) = (self.frame.as_ref()?, &self.told.1);
+    /// The server's playout as it was after `tick`, if it has told of that lately.
+    pub(crate) fn playout_after(&self, tick: Tick) -> Option<Playout<I>> {
+        let (frame, position) = (self.frame.as_ref()?, self.position_after(tick)?);
         let last = self.log.nearest(position.used).filter(|_| position.used > Tick::ZERO);
         let last = last.and_then(|made| made.input.value.clone()).unwrap_or_default();
-        (self.told.0 == tick).then(|| Playout::resume(frame.client, frame.hz, position.clone(), last, tick))
+        Some(Playout::resume(frame.client, frame.hz, position.clone(), last, tick))
+    }
+
+    pub(crate) fn has_playout_after(&self, tick: Tick) -> bool {
+        self.position_after(tick).is_some()
+    }
+
+    fn position_after(&self, tick: Tick) -> Option<&Position> {
+        let mut answers = std::iter::once(&self.told).chain(&self.told_before);
+        answers.find(|(told, _)| *told == tick).map(|(_, position)| position)
     }
 
     /// The input that the server will use in `tick`, if all that were made arrive in time. It is `None` once the tick
     /// is past the latest that has an input, unless presses are still waiting for their turn.
-    pub(in crate::motion) fn play(&self, playout: &mut Playout<I>, tick: Tick) -> Option<Input<I>> {
+    pub(crate) fn play(&self, playout: &mut Playout<I>, tick: Tick) -> Option<Input<I>> {
         let used = playout.position.used;
         (tick <= self.log.latest || used < self.log.last_edge).then(|| playout.next(tick, self.log.between(used, tick)))
     }
@@ -182,6 +197,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
     fn begin_connection(&mut self, newest: Tick, frame: ClockReading) {
         self.end_connection();
         self.edges.restart();
+        self.told_before.clear();
         (self.log, self.sent, self.complete) = (InputLog::starting_after(newest), newest, newest);
         (self.told, self.frame) = ((Tick::ZERO, Position::default()), Some(frame));
         if std::mem::take(&mut self.was_given_offline) {
@@ -225,9 +241,12 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
             if let Some(ticks) = self.lead_needed(tick, ack.complete) {
                 clock.lead_needed(ticks);
             }
+            let mut answer = (tick, ack.position);
             if tick > self.told.0 {
-                self.told = (tick, ack.position);
+                std::mem::swap(&mut self.told, &mut answer);
             }
+            self.told_before.truncate(ANSWERS_KEPT - 1);
+            self.told_before.push_front(answer);
         }
         // The server has already run these ticks, on the controls that it last had.
         self.make_through(newest);

@@ -7,19 +7,10 @@ use crate::motion::clock::MAX_LEAD;
 use crate::motion::input::Playout;
 use crate::motion::{Clocked, InputSender, Moment};
 use crate::options::Draw;
+use crate::rollback::{Correction, PredictionStats, Scorecard};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Reference, Replica, Tick, View};
 use lync_codec::{Codec, DecodeError, Record};
 use std::time::Duration;
-
-/// How well a client has predicted its record.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PredictionStats {
-    /// The ticks for which the server's state was compared with the prediction.
-    pub checked: u64,
-    /// Those of them at which the steps' results were wrong. A write of the server's counts only if it changes those.
-    pub corrected: u64,
-}
 
 impl<T: Predict<W>, W: Default + Send + 'static, D: Draw<T>> View<T, ByInput<W>, D> {
     /// Gives the state of the player's controls, as [`InputSender::input`] does, and steps the player's record for
@@ -54,7 +45,12 @@ impl<T: Predict<W>, W: Default + Send + 'static, D: Draw<T>> View<T, ByInput<W>,
 
     /// How often the prediction has been wrong.
     pub fn stats(&self) -> PredictionStats {
-        self.control.stats
+        self.control.score.stats
+    }
+
+    /// Takes the fields that the server has corrected since the last call, each with the size of its error.
+    pub fn corrections(&mut self) -> impl Iterator<Item = Correction> + use<T, W, D> {
+        self.control.score.corrections()
     }
 }
 
@@ -79,7 +75,7 @@ pub struct Prediction<T, I> {
     earlier: Option<i64>,
     /// The record that has the reported id, and the latest tick when it was found to have it.
     holder: Option<(Reference<T>, Tick)>,
-    stats: PredictionStats,
+    score: Scorecard,
     epoch: u64,
     /// The tick rate, the input time and the client's own time, at the last `receive`.
     hz: u32,
@@ -97,7 +93,7 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
             former: None,
             earlier: None,
             holder: None,
-            stats: PredictionStats::default(),
+            score: Scorecard::default(),
             epoch: 0,
             hz: 1,
             at: Moment::default(),
@@ -245,7 +241,7 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
             // There is an input for every tick that has been heard of, so a report from ahead is checked like any
             // other.
             self.extend(driven, world);
-            self.stats.checked += 1;
+            self.score.stats.checked += 1;
             if driven.forecast.is_right(tick, &truth) {
                 driven.forecast.confirm(tick);
                 driven.jumps = jumps;
@@ -257,7 +253,11 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         self.extend(&mut replayed, world);
         if let Some(wrong) = earlier {
             replayed.forecast.predicted_fields |= wrong.forecast.predicted_fields;
-            self.stats.corrected += u64::from(wrong.forecast.is_corrected_by(&replayed.forecast));
+            self.score.note_replay(replayed.forecast.depth());
+            if wrong.forecast.is_corrected_by(&replayed.forecast) {
+                self.score.stats.corrected += 1;
+                wrong.forecast.list_errors(&replayed.forecast, &mut self.score);
+            }
             if wrong.jumps == jumps {
                 replayed.forecast.ease_from(wrong.forecast, self.at, self.now);
             }

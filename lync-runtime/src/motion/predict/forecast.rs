@@ -3,14 +3,12 @@
 use crate::Tick;
 use crate::motion::Moment;
 use crate::motion::attach::changes_parent;
-use crate::motion::numbers::{self, Values, blended};
+use crate::motion::numbers::blended;
+use crate::rollback::{Agreement, Correction, Fade, Judge, Scorecard, Timeline, frame_within, pose};
 use lync_codec::{Fields, Record};
-use std::collections::VecDeque;
 use std::time::Duration;
 
-/// How long the visible error of a correction takes to fade.
-const EASING: Duration = Duration::from_millis(200);
-
+#[derive(Clone)]
 struct State<T> {
     record: T,
     jumped: bool,
@@ -18,11 +16,8 @@ struct State<T> {
 
 pub(super) struct Forecast<T> {
     pub id: i64,
-    /// The server's state at `confirmed`, then one for each later tick.
-    states: VecDeque<State<T>>,
-    confirmed: Tick,
-    /// For each interpolated field, what was drawn less what should have been, and when that was found.
-    error: Option<(Vec<Values>, Duration)>,
+    timeline: Timeline<State<T>>,
+    fade: Option<Fade>,
     /// The fields that are predicted: those that are interpolated, and any that a step has changed, in this forecast or
     /// in those that it has replaced.
     pub predicted_fields: Fields,
@@ -31,31 +26,31 @@ pub(super) struct Forecast<T> {
 
 impl<T: Record> Forecast<T> {
     pub fn new(id: i64, tick: Tick, record: T) -> Self {
-        let (drawn, states) = (record.clone(), [State { record, jumped: false }].into());
-        Self { id, states, confirmed: tick, error: None, predicted_fields: blended::<T>(), drawn }
+        let (drawn, timeline) = (record.clone(), Timeline::new(tick, State { record, jumped: false }));
+        Self { id, timeline, fade: None, predicted_fields: blended::<T>(), drawn }
     }
 
     pub fn confirmed(&self) -> Tick {
-        self.confirmed
+        self.timeline.confirmed()
+    }
+
+    pub fn depth(&self) -> u64 {
+        self.timeline.depth()
     }
 
     pub fn latest(&self) -> &T {
-        &self.states[self.states.len() - 1].record
-    }
-
-    fn end(&self) -> Tick {
-        self.confirmed + (self.states.len() as u64 - 1)
+        &self.timeline.latest().record
     }
 
     /// Predicts through `tick`, or for as long as `step` has a result: the state of a tick from the one before, and
     /// whether it is a jump.
     pub fn extend(&mut self, tick: Tick, mut step: impl FnMut(&T, Tick) -> Option<(T, bool)>) {
-        while self.end() < tick
-            && let Some((record, jumped)) = step(self.latest(), self.end() + 1)
+        while self.timeline.end() < tick
+            && let Some((record, jumped)) = step(self.latest(), self.timeline.end() + 1)
         {
             let unchanged = Fields::all::<T>().without(self.predicted_fields);
             self.predicted_fields |= unchanged.filter(|field| !record.same_field(self.latest(), field));
-            self.states.push_back(State { record, jumped });
+            *self.timeline.advance() = State { record, jumped };
         }
     }
 
@@ -63,7 +58,7 @@ impl<T: Record> Forecast<T> {
     /// rider's parent is left alone, since it goes with the pose.
     pub fn take_references(&mut self, record: &T) {
         for field in T::REFERENCES.iter().filter(|&field| T::RIDES.is_none_or(|riding| riding.field != field)) {
-            for state in &mut self.states {
+            for state in self.timeline.states_mut() {
                 state.record.copy_field(record, field);
             }
         }
@@ -84,54 +79,50 @@ impl<T: Record> Forecast<T> {
                 .filter(|field| !old.same_field(new, field) && old.field_bytes(field) != new.field_bytes(field)),
             _ => Fields::NONE,
         };
-        let at_first = differing(replayed.confirmed);
-        !at_first.is_empty()
-            && !((at_first | differing(self.end().min(replayed.end()))) & replayed.predicted_fields).is_empty()
+        let (at_first, end) = (differing(replayed.confirmed()), self.timeline.end().min(replayed.timeline.end()));
+        !at_first.is_empty() && !((at_first | differing(end)) & replayed.predicted_fields).is_empty()
+    }
+
+    /// Notes each field that was wrong here at the tick that `replayed` starts from.
+    pub fn list_errors(&self, replayed: &Self, score: &mut Scorecard) {
+        let (tick, mut judge) = (replayed.confirmed(), Judge::default());
+        let Some(predicted) = self.state(tick) else { return };
+        for (field, info) in T::FIELDS.iter().enumerate() {
+            if let Agreement::Near(size) | Agreement::Wrong(size) =
+                judge.compare(predicted, &replayed.timeline.first().record, field)
+            {
+                score.note(Correction { tick, set: T::NAME, id: self.id, field: info.name, size });
+            }
+        }
     }
 
     fn state(&self, tick: Tick) -> Option<&T> {
-        Some(&self.states.get(usize::try_from(tick.0.checked_sub(self.confirmed.0)?).ok()?)?.record)
+        Some(&self.timeline.get(tick)?.record)
     }
 
     /// Forgets the states before a tick that was predicted rightly.
     pub fn confirm(&mut self, tick: Tick) {
-        self.states.drain(..tick.since(self.confirmed) as usize);
-        self.confirmed = tick;
+        self.timeline.confirm(tick);
     }
 
     /// Takes over from a forecast that was wrong, so that what is drawn does not leap, unless either has a jump.
     pub fn ease_from(&mut self, mut wrong: Self, at: Moment, now: Duration) {
-        let has_jump = self.states.iter().chain(&wrong.states).any(|state| state.jumped);
+        let has_jump = self.timeline.states().chain(wrong.timeline.states()).any(|state| state.jumped);
         if !has_jump && !changes_parent(wrong.latest(), self.latest()) {
             wrong.draw(at, now);
             self.draw(at, now);
-            let error = blended::<T>().iter().map(|field| {
-                let [right, drawn] = [&self.drawn, &wrong.drawn].map(|record| numbers::read(record, field));
-                numbers::difference(T::BLENDS[field], &right, &drawn)
-            });
-            self.error = Some((error.collect(), now));
+            self.fade = Fade::between(&self.drawn, &wrong.drawn, now);
         }
     }
 
-    /// Sets `drawn` for the input time `at`. The step of a tick is spread over the frames until the next is due.
+    /// Sets `drawn` for the input time `at`.
     pub fn draw(&mut self, at: Moment, now: Duration) {
-        let last = self.states.len() - 1;
-        let index = at.tick().since(self.confirmed).min(last as u64) as usize;
-        let (from, to) = (&self.states[index.saturating_sub(1)], &self.states[index]);
-        let share = if to.jumped || at.tick() > self.end() { 1.0 } else { at.fraction() };
-        self.error.take_if(|(_, found)| to.jumped || now.saturating_sub(*found) >= EASING);
-        // The last state is a later one than `to` while late presses are being worked off, and it has them all.
-        for field in 0..T::FIELDS.len() {
-            self.drawn.copy_field(&self.states[last].record, field);
-        }
-        for (index, field) in blended::<T>().iter().enumerate() {
-            let [from, to] = [from, to].map(|state| numbers::read(&state.record, field));
-            let mut values = numbers::between(T::BLENDS[field], &from, &to, share);
-            if let Some((error, found)) = &self.error {
-                let left = 1.0 - now.saturating_sub(*found).div_duration_f64(EASING);
-                numbers::shift(T::BLENDS[field], &mut values, &error[index], left);
-            }
-            numbers::write(&mut self.drawn, field, &values);
+        let (from, to, share) = frame_within(&self.timeline, at);
+        self.fade.take_if(|fade| to.jumped || fade.is_over(now));
+        let share = if to.jumped { 1.0 } else { share };
+        pose(&mut self.drawn, &self.timeline.latest().record, &from.record, &to.record, share);
+        if let Some(fade) = &self.fade {
+            fade.apply(&mut self.drawn, now);
         }
     }
 }

@@ -9,15 +9,14 @@ mod forecast;
 mod report;
 mod server;
 
-pub use client::PredictionStats;
-
 use super::attach::changes_parent;
+use super::drivers::{Drivers, Driving, IsDriving};
 use super::{History, Input, Inputs, Interpolator, Smooth, numbers};
 use crate::options::{Draw, Keys, OwnerRole, RecordKeys, Rewind};
 use crate::{Client, ClientParts, Config, Entry, Owner, Replica, Server, ServerParts, ServerSet, Set, SetEntry, View};
 use client::Prediction;
 use lync_codec::{BitCounter, ClientId, Codec, Describer, Fields, Record, ValueError};
-use server::Drivers;
+use server::Stepping;
 use std::cell::Cell;
 use std::marker::PhantomData;
 
@@ -93,15 +92,15 @@ pub struct ByInput<World>(PhantomData<World>);
 
 impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
     type World = W;
-    type Server = Drivers<T, T::Input>;
+    type Server = Stepping<T, T::Input>;
     type Client = Prediction<T, T::Input>;
 
     fn server(config: &Config) -> Self::Server {
-        Drivers::new(config)
+        Stepping::new(config)
     }
 
-    fn server_parts<'a>(drivers: &'a mut Self::Server, parts: &mut ServerParts<'a>) {
-        drivers.parts(parts);
+    fn server_parts<'a>(stepping: &'a mut Self::Server, parts: &mut ServerParts<'a>) {
+        stepping.parts(parts);
     }
 
     fn received<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, server: &mut Server) {
@@ -120,8 +119,8 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
         set.report(server);
     }
 
-    fn flushed(drivers: &mut Self::Server, server: &mut Server) {
-        drivers.flushed(server);
+    fn flushed(stepping: &mut Self::Server, server: &mut Server) {
+        stepping.flushed(server);
     }
 
     fn added<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64) {
@@ -136,7 +135,7 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
 
     fn owner_changed<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64, before: Owner) {
         if set.given_to(id) != before {
-            set.control.disown(id, before);
+            set.control.drivers.disown(id, before);
             set.drive_if_idle(id);
         }
     }
@@ -148,9 +147,9 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
         set.controlled_by(client).into_iter()
     }
 
-    fn removed(drivers: &mut Self::Server, id: i64, owner: Owner) {
-        drivers.disown(id, owner);
-        drivers.added_at.remove(&id);
+    fn removed(stepping: &mut Self::Server, id: i64, owner: Owner) {
+        stepping.drivers.disown(id, owner);
+        stepping.added_at.remove(&id);
     }
 
     fn client() -> Self::Client {
@@ -176,6 +175,22 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
 
     fn local_ids(prediction: &Self::Client) -> impl Iterator<Item = i64> {
         prediction.local_ids()
+    }
+}
+
+impl<W> IsDriving for ByInput<W> {}
+
+impl<T: Predict<W>, W: Default + Send + 'static> Driving<T> for ByInput<W> {
+    fn drivers(stepping: &Self::Server) -> &Drivers {
+        &stepping.drivers
+    }
+
+    fn drivers_mut(stepping: &mut Self::Server) -> &mut Drivers {
+        &mut stepping.drivers
+    }
+
+    fn driver_changed<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64) {
+        set.note_jump(id);
     }
 }
 

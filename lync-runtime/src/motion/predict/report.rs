@@ -22,18 +22,16 @@ pub(super) struct Reporter<T> {
     /// Each field, and the tick at which it last changed.
     fields: Vec<(Vec<u8>, Tick)>,
     pub jumps: u8,
-    /// The latest report that has arrived.
-    pub acked: Tick,
 }
 
 impl<T: Record> Reporter<T> {
     pub fn new() -> Self {
         let fields = vec![Default::default(); T::FIELDS.len()];
-        Self { subject: None, since: Tick::ZERO, fields, jumps: 0, acked: Tick::ZERO }
+        Self { subject: None, since: Tick::ZERO, fields, jumps: 0 }
     }
 
-    /// The report of `tick`, unless the client knows that it drives nothing.
-    pub fn write(&mut self, subject: Option<(Target, &T)>, added_at: Tick, tick: Tick) -> Option<Vec<u8>> {
+    /// The report of `tick`, unless the client knows that it drives nothing. It has that of `acked`.
+    pub fn write(&mut self, subject: Option<(Target, &T)>, added_at: Tick, tick: Tick, acked: Tick) -> Option<Vec<u8>> {
         if subject.map(|(id, _)| id) != self.subject.as_ref().map(|(id, _)| *id) {
             (self.subject, self.since) = (subject.map(|(id, record)| (id, record.clone())), tick);
             self.jumps = self.jumps.wrapping_add(1);
@@ -42,10 +40,10 @@ impl<T: Record> Reporter<T> {
         let mut out = BitWriter::default();
         out.put_bool(subject.is_some());
         let (Some((Target { id, .. }, record)), Some((_, reported))) = (subject, &mut self.subject) else {
-            return (self.since > self.acked).then(|| out.into_bytes());
+            return (self.since > acked).then(|| out.into_bytes());
         };
-        out.put_bool(self.since > self.acked);
-        if self.since > self.acked {
+        out.put_bool(self.since > acked);
+        if self.since > acked {
             out.put(id as u64, 64);
             out.put(added_at.0, 64);
         }
@@ -64,8 +62,8 @@ impl<T: Record> Reporter<T> {
                 (total, *changed) = (total + bytes.len(), tick);
                 reported.copy_field(record, field);
             }
-            out.put_bool(*changed > self.acked);
-            if *changed > self.acked {
+            out.put_bool(*changed > acked);
+            if *changed > acked {
                 out.put(bytes.len() as u64, 8);
                 out.put_bytes(bytes);
             }

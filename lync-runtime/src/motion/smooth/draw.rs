@@ -8,6 +8,17 @@ use crate::options::Draw;
 use crate::{Client, Replica};
 use lync_codec::Record;
 
+impl<T: Record> Interpolator<T> {
+    /// The records that are being blended between the two timelines.
+    pub(crate) fn handed_over(&self) -> Vec<i64> {
+        self.handovers.ids().collect()
+    }
+
+    pub(crate) fn cancel_handover(&mut self, id: i64) {
+        self.handovers.cancel(id);
+    }
+}
+
 impl<T: Record> Draw<T> for Interpolator<T> {
     const INTERPOLATES: bool = true;
 

@@ -194,7 +194,7 @@ impl<T: Record> Interpolator<T> {
     }
 
     /// As [`get`](Self::get), without counting as a look of the player's.
-    pub(super) fn peek(&self, id: i64) -> Option<&T> {
+    pub(crate) fn peek(&self, id: i64) -> Option<&T> {
         self.slots.get(&id)?.drawn()
     }
 

@@ -138,7 +138,7 @@ impl<T: Record, C: OwnerRole<T>> View<T, C, Interpolator<T>> {
     /// As [`Interpolator::appearances`]. The client's own records are among them, at the time when the others' would
     /// be.
     pub fn appearances(&mut self) -> impl Iterator<Item = Appearance<T>> + use<T, C> {
-        self.drawing.appearances()
+        C::appearances(self).unwrap_or_else(|| self.drawing.appearances().collect()).into_iter()
     }
 
     /// As [`Interpolator::redrawn`]. The records that this client has moved itself are among them.

@@ -188,7 +188,7 @@ impl FrameCache {
             page.delta = None;
             if page.occupied().is_empty() {
                 pages.remove(index);
-            } else if page.columns.iter().any(|column| !column.pending().is_empty()) {
+            } else if page.columns.iter().any(|column| column.has_unpublished()) {
                 self.open(index, page);
             }
         }
@@ -295,8 +295,7 @@ impl FrameCache {
                 let delta = self.deltas().get(delta as usize);
                 ensure(delta.is_some_and(|delta| delta.page == index), "a page's delta is live and its own")?;
             } else {
-                let waits =
-                    page.occupied().is_empty() || page.columns.iter().any(|column| !column.pending().is_empty());
+                let waits = page.occupied().is_empty() || page.columns.iter().any(|column| column.has_unpublished());
                 ensure(!waits, "a page that is empty or has unpublished values has a delta")?;
             }
         }

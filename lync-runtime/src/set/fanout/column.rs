@@ -9,7 +9,7 @@
 
 use crate::Tick;
 use crate::invariant::{Checked, ensure};
-use crate::set::layout::{ColumnLayout, Lanes, MAX_LANES, Widths, step, unrolled};
+use crate::set::layout::{ColumnLayout, ECHOES, Lanes, MAX_LANES, Widths, step, unrolled};
 use crate::set::slots::{Slot, Slots};
 use std::collections::VecDeque;
 
@@ -41,6 +41,8 @@ pub(super) struct Column {
     dropped: (Tick, Slots),
     /// With `hz`, the earliest time for each slot's next publication, in ticks times `hz`.
     due: Vec<u64>,
+    /// If the field echoes and has changed lately, the slots that changed in each of the last flushes.
+    echoes: Option<Box<[Slots; ECHOES]>>,
 }
 
 impl Column {
@@ -54,6 +56,12 @@ impl Column {
     #[inline]
     pub fn pending(&self) -> Slots {
         self.pending
+    }
+
+    /// Whether a later flush has something to publish, even if nothing more is written.
+    #[inline]
+    pub fn has_unpublished(&self) -> bool {
+        !self.pending.is_empty() || self.echoes.is_some()
     }
 
     /// The slots that the flush of `tick` published. It must be the latest flush.
@@ -91,6 +99,9 @@ impl Column {
         }
         self.pending -= Slots::one(slot);
         self.dropped.1 -= Slots::one(slot);
+        for changed in self.echoes.iter_mut().flat_map(|echoes| echoes.iter_mut()) {
+            *changed -= Slots::one(slot);
+        }
     }
 
     /// Takes a slot's present value. A field without lanes is known to have changed.
@@ -118,7 +129,10 @@ impl Column {
 
     /// Publishes the pending slots that `hz` does not hold back. Returns whether there were any.
     pub fn publish(&mut self, tick: Tick, tick_hz: u32, layout: &ColumnLayout) -> bool {
-        let slots = layout.hz.map_or(self.pending, |hz| self.take_due(tick, tick_hz, hz.into()));
+        let mut slots = layout.hz.map_or(self.pending, |hz| self.take_due(tick, tick_hz, hz.into()));
+        if layout.echoes {
+            slots |= self.take_echoes(tick);
+        }
         if slots.is_empty() {
             return false;
         }
@@ -146,6 +160,15 @@ impl Column {
         }
         self.log.push_back(std::mem::replace(&mut self.latest, Publication { tick, slots, escaped, paths }));
         true
+    }
+
+    /// The slots that changed in the flushes just before that of `tick`. The pending ones take the place of the oldest.
+    fn take_echoes(&mut self, tick: Tick) -> Slots {
+        let echoes = self.echoes.get_or_insert_default();
+        let slots = echoes.iter().fold(Slots::NONE, |all, &changed| all | changed);
+        echoes[(tick.0 % ECHOES as u64) as usize] = self.pending;
+        self.echoes.take_if(|echoes| echoes.iter().all(|changed| changed.is_empty()));
+        slots
     }
 
     fn take_due(&mut self, tick: Tick, tick_hz: u32, hz: u64) -> Slots {

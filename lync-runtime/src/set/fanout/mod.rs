@@ -229,6 +229,13 @@ impl Fanout {
         &self.distributor.changes
     }
 
+    /// The clients that saw a record at the last flush, or if it is new, the key that it is under.
+    #[cfg(feature = "game")]
+    pub fn last_viewers(&self, row: Row) -> &[Seat] {
+        let published = self.writes.address(row).map(|(page, _)| self.pages[page].key);
+        self.keys[published.unwrap_or(self.key(row))].viewers()
+    }
+
     /// The clients that see a record, sorted.
     pub fn viewers_of_row(&self, row: Row) -> &[Seat] {
         self.keys[self.key(row)].viewers()

@@ -65,9 +65,13 @@ impl Fanout {
     }
 
     /// After [`postpone`](Self::postpone), whether newest values of records that a client holds are waiting.
+    /// In a predicted world any change counts, to a record that the client has, since a tick without it is not whole.
     pub fn owes_newest(&self, seat: Seat) -> bool {
-        let deferred = self.viewers.get(seat).and_then(|viewer| viewer.deferred.as_ref());
-        deferred.is_some_and(|deferred| deferred.queue.has(Traffic::Newest))
+        let Some(viewer) = self.viewers.get(seat) else { return false };
+        let waits = |traffic| viewer.deferred.as_ref().is_some_and(|deferred| deferred.queue.has(traffic));
+        waits(Traffic::Newest)
+            || self.layout().is_in_world
+                && (waits(Traffic::Reliable) || waits(Traffic::Large) || viewer.priority_ops.oldest().is_some())
     }
 
     /// Takes the records named by the references that have been sent since the last call.

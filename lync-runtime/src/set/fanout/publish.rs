@@ -133,7 +133,7 @@ impl Publisher<'_> {
         let Settings { layout, tick_hz, .. } = self.settings;
         for delta in self.cache.deltas_mut() {
             for (column, layout) in self.pages[delta.page].columns.iter_mut().zip(&layout.columns) {
-                let is_published = !column.pending().is_empty() && column.publish(self.tick, *tick_hz, layout);
+                let is_published = column.has_unpublished() && column.publish(self.tick, *tick_hz, layout);
                 delta.newest |= is_published && !layout.is_owner_only;
             }
         }

@@ -64,6 +64,14 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         self.row(id).is_ok_and(|row| self.placement.is_seen_by(row, client, &self.interest))
     }
 
+    /// The clients that see a record now and did at the last flush.
+    #[cfg(feature = "game")]
+    pub(crate) fn lasting_viewers(&self, id: i64) -> impl Iterator<Item = ClientId> {
+        let fanout = &self.interest.fanout;
+        let seats = self.row(id).map_or(&[][..], |row| fanout.last_viewers(row));
+        seats.iter().map(|&seat| fanout.client_in(seat)).filter(move |&client| self.is_seen_by(id, client))
+    }
+
     /// The key that a record is under, unless it is in an area or on a grid.
     pub fn key(&self, id: i64) -> Option<&K::Key> {
         self.store.keys.name(self.interest.own_key(self.row(id).ok()?)?)

@@ -44,7 +44,7 @@ pub struct ServerSet<T: Record, K: Keys<T> = RecordKeys, C: OwnerRole<T> = BySer
     placement: Placement,
     locator: Option<Locator<T>>,
     riders: riding::Riders<T>,
-    ids: IdAllocator,
+    pub(crate) ids: IdAllocator,
     journal: Option<Journal<T>>,
     /// The copy that `edit` works on.
     draft: Option<T>,
@@ -172,6 +172,11 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
 
     pub(crate) fn publication(&self) -> Publication<'_, T> {
         Publication::new(&self.interest.fanout, &self.store.records)
+    }
+
+    #[cfg(feature = "game")]
+    pub(crate) fn number(&self) -> lync_codec::__private::SetNumber {
+        self.interest.fanout.number()
     }
 
     /// The tick of the next flush.

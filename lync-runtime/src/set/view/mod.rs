@@ -51,6 +51,12 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
         if Self::HAS_LOCAL { self.drawing.in_handover(id).unwrap_or(plain) } else { plain }
     }
 
+    /// Draws the records that have changed hands lately. Those that the client moves itself must be up to date.
+    pub(crate) fn draw_handovers(&mut self, client: &mut Client) {
+        let (control, replica) = (&self.control, &self.replica);
+        self.drawing.draw_handovers(|id| C::local(control, replica, id).flatten(), replica, client);
+    }
+
     /// The record with this id, as it should be drawn.
     #[inline]
     pub fn get(&self, id: i64) -> Option<&T> {
@@ -95,6 +101,9 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
     /// is gone, hidden or in another set. In an interpolated set, one whose time to be drawn has not come yet has its
     /// latest values, and one that has been removed resolves for as long as it is drawn.
     pub fn resolve(&self, reference: Reference<T>) -> Option<(i64, &T)> {
+        if let Some(id) = self.replica.resolve_spawning(reference).filter(|_| C::IS_IN_WORLD) {
+            return Some((id, self.get(id)?));
+        }
         if let Some(id) = self.replica.resolve_leaving(reference) {
             return Some((id, self.drawing.get(&self.replica, id).filter(|_| self.local(id).is_none())?));
         }
@@ -147,9 +156,8 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> ClientEntry for View<T, C, D> {
         // What an owner has gained or lost changes the records that are then interpolated.
         C::client_received(self, client);
         self.drawing.update(&mut self.replica, client);
-        if Self::HAS_LOCAL {
-            let (control, replica) = (&self.control, &self.replica);
-            self.drawing.draw_handovers(|id| C::local(control, replica, id).flatten(), replica, client);
+        if Self::HAS_LOCAL && !C::IS_IN_WORLD {
+            self.draw_handovers(client);
         }
         if let Some(leaving) = self.replica.tables.leaving.as_mut().filter(|_| D::INTERPOLATES) {
             leaving.retain(|&id, _| self.drawing.is_leaving(id));

@@ -10,6 +10,7 @@ use lync_codec::__private::{Life, Target};
 use lync_codec::{Record, Reference};
 
 /// One thing that happened to a record, as it was applied. See [`Replica::keep_samples`].
+#[derive(Clone)]
 pub struct Sample<T: Record> {
     /// The record's id.
     pub id: i64,
@@ -20,6 +21,7 @@ pub struct Sample<T: Record> {
 }
 
 /// What a [`Sample`] says.
+#[derive(Clone)]
 pub enum SampleKind<T: Record> {
     /// The record came into sight. After a reconnection this comes again for each record that stayed.
     Added(T),
@@ -90,6 +92,12 @@ impl<T: Record> Replica<T> {
         let Target { id, life, .. } = reference.target().filter(|target| target.set == self.mirror.number)?;
         let is_same = life == Life::SPAWNING || self.tables.received().table.life(id) == Some(life);
         Some((id, self.get(id).filter(|_| is_same)?))
+    }
+
+    /// The id of the record that a reference names, if this client has spawned that.
+    pub(super) fn resolve_spawning(&self, reference: Reference<T>) -> Option<i64> {
+        let target = reference.target().filter(|target| target.set == self.mirror.number)?;
+        (target.life == Life::SPAWNING).then_some(target.id)
     }
 
     /// The id of the record that a reference names, if that has been removed and may still be drawn.
@@ -191,6 +199,16 @@ impl<T: Record> Replica<T> {
     pub(crate) fn has_held_since(&self, id: i64, tick: Tick) -> bool {
         let removed_at = self.tables.staging.as_ref().and_then(|staging| staging.removed_at.get(&id));
         self.contains(id) && removed_at.is_none_or(|&removed| removed <= tick)
+    }
+
+    /// The samples that have not been taken yet.
+    pub(crate) fn untaken_samples(&self) -> &[Sample<T>] {
+        self.tables.shown.samples.as_deref().unwrap_or_default()
+    }
+
+    /// The tick through which everything that the server published has arrived, or zero.
+    pub(crate) fn complete_through(&self) -> Tick {
+        self.tables.received().complete
     }
 
     pub(crate) fn number(&self) -> lync_codec::__private::SetNumber {

@@ -22,7 +22,7 @@ pub const NOTE: usize = 0;
 pub const X: usize = 1;
 
 pub fn column_layout(hz: Option<u32>) -> ColumnLayout {
-    ColumnLayout { field: X, widths: Widths::from_slice(&[16]), hz, is_owner_only: false }
+    ColumnLayout { field: X, widths: Widths::from_slice(&[16]), hz, is_owner_only: false, echoes: false }
 }
 
 /// Pages have four slots, so that a few records fill several.

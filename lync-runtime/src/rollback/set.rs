@@ -1,0 +1,136 @@
+//! Keeping one of the server's sets and its table in step with each other.
+//!
+//! The step works on a table, so that it is the same code as on a client. Before it the table takes what the game has
+//! written to the set, and after it the set takes what the step has written to the table.
+
+use super::UndoneSteps;
+use super::member::BodySet;
+use super::table::{AnyTable, Body, Table};
+use crate::options::Keys;
+use crate::{Error, Place, ServerEntry};
+use foldhash::HashMap;
+use lync_codec::__private::{Life, Target};
+use lync_codec::{ClientId, Record};
+
+/// The records that a step has added, in any set, by what the step's references call them.
+pub type Added = HashMap<Target, Target>;
+
+/// The server's half of a set of any record, for the code that works on a whole world.
+pub trait WorldSet: ServerEntry {
+    /// Brings the table up to date, and readies it for this tick's step.
+    fn begin_step(&mut self, table: &mut dyn AnyTable, hz: u32);
+    /// Stores the records that the step has added. They refer to none of the others yet.
+    fn store_added(&mut self, table: &mut dyn AnyTable, added: &mut Added, undone: &mut UndoneSteps);
+    /// Stores all else that the step has done.
+    fn store_writes(&mut self, table: &mut dyn AnyTable, added: &Added, undone: &mut UndoneSteps);
+    /// Each client that drives a record, and that record's id.
+    fn driven_records(&self) -> Vec<(ClientId, i64)>;
+    /// Whether a client sees a record, or `None` if there is none.
+    fn sees(&self, id: i64, client: ClientId) -> Option<bool>;
+    /// The clients that see a record, but for those who have only just come to.
+    fn viewers(&self, id: i64) -> Vec<ClientId>;
+}
+
+impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
+    fn begin_step(&mut self, table: &mut dyn AnyTable, hz: u32) {
+        table.begin(self.tick(), hz, &mut self.driven());
+        let (table, mut new) = (Table::<T>::of_mut(table), Vec::new());
+        (table.set, table.ids) = (self.number(), self.ids);
+        for id in std::mem::take(&mut self.control.written) {
+            let body = self.get(id).zip(self.target(id).ok());
+            match (body.map(|(record, target)| Body::new(id, record.clone(), target.life)), table.place(id)) {
+                (Some(body), Ok(index)) => table.stepped[index] = body,
+                (Some(body), Err(_)) => new.push(body),
+                (None, Ok(index)) => table.stepped[index].is_removed = true,
+                (None, Err(_)) => {}
+            }
+        }
+        if std::mem::take(&mut self.control.has_removals) {
+            table.stepped.retain(|body| !body.is_removed);
+            crate::shrink::Shrink::shrink(&mut table.stepped, 0);
+        }
+        table.extend(new);
+    }
+
+    fn store_added(&mut self, table: &mut dyn AnyTable, added: &mut Added, undone: &mut UndoneSteps) {
+        let table = Table::<T>::of_mut(table);
+        self.ids = table.ids;
+        for (id, spawner) in std::mem::take(&mut table.writes.added) {
+            let index = table.place(id).expect("a record that a step removes stays in its table");
+            let mut record = table.stepped[index].record.clone();
+            bind_references(&mut record, &Added::default());
+            match self.store_spawn(id, record, spawner) {
+                Ok(target) => {
+                    added.insert(Target { life: Life::SPAWNING, ..target }, target);
+                    table.writes.ids.push(id);
+                }
+                Err(error) => {
+                    undone.log(T::NAME, table.tick, &error);
+                    table.stepped.remove(index);
+                }
+            }
+        }
+    }
+
+    fn store_writes(&mut self, table: &mut dyn AnyTable, added: &Added, undone: &mut UndoneSteps) {
+        let table = Table::<T>::of_mut(table);
+        let mut indices = Vec::from_iter(table.writes.ids.iter().filter_map(|&id| table.place(id).ok()));
+        indices.sort_unstable();
+        indices.dedup();
+        let all = if table.writes.may_be_all { 0..table.stepped.len() } else { 0..0 };
+        self.control.is_stepping = true;
+        for index in all.chain(indices.into_iter().filter(|_| !table.writes.may_be_all)) {
+            let body = &mut table.stepped[index];
+            bind_references(&mut body.record, added);
+            if let Err(error) = self.store_body(body, body.jumped_at == table.tick) {
+                undone.log(T::NAME, table.tick, &error);
+                self.control.written.insert(body.id);
+            }
+        }
+        self.control.is_stepping = false;
+    }
+
+    fn driven_records(&self) -> Vec<(ClientId, i64)> {
+        self.driven().collect()
+    }
+
+    fn sees(&self, id: i64, client: ClientId) -> Option<bool> {
+        self.contains(id).then(|| self.is_seen_by(id, client))
+    }
+
+    fn viewers(&self, id: i64) -> Vec<ClientId> {
+        self.lasting_viewers(id).collect()
+    }
+}
+
+impl<T: Record, K: Keys<T>> BodySet<T, K> {
+    fn store_spawn(&mut self, id: i64, record: T, spawner: Option<ClientId>) -> Result<Target, Error> {
+        self.add_at(id, &Place::Usual, spawner, record)?;
+        if let Some(client) = spawner.filter(|_| !self.follows_an_owner(id)) {
+            self.transfer(id, client.into());
+        }
+        self.target(id)
+    }
+
+    #[inline]
+    fn store_body(&mut self, body: &Body<T>, has_jumped: bool) -> Result<(), Error> {
+        if body.is_removed {
+            return self.remove(body.id).map(drop);
+        }
+        let stored = self.record(body.id)?;
+        if (0..T::FIELDS.len()).any(|field| !stored.same_field(&body.record, field)) {
+            self.edit(body.id, |record| record.clone_from(&body.record))?;
+        }
+        if has_jumped { self.jump(body.id, |fields| fields) } else { Ok(()) }
+    }
+}
+
+/// Has each reference to a record of this step name the stored one, or none if it is not stored.
+#[inline]
+fn bind_references<T: Record>(record: &mut T, added: &Added) {
+    for field in T::REFERENCES.iter() {
+        if let Some(target) = record.target(field).filter(|target| target.life == Life::SPAWNING) {
+            record.set_target(field, added.get(&target).copied());
+        }
+    }
+}

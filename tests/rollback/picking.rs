@@ -1,0 +1,74 @@
+//! Records that pass between being predicted and being interpolated.
+
+use crate::game::*;
+
+#[test]
+fn only_what_is_near_is_predicted_and_the_rest_is_drawn_in_the_past() {
+    let mut game = Match::new(1, &[far(0.0), far(0.0)]);
+    let [near, distant] = [[3.0, 0.0], [3.0, 20.0]].map(|pos| game.add_ball(pos));
+    game.run(60);
+    assert!(game.client(0).balls.is_predicted(near) && !game.client(0).balls.is_predicted(distant));
+    assert!(game.client(1).balls.is_predicted(distant) && !game.client(1).balls.is_predicted(near));
+    assert_eq!(game.client(0).balls.len(), 2);
+}
+
+#[test]
+fn a_moving_record_changes_timelines_both_ways_with_no_pop_and_never_goes_back() {
+    let mut game = Match::new(1, &[far(0.0)]);
+    let ball = game.add_ball([-12.0, 2.0]);
+    game.run(60);
+    game.server().balls.update(ball, |ball| ball.vel([24.0, 0.0])).unwrap();
+    let (mut last, mut timelines) = (-12.0, vec![false]);
+    for _ in 0..240 {
+        game.tick();
+        let balls = &game.client(0).balls;
+        let x = balls.get(ball).unwrap().pos[0];
+        assert!((-0.002..1.7 * 24.0 / 60.0).contains(&(x - last)), "from {last} to {x}");
+        last = x;
+        timelines.push(balls.is_predicted(ball));
+    }
+    timelines.dedup();
+    assert_eq!(timelines, [false, true, false]);
+    assert!((last - game.server().balls.get(ball).unwrap().pos[0]).abs() < 0.001);
+}
+
+#[test]
+fn a_record_that_is_touched_is_predicted_for_a_second() {
+    let mut game = Match::new(1, &[far(0.0)]);
+    let ball = game.add_ball([20.0, 2.0]);
+    game.run(60);
+    game.keys[0].fire.tap();
+    let (mut predicted, mut is_ahead, mut last) = (0, false, 20.0);
+    for _ in 0..240 {
+        game.tick();
+        predicted += usize::from(game.client(0).balls.is_predicted(ball));
+        let x = game.client(0).balls.get(ball).unwrap().pos[0];
+        is_ahead |= x > game.server().balls.get(ball).unwrap().pos[0] + 0.3;
+        assert!((-0.002..0.35).contains(&(x - last)), "from {last} to {x}");
+        last = x;
+    }
+    assert!((58..70).contains(&predicted), "{predicted}");
+    assert!(is_ahead && last > 23.0);
+}
+
+#[test]
+fn an_id_that_is_used_again_is_a_new_record_and_never_glides() {
+    use lync::motion::Appearance;
+    let mut game = Match::new(1, &[far(0.0)]);
+    game.server().balls.add(7, Ball { pos: [2.0, 0.0], vel: [0.0; 2] }).unwrap();
+    game.run(60);
+    game.client(0).balls.appearances().for_each(drop);
+    game.server().balls.remove(7).unwrap();
+    game.server().balls.add(7, Ball { pos: [-2.0, 0.0], vel: [0.0; 2] }).unwrap();
+    let mut heard = Vec::new();
+    for _ in 0..60 {
+        game.tick();
+        let balls = &mut game.client(0).balls;
+        assert!(balls.get(7).is_none_or(|ball| (ball.pos[0].abs() - 2.0).abs() < 0.001));
+        heard.extend(balls.appearances().map(|appearance| match appearance {
+            Appearance::Added { record, .. } => (true, record.pos[0].round()),
+            Appearance::Removed { record, .. } => (false, record.pos[0].round()),
+        }));
+    }
+    assert_eq!(heard, [(false, 2.0), (true, -2.0)]);
+}
