@@ -1,7 +1,7 @@
 use crate::game::*;
 use crate::rig::Rig;
 use lync::prelude::*;
-use lync::sim::Link;
+use lync::sim::{Link, Sim, Turn};
 use std::cell::Cell;
 
 fn aimed_at(x: Option<f32>) -> Keys {
@@ -57,6 +57,28 @@ fn a_field_with_hz_is_rewound_as_it_was_published() {
         };
         rig.frame(tick, |client| client.keys.input(&aimed_at(client.clouds.get(1).map(|cloud| cloud.x))).unwrap());
     }
+    assert!(shots > 500);
+}
+
+#[test]
+fn a_field_with_hz_is_rewound_as_a_client_with_long_frames_drew_it() {
+    let mut sim = Sim::<Sky>::new(1, Config { tick_hz: 128, ..Config::default() });
+    let player = sim.connect(steady(20));
+    sim.set_frame_rate(player, 9.0);
+    sim.server().clouds.audience(0, To::All);
+    sim.server().clouds.add(1, 0, Cloud { x: 1000.0, rain: 0 }).unwrap();
+    let mut shots = 0;
+    sim.run_for(ms(15_000), |turn| match turn {
+        Turn::Server(server) => {
+            let tick = server.tick().0;
+            server.clouds.update(1, |f| f.x(1000.0 + 50.0 * (tick as f32 * 0.1).sin())).unwrap();
+            for input in server.keys.take().filter(|input| tick > 640 && !input.is_repeated()) {
+                assert_eq!(server.clouds.seen_by(&input).get(1).unwrap().x, f32::from_bits(input.mark as u32));
+                shots += 1;
+            }
+        }
+        Turn::Client(_, client) => client.keys.input(&aimed_at(client.clouds.get(1).map(|cloud| cloud.x))).unwrap(),
+    });
     assert!(shots > 500);
 }
 

@@ -14,6 +14,8 @@ const MAX_BACKOFF: u64 = 1_000_000;
 /// If the next `receive` comes later than this after a flush, in microseconds, this end has stalled. The
 /// acknowledgements that it then reads say nothing of the peer's delay, and are not sampled.
 const MAX_GAP: u64 = 2_000_000;
+/// The longest frame of a peer's that is waited for, in microseconds. A longer one is a stall.
+const MAX_SPAN: u64 = 250_000;
 
 /// Names something that a datagram carried, for the part that wrote it.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +45,9 @@ pub(crate) struct Flight {
     acked: (u64, Tick),
     /// The smoothed time to an acknowledgement, and its mean deviation. It includes the peer's wait for its flush.
     delay: Option<(u64, u64)>,
+    /// The most time lately from the first to the last of the datagrams that one acknowledgement was news of. A peer
+    /// answers once a frame, so the first waits for that much longer than `delay`, which is measured on the last.
+    span: u64,
     backoff: u64,
     /// The time of the last flush that left a datagram in flight.
     flushed_at: u64,
@@ -106,6 +111,8 @@ impl Flight {
         if end > self.acked.0 {
             let newest = &self.sent[indices.end - 1];
             if micros(now).saturating_sub(self.flushed_at) <= MAX_GAP {
+                let oldest = &self.sent[(start.max(self.acked.0) - self.first) as usize];
+                self.span = newest.at.saturating_sub(oldest.at).min(MAX_SPAN).max(self.span - self.span / 8);
                 let sample = micros(now).saturating_sub(newest.at);
                 self.delay = Some(self.delay.map_or((sample, sample / 4), |(mean, deviation)| {
                     ((7 * mean + sample) / 8, (3 * deviation + mean.abs_diff(sample)) / 4)
@@ -137,7 +144,7 @@ impl Flight {
             if !sent.acked && self.sent.len() < MAX_IN_FLIGHT {
                 let age = micros(now).saturating_sub(sent.at);
                 let overtaken = self.acked.0 > self.first && age > mean + 2 * deviation;
-                let slack = 3 * micros(period) + self.backoff;
+                let slack = 3 * micros(period) + self.span + self.backoff;
                 if !overtaken {
                     if age <= mean + 4 * deviation + slack || age <= micros(round_trip()) * 3 / 2 + slack {
                         break;
