@@ -94,6 +94,19 @@ fn a_cut_loses_what_is_on_its_way_and_both_sides_learn_of_it() {
 }
 
 #[test]
+fn a_connection_that_timed_out_on_one_side_has_on_the_other_though_the_link_is_back() {
+    let mut sim = Sim::<Wire>::new(1, Config { timeout: ms(1000), ..Config::default() });
+    let id = sim.connect(late(50));
+    sim.set_link(id, Link { loss: 1.0, ..late(50) });
+    sim.stall_client(id, ms(2000));
+    sim.run_for(ms(1500), |_| ());
+    sim.set_link(id, late(50));
+    sim.run_for(ms(1500), |_| ());
+    assert!(matches!(sim.server().events().last(), Some(ServerEvent::Left { reason: Reason::TimedOut, .. })));
+    assert!(matches!(sim.client(id).events().last(), Some(ClientEvent::Disconnected { reason: Reason::TimedOut })));
+}
+
+#[test]
 fn the_transport_learns_of_a_change_in_its_link_only_from_acknowledgements() {
     let mut sim = Sim::<Wire>::new(1, Config::default());
     let id = sim.connect(Link { bandwidth: Some(1_000_000), ..late(50) });

@@ -46,6 +46,8 @@ struct Connection {
     senders: [Sender; 2],
     states: [EndState; 2],
     down_since: Option<Duration>,
+    /// Whether either end has found it to have been down for too long. The link's return then changes nothing.
+    has_timed_out: bool,
     is_cut: bool,
     client_clock: Drift,
     sent: SentBytes,
@@ -125,6 +127,7 @@ impl Network {
             senders: seeds.map(|seed| Sender::new(link, seed)),
             states: [EndState::New; 2],
             down_since: None,
+            has_timed_out: false,
             is_cut: false,
             client_clock: Drift::new(origin),
             sent: SentBytes::default(),
@@ -252,7 +255,7 @@ impl Transport for Endpoint {
     fn receive(&mut self, handle: &mut dyn FnMut(ConnectionId, Incoming<'_>)) {
         let mut shared = self.network.lock();
         let (now, timeout, own, other) = (shared.now, shared.timeout, self.side as usize, 1 - self.side as usize);
-        self.each(&mut shared, |id, Connection { senders, states, down_since, is_cut, .. }| {
+        self.each(&mut shared, |id, Connection { senders, states, down_since, has_timed_out, is_cut, .. }| {
             match std::mem::replace(&mut states[own], EndState::Closed) {
                 EndState::New => handle(id, Incoming::Opened),
                 EndState::Open => {}
@@ -263,7 +266,9 @@ impl Transport for Endpoint {
             }
             senders[own].listen(now);
             senders[other].lane.receive(now, |incoming| handle(id, incoming));
-            if down_since.zip(timeout).is_some_and(|(since, timeout)| now > since.saturating_add(timeout)) {
+            *has_timed_out |=
+                down_since.zip(timeout).is_some_and(|(since, timeout)| now > since.saturating_add(timeout));
+            if *has_timed_out {
                 handle(id, Incoming::Closed(Closure::TimedOut));
             } else if states[other] == EndState::Closed && senders[other].lane.is_drained() && down_since.is_none() {
                 handle(id, Incoming::Closed(Closure::ByPeer));
