@@ -102,6 +102,19 @@ fn the_pace_holds_when_the_server_is_slow_or_the_owners_clock_drifts() {
 }
 
 #[test]
+fn the_pace_holds_after_a_rest_in_which_the_owners_clock_has_fallen_behind() {
+    let (mut sim, clients, id) = lake(1, link(10, 0.0));
+    sim.cable(clients[0]).set_clock_rate(0.99);
+    for _ in 0..5 {
+        sim.client(clients[0]).boats.edit(id, |boat| boat.x += 1.0).unwrap();
+        sim.step();
+    }
+    sim.run(150);
+    let (held, _) = sail(&mut sim, (clients, id), &[24.0], |_, _| ());
+    assert!(uneven(&held, 1.0) <= 1, "{held:?}");
+}
+
+#[test]
 fn calls_and_ordinary_writes_keep_their_place_in_the_motion_and_do_not_jolt_it() {
     let (mut sim, [ann, _], id) = lake(1, link(30, 0.0));
     let (mut held, mut calls, mut frame) = (Vec::new(), Vec::new(), 0_u16);
@@ -327,3 +340,13 @@ fn the_ticks_that_make_up_for_a_hitch_of_the_server_each_get_their_own_step() {
     }
     assert!(held[30..].windows(2).all(|pair| (0.5..2.0).contains(&(pair[1] - pair[0]))), "{held:?}");
 }
+#[test]
+fn zz_tmp() {
+    for (hz, j, l) in [(20.0, 10, 0.05), (60.0, 10, 0.05), (24.0, 60, 0.0)] {
+        let v = Vec::from_iter((1..25).map(|seed| {
+            let (mut sim, clients, id) = lake(seed, link(j, l));
+            uneven(&sail(&mut sim, (clients, id), &[hz], |_, _| ()).0, 1.0)
+        }));
+        println!("ZZ {v:?} {}", v.iter().sum::<usize>());
+    }
+} // DBG

@@ -14,6 +14,12 @@ const CATCH_UP: Duration = Duration::from_millis(250);
 const WINDOW: u32 = 128;
 /// If every move is too late to be waited for in this many ticks running, the path or a clock has changed.
 const STRAYS: u32 = 8;
+/// By how much a lag can grow in a tick, because the owner's clock is slower than the server's.
+const DRIFT: f64 = 0.02;
+/// For how many seconds the least lag is trusted after a move has had it, or has come within [`CONFIRMS`] ticks of it.
+/// Over jitter few moves do, and a bound that rose between them would have to fall back at once.
+const TRUST: f64 = 1.0;
+const CONFIRMS: f64 = 0.25;
 
 /// The server's time, evened out. Viewers draw ticks at equal distances, however unevenly the game's loop ran them.
 pub(super) struct TickClock {
@@ -77,6 +83,9 @@ impl Default for Lags {
 pub(super) struct Jitter {
     /// The present window, and the one before.
     windows: [Lags; 2],
+    /// The least lag, which bounds the wait, and until when it is trusted. From then on it counts as [`DRIFT`] longer
+    /// in each tick, until a move is as quick.
+    quickest: Option<(f64, f64)>,
     ticks: u32,
     strays: u32,
     last_tick: Tick,
@@ -89,9 +98,9 @@ impl Jitter {
     pub fn observe(&mut self, clock: &TickClock, at: f64, before: Option<f64>, is_lossy: bool) {
         let is_new_tick = std::mem::replace(&mut self.last_tick, clock.tick) != clock.tick;
         let lag = clock.real - at;
-        let is_stray = lag > self.least() + clock.max_wait;
+        let is_stray = lag > self.most(clock);
         self.strays = if is_stray { self.strays + u32::from(is_new_tick) } else { 0 };
-        if lag < self.least() - clock.max_wait || self.strays == STRAYS {
+        if lag < self.least_now(clock) - clock.max_wait || self.strays == STRAYS {
             *self = Self { last_tick: clock.tick, ..Self::default() };
         } else if is_stray {
             return;
@@ -101,6 +110,9 @@ impl Jitter {
             (self.windows, self.ticks) = ([Lags::default(), self.windows[0]], 0);
         }
         self.is_lossy = is_lossy;
+        if lag < self.least_now(clock) + CONFIRMS {
+            self.quickest = Some((lag.min(self.least_now(clock)), clock.real + TRUST * clock.hz));
+        }
         self.windows[0].least = self.windows[0].least.min(lag);
         // In the last tick the object could be played no further than `before`. A gap that no allowed wait would have
         // bridged was an outage, which says nothing of the link that came back.
@@ -126,7 +138,12 @@ impl Jitter {
         self.windows[0].least.min(self.windows[1].least)
     }
 
+    /// The least lag with which a move could arrive in this tick.
+    fn least_now(&self, clock: &TickClock) -> f64 {
+        self.quickest.map_or(f64::INFINITY, |(lag, until)| lag + DRIFT * (clock.real - until).max(0.0))
+    }
+
     fn most(&self, clock: &TickClock) -> f64 {
-        self.least() + clock.max_wait
+        self.least_now(clock) + clock.max_wait
     }
 }
