@@ -414,3 +414,45 @@ fn a_press_is_told_though_the_first_ticks_to_be_read_are_seconds_old() {
     }
     assert_eq!(told, 1);
 }
+
+#[test]
+fn old_state_that_is_sent_again_after_an_outage_makes_no_press_expire_early() {
+    let link = Link { bandwidth: Some(32_000), ..steady(150) };
+    for outage in (2500..3500).step_by(100) {
+        let mut sim = Sim::<Range>::new(1, Config { tick_hz: 60, ..Config::default() });
+        let player = sim.connect(link);
+        (0..20).for_each(|id| sim.server().gunners.add(id, Gunner::default()).unwrap());
+        let (mut pad, mut latest, mut made, mut told) = (Pad::default(), Tick::ZERO, Vec::new(), Vec::new());
+        for (down_link, time, taps) in
+            [(link, 3000, false), (Link { loss: 1.0, ..link }, outage, true), (link, 3000, false)]
+        {
+            sim.cable(player).set_links(down_link, link);
+            sim.run_for(ms(time), |turn| match turn {
+                Turn::Server(server) => {
+                    latest = server.tick();
+                    (0..20).for_each(|id| server.gunners.edit(id, |gunner| gunner.shots += 1).unwrap());
+                    told.extend(
+                        server.gunners.step().filter(|it| it.pressed(|pad| pad.fire)).map(|it| (it.aim, latest)),
+                    );
+                }
+                Turn::Client(_, client) => {
+                    if taps && made.last().is_none_or(|&last| latest >= last + 10) {
+                        pad.aim = made.len() as u16;
+                        pad.fire.tap();
+                        made.push(latest);
+                    }
+                    client.gunners.input(&pad).unwrap();
+                }
+            });
+        }
+        // Each press is told at the latest when the last one is, so it must be told if it was not too old then.
+        let (_, end) = *told.last().unwrap();
+        for (number, &tick) in (0..).zip(&made).filter(|(_, tick)| end.since(**tick) <= 120) {
+            assert!(
+                told.iter().any(|&(aim, _)| aim == number),
+                "{outage} ms: the press of {tick} had expired by {end}"
+            );
+        }
+        assert!(end.since(made[made.len() - 1]) <= 120);
+    }
+}

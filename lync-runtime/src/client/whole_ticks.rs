@@ -41,19 +41,31 @@ impl WholeTicks {
 pub(crate) struct Currency {
     pub whole: WholeTicks,
     /// Those ticks, and the ones that would be among them had a later one not overtaken them. A value of such a tick is
-    /// dropped if the later one has its field, so they prove a rest only of a field that has had no value since.
+    /// dropped if the later one has its field, so they prove a rest only of a field that has had no value since. That
+    /// also goes for ticks whose values had to wait, once all of those have come.
     pub arrived: WholeTicks,
     /// In how many flushes in a row the budget has left some of them waiting. A hold does not count.
     pub behind_for: u32,
 }
 
 impl Currency {
-    fn note(&mut self, flush: &Flush, is_in_order: bool, is_behind: impl Fn(&[SetNumber]) -> bool) {
+    /// Every datagram has come that was sent after the tick `unbroken_since`, up to this flush.
+    fn note(
+        &mut self,
+        flush: &Flush,
+        is_in_order: bool,
+        unbroken_since: Tick,
+        is_behind: impl Fn(&[SetNumber]) -> bool,
+    ) {
         match &flush.waiting {
             Waiting::Held => self.behind_for = 0,
             Waiting::State(sets) if is_behind(sets) => self.behind_for = self.behind_for.saturating_add(1),
             Waiting::State(_) | Waiting::Nothing => {
                 self.behind_for = 0;
+                let known = unbroken_since.max(self.arrived.last()).max(flush.end.tick - WholeTicks::MEMORY);
+                for tick in known.0 + 1..flush.end.tick.0 {
+                    self.arrived.insert(Tick(tick));
+                }
                 self.arrived.insert(flush.end.tick);
                 if is_in_order {
                     self.whole.insert(flush.end.tick);
@@ -79,6 +91,8 @@ pub(crate) struct WholeTickTracker {
     /// The flushes that the network delivered whole, whatever they left waiting.
     pub delivered: WholeTicks,
     pub of_all_sets: Currency,
+    /// The latest tick of which a datagram has come, whole or not.
+    pub last_datagram: Tick,
     /// Each set that has ever been behind, and what holds for all the others.
     of_sets: Vec<(SetNumber, Currency)>,
     of_other_sets: Currency,
@@ -88,6 +102,9 @@ pub(crate) struct WholeTickTracker {
     newest: Tick,
     /// The latest flush that arrived when its last state frame had been applied.
     pub streamed: Tick,
+    /// The number after the last datagram's, and the latest tick that had come when one last came out of turn.
+    next_number: u64,
+    unbroken_since: Tick,
 }
 
 impl WholeTickTracker {
@@ -113,6 +130,10 @@ impl WholeTickTracker {
 
     /// Notes a datagram that was accepted, after any time section that it has.
     pub(super) fn note(&mut self, body: BodyHeader, peer: &Peer) {
+        self.last_datagram = self.last_datagram.max(body.tick);
+        if std::mem::replace(&mut self.next_number, body.number + 1) != body.number {
+            self.unbroken_since = self.last_datagram;
+        }
         self.overtake(body.tick);
         let is_completed =
             |flush: &Flush| flush.end.tick == body.tick && peer.received.has_all(flush.first, flush.end.number);
@@ -136,10 +157,10 @@ impl WholeTickTracker {
         if is_in_order {
             self.delivered.insert(flush.end.tick);
         }
-        self.of_all_sets.note(flush, is_in_order, |sets| !sets.is_empty());
-        self.of_other_sets.note(flush, is_in_order, |_| false);
+        self.of_all_sets.note(flush, is_in_order, self.unbroken_since, |sets| !sets.is_empty());
+        self.of_other_sets.note(flush, is_in_order, self.unbroken_since, |_| false);
         for (set, currency) in &mut self.of_sets {
-            currency.note(flush, is_in_order, |sets| sets.contains(set));
+            currency.note(flush, is_in_order, self.unbroken_since, |sets| sets.contains(set));
         }
     }
 }

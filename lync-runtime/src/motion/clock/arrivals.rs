@@ -33,9 +33,13 @@ impl Arrivals {
         self.centre.1 + self.rate * (now - self.centre.0)
     }
 
-    /// Returns whether the line has started again. An arrival is a stray if it is further off than `far`.
-    pub fn push(&mut self, now: f64, tick: f64, far: f64, hz: f64) -> bool {
+    /// Returns whether the line has started again. An arrival is a stray if it is further off than `far`. One that
+    /// `may_be_resent` can be late by a whole outage, which says nothing of the server's time.
+    pub fn push(&mut self, now: f64, tick: f64, may_be_resent: bool, far: f64, hz: f64) -> bool {
         let early_by = tick - self.tick_at(now);
+        if may_be_resent && early_by < -far {
+            return false;
+        }
         self.strays = if early_by.abs() > far { self.strays + 1 } else { 0 };
         // Chance can make a tick late but not early, so one that is shows at once that those before it were late.
         let has_changed = self.strays == Self::STRAYS || early_by > far;

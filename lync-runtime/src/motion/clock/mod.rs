@@ -93,6 +93,8 @@ struct ConnectionClock {
     /// That of a set with no lag.
     render_time: f64,
     input_time: f64,
+    /// Whether the input time has been held back, for want of news from the server.
+    is_input_stalled: bool,
 }
 
 impl Clock {
@@ -220,7 +222,13 @@ impl Clock {
     /// The input time, or where it would be if it had not stopped for want of news from the server.
     pub(super) fn unstalled_input_time(&self) -> Moment {
         let target = self.run.heard() + self.run.lead.level();
-        self.run.moment(if target - self.run.input_time > self.run.far() { target } else { self.run.input_time })
+        let is_behind = self.run.is_input_stalled && target > self.run.input_time;
+        self.run.moment(if is_behind { target } else { self.run.input_time })
+    }
+
+    /// The ticks that the server runs in the time of one.
+    pub(super) fn rate(&self) -> f64 {
+        self.run.arrivals.rate
     }
 
     /// Notes that an input was, or would have been, in time with a lead of so many ticks.
@@ -272,7 +280,10 @@ impl ConnectionClock {
         self.frame = if elapsed > 0.0 { elapsed } else { self.frame };
         if client.tick() > self.newest {
             self.newest = client.tick();
-            if self.arrivals.push(now, self.ticks(self.newest), self.far(), self.hz) {
+            // On a connection that carries no datagrams, the stream is all that there is to go by.
+            let last_datagram = client.whole_tick_tracker().map_or(Tick::ZERO, |tracker| tracker.last_datagram);
+            let may_be_resent = last_datagram > Tick::ZERO && last_datagram < self.newest;
+            if self.arrivals.push(now, self.ticks(self.newest), may_be_resent, self.far(), self.hz) {
                 self.guess();
             }
         }
@@ -295,6 +306,7 @@ impl ConnectionClock {
             follow(self.input_time, elapsed, heard + self.lead.level() + MARGIN, far, SLEW)
         };
         let furthest = newest + (MAX_LEAD * self.hz).min(self.lead.level() + 2.0 * far);
+        self.is_input_stalled = input_time > furthest;
         self.input_time = input_time.min(furthest).max(self.input_time);
     }
 

@@ -23,6 +23,8 @@ struct ClockReading {
     /// The client's own time and the length of its frame, in ticks.
     now: f64,
     length: f64,
+    /// The server's ticks in one of those.
+    rate: f64,
     heard: Moment,
     input_time: Moment,
     unstalled_input_time: Moment,
@@ -131,7 +133,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
             // happened, so that a fresh one is not taken for an old one, nor the other way round.
             let tick = self.log.latest + 1;
             let present = frame.unstalled_input_time;
-            let ago = if tick == present.tick() { 0.0 } else { present.since(tick.into()) };
+            let ago = if tick == present.tick() { 0.0 } else { present.since(tick.into()) / frame.rate };
             // Until the server has answered, the clock has only the welcome to go by, which may have been held up.
             let edge = if self.told.0 > Tick::ZERO { self.edges.pop_by(frame.now - ago) } else { None };
             let has_edge = edge.is_some();
@@ -222,6 +224,7 @@ impl<I: Codec + Clone + Default + Send + 'static> ClientEntry for InputSender<I>
             hz,
             now,
             length: clock.frame(),
+            rate: clock.rate(),
             heard: clock.heard(),
             input_time: clock.input_time(),
             unstalled_input_time: clock.unstalled_input_time(),

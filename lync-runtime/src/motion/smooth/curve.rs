@@ -103,6 +103,8 @@ pub(super) struct Curve {
     words: SmallVec<[f64; 20]>,
     /// Whether the field is known to have stopped at the last key.
     pub resting: bool,
+    /// Whether the last key has come since the last frame, so that nothing has been drawn from it.
+    pub is_fresh: bool,
 }
 
 impl Curve {
@@ -111,7 +113,7 @@ impl Curve {
         let mut words = SmallVec::new();
         words.push(KeyHeader::new(at, KeyKind::Jump).0);
         (0..value.count()).for_each(|index| words.push(value.number(index)));
-        Self { words, resting }
+        Self { words, resting, is_fresh: false }
     }
 
     #[inline]
@@ -141,7 +143,7 @@ impl Curve {
             stamp = KeyHeader::new(last.at(), KeyKind::of(last.is(KeyKind::Jump) || kind == KeyKind::Jump));
             self.words.truncate(start);
         }
-        self.resting = false;
+        (self.resting, self.is_fresh) = (false, true);
         self.words.push(stamp.0);
         (0..width).for_each(|index| self.words.push(number(index)));
     }

@@ -50,7 +50,7 @@ impl Frame {
         let (width, at) = (value.count(), Moment::from(tick));
         let end = curve.end(width);
         let start = Moment::from(self.start::<T>(field, end, tick));
-        if end.at < self.at && (start..at).contains(&self.at) {
+        if end.at < self.at && !curve.is_fresh && (start..at).contains(&self.at) {
             // Frames have been drawn past the last key, so the way to the new one starts where they left off.
             let Span { from, to, share } = curve.span(width, self.at, self.limit::<T>(field, curve, width));
             let drawn = numbers::between(T::BLENDS[field], from, to, share);
@@ -66,6 +66,7 @@ impl Frame {
     pub fn pose<T: Record>(&self, curve: &mut Curve, record: &mut T, field: usize, ends: bool) -> DrawnField {
         let width = numbers_of(record, field).count();
         curve.forget_before(width, self.at);
+        curve.is_fresh = false;
         let at = curve.end(width).at;
         if at < self.at && !curve.resting {
             curve.resting = ends || self.has_stopped(Period::of::<T>(field, self.hz), at.tick());
