@@ -148,6 +148,7 @@ impl Bodies {
             [server.drones.get(ID).unwrap().pos, server.blimps.get(ID).unwrap().pos, server.carts.get(ID).unwrap().pos];
         let owner = server.carts.owner(ID);
         for (index, (path, pos)) in self.paths.iter_mut().zip(others.into_iter().chain(heroes)).enumerate() {
+            trace!("{now:.3?} in {:?} the server has {} at {pos:?}", server.tick(), path.name);
             let mut is_steady = (pos[0] - path.last() - step).abs() < STEP;
             if index == CART && owner.is_some() {
                 let author = owner.and_then(|owner| stage.player_on(owner));

@@ -149,7 +149,7 @@ pub struct Watcher {
     late_at: Duration,
     /// Of the frames in which no value had a reason to be late: those in which none was, and the rest.
     frames: [u32; 2],
-    /// When this player last moved it.
+    /// When this player last moved it, or later by as much as an interruption may have lengthened the blend.
     owned_at: Duration,
     /// The time and `x` from which the pace is being measured.
     mark: Option<(Duration, f32)>,
@@ -178,7 +178,9 @@ impl Watcher {
         let frame = stage.players[player].frame;
         let is_paused = frame > GUESS && now < self.owned_at + frame + RESUME + path.lag(stage, player);
         if drawn.is_own || last.is_own || is_paused {
-            self.owned_at = now;
+            // With no news from the server, inputs are made for up to half a second further ahead of the drawing. The
+            // blend takes over twice as long as that gap.
+            self.owned_at = now + if stage.is_undisturbed(player, Duration::ZERO) { Duration::ZERO } else { ms(1250) };
         }
         let (lag, step) = (path.lag(stage, player), x - last.pos[0]);
         let is_timely = path.is_timely(stage, player);
@@ -200,7 +202,8 @@ impl Watcher {
         expect!(stage, step >= -ROUNDING || !is_on_time, Backwards, "{name} went back from {} to {x}", last.pos[0]);
         let is_settled = is_timely && now > self.since + lag;
         if is_settled {
-            let oldest = path.at(now.saturating_sub(lag));
+            // The place where it stopped is published up to a period later, and is drawn as of that tick.
+            let oldest = path.at(now.saturating_sub(lag + path.period));
             expect!(stage, x >= oldest - ROUNDING, Lag, "{name} is drawn at {x}, and was at {oldest} {lag:.0?} ago");
             let is_past = x > newest + ROUNDING && path.at(now.saturating_sub(lag + GUESS)) == newest;
             expect!(stage, !is_past, Path, "{name} rests at {newest}, and is drawn at {x}");

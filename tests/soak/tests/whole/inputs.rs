@@ -5,11 +5,12 @@ use crate::plan::ms;
 use crate::planted::Plant;
 use crate::schema::{GameClient, Keys};
 use crate::stage::Stage;
+use lync::Tick;
 use lync::motion::Input;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-/// The silence after which the server lets go of a player's controls.
+/// The silence after which the server lets go of a player's controls. It counts ticks, which after a stall come in a burst.
 const SILENCE: Duration = ms(500);
 /// The age at which a press that has not reached the server's game may expire.
 const EXPIRY: Duration = ms(2000);
@@ -22,7 +23,7 @@ pub struct Hands {
     /// Until when a menu is open, and the game gives the default input.
     menu_until: Duration,
     /// When the server last had an input of the player's own.
-    heard_at: Duration,
+    heard_in: Tick,
     /// The record that it drives and the presses that this showed in the last frame.
     shown: Option<(i64, u32)>,
     /// When one of its presses was last allowed to expire, or it was given another record to drive.
@@ -101,9 +102,10 @@ impl Hands {
             input.is_repeated()
         );
         let may_be_silent = !stage.is_undisturbed(player, EXPIRY) || !stage.is_lossless(player);
-        let was_silent = may_be_silent && stage.now + stage.tick() >= self.heard_at + SILENCE;
+        let silence = Duration::from_secs(input.tick().since(self.heard_in)) / stage.plan.tick_hz;
+        let was_silent = may_be_silent && silence >= SILENCE;
         if !input.is_repeated() {
-            self.heard_at = stage.now;
+            self.heard_in = input.tick();
         }
         self.expire(stage, player);
         let mut latest = None;

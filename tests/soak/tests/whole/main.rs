@@ -167,7 +167,14 @@ impl Run {
 
     fn tick(&mut self) {
         self.game_tick();
-        self.network.server().flush();
+        let server = self.network.server();
+        server.flush();
+        for player in self.stage.players.iter_mut().filter(|player| player.machine.down.bandwidth.is_some()) {
+            if player.client.and_then(|client| server.sent_through(client)).is_some_and(|tick| tick + 1 < server.tick())
+            {
+                player.held_back_at = self.stage.now;
+            }
+        }
         self.queues.check(&mut self.stage, &self.connections, &self.network);
     }
 

@@ -34,6 +34,8 @@ struct Match {
 struct Seated {
     count: u8,
     advanced_at: Duration,
+    /// When a guest had last been synced for long enough to be back in its seat.
+    settled_at: Duration,
     /// When a guest asks for a seat, unless it has one or has asked.
     confirms_at: Option<Duration>,
 }
@@ -133,8 +135,11 @@ impl Layer for Matches {
     }
 
     fn tick(&mut self, stage: &mut Stage, server: &mut GameServer) {
+        for player in (0..stage.players.len()).filter(|&player| stage.is_calm(player, Duration::ZERO)) {
+            self.machines[player + 1].settled_at = stage.now;
+        }
         for Match { guests, has_ended, has_timed_out, .. } in &mut self.matches {
-            let is_long_away = |&guest: &usize| stage.players[guest].interruption.length() >= NEARLY_TIMEOUT;
+            let is_long_away = |&guest: &usize| stage.now >= self.machines[guest + 1].settled_at + NEARLY_TIMEOUT;
             *has_timed_out |= guests.iter().filter(|&&guest| !has_ended[guest + 1]).any(is_long_away);
         }
         if !stage.is_playing && self.is_on() {

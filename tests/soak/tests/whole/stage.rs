@@ -84,6 +84,8 @@ pub struct Player {
     pub loading_at: Duration,
     /// When a queue of over a tick last stood on its link from the server, and to it.
     pub queued_at: [Duration; 2],
+    /// When the server last had more for it than its narrow link had room for.
+    pub held_back_at: Duration,
     /// When a queue last began to form in either direction, after a second with none.
     pub loaded_at: Duration,
     /// When its latest connection was let in.
@@ -123,6 +125,7 @@ impl Stage {
             interruption: Span::default(),
             loading_at: Duration::ZERO,
             queued_at: Default::default(),
+            held_back_at: Duration::ZERO,
             loaded_at: Duration::ZERO,
             welcomed_at: Duration::ZERO,
         };
@@ -229,7 +232,8 @@ impl Stage {
     pub fn path_error(&self, player: usize) -> f32 {
         let jitter = self.players[player].machine.down.jitter;
         let overtaken = if jitter > self.tick() { jitter } else { Duration::ZERO };
-        let merged = if self.is_queueing(player) { self.max_queue(player) } else { Duration::ZERO };
+        let is_full = self.is_queueing(player) || self.now < self.players[player].held_back_at + RESUME;
+        let merged = if is_full { self.max_queue(player) } else { Duration::ZERO };
         SPEED * (overtaken + merged).as_secs_f32()
     }
 
