@@ -6,24 +6,34 @@
 use super::button::Level;
 use super::controls::{ControlId, Controls, Encoded, Site};
 use crate::motion::clock::Seen;
+use crate::rate::{Bucket, Rate};
 use foldhash::HashMap;
 use lync_codec::Presses;
 use std::collections::VecDeque;
+use std::time::Duration;
 
 /// Edges that are further apart than this many ticks never share an input, which would lose their order.
 const SHARING_SPAN: f64 = 1.5;
-/// A `bool` that a game derives from a noisy source can change more often than ticks can tell, and queueing all of
-/// that would delay the player without end. So each may queue this many edges at once, and then this many in a tick.
-/// Past that it is sampled.
-const BOOL_BURST: f64 = 8.0;
-const BOOL_RATE: f64 = 0.75;
 
 /// When a frame's controls were read. The times are the client's own, in ticks.
 pub(super) struct Reading<'a> {
     /// The player did it after this, and by `now`.
     pub since: f64,
     pub now: f64,
+    pub hz: u32,
     pub seen: &'a Seen,
+}
+
+impl Reading<'_> {
+    /// Whether a `bool` may queue one more edge, which is then added to those that it has `queued`.
+    ///
+    /// One that a game derives from a noisy source can change more often than ticks can tell, and queueing all of that
+    /// would delay the player without end. So each may queue eight edges at once, and then three in four ticks. Past
+    /// that it is sampled.
+    fn allows_edge(&self, queued: &mut Bucket) -> bool {
+        let tick = Duration::from_secs(1) / self.hz;
+        queued.try_spend(1, tick.mul_f64(self.now), Rate { amount: 3, period: 4 * tick, burst: 8 })
+    }
 }
 
 /// An input that has edges, and waits for a tick. The rest of it is from the frame of its last press, so that a shot
@@ -50,9 +60,9 @@ enum EdgeKind {
     Press,
     /// It can share an input with its own press, as a tap.
     ButtonRelease,
-    BoolRelease,
-    /// The input no longer has the control, as when an `Option` has become `None`. The game reads it as the default.
-    Disappearance,
+    /// A return to the default, which would hide a press in the same input. A `bool` is released, or the input no longer
+    /// has the control, as when an `Option` has become `None`.
+    Reset,
 }
 
 /// One control, after all the edges so far.
@@ -65,20 +75,8 @@ struct ControlState {
     frame: u64,
     /// Whether the present connection has heard nothing of it.
     is_untold: bool,
-    /// For a `bool`, the time by which the edges that it has queued are paid for, at [`BOOL_RATE`].
-    paid_at: f64,
-}
-
-impl ControlState {
-    /// Whether a `bool` may queue one more edge, which is then charged.
-    fn can_pay(&mut self, now: f64) -> bool {
-        let paid_at = self.paid_at.max(now) + 1.0 / BOOL_RATE;
-        let can_pay = (paid_at - now) * BOOL_RATE <= BOOL_BURST;
-        if can_pay {
-            self.paid_at = paid_at;
-        }
-        can_pay
-    }
+    /// For a `bool`, the edges that it has queued lately.
+    queued: Bucket,
 }
 
 /// What a frame has still to tell of one control.
@@ -124,7 +122,7 @@ impl EdgeQueue {
     pub fn restart(&mut self) {
         self.waiting.clear();
         for state in self.states.values_mut() {
-            (state.level, state.is_untold, state.paid_at) = (Level::default(), true, 0.0);
+            (state.level, state.is_untold, state.queued) = (Level::default(), true, Bucket::default());
         }
     }
 
@@ -141,9 +139,9 @@ impl EdgeQueue {
                 let kind = match (std::mem::replace(&mut state.level, level).down, is_button) {
                     (false, _) => EdgeKind::Press,
                     (true, true) => EdgeKind::ButtonRelease,
-                    (true, false) => EdgeKind::BoolRelease,
+                    (true, false) => EdgeKind::Reset,
                 };
-                if is_button || state.can_pay(reading.now) {
+                if is_button || reading.allows_edge(&mut state.queued) {
                     edges.push(Edge { control: owed.site.id, kind });
                 }
                 true
@@ -161,7 +159,7 @@ impl EdgeQueue {
         for control in self.present.drain(..) {
             let state = self.states.get_mut(&control).expect("a control that was present has a state");
             if state.frame < self.frames && std::mem::take(&mut state.level) != Level::default() {
-                edges.push(Edge { control, kind: EdgeKind::Disappearance });
+                edges.push(Edge { control, kind: EdgeKind::Reset });
             }
         }
         self.present.extend(controls.sites.iter().map(|site| site.id));

@@ -111,9 +111,13 @@ impl<I: Codec + Clone + Default> InputSender<I> {
         match &self.frame {
             Some(frame) => {
                 let (since, seen) = (frame.now - frame.length.min(frame.stall()), frame.watched.seen());
-                self.edges.read(&controls, &Reading { since, now: frame.now, seen }, expiry(frame.hz) as usize);
+                self.edges.read(
+                    &controls,
+                    &Reading { since, now: frame.now, hz: frame.hz, seen },
+                    expiry(frame.hz) as usize,
+                );
             }
-            None => self.edges.read(&controls, &Reading { since: 0.0, now: 0.0, seen: &Default::default() }, 0),
+            None => self.edges.read(&controls, &Reading { since: 0.0, now: 0.0, hz: 1, seen: &Default::default() }, 0),
         }
         (self.controls, self.was_given_offline) = (controls, self.frame.is_none());
     }
