@@ -24,6 +24,8 @@ pages! {
     motion: "docs/motion.md",
     #[cfg(feature = "rooms")]
     lobby: "docs/lobby.md",
+    #[cfg(feature = "game")]
+    rollback: "docs/rollback.md",
     #[cfg(feature = "rooms")]
     rooms: "docs/rooms.md",
     #[cfg(all(feature = "game", feature = "net"))]

@@ -59,7 +59,7 @@ struct Forged {
 }
 
 #[test]
-fn a_client_that_sends_a_report_is_dropped() {
+fn a_client_whose_picks_make_no_sense_is_dropped() {
     let (mut server, mut client) = (GameServer::new(config()), ForgedClient::new());
     client.attach(server.local_transport());
     for _ in 0..10 {

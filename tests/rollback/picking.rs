@@ -72,3 +72,34 @@ fn an_id_that_is_used_again_is_a_new_record_and_never_glides() {
     }
     assert_eq!(heard, [(false, 2.0), (true, -2.0)]);
 }
+
+#[test]
+fn the_server_rewinds_what_a_player_interpolates_and_not_what_it_predicts() {
+    let mut game = Match::new(1, &[far(0.0)]);
+    let balls = [[-2.0, 3.0], [-2.0, 30.0]].map(|pos| game.add_ball(pos));
+    game.run(60);
+    let player = game.players[0];
+    let (mut drawn, mut judged) = (None, None);
+    for tick in 0..70 {
+        game.sim.step_server_with(|server| {
+            for ball in balls.into_iter().filter(|_| tick == 30) {
+                server.pitch.balls.update(ball, |ball| ball.vel([8.0, 0.0])).unwrap();
+            }
+            if let Some(input) = server.pitch.step().find(|input| input.pressed(|keys| keys.fire)) {
+                let seen = server.pitch.balls.seen_by(&input);
+                judged = Some(balls.map(|ball| seen.get(ball).unwrap().pos[0]));
+            }
+        });
+        game.sim.step_client_with(player, |client| {
+            if tick == 50 {
+                game.keys[0].fire.tap();
+                drawn = Some(balls.map(|ball| client.pitch.balls.get(ball).unwrap().pos[0]));
+            }
+            client.pitch.input(&game.keys[0]).unwrap();
+        });
+    }
+    let (drawn, judged) = (drawn.unwrap(), judged.unwrap());
+    assert!(drawn[0] - drawn[1] > 0.25, "the two are on different timelines: {drawn:?}");
+    assert!((judged[0] - drawn[0]).abs() < 0.15, "within a tick or two: {judged:?} {drawn:?}");
+    assert!((judged[1] - drawn[1]).abs() < 0.002, "{judged:?} {drawn:?}");
+}

@@ -1,11 +1,12 @@
 //! A client's half of a predicted world, and the order of its work in a frame.
 
 use super::forecast::{Forecast, Surroundings};
+use super::picks::Picks;
 use super::proof::Proof;
 use super::report::{Report, Reports, read_effect};
 use super::{Correction, Divergence, EffectEvent, Effects, PredictionStats, RecordEffect, Scorecard, Simulate};
 use crate::motion::{Clocked, InputSender, Moment};
-use crate::{Client, ClientEntry, ClientPipe, Entry, Error, Pipe, Tick};
+use crate::{Client, ClientEntry, ClientPipe, Entry, Error, Pipe, Tick, Way};
 use lync_codec::{ClientId, DecodeError};
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
@@ -63,6 +64,8 @@ struct Connection<W: Simulate> {
     /// The server's effects of ticks that are not confirmed yet, and how many have come in all.
     real_effects: VecDeque<(Tick, RecordEffect<W::Effect>)>,
     effects_heard: u16,
+    /// The picks that the server was last told of, and the latest tick then.
+    told_picks: (Vec<Picks>, Tick),
 }
 
 impl<W: Simulate> Connection<W> {
@@ -221,6 +224,7 @@ impl<W: Simulate> WorldClient<W> {
                     is_whole: false,
                     real_effects: VecDeque::new(),
                     effects_heard: 0,
+                    told_picks: (Vec::new(), Tick::ZERO),
                 });
             }
         }
@@ -331,6 +335,20 @@ impl<W: Simulate> WorldClient<W> {
         }
     }
 
+    /// Tells the server what this client predicts, if that has changed, and at most once in a tick.
+    fn tell_picks(&mut self) {
+        let (Some(connection), Some(forecast)) = (&mut self.connection, &self.forecast) else { return };
+        let (told, told_in) = &mut connection.told_picks;
+        if *told_in == connection.reading.heard {
+            return;
+        }
+        let picks = forecast.picks(&mut self.views);
+        // If the queue is full, a later frame tries again.
+        if picks != *told && self.pipe.send(Way::Reliable, &Picks::write(&picks)).is_ok() {
+            (*told, *told_in) = (picks, connection.reading.heard);
+        }
+    }
+
     fn predict(&mut self, client: &mut Client, reading: Reading) {
         let has_wrong_guess = match self.read_messages() {
             Ok(has_wrong_guess) => has_wrong_guess,
@@ -384,5 +402,6 @@ impl<W: Simulate> ClientEntry for WorldClient<W> {
         // A game that has given no input in this frame has the last one again.
         self.sender.make_due();
         self.play_due();
+        self.tell_picks();
     }
 }

@@ -1,5 +1,6 @@
 //! A client's states of a world from its last confirmed tick on: playing them, correcting them and playing them again.
 
+use super::picks::Picks;
 use super::report::{Report, Reports};
 use super::step::SpawnIds;
 use super::view::{AnyFrame, Check};
@@ -208,6 +209,10 @@ impl<W: Simulate> Forecast<W> {
             self.needs_replay |= view.adopt(first, &new);
             self.forget(set, &unwanted);
         }
+    }
+
+    pub fn picks(&self, views: &mut W::Views) -> Vec<Picks> {
+        W::views(views).zip(self.timeline.first().world.tables()).map(|(view, table)| view.picks(table)).collect()
     }
 
     fn forget(&mut self, set: usize, ids: &[i64]) {

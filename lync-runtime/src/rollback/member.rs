@@ -1,12 +1,13 @@
 //! The choices that make a set one of a predicted world's.
 
+use super::picks::Picks;
 use super::view::Predictions;
 use crate::motion::drivers::{Drivers, Driving, IsDriving};
 use crate::motion::{Appearance, History, Interpolator, Smooth};
 use crate::options::{Draw, Keys, OwnerRole, RecordKeys, Rewind};
 use crate::{Client, Config, Owner, Replica, Server, ServerSet, SetEntry, View};
 use lync_codec::{ClientId, Delivery, Describer, Fields, Record};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 
 /// The spelling of the set behind a field of a world.
@@ -58,6 +59,8 @@ pub enum InWorld {}
 #[derive(Default)]
 pub struct Membership {
     drivers: Drivers,
+    /// What each client has said that it predicts.
+    pub(super) picks: BTreeMap<ClientId, Picks>,
     /// The records that the game has added or written since the last step.
     pub(super) written: BTreeSet<i64>,
     /// Whether it has removed any.
@@ -81,6 +84,10 @@ impl<T: Record> OwnerRole<T> for InWorld {
         set.forget_leaver(id, server);
     }
 
+    fn received<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, server: &mut Server) {
+        set.control.picks.retain(|&client, _| server.is_connected(client));
+    }
+
     fn added<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64) {
         set.control.written.insert(id);
     }
@@ -102,7 +109,15 @@ impl<T: Record> OwnerRole<T> for InWorld {
         set: &ServerSet<T, K, Self, H>,
         client: ClientId,
     ) -> impl Iterator<Item = i64> {
-        set.controlled_by(client).into_iter()
+        let mut ids = match set.control.picks.get(&client) {
+            Some(Picks::All) => set.iter().map(|(id, _)| id).collect(),
+            Some(Picks::Only(ids)) => ids.clone(),
+            None => Vec::new(),
+        };
+        ids.extend(set.controlled_by(client));
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter()
     }
 
     fn removed(membership: &mut Membership, id: i64, owner: Owner) {

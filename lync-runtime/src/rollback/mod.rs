@@ -17,6 +17,7 @@ mod fade;
 mod forecast;
 mod judge;
 mod member;
+mod picks;
 mod proof;
 mod report;
 mod sent_reports;

@@ -1,11 +1,12 @@
 //! The server's half of a predicted world: stepping it, and telling each client what it needs beside the records.
 
+use super::picks::Picks;
 use super::report::{Forwarded, ReportWriter, write_effect};
 use super::set::Added;
 use super::step::SpawnIds;
 use super::{RecordEffect, SentReports, Simulate, UndoneSteps, WorldStep};
 use crate::motion::{Input, PlayerInputs};
-use crate::{Config, Entry, Pipe, Reason, Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
+use crate::{Config, Entry, Pipe, Server, ServerEntry, ServerParts, ServerPipe, Tick, Way};
 use lync_codec::ClientId;
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
@@ -195,8 +196,11 @@ impl<W: Simulate> ServerEntry for WorldServer<W> {
     }
 
     fn received(&mut self, server: &mut Server) {
-        for (client, _) in self.pipe.messages() {
-            server.disconnect(client, Reason::Protocol("only a server reports on a world".into()));
+        for (client, message) in self.pipe.messages() {
+            match Picks::read(message.bytes, self.world.tables().count()) {
+                Ok(all) => W::sets(&mut self.sets).zip(all).for_each(|(set, picks)| set.note_picks(client, picks)),
+                Err(error) => server.disconnect(client, error.into()),
+            }
         }
         self.players.retain(|&client, _| server.is_connected(client));
         for client in server.clients() {

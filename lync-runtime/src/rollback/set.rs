@@ -5,6 +5,7 @@
 
 use super::UndoneSteps;
 use super::member::BodySet;
+use super::picks::Picks;
 use super::table::{AnyTable, Body, Table};
 use crate::options::Keys;
 use crate::{Error, Place, ServerEntry};
@@ -23,6 +24,8 @@ pub trait WorldSet: ServerEntry {
     fn store_added(&mut self, table: &mut dyn AnyTable, added: &mut Added, undone: &mut UndoneSteps);
     /// Stores all else that the step has done.
     fn store_writes(&mut self, table: &mut dyn AnyTable, added: &Added, undone: &mut UndoneSteps);
+    /// Notes what a client predicts.
+    fn note_picks(&mut self, client: ClientId, picks: Picks);
     /// Each client that drives a record, and that record's id.
     fn driven_records(&self) -> Vec<(ClientId, i64)>;
     /// Whether a client sees a record, or `None` if there is none.
@@ -88,6 +91,10 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
             }
         }
         self.control.is_stepping = false;
+    }
+
+    fn note_picks(&mut self, client: ClientId, picks: Picks) {
+        self.control.picks.insert(client, picks);
     }
 
     fn driven_records(&self) -> Vec<(ClientId, i64)> {

@@ -4,6 +4,7 @@ use super::confirmed::Confirmed;
 use super::drawn::{Drawn, Frame};
 use super::judge::{Agreement, Judge};
 use super::member::BodyView;
+use super::picks::Picks;
 use super::table::{AnyTable, Body, Table};
 use super::{Correction, Scorecard};
 use crate::{Client, ClientEntry, Tick};
@@ -112,6 +113,8 @@ pub trait WorldView: ClientEntry {
     fn adopt(&self, table: &mut dyn AnyTable, ids: &[i64]) -> bool;
     /// The records of the latest state that need not be predicted in `tick`.
     fn unwanted(&self, latest: &dyn AnyTable, tick: Tick) -> Vec<i64>;
+    /// The records of the confirmed state.
+    fn picks(&self, table: &dyn AnyTable) -> Picks;
     /// Notes that a replay has made `right` of a tick that was `wrong`.
     fn replayed(&mut self, wrong: &dyn AnyTable, right: &dyn AnyTable, now: Duration);
     /// Draws the predicted records.
@@ -180,6 +183,10 @@ impl<T: Record> WorldView for BodyView<T> {
 
     fn unwanted(&self, latest: &dyn AnyTable, tick: Tick) -> Vec<i64> {
         self.control.drawn.unwanted(Table::of(latest), tick, &self.drawing)
+    }
+
+    fn picks(&self, table: &dyn AnyTable) -> Picks {
+        Picks::new(Table::<T>::of(table).stepped.iter().map(|body| body.id), self.control.confirmed.records.len())
     }
 
     fn replayed(&mut self, wrong: &dyn AnyTable, right: &dyn AnyTable, now: Duration) {
