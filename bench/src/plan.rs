@@ -17,6 +17,7 @@ pub enum Library {
     Replicon,
     Naia,
     Ggrs,
+    Lightyear,
     BareUdp,
     Postcard,
 }
@@ -56,6 +57,12 @@ pub enum Case {
     Event,
     Lockstep,
     LockstepEight,
+    Rollback,
+    RollbackSmooth,
+    RollbackCalm,
+    RollbackAll,
+    RollbackSmall,
+    RollbackLarge,
     Tree,
     TreeLarge,
     TreeShifting,
@@ -85,6 +92,9 @@ impl Case {
             Matches => Workload::Matches,
             Event => Workload::Event,
             Lockstep | LockstepEight => Workload::Lockstep,
+            Rollback | RollbackSmooth | RollbackCalm | RollbackAll | RollbackSmall | RollbackLarge => {
+                Workload::Rollback
+            }
             Tree | TreeLarge | TreeShifting => Workload::Tree,
             TreeDeep => Workload::DeepTree,
         });
@@ -110,6 +120,11 @@ impl Case {
                 let clients = if self == Lockstep { 2 } else { 8 };
                 Scenario { link: Link { round_trip: (100, 100), loss: 0.05 }, clients, ..usual }
             }
+            RollbackSmooth => Scenario { smooth: true, ..usual },
+            RollbackCalm => Scenario { movers: 0.0, ..usual },
+            RollbackAll => Scenario { movers: 1.0, ..usual },
+            RollbackSmall => Scenario { records: 50, ..usual },
+            RollbackLarge => Scenario { records: 5_000, ticks: 200, ..usual },
             Udp => Scenario { ticks: 150, ..usual },
             _ => usual,
         }
@@ -124,6 +139,10 @@ impl Case {
             Self::ArenaBevy => &[LyncBevy],
             Self::Event => &[Lync, Replicon],
             Self::Lockstep | Self::LockstepEight => &[Lync, Ggrs],
+            Self::Rollback | Self::RollbackCalm | Self::RollbackAll | Self::RollbackSmall | Self::RollbackLarge => {
+                &[Lync, Lightyear]
+            }
+            Self::RollbackSmooth => &[Lightyear],
             Self::Tree | Self::TreeLarge | Self::TreeShifting | Self::TreeDeep => &[Lync],
             Self::Udp => &[Lync, Replicon, BareUdp],
             Self::Codec => &[Lync, Postcard],

@@ -26,7 +26,7 @@ pub struct Programs {
 impl Programs {
     pub fn new(flags: &Flags, runs: &[Run]) -> Result<Self> {
         // Bevy needs a newer compiler than Lync does, and a comparison needs the same one on both sides.
-        let with_peers = runs.iter().any(|run| PEERS.contains(&run.library));
+        let with_peers = runs.iter().any(|run| PEERS.contains(&run.library) || run.library == Library::Lightyear);
         let toolchain = flags.toolchain.clone().or(with_peers.then(|| "nightly".to_owned()));
         let mut programs = Self { toolchain, compiler: String::new() };
         programs.compiler = output(programs.tool("rustc").arg("--version"))?.trim().to_owned();
@@ -95,7 +95,8 @@ impl Programs {
     }
 
     fn target(&self, library: Library) -> PathBuf {
-        let folder = if PEERS.contains(&library) { "peers" } else { self.toolchain.as_deref().unwrap_or("") };
+        let on_bevy = PEERS.contains(&library) || library == Library::Lightyear;
+        let folder = if on_bevy { "peers" } else { self.toolchain.as_deref().unwrap_or("") };
         root().join("target").join(folder)
     }
 }
@@ -112,7 +113,7 @@ fn root() -> &'static Path {
 }
 
 fn workspace(library: Library) -> PathBuf {
-    let apart = PEERS.contains(&library) || matches!(library, Library::Ggrs | Library::LyncBevy);
+    let apart = PEERS.contains(&library) || matches!(library, Library::Ggrs | Library::Lightyear | Library::LyncBevy);
     root().join(if apart { "peers" } else { "" })
 }
 
@@ -130,6 +131,7 @@ fn program(library: Library) -> &'static str {
         Library::Replicon => "bench-replicon",
         Library::Naia => "bench-naia",
         Library::Ggrs => "bench-ggrs",
+        Library::Lightyear => "bench-lightyear",
         Library::BareUdp | Library::Postcard => "bench-baselines",
     }
 }

@@ -23,6 +23,9 @@ const TICK_COLUMNS: &[Metric] = &[
 const LOCKSTEP_COLUMNS: &[Metric] =
     &[Metric::PlayerTime, Metric::PlayerBytes, Metric::HostTime, Metric::HostBytes, Metric::Ticks];
 
+const ROLLBACK_COLUMNS: &[Metric] =
+    &[Metric::FrameTime, Metric::RollbackShare, Metric::Replayed, Metric::Bytes, Metric::Ticks];
+
 pub fn print(results: &Results) {
     println!("\nBuilt with {}. Figures are for one tick, or for the whole of a join.", results.compiler);
     if results.measurements.iter().any(|measurement| measurement.reused) {
@@ -30,6 +33,7 @@ pub fn print(results: &Results) {
     }
     print_figures(results, TICK_COLUMNS);
     print_figures(results, LOCKSTEP_COLUMNS);
+    print_figures(results, ROLLBACK_COLUMNS);
     print_figures(results, &[Metric::Encode, Metric::Decode, Metric::RecordBytes]);
     print_figures(results, &[Metric::BuildTime]);
     print_table(["case", "figure", "lync", "against", "ratio", "target", ""], results.verdicts.iter().map(verdict_row));
@@ -39,7 +43,7 @@ pub fn print(results: &Results) {
 pub fn summary(figures: &Figures) -> String {
     let main = figures.iter().filter(|(metric, _)| {
         matches!(metric, Metric::ServerTime | Metric::Bytes | Metric::Encode | Metric::Decode | Metric::BuildTime)
-            || matches!(metric, Metric::PlayerTime | Metric::PlayerBytes)
+            || matches!(metric, Metric::PlayerTime | Metric::PlayerBytes | Metric::FrameTime)
     });
     main.map(|(&metric, &value)| format!("{} {}", heading(metric), show(metric, value))).collect::<Vec<_>>().join(", ")
 }
@@ -94,6 +98,9 @@ fn heading(metric: Metric) -> &'static str {
         Metric::PlayerBytes => "a player sends",
         Metric::HostTime => "the host",
         Metric::HostBytes => "the host sends",
+        Metric::FrameTime => "a client's frame",
+        Metric::RollbackShare => "frames rolled back",
+        Metric::Replayed => "ticks replayed",
         Metric::BuildTime => "clean build",
     }
 }
@@ -101,7 +108,8 @@ fn heading(metric: Metric) -> &'static str {
 pub fn show(metric: Metric, value: f64) -> String {
     let units: &[(f64, &str)] = match metric {
         Metric::Ticks => return value.to_string(),
-        Metric::ReadShare => return format!("{:.0}%", value * 100.0),
+        Metric::Replayed => return format!("{value:.1}"),
+        Metric::ReadShare | Metric::RollbackShare => return format!("{:.0}%", value * 100.0),
         Metric::Bytes | Metric::BytesUp | Metric::Heap | Metric::RecordBytes => &[(1e6, "MB"), (1e3, "kB"), (1.0, "B")],
         Metric::PlayerBytes | Metric::HostBytes => &[(1.0, "B")],
         _ => &[(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],

@@ -52,6 +52,8 @@ const TARGETS: &[Target] = &[
     Target(Lockstep, PlayerBytes, TimesLess(2.0), &[Ggrs], Lockstep),
     Target(LockstepEight, PlayerTime, TimesLess(2.0), &[Ggrs], LockstepEight),
     Target(LockstepEight, PlayerBytes, TimesLess(2.0), &[Ggrs], LockstepEight),
+    Target(Rollback, FrameTime, TimesLess(5.0), &[Lightyear], Rollback),
+    Target(Rollback, FrameTime, TimesLess(5.0), &[Lightyear], RollbackSmooth),
     Target(TreeDeep, Bytes, Ceiling(8.0), &[Lync], Tree),
     Target(TreeDeep, BytesUp, Ceiling(8.0), &[Lync], Tree),
     Target(TreeLarge, Bytes, Ceiling(8.0), &[Lync], Tree),

@@ -70,6 +70,12 @@ pub enum Metric {
     HostTime,
     /// The first machine's bytes alone.
     HostBytes,
+    /// A predicting client's mean CPU time for a whole frame.
+    FrameTime,
+    /// The share of its frames in which it rolled back.
+    RollbackShare,
+    /// The ticks that it replayed in a frame.
+    Replayed,
     /// Elapsed time for a clean release build.
     BuildTime,
 }

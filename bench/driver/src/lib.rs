@@ -12,6 +12,7 @@ mod library;
 mod link;
 pub mod lockstep;
 mod record;
+pub mod rollback;
 mod scenario;
 mod script;
 mod trace;

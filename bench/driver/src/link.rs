@@ -117,12 +117,17 @@ struct Pipe {
 impl Pipes {
     /// The pipes to the clients, and those from them.
     pub fn both_ways(scenario: &Scenario) -> (Self, Self) {
-        let mut rng = Rng::with_seed(!scenario.seed);
         let round_trips: Vec<_> = scenario.seats().map(|seat| scenario.round_trip(seat)).collect();
+        Self::new(&round_trips, scenario.link.loss, scenario.seed)
+    }
+
+    /// The same for clients with these round trips, in ticks.
+    pub fn new(round_trips: &[u32], loss: f64, seed: u64) -> (Self, Self) {
+        let mut rng = Rng::with_seed(!seed);
         let mut one_way = |delay: fn(u32) -> u32| {
             let pipe =
                 |&round_trip| Pipe { delay: delay(round_trip), round_trip, stream_due: 0, in_flight: Vec::new() };
-            Self { pipes: round_trips.iter().map(pipe).collect(), loss: scenario.link.loss, rng: rng.fork() }
+            Self { pipes: round_trips.iter().map(pipe).collect(), loss, rng: rng.fork() }
         };
         (one_way(|round_trip| round_trip / 2), one_way(|round_trip| round_trip.div_ceil(2)))
     }

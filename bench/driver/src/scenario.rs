@@ -38,6 +38,8 @@ pub enum Workload {
     Event,
     /// No records: a match in which only inputs are sent. Its clients are all the players, and its ticks are at 60 Hz.
     Lockstep,
+    /// One client predicts all the records, at 60 Hz. Its movers are those whose velocity the server changes.
+    Rollback,
     /// The records are numbers in a tree of shared state, and one changes.
     Tree,
     /// The same under a very long path.
@@ -100,7 +102,7 @@ pub struct Scenario {
     /// Lync keeps a history to rewind.
     #[serde(default)]
     pub history: bool,
-    /// Lync keeps that history, and its clients interpolate.
+    /// Lync keeps that history, and its clients interpolate. lightyear draws between ticks, and fades its errors.
     #[serde(default)]
     pub smooth: bool,
     /// Lync keeps statistics, and gathers them once a second, as for an inspector's open page.
@@ -129,6 +131,7 @@ impl Scenario {
             Workload::Matches => (0, 8, 0.0, u32::MAX),
             Workload::Event => (0, 100, 0.0, 600),
             Workload::Tree | Workload::DeepTree => (1_000, 7, 0.0, 20_000),
+            Workload::Rollback => (500, 1, 0.01, 600),
             Workload::Lockstep => (0, 2, 0.0, 3600),
         };
         Self {

@@ -6,6 +6,7 @@ mod lockstep;
 mod objects;
 mod quic;
 mod records;
+mod rollback;
 mod schemas;
 mod smooth;
 mod transport;
@@ -34,6 +35,7 @@ fn run_in_memory(scenario: &Scenario) -> Result<Figures> {
     use bench_driver::in_memory::run;
     match (scenario.shape(), scenario.sight()) {
         _ if scenario.workload == Workload::Lockstep => bench_driver::lockstep::run::<lockstep::Player>(scenario),
+        _ if scenario.workload == Workload::Rollback => bench_driver::rollback::run::<rollback::Ends>(scenario),
         _ if matches!(scenario.workload, Workload::Tree | Workload::DeepTree) => tree::run(scenario),
         _ if scenario.workload == Workload::Event => run::<MemoryServer<Announcing>>(scenario),
         (Shape::Fighter, Sight::Cells(_)) if scenario.owned => run::<objects::Referee>(scenario),

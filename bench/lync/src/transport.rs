@@ -1,6 +1,7 @@
 //! A Lync transport on the driver's link. The program for Bevy includes this file too.
 
 use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -12,11 +13,20 @@ const CAPACITY: SendCapacity = SendCapacity { bytes: 1 << 24, datagram: 1162 };
 
 /// Lync owns its transport, so the driver's port is lent to it for each tick.
 #[derive(Clone, Default)]
-pub struct Loan(Arc<Mutex<Port>>);
+pub struct Loan {
+    port: Arc<Mutex<Port>>,
+    /// The time, for a transport that has a clock.
+    nanoseconds: Arc<AtomicU64>,
+}
 
 impl Loan {
     fn port(&self) -> MutexGuard<'_, Port> {
-        self.0.lock().expect("only one thread runs")
+        self.port.lock().expect("only one thread runs")
+    }
+
+    #[allow(dead_code, reason = "the program for Bevy has no case with a clock")]
+    pub fn advance(&self, time: Duration) {
+        self.nanoseconds.fetch_add(time.as_nanos() as u64, Relaxed);
     }
 
     pub fn during<T>(&self, port: &mut Port, tick: impl FnOnce() -> T) -> T {
@@ -34,16 +44,24 @@ pub struct MemoryTransport {
     outbox: Option<Mailbox>,
     /// A client's own seat.
     seat: Option<Seat>,
-    /// By connection: whether it has opened, and its round trip in ticks.
-    connections: Vec<(bool, u32)>,
+    /// By connection: whether it has opened, and its round trip.
+    connections: Vec<(bool, Duration)>,
+    /// Without one, each flush counts as a tick.
+    has_clock: bool,
 }
 
 impl MemoryTransport {
     pub fn new(scenario: &Scenario, seat: Option<Seat>) -> Self {
-        let connection = |seat| (false, scenario.round_trip(seat));
+        let connection = |seat| (false, TICK * scenario.round_trip(seat));
         let connections =
             seat.map_or_else(|| scenario.seats().map(connection).collect(), |seat| vec![connection(seat)]);
-        Self { loan: Loan::default(), outbox: None, seat, connections }
+        Self { loan: Loan::default(), outbox: None, seat, connections, has_clock: false }
+    }
+
+    /// An end of a single connection, whose time is moved on through its loan.
+    #[allow(dead_code, reason = "the program for Bevy has no case with a clock")]
+    pub fn with_clock(seat: Option<Seat>, round_trip: Duration) -> Self {
+        Self { loan: Loan::default(), outbox: None, seat, connections: vec![(false, round_trip)], has_clock: true }
     }
 
     fn send(&mut self, connection: ConnectionId, lane: Lane, bytes: &[u8]) {
@@ -71,7 +89,7 @@ impl Transport for MemoryTransport {
     }
 
     fn now(&self) -> Option<Duration> {
-        None
+        self.has_clock.then(|| Duration::from_nanos(self.loan.nanoseconds.load(Relaxed)))
     }
 
     fn send_capacity(&mut self, _: ConnectionId) -> SendCapacity {
@@ -79,7 +97,7 @@ impl Transport for MemoryTransport {
     }
 
     fn round_trip(&self, connection: ConnectionId) -> Duration {
-        TICK * self.connections[connection.0 as usize].1
+        self.connections[connection.0 as usize].1
     }
 
     fn send_stream(&mut self, connection: ConnectionId, bytes: &[u8]) {
