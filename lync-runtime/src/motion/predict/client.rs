@@ -188,10 +188,15 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
     where
         T: Predict<W, Input = I>,
     {
+        // The two timelines are blended only if the past knows of every jump that the present has had, since a report
+        // can overtake the set, and the blend would then be a glide across that jump.
+        let knows_of = |id, jumped_at| replica.heard_of(id).is_none_or(|heard| heard >= jumped_at);
+        let jumped_at = self.reported.jumped_at;
         self.reports.messages().try_for_each(|report| self.reported.read::<T>(report.bytes, report.tick))?;
         let subject = self.reported.id.and_then(|id| Some((id, replica.get(id)?)));
         if let Some(Driven { forecast, .. }) =
             self.driven.take_if(|driven| subject.is_none_or(|(id, _)| id != driven.forecast.id))
+            && knows_of(forecast.id, jumped_at)
         {
             drawing.lose(forecast.id, &forecast.drawn);
         }
@@ -208,7 +213,7 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         }
         let was_driving = self.driven.is_some();
         self.reconcile(id, record, world)?;
-        if !was_driving && self.driven.is_some() {
+        if !was_driving && self.driven.is_some() && knows_of(id, self.reported.jumped_at) {
             drawing.gain(id);
         }
         Ok(())

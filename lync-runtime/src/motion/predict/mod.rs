@@ -129,6 +129,7 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
 
     fn written<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64, _: Fields, jump: bool) {
         if jump {
+            set.control.jumped_at.insert(id, set.tick());
             set.note_jump(id);
         }
     }
@@ -150,6 +151,7 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
     fn removed(stepping: &mut Self::Server, id: i64, owner: Owner) {
         stepping.drivers.disown(id, owner);
         stepping.added_at.remove(&id);
+        stepping.jumped_at.remove(&id);
     }
 
     fn client() -> Self::Client {

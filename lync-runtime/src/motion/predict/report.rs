@@ -1,8 +1,8 @@
 //! What the server tells a player about the record that it drives.
 //!
-//! A report has the record's id and the tick of its add, a count of its jumps, and each field; all but the count only
-//! if they have changed since the last report that is known to have arrived. So any one report brings a client fully up
-//! to date. A field is its encoding, then those of its numbers that the encoding rounds.
+//! A report has the record's id and the tick of its add, a count of its jumps and the tick of the last, and each field;
+//! all but the count only if they have changed since the last report that is known to have arrived. So any one report
+//! brings a client fully up to date. A field is its encoding, then those of its numbers that the encoding rounds.
 
 use crate::Tick;
 use crate::motion::numbers;
@@ -22,12 +22,13 @@ pub(super) struct Reporter<T> {
     /// Each field, and the tick at which it last changed.
     fields: Vec<(Vec<u8>, Tick)>,
     pub jumps: u8,
+    pub jumped_at: Tick,
 }
 
 impl<T: Record> Reporter<T> {
     pub fn new() -> Self {
         let fields = vec![Default::default(); T::FIELDS.len()];
-        Self { subject: None, since: Tick::ZERO, fields, jumps: 0 }
+        Self { subject: None, since: Tick::ZERO, fields, jumps: 0, jumped_at: Tick::ZERO }
     }
 
     /// The report of `tick`, unless the client knows that it drives nothing. It has that of `acked`.
@@ -48,6 +49,10 @@ impl<T: Record> Reporter<T> {
             out.put(added_at.0, 64);
         }
         out.put(u64::from(self.jumps) % (1 << JUMP_BITS), JUMP_BITS);
+        out.put_bool(self.since.max(self.jumped_at) > acked);
+        if self.since.max(self.jumped_at) > acked {
+            out.put(self.jumped_at.0, 64);
+        }
         let mut total: usize = self.fields.iter().map(|(bytes, _)| bytes.len()).sum();
         for (field, (bytes, changed)) in self.fields.iter_mut().enumerate() {
             // A reference could name a record that is hidden from the player, so only the set sends it. A rider's parent
@@ -108,6 +113,7 @@ pub(super) struct Reported {
     /// An earlier holder of the id was last heard of before this tick.
     pub added_at: Tick,
     pub jumps: u8,
+    pub jumped_at: Tick,
     fields: Vec<Vec<u8>>,
 }
 
@@ -128,6 +134,9 @@ impl Reported {
             self.added_at = Tick(input.take(64)?);
         }
         self.jumps = input.take(JUMP_BITS)? as u8;
+        if input.take_bool()? {
+            self.jumped_at = Tick(input.take(64)?);
+        }
         self.fields.resize(T::FIELDS.len(), Vec::new());
         for field in &mut self.fields {
             if input.take_bool()? {

@@ -26,6 +26,8 @@ pub struct Stepping<T, I> {
     pub(super) drivers: Drivers,
     /// The tick in which each record was added.
     pub(super) added_at: HashMap<i64, Tick>,
+    /// The tick of the last jump of each record that has had one.
+    pub(super) jumped_at: HashMap<i64, Tick>,
     reports: BTreeMap<ClientId, Reports<T>>,
     hz: u32,
     undone: UndoneSteps,
@@ -38,6 +40,7 @@ impl<T, I: lync_codec::Codec + Clone + Default + Send + 'static> Stepping<T, I> 
             pipe: Pipe::server(config),
             drivers: Drivers::default(),
             added_at: HashMap::default(),
+            jumped_at: HashMap::default(),
             reports: BTreeMap::new(),
             hz: config.tick_hz,
             undone: UndoneSteps::new(config),
@@ -59,6 +62,7 @@ impl<T, I: lync_codec::Codec + Clone + Default + Send + 'static> Stepping<T, I> 
     pub(super) fn flushed(&mut self, server: &mut Server) {
         self.inputs.flushed(server);
         self.added_at.shrink(0);
+        self.jumped_at.shrink(0);
     }
 }
 
@@ -107,6 +111,8 @@ impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> Serve
             let seen = self.controlled_by(client).filter(|&id| self.is_seen_by(id, client));
             let subject = seen.and_then(|id| Some((self.target(id).ok()?, self.get(id)?)));
             let added_at = seen.map_or(Tick::ZERO, |id| self.control.added_at[&id]);
+            let jumped_at = seen.and_then(|id| self.control.jumped_at.get(&id));
+            reports.reporter.jumped_at = jumped_at.copied().unwrap_or_default();
             if let Some(report) = reports.reporter.write(subject, added_at, server.tick(), reports.sent.acked()) {
                 let receipt = self.control.pipe.send(client, Way::Tracked, &report).expect("a report is cut to fit");
                 reports.sent.add(receipt, server.tick());

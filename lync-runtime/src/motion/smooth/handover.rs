@@ -47,6 +47,10 @@ impl<T: Record> Handover<T> {
 
     /// Lets `elapsed` ticks pass. Catching up with a record that `is_moving` takes longer, since it goes on meanwhile.
     pub fn wait(&mut self, elapsed: f64, is_moving: bool) {
+        // The past has a teleport still to draw, and fading towards it would sweep back across that.
+        if self.jumps_at.is_some() {
+            return;
+        }
         if self.patience > 0.0 {
             self.patience -= if is_moving { elapsed * SLOWING * 0.8 } else { elapsed };
             return;

@@ -434,6 +434,8 @@ impl<T: Record> Interpolator<T> {
         }
         self.visible -= usize::from(visible);
         self.added.swap_remove(&id);
+        // The next record with this id can be drawn in this very frame, and must not be blended out of this one.
+        self.handovers.cancel(id);
         if T::RIDES.is_some() {
             self.easing.forget(id);
         }
