@@ -16,11 +16,6 @@ fn yard(seed: u64, link: Link) -> (Sim<Yard>, [ClientId; 2]) {
     (sim, players)
 }
 
-/// The longest step of a path, in the distances that a lift covers in one frame.
-fn longest_step(path: &[Pose2]) -> f32 {
-    path.windows(2).map(|pair| distance(pair[0], pair[1]) / (FAST / 60.0)).fold(0.0, f32::max)
-}
-
 #[test]
 fn a_rider_never_slides_against_its_parent_whichever_is_predicted() {
     let (mut sim, [driver, _]) = yard(1, bad());

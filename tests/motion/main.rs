@@ -15,6 +15,7 @@ mod mixed;
 mod prediction;
 mod presses;
 mod rewinding;
+mod ridden_worlds;
 mod riders;
 mod rig;
 mod seats;

@@ -106,3 +106,8 @@ pub fn move_lifts(server: &mut YardServer) {
         server.lifts.edit(id, |lift| lift.set_pose(lift.pose() * step)).unwrap();
     }
 }
+
+/// The longest step of a path, in the distances that a lift covers in one frame.
+pub fn longest_step(path: &[Pose2]) -> f32 {
+    path.windows(2).map(|pair| distance(pair[0], pair[1]) / (FAST / 60.0)).fold(0.0, f32::max)
+}

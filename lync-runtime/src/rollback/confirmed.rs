@@ -64,8 +64,10 @@ impl<T: Record> Confirmed<T> {
                 }
                 SampleKind::Changed { patch, jump, .. } => {
                     let Some(body) = self.records.get_mut(&id) else { continue };
+                    let parent = body.record.ridden();
                     patch.apply(&mut body.record);
-                    if jump {
+                    // A change of parent is no teleport. If it was predicted, its error fades like any other.
+                    if jump && body.record.ridden() == parent {
                         self.jumped.insert(id);
                     }
                 }

@@ -2,6 +2,7 @@
 
 use super::Timeline;
 use crate::motion::Moment;
+use crate::motion::attach::changes_parent;
 use crate::motion::numbers::{self, blended};
 use lync_codec::Record;
 use smallvec::SmallVec;
@@ -58,6 +59,8 @@ pub(crate) fn frame_within<S: Clone>(timeline: &Timeline<S>, at: Moment) -> (&S,
 /// a later one than `to` while late presses are being worked off, and has them all.
 #[inline]
 pub(crate) fn pose<T: Record>(drawn: &mut T, latest: &T, from: &T, to: &T, share: f64) {
+    // A rider's parent must be the one that its pose is relative to.
+    let latest = if changes_parent(to, latest) { to } else { latest };
     for field in 0..T::FIELDS.len() {
         drawn.copy_field(if const { blended::<T>() }.contains(field) { to } else { latest }, field);
     }

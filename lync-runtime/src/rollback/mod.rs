@@ -20,6 +20,7 @@ mod member;
 mod picks;
 mod proof;
 mod report;
+mod riders;
 mod sent_reports;
 mod server;
 mod set;

@@ -3,7 +3,7 @@
 use super::{Pose, Pose3, Posed};
 use crate::{Error, MAX_FOLLOW_DEPTH};
 use lync_codec::__private::Target;
-use lync_codec::Record;
+use lync_codec::{BitCounter, Record};
 
 /// Where a rider's parents are to be found: a reference to a set, a view, a [`Rewound`](crate::motion::Rewound) view or
 /// a world's bodies, or a tuple of up to six such references for a line of several kinds.
@@ -73,7 +73,9 @@ impl<'a> Line<'a> {
     /// The world pose of a parent, or the world's own for none.
     pub(super) fn frame(self, parent: Option<Target>) -> Result<Pose3, Break> {
         let Some(parent) = parent else { return Ok(Pose3::default()) };
-        if self.depth == MAX_FOLLOW_DEPTH || self.boarding == Some(parent) {
+        // A record that a step has just spawned is named with another life than it will have.
+        let is_boarding = self.boarding.is_some_and(|rider| (rider.set, rider.id) == (parent.set, parent.id));
+        if self.depth == MAX_FOLLOW_DEPTH || is_boarding {
             return Err(Break::Circle);
         }
         self.sets.frame_of(parent, Self { depth: self.depth + 1, ..self }).unwrap_or(Err(Break::SetNotGiven))
@@ -106,6 +108,7 @@ impl<'a> Line<'a> {
             let frame = Self { boarding: name, ..self }.frame(parent)?;
             reseated.set_pose(Pose::from_3d(frame.inverse() * self.frame_of(Some(record))?));
             reseated.set_target(riding.field, parent);
+            reseated.encode(&mut BitCounter(0))?;
         }
         Ok(reseated)
     }

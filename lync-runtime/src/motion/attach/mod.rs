@@ -12,6 +12,7 @@ mod sources;
 
 pub(in crate::motion) use easing::Easing;
 pub use line::Parents;
+pub(crate) use line::{Break, Line};
 pub use pose::{Pose, Pose2, Pose3};
 
 use lync_codec::__private::{RawPose, Riding};

@@ -1,10 +1,11 @@
 //! Where something is and which way it is turned, in two dimensions or three.
 
 use lync_codec::__private::RawPose;
+use std::fmt::Debug;
 use std::ops::Mul;
 
 /// [`Pose2`] or [`Pose3`].
-pub trait Pose: Copy + Send + Sync + 'static {
+pub trait Pose: Copy + Debug + PartialEq + Send + Sync + 'static {
     /// The arithmetic is written once, in three dimensions.
     #[doc(hidden)]
     fn to_3d(self) -> Pose3;
