@@ -3,10 +3,11 @@
 use super::Shown;
 use super::ids::{ClientIds, Sharing, Slot};
 use crate::{LyncSystems, NetId};
-use bevy_app::{App, PreUpdate};
+use bevy_app::{App, PostUpdate, PreUpdate};
 use bevy_ecs::component::Mutable;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
+use bevy_ecs::schedule::ScheduleLabel;
 use lync::halves::Replica;
 use lync::{Change, Fields, Record};
 use std::collections::BTreeSet;
@@ -26,19 +27,27 @@ pub struct Remote;
 pub struct Jumped(pub Entity);
 
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-struct Copying;
+pub(super) enum Stage {
+    Copy,
+    Sweep,
+}
 
 pub(super) fn plugin(app: &mut App) {
     let sweep = |mut ids: ResMut<ClientIds>, mut commands: Commands| {
         ids.sweep().for_each(|entity| commands.entity(entity).try_despawn());
     };
-    app.init_resource::<ClientIds>()
-        .add_message::<Jumped>()
-        .add_systems(PreUpdate, sweep.after(Copying).in_set(LyncSystems::Mirror));
+    app.init_resource::<ClientIds>().add_message::<Jumped>();
+    for schedule in [PreUpdate.intern(), PostUpdate.intern()] {
+        app.configure_sets(schedule, (Stage::Copy, Stage::Sweep).chain().in_set(LyncSystems::Mirror))
+            .add_systems(schedule, sweep.in_set(Stage::Sweep));
+    }
 }
 
-type Copies<'w, 's, T> = Query<'w, 's, &'static mut T, (With<Remote>, Allow<Disabled>)>;
-type Names<'w, 's> = Query<'w, 's, &'static NetId, (With<Remote>, Allow<Disabled>)>;
+/// The client's entities, and not those of a server in the same app.
+pub(super) type Copied = (With<Remote>, Allow<Disabled>);
+
+type Copies<'w, 's, T> = Query<'w, 's, &'static mut T, Copied>;
+type Names<'w, 's> = Query<'w, 's, &'static NetId, Copied>;
 
 pub(super) fn install<Client: 'static, V: Shown>(app: &mut App, shown: fn(&mut Client) -> &mut V, sharing: Sharing) {
     let slot = app.world_mut().resource_mut::<ClientIds>().register::<V::Record>(sharing);
@@ -78,8 +87,13 @@ pub(super) fn install<Client: 'static, V: Shown>(app: &mut App, shown: fn(&mut C
         mirror.compare_all(shown);
     };
     // One set may insert on an entity that another has spawned, so their commands must apply in the order they ran.
-    let copy = copy.in_set(slot).before_ignore_deferred(slot.next());
-    app.add_systems(PreUpdate, copy.in_set(Copying).in_set(LyncSystems::Mirror));
+    let in_order = || copy.in_set(slot).before_ignore_deferred(slot.next()).in_set(Stage::Copy);
+    app.add_systems(PreUpdate, in_order());
+    if V::FOLLOWS_INPUT {
+        app.add_systems(PostUpdate, in_order());
+    } else {
+        app.configure_sets(PostUpdate, slot.before_ignore_deferred(slot.next()));
+    }
 }
 
 /// A record on its way into a component.

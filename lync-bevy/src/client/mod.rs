@@ -8,7 +8,7 @@ pub use ids::ClientIds;
 pub use mirror::{Jumped, Remote};
 pub use shown::Shown;
 
-use crate::{Lync, LyncSystems};
+use crate::{Lync, LyncSystems, polling};
 use bevy_app::{App, AppExit, Last, OnAppExitSystems, Plugin, PostUpdate, PreUpdate};
 use bevy_ecs::prelude::*;
 use ids::Sharing;
@@ -49,6 +49,32 @@ impl<S: Schema> ClientPlugin<S> {
         self.with(view, Sharing::Apart)
     }
 
+    /// Writes a [`Lync`] message for each item that a call on the client yields:
+    /// `.poll(|client| client.pitch.effects())`. The call is made in both of the client's `Mirror`s, so it should be one
+    /// that takes what it yields.
+    pub fn poll<I: Iterator<Item: Send + Sync + 'static> + 'static>(mut self, poll: fn(&mut S::Client) -> I) -> Self {
+        self.mirrors.push(Box::new(move |app| {
+            app.add_message::<Lync<I::Item>>()
+                .add_systems(PreUpdate, polling::system(poll).in_set(LyncSystems::Mirror))
+                .add_systems(PostUpdate, polling::system(poll).in_set(LyncSystems::Mirror));
+        }));
+        self
+    }
+
+    /// Keeps a [`WorldPose<T>`](crate::WorldPose) on each entity that has a record of type `T`:
+    /// `.poses::<Gunner>(|client, id| client.gunners.world_pose(id, &client.cars))`.
+    #[cfg(feature = "game")]
+    pub fn poses<T: lync::motion::Posed + Component>(mut self, pose_of: crate::poses::PoseOf<S::Client, T>) -> Self {
+        self.mirrors.push(Box::new(move |app| {
+            let place = || {
+                let system = crate::poses::system::<S::Client, T, mirror::Copied>(pose_of);
+                system.after(mirror::Stage::Sweep).in_set(LyncSystems::Mirror)
+            };
+            app.add_systems(PreUpdate, place()).add_systems(PostUpdate, place());
+        }));
+        self
+    }
+
     fn with<V: Shown>(mut self, view: fn(&mut S::Client) -> &mut V, sharing: Sharing) -> Self {
         self.mirrors.push(Box::new(move |app| mirror::install(app, view, sharing)));
         self
@@ -67,7 +93,7 @@ impl<S: Schema> Plugin for ClientPlugin<S> {
         app.add_message::<Lync<ClientEvent>>()
             .add_plugins(mirror::plugin)
             .add_systems(PreUpdate, receive::<S>.in_set(LyncSystems::Receive).before(LyncSystems::Mirror))
-            .add_systems(PostUpdate, flush::<S>.in_set(LyncSystems::Flush))
+            .add_systems(PostUpdate, flush::<S>.in_set(LyncSystems::Flush).after(LyncSystems::Mirror))
             .add_systems(Last, leave::<S>.in_set(OnAppExitSystems).run_if(on_message::<AppExit>));
         self.mirrors.iter().for_each(|install| install(app));
     }

@@ -18,6 +18,10 @@ pub trait Shown: 'static {
     /// The record, which is the component.
     type Record: Record + Component<Mutability = Mutable>;
 
+    /// Whether the player's input can add and remove records at once, as in a predicted world. They are then mirrored
+    /// a second time in each frame, after `Update`.
+    const FOLLOWS_INPUT: bool = false;
+
     /// The record with this id.
     fn record(&self, id: i64) -> Option<&Self::Record>;
 
@@ -61,6 +65,8 @@ impl<T: Record + Component<Mutability = Mutable>, C: OwnerRole<T>> Shown for Vie
 #[cfg(feature = "game")]
 impl<T: Record + Component<Mutability = Mutable>, C: OwnerRole<T>> Shown for View<T, C, lync::motion::Interpolator<T>> {
     type Record = T;
+
+    const FOLLOWS_INPUT: bool = C::IS_IN_WORLD;
 
     fn record(&self, id: i64) -> Option<&T> {
         self.get(id)

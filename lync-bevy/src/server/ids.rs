@@ -14,6 +14,8 @@ use std::any::Any;
 pub struct ServerIds {
     entities: HashMap<i64, Entity>,
     last: i64,
+    /// How many sets have been given a range of ids.
+    ranges: i64,
     /// The ids that have lost their entities in this tick.
     lost: Vec<i64>,
     /// Those of the tick before.
@@ -40,6 +42,12 @@ impl ServerIds {
     pub fn allocate(&mut self) -> NetId {
         self.last += 1;
         NetId(self.last)
+    }
+
+    /// The first of a range of ids that no other set is given.
+    pub(super) fn reserve_range(&mut self) -> i64 {
+        self.ranges += 1;
+        self.ranges << 40
     }
 
     /// Empties the audiences of dead entities in a set that is keyed by id. The set drops an audience with its record,

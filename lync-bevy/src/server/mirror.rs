@@ -183,13 +183,13 @@ pub(super) fn install<Server: 'static, T: Mirrored, K: Filing<T>, C: OwnerRole<T
             // It names no field, so it fails only if the game has removed the record by hand.
             _ = set.jump(id, |nothing| nothing);
         }
-        if C::HAS_ACTIVE_OWNERS {
+        if owners::are_written::<T, C>() {
             // These are the mirror's own writes, which must not be taken for an owner's.
             set.changes().for_each(drop);
         }
     };
     app.add_systems(Mirroring, (ids::name::<T>.in_set(Stage::Prepare), write.in_set(Stage::Write)));
-    if C::HAS_ACTIVE_OWNERS {
+    if owners::are_written::<T, C>() {
         owners::install(app, set);
     }
     if T::KEYING == Keying::Id {
@@ -210,6 +210,16 @@ impl<T: Mirrored> Ledger<T> {
     /// Whether the record with this id is the mirror's copy of this entity's component.
     pub fn holds(&self, entity: Entity, id: i64) -> bool {
         self.held.get(&entity) == Some(&id)
+    }
+
+    /// The ids of the records that are the mirror's.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = i64> {
+        self.held.values().copied()
+    }
+
+    /// Takes a record that is in the set already for the copy of this entity's component.
+    pub fn hold(&mut self, entity: Entity, id: i64) {
+        self.held.insert(entity, id);
     }
 
     /// Lets go of a record that is no longer in the set. If the entity keeps its component, it gets a new one.

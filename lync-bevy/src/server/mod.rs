@@ -1,5 +1,6 @@
 //! The server's plugin: where its tick lies in the schedule.
 
+mod adoption;
 mod ids;
 mod mirror;
 mod owners;
@@ -8,7 +9,7 @@ mod pace;
 pub use ids::ServerIds;
 pub use mirror::{Jump, Refused};
 
-use crate::{Lync, LyncSystems};
+use crate::{Lync, LyncSystems, polling};
 use bevy_app::{App, AppExit, FixedPostUpdate, FixedPreUpdate, Last, OnAppExitSystems, Plugin, PostStartup};
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
@@ -31,6 +32,7 @@ pub struct ServerPlugin<S> {
     /// Where to receive and flush, if not in the fixed step.
     schedules: Option<(InternedScheduleLabel, InternedScheduleLabel)>,
     mirrors: Vec<Install>,
+    polls: usize,
     schema: PhantomData<fn() -> S>,
 }
 
@@ -39,16 +41,29 @@ type SetOf<Server, T, K, C, H> = fn(&mut Server) -> &mut ServerSet<T, K, C, H>;
 
 type Install = Box<dyn Fn(&mut App) + Send + Sync>;
 
+/// The calls of [`ServerPlugin::poll`].
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct Polling;
+
+/// One of those calls. They are made in the order in which they were given, since each can change the game.
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Turn(usize);
+
+/// Brings the world poses up to date.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct Placing;
+
 impl<S: Schema> ServerPlugin<S> {
     /// A server with these settings, and no transport until a system calls `listen` or `attach`.
     pub fn new(config: Config) -> Self {
-        Self { config, schedules: None, mirrors: Vec::new(), schema: PhantomData }
+        Self { config, schedules: None, mirrors: Vec::new(), polls: 0, schema: PhantomData }
     }
 
     /// Keeps a record in this set for each entity that has the component `T`: `.mirror(|server| &mut server.ships)`.
     ///
-    /// The set can have any options. If owners write or drive its records, what they do is copied back into the
-    /// components, for which the plugin takes the set's `changes()`.
+    /// The set can have any options. If owners write or drive its records, or they ride on others, what happens to them
+    /// is copied back into the components, for which the plugin takes the set's `changes()`. In a predicted world, a
+    /// record that the step or the game adds to the set gets an entity too.
     ///
     /// # Panics
     /// When the plugin is added, if `T` is mirrored twice.
@@ -58,7 +73,12 @@ impl<S: Schema> ServerPlugin<S> {
         C: OwnerRole<T>,
         H: Rewind<T>,
     {
-        self.mirrors.push(Box::new(move |app| mirror::install(app, set)));
+        self.mirrors.push(Box::new(move |app| {
+            mirror::install(app, set);
+            if C::IS_IN_WORLD {
+                adoption::install(app, set);
+            }
+        }));
         self
     }
 
@@ -74,6 +94,30 @@ impl<S: Schema> ServerPlugin<S> {
         self.mirrors.push(Box::new(move |app| {
             mirror::install(app, set);
             mirror::follow_key::<T, K>(app);
+        }));
+        self
+    }
+
+    /// Makes a call on the server in each tick's `Receive`, and writes a [`Lync`] message for each item that it yields.
+    ///
+    /// `.poll(|server| server.pitch.step())` steps a predicted world or set, so that the tick's systems find its results
+    /// in the components and its inputs among the messages.
+    pub fn poll<I: Iterator<Item: Send + Sync + 'static> + 'static>(mut self, poll: fn(&mut S::Server) -> I) -> Self {
+        let turn = Turn(self.polls);
+        self.polls += 1;
+        self.mirrors.push(Box::new(move |app| {
+            let system = polling::system(poll).in_set(turn).before(Turn(turn.0 + 1));
+            app.add_message::<Lync<I::Item>>().add_systems(Polling, system);
+        }));
+        self
+    }
+
+    /// Keeps a [`WorldPose<T>`](crate::WorldPose) on each entity that has a record of type `T`, as of the end of
+    /// `Receive` and of `Mirror`: `.poses::<Gunner>(|server, id| server.gunners.world_pose(id, &server.cars))`.
+    #[cfg(feature = "game")]
+    pub fn poses<T: lync::motion::Posed + Component>(mut self, pose_of: crate::poses::PoseOf<S::Server, T>) -> Self {
+        self.mirrors.push(Box::new(move |app| {
+            app.add_systems(Placing, crate::poses::system::<S::Server, T, ids::Original>(pose_of));
         }));
         self
     }
@@ -106,8 +150,9 @@ impl<S: Schema> Plugin for ServerPlugin<S> {
             app.add_systems(PostStartup, check_rate::<S>).add_plugins(pace::plugin);
             (FixedPreUpdate.intern(), FixedPostUpdate.intern())
         });
-        let receiving = (receive::<S>, owners::run).chain();
-        let sending = (mirror::run.in_set(LyncSystems::Mirror), flush::<S>.in_set(LyncSystems::Flush));
+        let receiving = (receive::<S>, run(Polling), owners::run, run(Placing)).chain();
+        let mirroring = (mirror::run, run(Placing)).chain().in_set(LyncSystems::Mirror);
+        let sending = (mirroring, flush::<S>.in_set(LyncSystems::Flush));
         app.add_systems(before, receiving.in_set(LyncSystems::Receive).before(LyncSystems::Mirror))
             .add_systems(after, sending.chain())
             .add_systems(Last, shut_down::<S>.in_set(OnAppExitSystems).run_if(on_message::<AppExit>));
@@ -133,6 +178,12 @@ fn check_rate<S: Schema>(server: NonSend<S::Server>, fixed: Res<Time<Fixed>>, cl
         (real / f64::from(declared) - 1.0).abs() < 1e-3,
         "`Time<Fixed>` runs at {real:.1} Hz, but `Config::tick_hz` is {declared}: set `tick_hz`, and the other follows"
     );
+}
+
+/// A system that runs a schedule, if anything has been added to that.
+fn run(schedule: impl ScheduleLabel) -> impl FnMut(&mut World) {
+    let schedule = schedule.intern();
+    move |world| _ = world.try_run_schedule(schedule)
 }
 
 fn receive<S: Schema>(mut server: NonSendMut<S::Server>, mut events: MessageWriter<Lync<ServerEvent>>) {

@@ -1,14 +1,22 @@
 //! A server's app and its clients' apps, with no window, joined inside the process.
 
 mod entities;
+#[cfg(feature = "game")]
+mod far;
+#[cfg(feature = "game")]
+mod matches;
 mod math;
 mod model;
 #[cfg(feature = "game")]
 mod motion;
 #[cfg(feature = "game")]
 mod options;
+#[cfg(feature = "game")]
+mod riders;
 mod schedule;
 mod sight;
+#[cfg(feature = "game")]
+mod worlds;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;

@@ -42,6 +42,10 @@ impl IdAllocator {
         Self { next: in_worlds::PROVISIONAL.start }
     }
 
+    pub fn skip_below(&mut self, first: i64) {
+        self.next = self.next.max(first);
+    }
+
     /// The next id that the game has not taken for a record of its own.
     pub fn allocate(&mut self, is_taken: impl Fn(i64) -> bool) -> i64 {
         while is_taken(self.next) {

@@ -66,6 +66,12 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         C::reserve_small_ids(&mut self.control);
     }
 
+    /// Has the [new ids](Self::new_id) start from `first`, for an engine in which those of several sets must differ.
+    #[doc(hidden)]
+    pub fn skip_ids_below(&mut self, first: i64) {
+        self.ids.skip_below(first);
+    }
+
     pub(crate) fn store_record(&mut self, id: i64, key: K::Key, record: T) -> Result<(), Error> {
         record_ids::check(id)?;
         if self.contains(id) {
