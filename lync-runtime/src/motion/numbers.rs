@@ -71,6 +71,48 @@ pub(crate) fn shift(blend: Blend, values: &mut [f64], by: &[f64], share: f64) {
     }
 }
 
+// The next three work on a field in place. Nearly every field moves in a straight line, and that needs no list of its
+// numbers, which would cost more than the arithmetic.
+
+/// Gives each number of the [`difference`] between a field of two records.
+#[inline(always)]
+pub(crate) fn each_difference<T: Record>(blend: Blend, from: &T, to: &T, field: usize, mut take: impl FnMut(f64)) {
+    match (blend, from.numbers(field).zip(to.numbers(field))) {
+        (Blend::Linear | Blend::Stepped, Some((from, to))) => {
+            (0..from.count()).for_each(|index| take(to.number(index) - from.number(index)));
+        }
+        _ => difference(blend, &read(from, field), &read(to, field)).into_iter().for_each(take),
+    }
+}
+
+/// As [`shift`].
+#[inline(always)]
+pub(crate) fn shift_field<T: Record>(record: &mut T, field: usize, by: &[f64], share: f64) {
+    match (T::BLENDS[field], record.numbers_mut(field)) {
+        (Blend::Linear, Some(value)) => {
+            (0..value.count()).for_each(|index| value.set_number(index, value.number(index) + by[index] * share));
+        }
+        (blend, _) => {
+            let mut values = read(record, field);
+            shift(blend, &mut values, by, share);
+            write(record, field, &values);
+        }
+    }
+}
+
+/// Gives a field the value that is [`between`] that of `from` and its own.
+#[inline(always)]
+pub(crate) fn blend_field<T: Record>(record: &mut T, from: &T, field: usize, share: f64) {
+    match (T::BLENDS[field], record.numbers_mut(field).zip(from.numbers(field))) {
+        (Blend::Linear, Some((to, from))) => {
+            for index in 0..to.count() {
+                to.set_number(index, from.number(index) + (to.number(index) - from.number(index)) * share);
+            }
+        }
+        (blend, _) => write(record, field, &between(blend, &read(from, field), &read(record, field), share)),
+    }
+}
+
 fn along_arc(from: &[f64], to: &[f64], share: f64) -> Values {
     let (sign, lengths) = (nearer_sign(from, to), (length(from), length(to)));
     let angle = (sign * dot(from, to) / (lengths.0 * lengths.1)).clamp(-1.0, 1.0).acos();

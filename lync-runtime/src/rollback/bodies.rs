@@ -1,7 +1,8 @@
 //! One set's records, as a world's step reads and writes them.
 
+use super::body::Body;
 use super::member::Member;
-use super::table::{AnyTable, Body, Table};
+use super::table::{AnyTable, Table};
 use crate::motion::Input;
 use crate::options::RecordKeys;
 use crate::{Set, SetEntry};
@@ -35,7 +36,7 @@ impl<T: Record, E> Bodies<T, E> {
     /// Every id and record that this machine has.
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
         let (mut stepped, mut confirmed) =
-            (self.table.stepped.iter().peekable(), self.table.confirmed.values().peekable());
+            (self.table.stepped.iter().peekable(), self.table.confirmed.iter().peekable());
         let merged = std::iter::from_fn(move || {
             let Some(next) = stepped.peek().map(|body| body.id) else { return confirmed.next() };
             confirmed.next_if(|body| body.id < next).or_else(|| {
@@ -48,7 +49,7 @@ impl<T: Record, E> Bodies<T, E> {
 
     /// Whether this machine steps the record. The server steps all.
     pub fn is_predicted(&self, id: i64) -> bool {
-        self.table.place(id).is_ok_and(|index| !self.table.stepped[index].is_removed)
+        self.table.stepped.place(id).is_ok_and(|index| !self.table.stepped[index].is_removed)
     }
 
     /// Every id and record that this machine steps, to move them on.
@@ -68,7 +69,7 @@ impl<T: Record, E> Bodies<T, E> {
     /// As [`get_mut`](Self::get_mut) for a record that this machine steps already, and with no touch.
     #[inline]
     pub fn predicted_mut(&mut self, id: i64) -> Option<&mut T> {
-        let index = self.table.place(id).ok().filter(|&index| !self.table.stepped[index].is_removed)?;
+        let index = self.table.stepped.place(id).ok().filter(|&index| !self.table.stepped[index].is_removed)?;
         self.table.writes.ids.push(id);
         Some(&mut self.table.stepped[index].record)
     }

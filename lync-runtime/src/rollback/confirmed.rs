@@ -3,7 +3,8 @@
 //! A view applies each value as it arrives, so it is mostly between two ticks. Here the same values wait until their tick
 //! is known to be whole.
 
-use super::table::Body;
+use super::body::{Body, BodyList};
+use crate::shrink::Shrink;
 use crate::{Cause, Replica, Sample, SampleKind, Tick};
 use foldhash::HashSet;
 use lync_codec::__private::Life;
@@ -17,7 +18,7 @@ pub(super) enum LifeChange {
 }
 
 pub(super) struct Confirmed<T: Record> {
-    pub records: BTreeMap<i64, Body<T>>,
+    pub records: BodyList<T>,
     /// What has arrived of later ticks, in the order of its arrival, and with an add the record's life.
     waiting: Vec<(Sample<T>, Life)>,
     /// The records that have jumped, or have taken the id of another, since the last replay.
@@ -26,7 +27,7 @@ pub(super) struct Confirmed<T: Record> {
 
 impl<T: Record> Default for Confirmed<T> {
     fn default() -> Self {
-        Self { records: BTreeMap::new(), waiting: Vec::new(), jumped: HashSet::default() }
+        Self { records: BodyList::default(), waiting: Vec::new(), jumped: HashSet::default() }
     }
 }
 
@@ -37,8 +38,9 @@ fn life_in<T: Record>(replica: &Replica<T>, id: i64) -> Life {
 impl<T: Record> Confirmed<T> {
     /// Starts from the latest values, whatever their ticks.
     pub fn of(replica: &Replica<T>) -> Self {
-        let records = replica.iter().map(|(id, record)| (id, Body::new(id, record.clone(), life_in(replica, id))));
-        Self { records: records.collect(), ..Self::default() }
+        let mut confirmed = Self::default();
+        confirmed.records.merge(replica.iter().map(|(id, record)| Body::new(id, record.clone(), life_in(replica, id))));
+        confirmed
     }
 
     /// Copies this frame's samples, before the interpolator takes them.
@@ -56,14 +58,23 @@ impl<T: Record> Confirmed<T> {
 
     /// Moves on to `tick`.
     pub fn advance(&mut self, tick: Tick, mut life_changed: impl FnMut(i64, LifeChange)) {
-        for (Sample { id, kind, .. }, life) in self.waiting.extract_if(.., |(sample, _)| sample.tick <= tick) {
+        // The list changes its shape once, at the end, however many records come and go.
+        let (mut added, mut has_removals, mut next) = (BTreeMap::new(), false, 0);
+        let later = Vec::from_iter(self.waiting.extract_if(.., |(sample, _)| sample.tick > tick));
+        for (Sample { id, kind, .. }, life) in self.waiting.drain(..) {
+            let index = self.records.place_near(id, next);
+            next = index.map_or(next, |index| index + 1);
+            let body = index.map(|index| &mut self.records[index]);
             match kind {
                 SampleKind::Added(record) => {
-                    self.records.insert(id, Body::new(id, record, life));
+                    match body {
+                        Some(body) => *body = Body::new(id, record, life),
+                        None => drop(added.insert(id, Body::new(id, record, life))),
+                    }
                     life_changed(id, LifeChange::Added);
                 }
                 SampleKind::Changed { patch, jump, .. } => {
-                    let Some(body) = self.records.get_mut(&id) else { continue };
+                    let Some(body) = body.or_else(|| added.get_mut(&id)) else { continue };
                     let parent = body.record.ridden();
                     patch.apply(&mut body.record);
                     // A change of parent is no teleport. If it was predicted, its error fades like any other.
@@ -72,11 +83,21 @@ impl<T: Record> Confirmed<T> {
                     }
                 }
                 SampleKind::Removed(cause) => {
-                    self.records.remove(&id);
+                    match body {
+                        Some(body) => (body.is_removed, has_removals) = (true, true),
+                        None => drop(added.remove(&id)),
+                    }
                     self.jumped.insert(id);
                     life_changed(id, LifeChange::Removed(cause));
                 }
             }
         }
+        self.waiting.extend(later);
+        if has_removals {
+            self.records.retain(|body| !body.is_removed);
+            self.records.shrink(0);
+        }
+        self.records.merge(added.into_values());
+        self.waiting.shrink(4 * self.records.len());
     }
 }

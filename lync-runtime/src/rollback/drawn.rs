@@ -4,9 +4,10 @@
 //! a record that is removed in the present keeps its entry, hidden, until the past has drawn the removal too.
 
 use super::appearances::Appearances;
+use super::body::Body;
 use super::confirmed::{Confirmed, LifeChange};
 use super::fade::{Fade, pose};
-use super::table::{Body, Table};
+use super::table::Table;
 use crate::motion::{Appearance, Interpolator};
 use crate::options::Draw;
 use crate::shrink::Shrink;
@@ -71,6 +72,10 @@ impl<T: Record> Drawn<T> {
         self.present.get(&id).filter(|present| !present.is_hidden).map(|present| &present.predicted)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
+        self.present.iter().filter(|(_, present)| !present.is_hidden).map(|(&id, present)| (id, &present.drawn))
+    }
+
     pub fn ids(&self) -> impl Iterator<Item = i64> {
         self.present.keys().chain(self.released.iter().filter(|id| !self.present.contains_key(*id))).copied()
     }
@@ -120,7 +125,7 @@ impl<T: Record> Drawn<T> {
     /// Keeps what is drawn from leaping, after a replay has made `right` of a tick that was `wrong`.
     pub fn fade(&mut self, wrong: &Table<T>, right: &Table<T>, confirmed: &Confirmed<T>, now: Duration) {
         for (index, body) in right.stepped.iter().enumerate() {
-            let Some(before) = wrong.find(body.id, index) else { continue };
+            let Some(before) = wrong.stepped.find_near(body.id, index) else { continue };
             if (0..T::FIELDS.len()).all(|field| before.record.same_field(&body.record, field)) {
                 continue;
             }
@@ -139,12 +144,13 @@ impl<T: Record> Drawn<T> {
 
     pub fn draw(&mut self, frame: &Frame<T>, confirmed: &Confirmed<T>, past: &mut Interpolator<T>) {
         self.drawings += 1;
-        let mut stepped = 0;
+        let (mut stepped, mut next) = (0, 0);
         for (index, body) in frame.latest.stepped.iter().enumerate().filter(|(_, body)| !body.is_provisional()) {
-            let Some(entry) = self.present.get_index_of(&body.id).or_else(|| self.gain(body, frame, confirmed, past))
-            else {
-                continue;
-            };
+            // The entries are mostly in the order of the records, which saves looking them up.
+            let is_next = self.present.get_index(next).is_some_and(|(&id, _)| id == body.id);
+            let entry = if is_next { Some(next) } else { self.present.get_index_of(&body.id) };
+            let Some(entry) = entry.or_else(|| self.gain(body, frame, confirmed, past)) else { continue };
+            next = entry + 1;
             let present = &mut self.present[entry];
             (present.stepped_in, present.wanted_until) = (self.drawings, present.wanted_until.max(body.wanted_until));
             stepped += 1;
@@ -168,6 +174,7 @@ impl<T: Record> Drawn<T> {
     }
 
     /// Gives an entry to a record that has none, unless it must wait. It starts hidden. Returns its index.
+    #[cold]
     fn gain(
         &mut self,
         body: &Body<T>,
@@ -175,7 +182,7 @@ impl<T: Record> Drawn<T> {
         confirmed: &Confirmed<T>,
         past: &mut Interpolator<T>,
     ) -> Option<usize> {
-        let (real, mut fade) = (confirmed.records.get(&body.id), None);
+        let (real, mut fade) = (confirmed.records.find(body.id), None);
         match (past.peek(body.id), real) {
             (Some(drawn), _) if body.is_removed || past.is_leaving(body.id) => {
                 self.appearances.hide(body.id, drawn, Cause::Removed);
@@ -214,11 +221,11 @@ impl<T: Record> Drawn<T> {
                 self.appearances.hide(id, &present.drawn, Cause::Removed);
             } else {
                 self.appearances.show(id);
-                if !present.is_hidden && confirmed.records.contains_key(&id) {
+                if !present.is_hidden && confirmed.records.find(id).is_some() {
                     past.lose(id, &present.drawn);
                 }
             }
-            if !present.is_real && !confirmed.records.contains_key(&id) {
+            if !present.is_real && confirmed.records.find(id).is_none() {
                 self.withdrawn.push(id);
             }
             self.released.push(id);
@@ -237,8 +244,8 @@ impl<T: Record> Drawn<T> {
 impl<T: Record> Present<T> {
     #[inline]
     fn draw(&mut self, latest: &Body<T>, index: usize, frame: &Frame<T>) {
-        let to = frame.to.find(latest.id, index).unwrap_or(latest);
-        let from = frame.from.find(latest.id, index).unwrap_or(to);
+        let to = frame.to.stepped.find_near(latest.id, index).unwrap_or(latest);
+        let from = frame.from.stepped.find_near(latest.id, index).unwrap_or(to);
         let has_jumped = to.leaps_from(from);
         self.fade.take_if(|fade| has_jumped || fade.is_over(frame.now));
         self.predicted.clone_from(&latest.record);

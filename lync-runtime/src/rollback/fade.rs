@@ -4,7 +4,7 @@ use super::Timeline;
 use crate::motion::Moment;
 use crate::motion::attach::changes_parent;
 use crate::motion::numbers::{self, blended};
-use lync_codec::Record;
+use lync_codec::{Numbers, Record};
 use smallvec::SmallVec;
 use std::time::Duration;
 
@@ -22,26 +22,26 @@ impl Fade {
     /// The error of `drawn`, unless it has none.
     pub fn between<T: Record>(right: &T, drawn: &T, now: Duration) -> Option<Self> {
         let mut error = SmallVec::<[f64; 8]>::new();
-        for field in const { blended::<T>() }.iter() {
-            let (right, drawn) = (numbers::read(right, field), numbers::read(drawn, field));
-            error.extend_from_slice(&numbers::difference(T::BLENDS[field], &right, &drawn));
+        for field in (0..T::FIELDS.len()).filter(|&field| const { blended::<T>() }.contains(field)) {
+            numbers::each_difference(T::BLENDS[field], right, drawn, field, |step| error.push(step));
         }
         let is_visible = error.iter().any(|&error| error != 0.0) && error.iter().all(|error| error.is_finite());
         is_visible.then_some(Self { error, found: now })
     }
 
+    #[inline]
     pub fn is_over(&self, now: Duration) -> bool {
-        now.saturating_sub(self.found) >= FADING
+        now >= self.found + FADING
     }
 
     /// Adds what is left of the error.
+    #[inline]
     pub fn apply<T: Record>(&self, record: &mut T, now: Duration) {
-        let (left, mut errors) = (1.0 - now.saturating_sub(self.found).div_duration_f64(FADING), &self.error[..]);
-        for field in const { blended::<T>() }.iter() {
-            let mut values = numbers::read(record, field);
-            let error = errors.split_off(..values.len()).unwrap_or_default();
-            numbers::shift(T::BLENDS[field], &mut values, error, left.max(0.0));
-            numbers::write(record, field, &values);
+        let left = 1.0 - now.saturating_sub(self.found).as_secs_f64() / FADING.as_secs_f64();
+        let mut errors = &self.error[..];
+        for field in (0..T::FIELDS.len()).filter(|&field| const { blended::<T>() }.contains(field)) {
+            let error = errors.split_off(..record.numbers(field).map_or(0, Numbers::count)).unwrap_or_default();
+            numbers::shift_field(record, field, error, left.max(0.0));
         }
     }
 }
@@ -62,12 +62,10 @@ pub(crate) fn pose<T: Record>(drawn: &mut T, latest: &T, from: &T, to: &T, share
     // A rider's parent must be the one that its pose is relative to.
     let latest = if changes_parent(to, latest) { to } else { latest };
     for field in 0..T::FIELDS.len() {
-        drawn.copy_field(if const { blended::<T>() }.contains(field) { to } else { latest }, field);
-    }
-    for field in const { blended::<T>() }.iter() {
-        if share != 1.0 && !from.same_field(to, field) {
-            let (from, to) = (numbers::read(from, field), numbers::read(to, field));
-            numbers::write(drawn, field, &numbers::between(T::BLENDS[field], &from, &to, share));
+        let is_blended = const { blended::<T>() }.contains(field);
+        drawn.copy_field(if is_blended { to } else { latest }, field);
+        if is_blended && share != 1.0 && !from.same_field(to, field) {
+            numbers::blend_field(drawn, from, field, share);
         }
     }
 }

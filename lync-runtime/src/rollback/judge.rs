@@ -17,7 +17,7 @@ pub(crate) enum Agreement {
 pub(crate) struct Judge([BitWriter; 2]);
 
 impl Judge {
-    #[inline]
+    #[inline(always)]
     pub fn compare<T: Record>(&mut self, predicted: &T, truth: &T, field: usize) -> Agreement {
         /// An `f32` cannot hold the very value that a codec rounds to.
         const MARGIN: f64 = 1.05;
@@ -31,9 +31,11 @@ impl Judge {
         }
         let tolerance = T::TOLERANCES.get(field).unwrap_or(&Tolerance::EXACT);
         let error = predicted.numbers(field).map(|_| {
-            let (predicted, truth) = (numbers::read(predicted, field), numbers::read(truth, field));
-            let errors = numbers::difference(tolerance.measure, &predicted, &truth);
-            errors.iter().map(|error| error.abs()).max_by(f64::total_cmp).unwrap_or_default()
+            let mut most = 0.0;
+            numbers::each_difference(tolerance.measure, predicted, truth, field, |error| {
+                most = std::cmp::max_by(most, error.abs(), f64::total_cmp);
+            });
+            most
         });
         match error {
             Some(error) if error <= MARGIN * tolerance.rounding => Agreement::Same,

@@ -144,6 +144,10 @@ impl<T: Record> OwnerRole<T> for InWorld {
         predictions.drawn.ids()
     }
 
+    fn local_records<'a>(predictions: &'a Predictions<T>, _: &'a Replica<T>) -> impl Iterator<Item = (i64, &'a T)> {
+        predictions.drawn.iter()
+    }
+
     fn appearances<D: Draw<T>>(view: &mut View<T, Self, D>) -> Option<Vec<Appearance<T>>> {
         let (mut all, added) = view.control.drawn.appearances.take();
         all.extend(added.filter_map(|id| Some(Appearance::Added { id, record: view.get(id)?.clone() })));

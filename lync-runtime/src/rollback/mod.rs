@@ -9,6 +9,7 @@
 
 mod appearances;
 mod bodies;
+mod body;
 mod client;
 mod confirmed;
 mod drawn;

@@ -49,6 +49,6 @@ impl<T: Record + Posed, E> Parents for Bodies<T, E> {
 
 /// A parent that a step has removed. Its riders stay where it left them until the server's flush drops them there.
 fn removed<T: Record>(table: &Table<T>, target: Target) -> Option<&T> {
-    let body = &table.stepped[table.place(target.id).ok()?];
+    let body = table.stepped.find(target.id)?;
     (body.life == target.life).then_some(&body.record)
 }

@@ -4,9 +4,10 @@
 //! written to the set, and after it the set takes what the step has written to the table.
 
 use super::UndoneSteps;
+use super::body::Body;
 use super::member::BodySet;
 use super::picks::Picks;
-use super::table::{AnyTable, Body, Table};
+use super::table::{AnyTable, Table};
 use crate::options::Keys;
 use crate::{Error, Place, ServerEntry};
 use foldhash::HashMap;
@@ -41,7 +42,7 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
         (table.set, table.ids) = (self.number(), self.ids);
         for id in std::mem::take(&mut self.control.written) {
             let body = self.get(id).zip(self.target(id).ok());
-            match (body.map(|(record, target)| Body::new(id, record.clone(), target.life)), table.place(id)) {
+            match (body.map(|(record, target)| Body::new(id, record.clone(), target.life)), table.stepped.place(id)) {
                 (Some(body), Ok(index)) => table.stepped[index] = body,
                 (Some(body), Err(_)) => new.push(body),
                 (None, Ok(index)) => table.stepped[index].is_removed = true,
@@ -50,16 +51,16 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
         }
         if std::mem::take(&mut self.control.has_removals) {
             table.stepped.retain(|body| !body.is_removed);
-            crate::shrink::Shrink::shrink(&mut table.stepped, 0);
+            crate::shrink::Shrink::shrink(&mut *table.stepped, 0);
         }
-        table.extend(new);
+        table.stepped.merge(new);
     }
 
     fn store_added(&mut self, table: &mut dyn AnyTable, added: &mut Added, undone: &mut UndoneSteps) {
         let table = Table::<T>::of_mut(table);
         self.ids = table.ids;
         for (id, spawner) in std::mem::take(&mut table.writes.added) {
-            let index = table.place(id).expect("a record that a step removes stays in its table");
+            let index = table.stepped.place(id).expect("a record that a step removes stays in its table");
             let mut record = table.stepped[index].record.clone();
             bind_references(&mut record, &Added::default());
             match self.store_spawn(id, record, spawner) {
@@ -77,7 +78,7 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
 
     fn store_writes(&mut self, table: &mut dyn AnyTable, added: &Added, undone: &mut UndoneSteps) {
         let table = Table::<T>::of_mut(table);
-        let mut indices = Vec::from_iter(table.writes.ids.iter().filter_map(|&id| table.place(id).ok()));
+        let mut indices = Vec::from_iter(table.writes.ids.iter().filter_map(|&id| table.stepped.place(id).ok()));
         indices.sort_unstable();
         indices.dedup();
         let all = if table.writes.may_be_all { 0..table.stepped.len() } else { 0..0 };

@@ -1,48 +1,18 @@
 //! One set's records in one state of a world.
 
 use super::Correction;
+use super::body::{Body, BodyList};
 use super::judge::Judge;
 use crate::Tick;
-use crate::motion::attach::changes_parent;
-use crate::set::record_ids::{IdAllocator, in_worlds};
+use crate::set::record_ids::IdAllocator;
 use lync_codec::__private::{Life, SetNumber};
 use lync_codec::{ClientId, Record};
 use std::any::Any;
-use std::collections::BTreeMap;
 
 /// The seconds for which a client goes on predicting a record after its step has touched it, and after its last pick.
 /// The second keeps a record at the edge of a pick from changing timelines in every tick.
 const AFTER_TOUCH: f64 = 1.0;
 const AFTER_PICK: f64 = 0.25;
-
-#[derive(Clone)]
-pub(super) struct Body<T> {
-    pub id: i64,
-    pub record: T,
-    pub life: Life,
-    /// A removed record stays in the table until the removal is the server's, so that it hides the confirmed one.
-    pub is_removed: bool,
-    pub jumped_at: Tick,
-    /// On a client, the last tick in which there is a reason to predict it.
-    pub wanted_until: Tick,
-}
-
-impl<T: Record> Body<T> {
-    pub fn new(id: i64, record: T, life: Life) -> Self {
-        Self { id, record, life, is_removed: false, jumped_at: Tick::ZERO, wanted_until: Tick::ZERO }
-    }
-
-    /// Whether there is no way to draw between an earlier state of the record and this one.
-    #[inline]
-    pub fn leaps_from(&self, earlier: &Self) -> bool {
-        self.jumped_at != earlier.jumped_at || changes_parent(&earlier.record, &self.record)
-    }
-
-    /// Whether a client's step has added it under an id that the server's will not have.
-    pub fn is_provisional(&self) -> bool {
-        in_worlds::PROVISIONAL.contains(&self.id)
-    }
-}
 
 /// What one step has done to a table, so that the server need look at nothing else.
 #[derive(Default)]
@@ -56,11 +26,11 @@ pub(super) struct Writes {
 pub(super) struct Table<T> {
     pub name: &'static str,
     pub set: SetNumber,
-    /// The records that this machine steps, by rising id: on the server, all of them.
-    pub stepped: Vec<Body<T>>,
+    /// The records that this machine steps: on the server, all of them.
+    pub stepped: BodyList<T>,
     /// On a client, the server's last word on every record that it sees. The view lends this to the one table that is
     /// being stepped, so a saved state costs only what is predicted.
-    pub confirmed: BTreeMap<i64, Body<T>>,
+    pub confirmed: BodyList<T>,
     /// Each client that is known to drive a record, in rising order, and that record's id.
     pub drivers: Vec<(ClientId, i64)>,
     pub ids: IdAllocator,
@@ -74,8 +44,8 @@ impl<T: Record> Table<T> {
         Self {
             name,
             set: SetNumber::NONE,
-            stepped: Vec::new(),
-            confirmed: BTreeMap::new(),
+            stepped: BodyList::default(),
+            confirmed: BodyList::default(),
             drivers: Vec::new(),
             ids: IdAllocator::provisional(),
             tick: Tick::ZERO,
@@ -92,23 +62,10 @@ impl<T: Record> Table<T> {
         (table as &mut dyn Any).downcast_mut().expect("a world lists its tables, sets and views in one order")
     }
 
-    /// Where a record is among the stepped ones, or where it would go.
-    #[inline]
-    pub fn place(&self, id: i64) -> Result<usize, usize> {
-        self.stepped.binary_search_by_key(&id, |body| body.id)
-    }
-
-    /// The stepped record with this id, removed or not. It is often at the same `index` as in another tick's state.
-    #[inline]
-    pub fn find(&self, id: i64, index: usize) -> Option<&Body<T>> {
-        self.stepped.get(index).filter(|body| body.id == id).or_else(|| Some(&self.stepped[self.place(id).ok()?]))
-    }
-
     /// The record that has this id, whether it is stepped or not.
     #[inline]
     pub fn get(&self, id: i64) -> Option<&Body<T>> {
-        let body = self.place(id).map_or_else(|_| self.confirmed.get(&id), |index| self.stepped.get(index));
-        body.filter(|body| !body.is_removed)
+        self.stepped.find(id).or_else(|| self.confirmed.find(id)).filter(|body| !body.is_removed)
     }
 
     /// A record to write. One that was not stepped is from now on.
@@ -121,10 +78,10 @@ impl<T: Record> Table<T> {
     }
 
     fn want_until(&mut self, id: i64, until: Tick) -> Option<usize> {
-        let index = match self.place(id) {
+        let index = match self.stepped.place(id) {
             Ok(index) => index,
             Err(index) => {
-                self.stepped.insert(index, self.confirmed.get(&id)?.clone());
+                self.stepped.insert(index, self.confirmed.find(id)?.clone());
                 index
             }
         };
@@ -135,32 +92,25 @@ impl<T: Record> Table<T> {
 
     pub fn want_where(&mut self, mut is_wanted: impl FnMut(i64, &T) -> bool) {
         let until = self.in_seconds(AFTER_PICK);
-        for body in &mut self.stepped {
+        for body in self.stepped.iter_mut() {
             if !body.is_removed && is_wanted(body.id, &body.record) {
                 body.wanted_until = body.wanted_until.max(until);
             }
         }
-        let mut stepped = self.stepped.iter().map(|body| body.id).peekable();
-        let mut picked = Vec::new();
-        for (&id, body) in &self.confirmed {
-            while stepped.next_if(|&other| other < id).is_some() {}
-            if stepped.peek() != Some(&id) && is_wanted(id, &body.record) {
+        let (mut next, mut picked) = (0, Vec::new());
+        for body in self.confirmed.iter() {
+            while self.stepped.get(next).is_some_and(|stepped| stepped.id < body.id) {
+                next += 1;
+            }
+            if self.stepped.get(next).is_none_or(|stepped| stepped.id != body.id) && is_wanted(body.id, &body.record) {
                 picked.push(Body { wanted_until: until, ..body.clone() });
             }
         }
-        self.extend(picked);
-    }
-
-    /// Adds records that it does not have.
-    pub fn extend(&mut self, bodies: Vec<Body<T>>) {
-        if !bodies.is_empty() {
-            self.stepped.extend(bodies);
-            self.stepped.sort_by_key(|body| body.id);
-        }
+        self.stepped.merge(picked);
     }
 
     pub fn is_taken(&self, id: i64) -> bool {
-        self.place(id).is_ok() || self.confirmed.contains_key(&id)
+        self.stepped.place(id).is_ok() || self.confirmed.find(id).is_some()
     }
 
     /// Adds a record in a step, under an id that is not taken. Whoever spawned it predicts it for as long as it lasts.
@@ -229,12 +179,12 @@ impl<T: Record> AnyTable for Table<T> {
     }
 
     fn steps(&self, id: i64) -> bool {
-        self.place(id).is_ok()
+        self.stepped.place(id).is_ok()
     }
 
     fn beyond(&self, other: &dyn AnyTable) -> Vec<i64> {
         let (other, ids) = (Self::of(other), self.stepped.iter().map(|body| body.id).enumerate());
-        ids.filter(|&(index, id)| other.find(id, index).is_none()).map(|(_, id)| id).collect()
+        ids.filter(|&(index, id)| other.stepped.find_near(id, index).is_none()).map(|(_, id)| id).collect()
     }
 
     fn forget(&mut self, ids: &[i64]) {
@@ -244,7 +194,8 @@ impl<T: Record> AnyTable for Table<T> {
     fn first_difference(&self, other: &dyn AnyTable) -> Option<(i64, &'static str)> {
         let (other, mut judge) = (Self::of(other), Judge::default());
         for (index, body) in self.stepped.iter().enumerate() {
-            let Some(twin) = other.find(body.id, index).filter(|twin| twin.is_removed == body.is_removed) else {
+            let Some(twin) = other.stepped.find_near(body.id, index).filter(|twin| twin.is_removed == body.is_removed)
+            else {
                 return Some((body.id, Correction::EXISTENCE));
             };
             let mut fields = (0..T::FIELDS.len()).filter(|_| !body.is_removed);

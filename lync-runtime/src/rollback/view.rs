@@ -1,11 +1,12 @@
 //! A client's view of one of a world's sets: what the game asks of it, and its part in a correction.
 
+use super::body::Body;
 use super::confirmed::Confirmed;
 use super::drawn::{Drawn, Frame};
 use super::judge::{Agreement, Judge};
 use super::member::BodyView;
 use super::picks::Picks;
-use super::table::{AnyTable, Body, Table};
+use super::table::{AnyTable, Table};
 use super::{Correction, Scorecard};
 use crate::{Client, ClientEntry, Tick};
 use lync_codec::__private::SetNumber;
@@ -49,12 +50,12 @@ impl<T: Record> BodyView<T> {
 
     /// A record as the server had it at the world's [`confirmed_tick`](super::WorldClient::confirmed_tick).
     pub fn confirmed(&self, id: i64) -> Option<&T> {
-        Some(&self.control.confirmed.records.get(&id)?.record)
+        Some(&self.control.confirmed.records.find(id)?.record)
     }
 
     /// Every id and record that [`confirmed`](Self::confirmed) has, in the order of their ids.
     pub fn all_confirmed(&self) -> impl Iterator<Item = (i64, &T)> {
-        self.control.confirmed.records.iter().map(|(&id, body)| (id, &body.record))
+        self.control.confirmed.records.iter().map(|body| (body.id, &body.record))
     }
 
     /// Takes the ids of the records that this client [spawned](super::WorldStep::spawn) and the server did not. They
@@ -148,9 +149,9 @@ impl<T: Record> WorldView for BodyView<T> {
             confirmed.jumped.clear();
         }
         confirmed.advance(check.tick, |id, change| drawn.confirm(id, change));
-        let (name, mut gone) = (table.name, Vec::new());
+        let (name, mut gone, mut next) = (table.name, Vec::new(), 0);
         table.stepped.retain_mut(|body| {
-            let Some(truth) = confirmed.records.get(&body.id) else {
+            let Some(index) = confirmed.records.place_near(body.id, next) else {
                 if body.is_removed {
                     gone.push(body.id);
                 } else if body.is_provisional() {
@@ -160,8 +161,9 @@ impl<T: Record> WorldView for BodyView<T> {
                 }
                 return false;
             };
+            next = index + 1;
             if heard_of.as_ref().is_none_or(|ids| ids.contains(&body.id)) || body.is_removed {
-                correct(body, truth, name, judge, check);
+                correct(body, &confirmed.records[index], name, judge, check);
             }
             true
         });
@@ -175,9 +177,9 @@ impl<T: Record> WorldView for BodyView<T> {
     }
 
     fn adopt(&self, table: &mut dyn AnyTable, ids: &[i64]) -> bool {
-        let bodies = Vec::from_iter(ids.iter().filter_map(|id| self.control.confirmed.records.get(id)).cloned());
+        let bodies = Vec::from_iter(ids.iter().filter_map(|&id| self.control.confirmed.records.find(id)).cloned());
         let has_any = !bodies.is_empty();
-        Table::<T>::of_mut(table).extend(bodies);
+        Table::<T>::of_mut(table).stepped.merge(bodies);
         has_any
     }
 

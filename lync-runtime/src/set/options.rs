@@ -172,7 +172,13 @@ pub trait OwnerRole<T: Record>: Sized + 'static {
         std::iter::empty()
     }
 
-    /// Those of them that may have been written, gained or lost in this frame or the last.
+    /// Every record that [`local`](Self::local) has.
+    #[doc(hidden)]
+    fn local_records<'a>(client: &'a Self::Client, replica: &'a Replica<T>) -> impl Iterator<Item = (i64, &'a T)> {
+        Self::local_ids(client).filter_map(|id| Some((id, Self::local(client, replica, id)??)))
+    }
+
+    /// Those of the [`local_ids`](Self::local_ids) that may have been written, gained or lost in this frame or the last.
     #[doc(hidden)]
     fn redrawn_local_ids(client: &Self::Client) -> impl Iterator<Item = i64> {
         Self::local_ids(client)

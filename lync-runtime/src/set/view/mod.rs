@@ -82,8 +82,8 @@ impl<T: Record, C: OwnerRole<T>, D: Draw<T>> View<T, C, D> {
     /// Every id and record, as they should be drawn. The order is arbitrary, but the same in every run that receives
     /// the same bytes in the same frames; in an interpolated set the client's own come last.
     pub fn iter(&self) -> impl Iterator<Item = (i64, &T)> {
-        let own = C::local_ids(&self.control).take_while(|_| Self::HAS_LOCAL);
-        self.remote().chain(own.filter_map(|id| Some((id, self.as_drawn(id, self.local(id)??)))))
+        let own = C::local_records(&self.control, &self.replica).take_while(|_| Self::HAS_LOCAL);
+        self.remote().chain(own.map(|(id, local)| (id, self.as_drawn(id, local))))
     }
 
     /// The records that this client does not move itself.
