@@ -23,12 +23,13 @@ impl<T: Posed> Copy for WorldPose<T> {}
 pub(crate) type PoseOf<Side, T> = fn(&Side, i64) -> Result<<T as Posed>::Pose, Error>;
 
 type Placed<T> = (Entity, &'static NetId, Has<T>, Option<&'static mut WorldPose<T>>);
-type Concerned<T> = Or<(With<T>, With<WorldPose<T>>)>;
+type Concerned<T, OfSide> = (Or<(With<T>, With<WorldPose<T>>)>, OfSide);
+type Riders<'w, 's, T, OfSide> = Query<'w, 's, Placed<T>, Concerned<T, OfSide>>;
 
 /// A system that brings the poses of one side's entities up to date.
 pub(crate) fn system<Side: 'static, T: Posed + Component, OfSide: QueryFilter + 'static>(
     pose_of: PoseOf<Side, T>,
-) -> impl FnMut(NonSend<Side>, Query<Placed<T>, (Concerned<T>, OfSide)>, Commands) {
+) -> impl FnMut(NonSend<Side>, Riders<T, OfSide>, Commands) {
     move |side, entities, mut commands| {
         for (entity, id, has_record, held) in entities {
             match (pose_of(&side, id.get()).ok().filter(|_| has_record), held) {

@@ -12,6 +12,8 @@ pub struct ClientIds {
     tables: Vec<Table>,
     /// Entities that have lost a record since the last sweep. One lives on if it has another by the next.
     vacated: HashMap<(Space, i64), Entity>,
+    /// Those from which the game has removed a component. They wait until every set has had its turn to put it back.
+    stripped: HashMap<(Space, i64), Entity>,
 }
 
 /// Whether a set's ids are those of the server's entities.
@@ -98,7 +100,7 @@ impl ClientIds {
     /// The entity that a new record belongs on, if there has been one. The game may have despawned it.
     pub(super) fn home(&self, slot: Slot, id: i64) -> Option<Entity> {
         let space = self.tables[slot.0].space;
-        self.find(space, id).or_else(|| self.vacated.get(&(space, id)).copied())
+        self.find(space, id).or_else(|| self.vacated.get(&(space, id)).or(self.stripped.get(&(space, id))).copied())
     }
 
     pub(super) fn hold(&mut self, slot: Slot, id: i64, entity: Entity) {
@@ -117,6 +119,7 @@ impl ClientIds {
             return None;
         }
         self.vacated.remove(&(space, id));
+        self.stripped.remove(&(space, id));
         Some(entity)
     }
 
@@ -127,13 +130,20 @@ impl ClientIds {
     /// Notes that the game has removed a component, or despawned its entity.
     pub(super) fn lose(&mut self, slot: Slot, id: i64, entity: Entity) {
         self.release(slot, id);
-        self.vacate(slot, id, entity);
+        self.stripped.insert((self.tables[slot.0].space, id), entity);
         self.tables[slot.0].has_loss = true;
     }
 
     /// Whether that has happened since the last call.
     pub(super) fn take_loss(&mut self, slot: Slot) -> bool {
         std::mem::take(&mut self.tables[slot.0].has_loss)
+    }
+
+    /// Notes that every set has been mirrored, so that whatever the game has removed and is still there has come back.
+    pub(super) fn mirrored_all(&mut self) {
+        for (name, entity) in self.stripped.drain() {
+            self.vacated.entry(name).or_insert(entity);
+        }
     }
 
     /// Takes the entities that have no record left, in the order of their ids.

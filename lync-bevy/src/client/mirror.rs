@@ -37,6 +37,8 @@ pub(super) fn plugin(app: &mut App) {
         ids.sweep().for_each(|entity| commands.entity(entity).try_despawn());
     };
     app.init_resource::<ClientIds>().add_message::<Jumped>();
+    let mirrored_all = |mut ids: ResMut<ClientIds>| ids.mirrored_all();
+    app.add_systems(PreUpdate, mirrored_all.after(Stage::Copy).before(Stage::Sweep).in_set(LyncSystems::Mirror));
     for schedule in [PreUpdate.intern(), PostUpdate.intern()] {
         app.configure_sets(schedule, (Stage::Copy, Stage::Sweep).chain().in_set(LyncSystems::Mirror))
             .add_systems(schedule, sweep.in_set(Stage::Sweep));

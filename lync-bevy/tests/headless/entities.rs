@@ -176,3 +176,17 @@ fn a_new_server_gets_the_entities_of_the_old_one() {
     pair.connect();
     assert_eq!(all::<Ship>(&mut pair.client), [ship(1)]);
 }
+
+#[test]
+fn a_component_that_a_clients_system_removes_comes_back_on_the_same_entity() {
+    let mut pair = Pair::new();
+    let original = pair.spawn(ship(5));
+    let copy = pair.copy(original).unwrap();
+    pair.client.add_systems(
+        Update,
+        (move |mut commands: Commands| _ = commands.entity(copy).remove::<Ship>()).run_if(run_once),
+    );
+    pair.step();
+    pair.step();
+    assert_eq!(pair.client.world().get::<Ship>(copy), Some(&ship(5)));
+}
