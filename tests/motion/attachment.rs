@@ -261,3 +261,31 @@ fn a_client_on_a_thin_budget_never_reads_a_pose_in_the_wrong_frame() {
         assert!(drawn > 5000, "{drawn}");
     }
 }
+
+#[test]
+fn a_change_of_hands_is_not_blended_across_a_ride_that_the_set_has_not_told_of() {
+    for seed in 0..8 {
+        let (mut sim, [player, _]) = yard(seed, Link { loss: 0.3, ..bad() });
+        sim.server().lifts.add(1, Lift::at(0.0, 0.0)).unwrap();
+        sim.server().cars.add(1, Car::at(100.0, 0.0)).unwrap();
+        let mut ticks = 0;
+        sim.run_for(ms(6000), |turn| match turn {
+            Turn::Server(server) => {
+                ticks += 1;
+                let (lift, cars) = (server.lifts.reference(1).unwrap(), &mut server.cars);
+                match ticks % 40 {
+                    0 => cars.update(1, |f| f.deck(lift)).unwrap(),
+                    1 => cars.update(1, |f| f.deck(Reference::NONE).pos([100.0, (ticks / 40 * 100) as f32])).unwrap(),
+                    2 if ticks / 40 % 2 == 0 => cars.release(player),
+                    2 => cars.control(player, 1).unwrap(),
+                    _ => {}
+                }
+            }
+            Turn::Client(_, client) => {
+                client.cars.input(&Pedals::default()).unwrap();
+                let Ok(Pose2 { position: [_, y], .. }) = client.cars.world_pose(1, &client.lifts) else { return };
+                assert!((y - (y / 100.0).round() * 100.0).abs() < 0.01, "seed {seed}: drawn at {y}");
+            }
+        });
+    }
+}

@@ -164,3 +164,59 @@ fn a_car_that_goes_with_its_driver_drops_its_gunner() {
     }
     assert_eq!(sim.server().gunners.get(1), Some(&Gunner::at(51.0, 0.0)));
 }
+
+#[test]
+fn a_rider_that_follows_its_parents_audience_is_still_dropped_and_is_told_apart_from_a_plain_follower() {
+    macro_rules! deck {
+        ($module:ident: $($mark:tt)*) => {
+            #[allow(dead_code)]
+            mod $module {
+                use crate::riders::Lift;
+                use lync::motion::{Pose2, Posed};
+                use lync::prelude::*;
+
+                #[replicate(key = id)]
+                #[derive(Clone)]
+                pub struct Cat {
+                    #[lync($($mark)*)]
+                    pub on: Reference<Lift>,
+                    pub pos: [f32; 2],
+                }
+
+                impl Posed for Cat {
+                    type Pose = Pose2;
+
+                    fn pose(&self) -> Pose2 {
+                        Pose2::at(self.pos)
+                    }
+
+                    fn set_pose(&mut self, pose: Pose2) {
+                        self.pos = pose.position;
+                    }
+                }
+
+                #[schema]
+                pub struct Deck {
+                    pub lifts: Set<Lift>,
+                    pub cats: Set<Cat>,
+                }
+            }
+        };
+    }
+    deck!(riding: rides, follows(audience));
+    deck!(following: follows(audience));
+    assert_ne!(riding::Deck::description(), following::Deck::description());
+
+    let mut sim = Sim::<riding::Deck>::new(1, Config::default());
+    let [ann, bob] = [(); 2].map(|()| sim.connect(Link::default()));
+    let server = sim.server();
+    server.lifts.add(1, Lift::at(100.0, 0.0)).unwrap();
+    server.cats.add(1, riding::Cat { on: server.lifts.reference(1).unwrap(), pos: [1.0, 0.0] }).unwrap();
+    server.cats.audience(1, ann);
+    sim.step();
+    assert!(sim.client(bob).cats.contains(1));
+    sim.server().lifts.remove(1).unwrap();
+    sim.step();
+    assert!(!sim.client(bob).cats.contains(1));
+    assert_eq!(sim.client(ann).cats.get(1).unwrap().pos, [101.0, 0.0]);
+}

@@ -99,6 +99,10 @@ pub(crate) const fn one_control<E: SetEntry>() -> Option<&'static str> {
 pub(super) fn describe_record<T: Record>(spelling: &str, describer: &mut Describer) {
     describer.note(spelling);
     describer.protecting_owner_only(T::describe);
+    // A peer that did not know of the mark would take a rider's pose for the world's.
+    if let Some(riding) = T::RIDES {
+        describer.field(T::FIELDS[riding.field].name, |describer| describer.note("rides"));
+    }
 }
 
 /// Implements [`SetEntry`] for a spelling with no other inside it.
