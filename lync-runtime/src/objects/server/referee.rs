@@ -8,8 +8,12 @@ use crate::objects::{Area, Attempt, ByOwner, Call, Callee, Orphan, Place, Refusa
 use crate::objects::{newest_fields, timed_fields};
 use crate::options::{Keys, Rewind};
 use crate::set::record_ids::of_clients;
+use crate::slab::prefetch;
 use crate::{Error, Reason, Server, ServerPipe, ServerSet};
 use lync_codec::{BitReader, ClientId, Codec, Fields, Keying, Patch, Record, Source};
+
+/// So many of a batch's commands are decoded before any is carried out, so that their objects are fetched together.
+const READ_AHEAD: usize = 32;
 
 impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T, K, ByOwner<C>, H> {
     /// Asks `rule` about each request that has arrived, in order, and carries out those that it allows. Call it after
@@ -90,9 +94,9 @@ where
 {
     fn batch(&mut self, bytes: &[u8], reliable: bool) -> Result<(), Reason> {
         let mut input = BitReader::new(bytes);
-        let (header, is_smooth) =
-            (Header::decode(&mut input)?, !timed_fields::<T>(self.set.is_interpolated).is_empty());
+        let header = Header::decode(&mut input)?;
         let (mut id, mut time, mut requests, mut jumped) = (0_i64, 0_i64, 0, false);
+        let mut commands = Vec::with_capacity(READ_AHEAD);
         while input.take_bool()? {
             let Item::<T, T::Patch, C> { step, mut command } = Item::decode(&mut input)?;
             id = id.wrapping_add(step);
@@ -105,16 +109,37 @@ where
                 _ if !reliable || requests == MAX_REQUESTS => return Err(broken("a batch has too many requests")),
                 _ => requests += 1,
             }
+            commands.push((id, command));
+            if commands.len() == READ_AHEAD {
+                self.take_in(header, &mut commands, reliable)?;
+            }
+        }
+        self.take_in(header, &mut commands, reliable)?;
+        if jumped {
+            self.land(header.batch);
+        }
+        Ok(input.finish()?)
+    }
+
+    /// Takes some commands of one batch, each with its object's id.
+    fn take_in(
+        &mut self,
+        header: Header,
+        commands: &mut Vec<(i64, Command<T, T::Patch, C>)>,
+        reliable: bool,
+    ) -> Result<(), Reason> {
+        let tenures = commands.iter().filter_map(|(id, _)| self.set.control.tenures.get(id));
+        prefetch(tenures.map(|tenure| tenure.since ^ tenure.open_to(header).0));
+        self.set.prefetch_records(commands.iter().map(|&(id, _)| id));
+        let is_smooth = !timed_fields::<T>(self.set.is_interpolated).is_empty();
+        for (id, command) in commands.drain(..) {
             if is_smooth {
                 self.admit(header, id, command, reliable)?;
             } else {
                 self.carry_out(header, id, command)?;
             }
         }
-        if jumped {
-            self.land(header.batch);
-        }
-        Ok(input.finish()?)
+        Ok(())
     }
 
     #[inline]

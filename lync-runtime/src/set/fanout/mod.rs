@@ -181,6 +181,7 @@ impl Fanout {
         }
     }
 
+    #[inline]
     pub fn key(&self, row: Row) -> KeyIndex {
         self.writes.key(row)
     }

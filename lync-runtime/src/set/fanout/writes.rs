@@ -71,6 +71,7 @@ impl Writes {
         self.records.iter().map(|(_, record)| record.key)
     }
 
+    #[inline]
     pub fn key(&self, row: Row) -> KeyIndex {
         self.records[row].key
     }

@@ -141,6 +141,15 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         Ok(result)
     }
 
+    /// Starts to load what a write to each of these records will read.
+    #[cfg(feature = "game")]
+    #[inline]
+    pub(crate) fn prefetch_records(&self, ids: impl Iterator<Item = i64>) {
+        let table = &self.store.records.table;
+        let rows = ids.filter_map(|id| table.ids.get(id));
+        crate::slab::prefetch(rows.map(|row| table.rows[row].0 as u64 ^ u64::from(self.interest.fanout.key(row).0)));
+    }
+
     /// Writes a patch on anyone's behalf, and returns its fields.
     #[inline(always)]
     pub(crate) fn apply(&mut self, id: i64, patch: T::Patch, jump: bool) -> Result<Fields, Error> {
