@@ -5,10 +5,7 @@
 
 use lync_runtime::SendLimit;
 use parking_lot::Mutex;
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 /// CUBIC's first window, of 32 packets. An acknowledgement waits for the peer's next tick, so even a fast link has
 /// several flushes in flight.
@@ -65,8 +62,8 @@ impl Allowance {
 }
 
 /// One path's [`SendLimit`], shared between its congestion controller and its connection.
-#[derive(Clone, Debug)]
-pub struct PathGauge(Arc<Mutex<State>>);
+#[derive(Debug)]
+pub struct PathGauge(Mutex<State>);
 
 #[derive(Debug)]
 struct State {
@@ -85,7 +82,7 @@ impl State {
 impl PathGauge {
     /// A gauge for a path that is first used at `now`.
     pub fn new(now: Instant) -> Self {
-        Self(Arc::new(Mutex::new(State { epoch: now, limit: SendLimit::default(), peak: 0 })))
+        Self(Mutex::new(State { epoch: now, limit: SendLimit::default(), peak: 0 }))
     }
 
     /// Forgets the rate, for a path that may be a new one.

@@ -9,8 +9,7 @@ const SETTLING: u64 = 2;
 #[track_caller]
 fn assert_fresh_and_busy(figures: Figures, bandwidth: u32) {
     println!("{figures:?}");
-    // Finding out whether the path has become faster can overshoot for a few flushes.
-    assert!(figures.delayed * 25 <= figures.flushes && figures.queue <= ms(160), "{figures:?}");
+    assert!(figures.queue <= ms(100), "{figures:?}");
     assert!(figures.rate >= bandwidth / 10 * 6, "{figures:?}");
     // The path's 50 ms and the queue, the packet's own time, and a tick and a frame of waiting.
     assert!(figures.age <= ms(300), "{figures:?}");
@@ -23,7 +22,7 @@ fn a_large_join_over_a_narrow_link_with_a_deep_buffer_keeps_newest_values_fresh(
         let mut rig = Rig::new(seed, 20_000, link, link).at_fps(fps);
         let [start, _] = rig.play(seconds(SETTLING));
         println!("start {start:?}");
-        assert!(start.queue <= ms(200), "{start:?}");
+        assert!(start.queue <= ms(130), "{start:?}");
         assert_fresh_and_busy(rig.play(seconds(8))[0], NARROW);
         assert!(!rig.client().is_synced());
     }
@@ -54,7 +53,8 @@ fn the_queue_of_a_sudden_drop_in_bandwidth_is_drained_and_the_bandwidth_is_used_
         rig.set_links(limited(NARROW, seconds(5)), wide);
         // What was sent before any acknowledgement could tell of the drop has to pass first.
         let [drop, _] = rig.play(seconds(3));
-        assert!(drop.queue < ms(1200), "{drop:?}");
+        println!("drop {drop:?}");
+        assert!(drop.queue < ms(900), "{drop:?}");
         assert_fresh_and_busy(rig.play(seconds(3))[0], NARROW);
         rig.set_links(wide, wide);
         rig.play(seconds(6));
@@ -105,17 +105,20 @@ fn a_steady_game_is_not_held_back_by_jitter_and_loss() {
     }
 }
 
-/// Neither side can tell its own queue from the other's, so each is longer than one alone would be.
+/// Neither side can tell its own queue from the other's, so finding out the rate overshoots now and then.
 #[test]
-fn a_narrow_link_that_is_full_in_both_directions_keeps_its_queues_bounded() {
+fn a_narrow_link_that_is_full_in_both_directions_keeps_newest_values_fresh() {
     for (seed, fps) in LOOPS {
-        let link = limited(NARROW, seconds(5));
-        let mut rig = Rig::new(seed, 200, link, link).at_fps(fps).with_movers(200);
-        rig.upload(900_000);
-        for figures in rig.play(seconds(20)) {
-            println!("{figures:?}");
-            assert!(figures.delayed * 4 < figures.flushes, "{figures:?}");
-            assert!(figures.queue < ms(700) && figures.rate > NARROW / 3, "{figures:?}");
+        for latency in [ms(10), ms(50)] {
+            let link = Link { latency, ..limited(NARROW, seconds(5)) };
+            let mut rig = Rig::new(seed, 200, link, link).at_fps(fps).with_movers(200);
+            rig.upload(900_000);
+            rig.play(seconds(SETTLING));
+            for figures in rig.play(seconds(20)) {
+                println!("both ways, {latency:?}: {figures:?}");
+                assert!(figures.delayed * 25 <= figures.flushes, "{figures:?}");
+                assert!(figures.queue < ms(175) && figures.rate > NARROW / 2, "{figures:?}");
+            }
         }
     }
 }

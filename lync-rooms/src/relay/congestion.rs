@@ -15,7 +15,12 @@ pub(super) struct GaugedCubicFactory;
 
 impl ControllerFactory for GaugedCubicFactory {
     fn build(self: Arc<Self>, now: Instant, mtu: u16) -> Box<dyn Controller> {
-        Box::new(GaugedCubic { cubic: cubic(now, mtu), gauge: PathGauge::new(now), probing: Arc::default(), mtu })
+        Box::new(GaugedCubic {
+            cubic: cubic(now, mtu),
+            gauge: Arc::new(PathGauge::new(now)),
+            probing: Arc::default(),
+            mtu,
+        })
     }
 }
 
@@ -29,7 +34,7 @@ fn cubic(now: Instant, mtu: u16) -> Box<dyn Controller> {
 #[derive(Debug)]
 pub(super) struct GaugedCubic {
     cubic: Box<dyn Controller>,
-    gauge: PathGauge,
+    gauge: Arc<PathGauge>,
     /// While it is set, the window holds nothing back. The next packet clears it.
     probing: Arc<AtomicBool>,
     mtu: u16,

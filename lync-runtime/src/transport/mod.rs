@@ -1,6 +1,7 @@
 //! The boundary between Lync and whatever carries its bytes.
 
 mod send_limit;
+mod sustained;
 
 #[doc(hidden)]
 pub use send_limit::SendLimit;

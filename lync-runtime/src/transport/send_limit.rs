@@ -13,8 +13,13 @@
 //! out, the limit *drains*: it holds back until too little is in flight to make a queue, takes the next round trip as
 //! the base, and goes on at the rate at which the path delivered meanwhile. It drains at once when round trips are
 //! [`LATE`], as when the bandwidth has dropped, and now and then while it holds the sender back.
+//!
+//! If the peer fills its direction too, each side's queue grows into the room that the other's drain makes. So a path
+//! that has lately needed a drain counts as *crowded* while its round trips are well above the shortest, whatever the
+//! base is. The rate is then held close to [what the path has sustained](super::sustained).
 
-use std::collections::VecDeque;
+use super::sustained::{Progress, SustainedRate};
+use smallvec::SmallVec;
 use std::time::Duration;
 
 /// A packet's worth of bytes.
@@ -23,25 +28,33 @@ const PACKET: f64 = 1200.0;
 const FIRST_RATE: f64 = 32_000.0;
 /// The queue that is aimed at, in seconds. It is just over a frame at 30 Hz, which an acknowledgement may wait for.
 const TARGET: f64 = 0.04;
-/// A queue of more seconds than this is drained.
+/// What may be in flight beyond that, since a sender with whole packets to send cannot use the last of its window.
+const SPARE_WINDOW: f64 = PACKET / 2.0;
+/// A queue of more seconds than this is drained. It is just over two frames at 30 Hz.
 const LATE: f64 = 0.07;
 /// How many seconds' worth may leave at once.
 const BURST: f64 = 0.06;
 /// How far above the rate the sender is paced, and until the path is saturated, how far the rate runs ahead of
 /// what has been proved.
 const GAIN: f64 = 1.25;
+/// For how long after a drain of a queue a path can be crowded, and how many seconds above the shortest its round trips
+/// then are.
+const CROWDED_FOR: Duration = Duration::from_secs(10);
+const CROWDED_DELAY: f64 = 0.055;
+/// On a crowded path, how far the rate may be above the sustained one, and the pace above the rate.
+const CROWDED_GAIN: f64 = 1.15;
 /// However slow the path, this much may be in flight, and this much may leave at once: the largest datagram, with room
 /// for headers and an acknowledgement.
 const MIN_WINDOW: f64 = 2400.0;
 const MIN_BURST: f64 = 1800.0;
-/// What may leave at once until the path has been found to be slow. It takes 94 ms at 256 kbit/s.
+/// What may leave at once, and be in flight, until the path has been found to be slow. It takes 94 ms at 256 kbit/s.
 const FIRST_BURST: f64 = 3000.0;
 /// What may leave now and then while a drain holds all else back, so that inputs and acknowledgements keep coming.
 const TRICKLE: usize = 300;
 /// It then stops, since on a long path it could by itself keep too much in flight for the drain to end.
 const TRICKLE_FOR: Duration = Duration::from_millis(300);
 /// Round trips must be late for this long, since single ones are lengthened by jitter.
-const LATE_FOR: Duration = Duration::from_millis(60);
+const LATE_FOR: Duration = Duration::from_millis(50);
 /// A round trip that is this close to the base, in seconds, confirms it.
 const CONFIRMS: f64 = 0.015;
 /// How long a base that limits the sender may go unconfirmed, in seconds. It is three times as long once the queue has
@@ -70,6 +83,8 @@ struct Burst {
     at: Duration,
     /// The bytes that had been acknowledged before it left.
     delivered: u64,
+    /// When the last of those left, or if none was in flight, when this burst did.
+    sending_since: Duration,
     /// The bytes in flight once it had left.
     in_flight: usize,
 }
@@ -106,7 +121,7 @@ pub struct SendLimit {
     in_flight: usize,
     delivered: u64,
     /// From the newest one with an acknowledged packet.
-    bursts: VecDeque<Burst>,
+    bursts: SmallVec<[Burst; 3]>,
     /// When the newest acknowledged packet left, and how many bytes of its burst are acknowledged.
     newest_acked: (Duration, usize),
     has_sample: bool,
@@ -122,6 +137,10 @@ pub struct SendLimit {
     drain: Option<Drain>,
     has_drained: bool,
     saturation: Saturation,
+    sustained: SustainedRate,
+    /// Until when the path can be crowded, and whether it is.
+    wary_until: Duration,
+    is_crowded: bool,
     /// In seconds: the latest round trip, and the mean of the last few.
     latest: f64,
     smoothed: f64,
@@ -137,7 +156,7 @@ impl Default for SendLimit {
             shortest: f64::INFINITY,
             in_flight: 0,
             delivered: 0,
-            bursts: VecDeque::new(),
+            bursts: SmallVec::new(),
             newest_acked: (Duration::ZERO, 0),
             has_sample: false,
             credit: FIRST_BURST,
@@ -149,6 +168,9 @@ impl Default for SendLimit {
             drain: None,
             has_drained: false,
             saturation: Saturation::None,
+            sustained: SustainedRate::new(FIRST_RATE, Progress::default()),
+            wary_until: Duration::ZERO,
+            is_crowded: false,
             latest: f64::INFINITY,
             smoothed: 0.0,
             loss: 0.0,
@@ -170,7 +192,8 @@ impl SendLimit {
 
     /// The most bytes that may be in flight.
     pub fn window(&self) -> usize {
-        let window = self.drain.map_or(self.rate * (self.known_base() + TARGET), |drain| drain.window);
+        let usual = self.rate * (self.known_base() + TARGET) + SPARE_WINDOW;
+        let window = self.drain.map_or(usual, |drain| drain.window);
         window.max(self.least_window()) as usize
     }
 
@@ -197,8 +220,9 @@ impl SendLimit {
         if self.in_flight == 0 {
             return None;
         }
-        let first = self.waiting_since + Duration::from_secs_f64(self.known_base()) + PROBE_INTERVAL;
-        let interval = PROBE_INTERVAL.max(self.last_sent.saturating_sub(self.waiting_since) / 100);
+        let first = self.waiting_since + Duration::from_micros((self.known_base() * 1e6) as u64) + PROBE_INTERVAL;
+        let silence = self.last_sent.saturating_sub(self.waiting_since);
+        let interval = if silence > 100 * PROBE_INTERVAL { silence / 100 } else { PROBE_INTERVAL };
         Some(first.max(self.last_sent + interval))
     }
 
@@ -207,6 +231,7 @@ impl SendLimit {
         if self.in_flight == 0 {
             self.waiting_since = now;
         }
+        let sending_since = if self.in_flight == 0 { now } else { self.newest_acked.0 };
         let burst = self.burst() as f64;
         self.credit = (self.credit_at(now) - bytes as f64).max(-burst);
         self.last_sent = now;
@@ -214,9 +239,10 @@ impl SendLimit {
         if self.credit < burst / 2.0 || self.in_flight > self.window() / 4 * 3 {
             self.bound_at = now;
         }
-        match self.bursts.back_mut() {
-            Some(last) if now <= last.at + SAME_BURST => last.in_flight = self.in_flight,
-            _ => self.bursts.push_back(Burst { at: now, delivered: self.delivered, in_flight: self.in_flight }),
+        let Self { delivered, in_flight, .. } = *self;
+        match self.bursts.last_mut() {
+            Some(last) if now <= last.at + SAME_BURST => last.in_flight = in_flight,
+            _ => self.bursts.push(Burst { at: now, delivered, sending_since, in_flight }),
         }
     }
 
@@ -249,10 +275,9 @@ impl SendLimit {
         self.latest = round_trip;
         self.smoothed += (round_trip - self.smoothed) / 4.0;
         self.base = self.base.min(round_trip);
-        while self.bursts.get(1).is_some_and(|next| next.at <= sent) {
-            self.bursts.pop_front();
-        }
-        let Some(&burst) = self.bursts.front().filter(|burst| (burst.at..=burst.at + SAME_BURST).contains(&sent))
+        let older = self.bursts.iter().skip(1).take_while(|next| next.at <= sent).count();
+        self.bursts.drain(..older);
+        let Some(&burst) = self.bursts.first().filter(|burst| (burst.at..=burst.at + SAME_BURST).contains(&sent))
         else {
             return;
         };
@@ -260,7 +285,11 @@ impl SendLimit {
         if silence.as_secs_f64() > self.base + OUTAGE {
             return;
         }
-        let delivery = (self.delivered - burst.delivered) as f64 / round_trip;
+        self.sustained.note(Progress { acked_at: now, sent_at: sent, delivered: self.delivered }, self.bound_at);
+        // Bytes that took longer to send than to be acknowledged met a queue that was shrinking, or their
+        // acknowledgements did. Only the first proves a higher rate, so the difference counts for half.
+        let sending = sent.saturating_sub(burst.sending_since).as_secs_f64().max(round_trip);
+        let delivery = (self.delivered - burst.delivered) as f64 / round_trip.midpoint(sending);
         match self.drain {
             Some(drain) if burst.at <= drain.since => self.drain_at(drain, delivery),
             Some(drain) if burst.in_flight <= self.window() / 4 * 5 => self.end_drain(drain, now, round_trip, acked),
@@ -282,6 +311,9 @@ impl SendLimit {
         self.rate = self.rate.min(FIRST_RATE);
         (self.drain, self.has_drained, self.late_since, self.loss) = (None, false, None, 0.0);
         (self.saturation, self.confirmed_at) = (Saturation::None, self.waiting_since);
+        (self.wary_until, self.is_crowded) = (Duration::ZERO, false);
+        let start = Progress { acked_at: self.waiting_since, sent_at: self.last_sent, delivered: self.delivered };
+        self.sustained = SustainedRate::new(FIRST_RATE, start);
     }
 
     /// Takes in a round trip, in which bytes were delivered at the rate `delivery`, and `acked` of its own burst.
@@ -297,6 +329,10 @@ impl SendLimit {
             let burst_rate = if self.has_drained && hidden < TARGET { acked / BURST } else { 0.0 };
             self.rate = self.rate.max(GAIN * delivery.max(burst_rate));
         }
+        self.is_crowded = now < self.wary_until && self.smoothed > self.shortest + CROWDED_DELAY;
+        if self.is_crowded {
+            self.rate = self.rate.min(CROWDED_GAIN * self.sustained.get().max(2.0 * MIN_WINDOW));
+        }
 
         if queue < CONFIRMS {
             self.confirmed_at = now;
@@ -307,6 +343,9 @@ impl SendLimit {
             self.late_since.is_some_and(|since| now >= since + LATE_FOR) && delivery * round_trip > MIN_WINDOW;
         let life = BASE_LIFE.max(4.0 * self.base) * if self.saturation == Saturation::Found { 3.0 } else { 1.0 };
         let is_due = self.bound_at >= self.newest_acked.0 && now.saturating_sub(self.confirmed_at).as_secs_f64() > life;
+        if is_late {
+            self.wary_until = now + CROWDED_FOR;
+        }
         if is_late || is_due {
             let drain = Drain { since: now, window: f64::INFINITY, rate: self.rate, round_trip: self.smoothed };
             self.drain_at(drain, delivery);
@@ -330,7 +369,9 @@ impl SendLimit {
         };
         // On a slow path, the time that the packet itself took is a large part of its round trip.
         let mut own_time = PACKET.min(acked as f64) / self.rate;
-        if self.saturation != Saturation::Found {
+        if self.saturation == Saturation::Found {
+            self.wary_until = now + CROWDED_FOR;
+        } else {
             // The path is probably faster than it delivered, since the window was too small for the foreign delay.
             own_time *= FOREIGN_DISCOUNT;
             if self.late_since.is_none() || self.rate > drain.rate / 2.0 {
@@ -354,12 +395,13 @@ impl SendLimit {
     }
 
     fn credit_at(&self, now: Duration) -> f64 {
-        let earned = GAIN * self.rate * now.saturating_sub(self.last_sent).as_secs_f64();
+        let gain = if self.is_crowded { CROWDED_GAIN } else { GAIN };
+        let earned = gain * self.rate * now.saturating_sub(self.last_sent).as_secs_f64();
         (self.credit + earned).min(self.burst() as f64)
     }
 
     fn least_window(&self) -> f64 {
-        if self.has_drained { MIN_WINDOW } else { FIRST_BURST + PACKET }
+        if self.has_drained { MIN_WINDOW } else { FIRST_BURST }
     }
 
     fn known_base(&self) -> f64 {
