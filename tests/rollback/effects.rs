@@ -68,3 +68,18 @@ fn the_effect_of_a_record_that_its_step_removes_is_heard() {
         assert!(bangs.map(|event| event.status).eq([Fired, Confirmed]));
     }
 }
+
+#[test]
+fn the_effect_of_a_press_is_fired_once_however_late_the_press_arrives() {
+    for seed in 0..4 {
+        let (mut game, mut shots) = (Match::new(seed, &[far(0.0)]), Shots::new());
+        // The way down has runs of losses, so that the confirmed tick moves on in leaps.
+        game.sim.cable(game.players[0]).set_links(Link { burst: 8.0, ..far(0.3) }, far(1.0));
+        game.keys[0].fire.tap();
+        game.run(25);
+        game.sim.cable(game.players[0]).set_links(Link { burst: 8.0, ..far(0.3) }, far(0.0));
+        game.run(240);
+        listen(&mut game, 0, &mut shots);
+        assert!(shots.values().eq([&[Fired, Confirmed]]), "seed {seed}: {shots:?}");
+    }
+}

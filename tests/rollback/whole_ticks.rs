@@ -99,3 +99,27 @@ fn a_world_at_rest_costs_a_few_bytes_a_tick_whatever_its_size() {
     });
     assert!(costs[0] < 32 && costs[1] <= costs[0] + 1, "{costs:?}");
 }
+
+/// The stream and the datagrams overtake each other, while rockets come and go and a reference follows them.
+#[test]
+fn a_whole_tick_has_its_own_references_and_the_last_values_of_what_the_next_removes() {
+    let link = Link { jitter: Duration::from_millis(60), ..far(0.0) };
+    let (mut game, mut history, mut whole) = (Match::new(1, &[far(0.0), link]), BTreeMap::new(), 0);
+    (game.keys[0].auto, game.keys[0].run) = (true, [1, 0]);
+    let car = game.cars[0];
+    for _ in 0..600 {
+        let tick = game.sim.server().tick();
+        game.tick();
+        let server = game.server();
+        let ages = BTreeMap::from_iter(server.rockets.iter().map(|(id, rocket)| (id, rocket.age)));
+        history.insert(tick, (server.cars.get(car).unwrap().shots, ages));
+        let client = game.client(1);
+        let Some(truth) = client.confirmed_tick().and_then(|tick| history.get(&tick)) else { continue };
+        if client.is_whole() {
+            let ages = BTreeMap::from_iter(client.rockets.all_confirmed().map(|(id, rocket)| (id, rocket.age)));
+            assert_eq!(&(client.cars.confirmed(car).unwrap().shots, ages), truth);
+            whole += 1;
+        }
+    }
+    assert!(whole > 400, "{whole}");
+}

@@ -59,6 +59,7 @@ impl Datagrams {
         self.catch_up_with_stream(peer, parts)?;
         let (start, ahead) = (8 * bytes.len() - input.remaining(), is_ahead(body, peer));
         let accepted = !ahead || self.early.len() < MAX_EARLY;
+        self.whole_ticks.apply(body, peer);
         let all_applied = self.read_sections(&mut input, body, accepted, parts)?;
         if accepted {
             peer.accept(body);
@@ -90,6 +91,7 @@ impl Datagrams {
             for early in std::mem::take(&mut self.early) {
                 let mut input = BitReader::new(&early.bytes);
                 input.skip(early.start)?;
+                self.whole_ticks.apply(early.body, peer);
                 if !self.read_sections(&mut input, early.body, false, parts)? && is_ahead(early.body, peer) {
                     self.early.push_back(early);
                 }

@@ -102,6 +102,9 @@ pub(crate) struct WholeTickTracker {
     newest: Tick,
     /// The latest flush that arrived when its last state frame had been applied.
     pub streamed: Tick,
+    /// The latest state frame that was applied before a datagram of an earlier tick. If it removed, moved or teleported
+    /// a record, that datagram's value was dropped, so the client never had that record as it was just before.
+    pub overtaken_by: Tick,
     /// The number after the last datagram's, and the latest tick that had come when one last came out of turn.
     next_number: u64,
     unbroken_since: Tick,
@@ -126,6 +129,13 @@ impl WholeTickTracker {
     /// Notes that values of `tick` have been applied, so that no earlier flush can still arrive in order.
     pub(super) fn overtake(&mut self, tick: Tick) {
         self.newest = self.newest.max(tick);
+    }
+
+    /// Notes that a datagram is being applied, for the first time or again.
+    pub(super) fn apply(&mut self, body: BodyHeader, peer: &Peer) {
+        if peer.state_applied > body.tick {
+            self.overtaken_by = peer.state_applied;
+        }
     }
 
     /// Notes a datagram that was accepted, after any time section that it has.

@@ -64,6 +64,8 @@ struct Connection<W: Simulate> {
     /// The server's effects of ticks that are not confirmed yet, and how many have come in all.
     real_effects: VecDeque<(Tick, RecordEffect<W::Effect>)>,
     effects_heard: u16,
+    /// The latest confirmed tick of which all effects had come.
+    effects_through: Tick,
     /// The picks that the server was last told of, and the latest tick then.
     told_picks: (Vec<Picks>, Tick),
 }
@@ -224,6 +226,7 @@ impl<W: Simulate> WorldClient<W> {
                     is_whole: false,
                     real_effects: VecDeque::new(),
                     effects_heard: 0,
+                    effects_through: Tick::ZERO,
                     told_picks: (Vec::new(), Tick::ZERO),
                 });
             }
@@ -263,10 +266,9 @@ impl<W: Simulate> WorldClient<W> {
         // A replay must know which of this client's inputs the server had used, which another message of the tick tells.
         let later = connection.reports.latest_first().take_while(|report| report.tick > confirmed);
         let mut usable = later.filter(|report| self.sender.has_playout_after(report.tick));
+        let earliest = W::views(&mut self.views).map(|view| view.unmerged_from()).fold(connection.applied, Tick::max);
         let is_whole = |report: &&Report<_>| {
-            report.tick >= connection.applied
-                && connection.proof.is_whole(report.tick)
-                && connection.has_effects_of(report)
+            report.tick >= earliest && connection.proof.is_whole(report.tick) && connection.has_effects_of(report)
         };
         if let Some(report) = usable.clone().find(is_whole) {
             return Some((report.tick, true));
@@ -288,12 +290,19 @@ impl<W: Simulate> WorldClient<W> {
         let forecast = self.forecast.get_or_insert_with(|| Forecast::new(tick, playout.clone(), &self.external));
         forecast.confirm(report, playout, is_whole, &mut self.views, &mut self.score);
 
-        let has_all_effects = connection.has_effects_of(report);
+        if connection.has_effects_of(report) {
+            connection.effects_through = tick;
+        }
+        self.effects.reach(tick);
         while let Some((made_in, effect)) = connection.real_effects.pop_front_if(|(made_in, _)| *made_in <= tick) {
             self.effects.confirm(made_in, effect);
         }
-        if has_all_effects {
-            self.effects.settle(tick);
+    }
+
+    /// Cancels the effects that did not happen. That waits for the replay, which may make one again in a later tick.
+    fn settle_effects(&mut self) {
+        if let (Some(connection), Some(Forecast { needs_replay: false, .. })) = (&self.connection, &self.forecast) {
+            self.effects.settle(connection.effects_through);
         }
     }
 
@@ -363,6 +372,7 @@ impl<W: Simulate> WorldClient<W> {
             forecast.pick(&mut around);
         }
         self.replay_if_due(reading);
+        self.settle_effects();
         self.extend(reading);
         self.draw(reading, true);
     }

@@ -56,12 +56,20 @@ pub struct Effects<E> {
     events: Events<EffectEvent<E>, MAX_UNREAD>,
     next: EffectId,
     slack: u64,
+    /// The latest tick that has been played for real.
+    reached: Tick,
 }
 
 impl<E: Clone + PartialEq> Effects<E> {
     /// For a game of `hz` ticks a second.
     pub fn new(hz: u32) -> Self {
-        let mut effects = Self { remembered: Vec::new(), events: Events::default(), next: EffectId(0), slack: 0 };
+        let mut effects = Self {
+            remembered: Vec::new(),
+            events: Events::default(),
+            next: EffectId(0),
+            slack: 0,
+            reached: Tick::ZERO,
+        };
         effects.restart(hz);
         effects
     }
@@ -69,7 +77,7 @@ impl<E: Clone + PartialEq> Effects<E> {
     /// Cancels all that is not confirmed, and starts on ticks that have nothing to do with the earlier ones.
     pub fn restart(&mut self, hz: u32) {
         self.forget(|_| true);
-        self.slack = (SLACK * f64::from(hz)).ceil() as u64;
+        (self.slack, self.reached) = ((SLACK * f64::from(hz)).ceil() as u64, Tick::ZERO);
     }
 
     /// Notes an effect that a step has made on a guess, for the first time or in a replay.
@@ -97,14 +105,20 @@ impl<E: Clone + PartialEq> Effects<E> {
         self.events.push(known.event(EffectStatus::Confirmed));
     }
 
-    /// Notes that every real effect through `tick` has been confirmed, and that no such tick will be played again.
-    pub fn settle(&mut self, tick: Tick) {
-        let slack = self.slack;
-        self.forget(|known| known.tick + slack <= tick);
+    /// Notes that `tick` has been played for real, though its effects may not all have been confirmed yet.
+    pub(super) fn reach(&mut self, tick: Tick) {
+        self.reached = self.reached.max(tick);
         // What did not happen in its tick may still happen a little later.
         for known in &mut self.remembered {
             known.is_claimed &= known.is_confirmed || known.tick > tick;
         }
+    }
+
+    /// Notes that every real effect through `tick` has been confirmed, and that no such tick will be played again.
+    pub fn settle(&mut self, tick: Tick) {
+        let slack = self.slack;
+        self.forget(|known| known.tick + slack <= tick);
+        self.reach(tick);
     }
 
     /// Takes the events since the last call, the oldest first.
@@ -114,7 +128,12 @@ impl<E: Clone + PartialEq> Effects<E> {
 
     fn find_or_fire(&mut self, tick: Tick, effect: E, is_free: impl Fn(&Remembered<E>) -> bool) -> usize {
         let is_same = |known: &Remembered<E>| known.tick.0.abs_diff(tick.0) <= self.slack && known.effect == effect;
-        if let Some(index) = self.remembered.iter().position(|known| is_free(known) && is_same(known)) {
+        // A late press is put off to the first tick that has not been played for real, however far that is.
+        let is_put_off = |known: &Remembered<E>| {
+            !known.is_confirmed && known.tick < tick && tick <= self.reached + 1 && known.effect == effect
+        };
+        let find = |is_it: &dyn Fn(&_) -> bool| self.remembered.iter().position(|known| is_free(known) && is_it(known));
+        if let Some(index) = find(&is_same).or_else(|| find(&is_put_off)) {
             return index;
         }
         let fired = Remembered { id: self.next, tick, effect, is_claimed: false, is_confirmed: false };

@@ -16,14 +16,16 @@ pub(super) struct Proof {
     from: Tick,
     through: Tick,
     sets: SmallVec<[Currency; 4]>,
-    streamed: Tick,
+    /// The ticks whose state frames have come, and have overtaken none of their datagrams.
+    streamed: (Tick, Tick),
 }
 
 impl Proof {
     /// Takes in what has arrived. The client has everything through `complete`, by the server's word.
     pub fn update(&mut self, client: &Client, sets: impl Iterator<Item = SetNumber>, complete: Tick) {
         let Some(tracker) = client.whole_tick_tracker() else { return };
-        (self.sets, self.streamed) = (sets.map(|set| tracker.of_set(set)).collect(), client.streamed_through());
+        (self.sets, self.streamed) =
+            (sets.map(|set| tracker.of_set(set)).collect(), (tracker.overtaken_by, client.streamed_through()));
         self.run_on();
         if complete > self.through {
             (self.from, self.through) = (complete, complete);
@@ -44,7 +46,7 @@ impl Proof {
     /// Whether the values that have arrived with this tick or an earlier one are exactly the server's at this tick. If a
     /// later flush overtook its own, some of its values were dropped as old.
     pub fn is_whole(&self, tick: Tick) -> bool {
-        (self.from..=self.through.min(self.streamed)).contains(&tick)
+        (self.from.max(self.streamed.0)..=self.through.min(self.streamed.1)).contains(&tick)
             && self.sets.iter().all(|set| set.whole.contains(tick))
     }
 }

@@ -101,6 +101,8 @@ pub trait WorldView: ClientEntry {
     fn set_number(&self) -> SetNumber;
     /// The tick through which the client has everything, by the server's word.
     fn complete_through(&self) -> Tick;
+    /// The earliest tick for which the samples tell all that has arrived.
+    fn unmerged_from(&self) -> Tick;
     /// Begins a frame.
     fn follow_past(&mut self);
     /// Predicts nothing, and takes the latest values for the confirmed ones.
@@ -131,6 +133,10 @@ impl<T: Record> WorldView for BodyView<T> {
 
     fn complete_through(&self) -> Tick {
         self.replica.complete_through()
+    }
+
+    fn unmerged_from(&self) -> Tick {
+        self.replica.unmerged_from()
     }
 
     fn follow_past(&mut self) {

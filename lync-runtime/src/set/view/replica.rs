@@ -211,6 +211,11 @@ impl<T: Record> Replica<T> {
         self.tables.received().complete
     }
 
+    /// The earliest tick for which the samples tell all that has arrived. Withholding merges changes and delays them.
+    pub(crate) fn unmerged_from(&self) -> Tick {
+        self.tables.staging.as_ref().map_or(Tick::ZERO, |staging| staging.unmerged_from())
+    }
+
     pub(crate) fn number(&self) -> lync_codec::__private::SetNumber {
         self.mirror.number
     }

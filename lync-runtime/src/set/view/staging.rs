@@ -26,6 +26,8 @@ struct Withheld {
 pub(super) struct Staging<T: Record> {
     pub received: RecordCopy<T>,
     withheld: HashMap<i64, Withheld>,
+    /// The latest tick whose change has been merged with a withheld one of another tick.
+    merged_through: Tick,
     /// The records that refer to one that cannot be shown yet.
     blocked: HashSet<i64>,
     /// The withheld records that may no longer be blocked, in the order of their arrival.
@@ -48,6 +50,7 @@ impl<T: Record> Staging<T> {
         Self {
             received,
             withheld: HashMap::default(),
+            merged_through: Tick::ZERO,
             blocked: HashSet::default(),
             candidates: Vec::new(),
             overlaid: HashSet::default(),
@@ -126,8 +129,11 @@ impl<T: Record> Staging<T> {
     fn withhold(&mut self, id: i64, fields: Fields, tick: Tick) -> &mut Withheld {
         let withheld = self.withheld.entry(id).or_insert_with(|| {
             self.candidates.push(id);
-            Withheld::default()
+            Withheld { tick, ..Withheld::default() }
         });
+        if withheld.tick != tick {
+            self.merged_through = self.merged_through.max(withheld.tick).max(tick);
+        }
         withheld.fields |= fields;
         withheld.tick = withheld.tick.max(tick);
         withheld
@@ -135,7 +141,15 @@ impl<T: Record> Staging<T> {
 
     /// Notes that a reference has found its record or been given up, which is a change to show.
     pub fn reference_changed(&mut self, id: i64, field: usize, tick: Tick) {
+        // The reference is part of the change that waits for it, though a datagram may have brought a later tick since.
+        let tick = self.withheld.get(&id).map_or(tick, |withheld| withheld.tick);
         self.withhold(id, Fields::one(field), tick);
+    }
+
+    /// The earliest tick for which what is shown has each change under its own tick. None has while one is withheld.
+    #[cfg(feature = "game")]
+    pub fn unmerged_from(&self) -> Tick {
+        if self.withheld.values().any(|withheld| !withheld.is_add) { Tick::NEVER } else { self.merged_through }
     }
 
     /// After a reconnection, the record that is shown under this id is then still the one from before.
@@ -214,6 +228,7 @@ impl<T: Record> Staging<T> {
     /// Begins a connection, which will add again every record that is still there.
     pub fn restart(&mut self) {
         self.withheld.clear();
+        self.merged_through = Tick::ZERO;
         self.blocked.clear();
         self.candidates.clear();
         self.removed_at.clear();
