@@ -23,8 +23,9 @@ const JOINING: u32 = 300;
 const WARM_UP: u32 = 60;
 /// No client is this many ticks from the server, in either direction.
 const WINDOW: usize = 30;
-/// Bodies bounce between walls that are this far from the middle.
-const WALL: f32 = 60.0;
+/// Bodies bounce between walls that are this far from the middle. It is halfway between two positions, so that a client
+/// whose codec rounds them still has each bounce in the right tick.
+const WALL: f32 = 60.0 + 0.5 / 1024.0;
 
 /// All that is predicted of one body. Positions are multiples of 1/1024 and velocities of 1/16, so every step is exact.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -18,7 +18,8 @@ static MOVES: AtomicU64 = AtomicU64::new(0);
 #[replicate]
 #[derive(Clone)]
 pub struct Body {
-    #[lync(quant(-64.0..=64.0, step = 0.0009765625), newest, linear, tolerance = 0.005)]
+    /// The script's positions fall between these steps, so that the client must allow for rounding as in any game.
+    #[lync(quant(-64.0..=64.0, step = 0.0009), newest, linear, tolerance = 0.005)]
     pos: [f32; 3],
     #[lync(quant(-8.0..=8.0, step = 0.0009765625), newest, tolerance = 0.005)]
     vel: [f32; 3],
