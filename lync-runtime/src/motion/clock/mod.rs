@@ -72,7 +72,7 @@ struct ConnectionClock {
     hz: f64,
     origin: Tick,
     round_trip: Duration,
-    /// The longer of the round trip and the time to an acknowledgement.
+    /// The round trip, and the wait for an acknowledgement as far as that is not a stall's.
     answer: f64,
     /// The client's own time, and the last length of a frame.
     now: f64,
@@ -273,7 +273,9 @@ impl ConnectionClock {
         if was_local && !self.is_local() {
             self.guess();
         }
-        self.answer = self.round_trip.max(client.answer_time().unwrap_or_default()).as_secs_f64() * self.hz;
+        let [round_trip, answer] =
+            [self.round_trip, client.answer_time().unwrap_or_default()].map(|time| time.as_secs_f64() * self.hz);
+        self.answer = answer.clamp(round_trip, round_trip + self.far());
         self.measure_delay(client);
         let now = client.now().as_secs_f64() * self.hz;
         let elapsed = (now - std::mem::replace(&mut self.now, now)).max(0.0);
