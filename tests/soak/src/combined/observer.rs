@@ -220,7 +220,8 @@ impl Observer {
 
     /// Checks a claim that the client has all its reliable state through `tick`.
     pub fn confirm(&mut self, tick: Tick, is_synced: bool, facts: Facts) -> Outcome {
-        for (name, shown) in &mut self.shown {
+        // What is left of an earlier connection goes only when the catch-up ends, and a message can come before that.
+        for (name, shown) in self.shown.iter_mut().filter(|(_, shown)| is_synced || shown.since >= self.joined) {
             let from = if is_synced { self.joined } else { tick };
             demand!(facts.saw(shown.values.life, from..Tick::NEVER), Removal, "{name:?} outlasts tick {tick}");
             if is_synced {

@@ -14,6 +14,8 @@ use std::time::Duration;
 const SILENCE: Duration = ms(500);
 /// The age at which a press that has not reached the server's game may expire.
 const EXPIRY: Duration = ms(2000);
+/// The longest frame that is not a stall.
+const STALL: Duration = ms(250);
 
 /// One player's hands, on one connection.
 #[derive(Default)]
@@ -53,7 +55,8 @@ impl Hands {
                 button.set(presses.is_down);
             } else if stage.happens(2.0) {
                 trace!("{:.3?} player {player} presses button {number}", stage.now);
-                presses.owed.push_back(stage.now);
+                // A game learns of a press only in the frame after it, and Lync dates it to the start of that wait.
+                presses.owed.push_back(stage.now - stage.players[player].frame.min(STALL));
                 presses.is_down = stage.random.bool();
                 if stage.has(Plant::SwallowedPress) && stage.random.u8(..4) == 0 {
                     presses.is_down = false;
