@@ -335,8 +335,12 @@ impl Layer for Bodies {
         let Fighter { hands, watchers, .. } = &mut self.players[player];
         for (index, aim) in hands.keys.aims.iter_mut().enumerate() {
             // Where a value was late, the rewound view has the true path and not what the client made of it.
-            let is_target =
-                |&drawn: &Drawn| watchers[index].is_on_time(stage, player, &self.paths[index], drawn) && !drawn.is_own;
+            let (watcher, path) = (&mut watchers[index], &self.paths[index]);
+            let is_target = |&drawn: &Drawn| {
+                watcher.is_on_time(stage, player, path, drawn)
+                    && !drawn.is_own
+                    && !watcher.is_blending(stage, player, path)
+            };
             *aim = Self::drawn(client, index).filter(is_target).map(|drawn| drawn.pos);
         }
         client.heroes.input(&hands.play(stage, player)).unwrap();

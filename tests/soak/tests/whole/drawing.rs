@@ -165,6 +165,12 @@ impl Watcher {
         stage.now > self.late_at + GUESS + 2 * path.period + stage.players[player].frame
     }
 
+    /// Until its blend is over, a record that this player has moved is off the others' view of it. The blend begins when
+    /// the player hears of the change, which an outage puts off.
+    pub fn is_blending(&self, stage: &Stage, player: usize, path: &Path) -> bool {
+        stage.now < self.owned_at + RESUME + path.lag(stage, player)
+    }
+
     pub fn check(&mut self, stage: &mut Stage, player: usize, path: &Path, drawn: Option<Drawn>) {
         let (Some(last), Some(drawn)) = (std::mem::replace(&mut self.last, drawn), drawn) else {
             (self.since, self.mark) = (stage.now, None);
@@ -191,8 +197,7 @@ impl Watcher {
             let most = (2.0 * SPEED + gap / BLEND.as_secs_f32()) * stage.players[player].frame.as_secs_f32();
             expect!(stage, step.abs() <= most + ROUNDING, Pop, "{name} changed hands and moved {step} m in one frame");
         }
-        // Until the blend is over, a record that this player has moved is ahead of the others' view of it.
-        if now < self.owned_at + RESUME + lag {
+        if self.is_blending(stage, player, path) {
             self.mark = None;
             return;
         }
