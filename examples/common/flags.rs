@@ -1,6 +1,7 @@
 //! The flags that mean the same in every example.
 
 use std::io::{IsTerminal, stdin, stdout};
+use std::path::PathBuf;
 
 /// How long a run with no one watching lasts, unless `--seconds` says.
 const UNATTENDED_SECONDS: u32 = 3;
@@ -20,6 +21,19 @@ pub struct Address {
     /// Where to listen; 0.0.0.0:4433 lets other machines join
     #[arg(long, default_value = "127.0.0.1:4433")]
     pub listen: String,
+}
+
+#[derive(clap::Args)]
+pub struct Web {
+    /// Where the game listens; 0.0.0.0:4433 lets other machines join
+    #[arg(long, default_value = "127.0.0.1:0")]
+    pub listen: String,
+    /// The page's port on this machine; by default, any that is free
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    pub port: u16,
+    /// When checking the page, save a picture of the match in this PNG file
+    #[arg(long, requires = "check")]
+    pub screenshot: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]

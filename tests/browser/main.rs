@@ -12,5 +12,5 @@ mod playing;
 #[allow(dead_code, reason = "these tests spoil a path in only some of the ways")]
 mod relay;
 mod rig;
-#[path = "../../examples/shooter/web/site.rs"]
+#[path = "../../examples/common/site.rs"]
 mod site;

@@ -4,7 +4,7 @@ mod cell;
 mod ends;
 mod macros;
 mod rig;
-#[path = "../../../examples/shooter/web/site.rs"]
+#[path = "../../../examples/common/site.rs"]
 mod site;
 mod tables;
 

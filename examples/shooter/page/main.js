@@ -2,44 +2,38 @@
 
 import init, { arena, play } from "./game.js";
 import { colour, Painter } from "./painter.js";
+import { element, isWay, pointOf, Shell, wayOf } from "./shell.js";
 
-const WAYS = {
-  KeyW: [0, 1], KeyA: [-1, 0], KeyS: [0, -1], KeyD: [1, 0],
-  ArrowUp: [0, 1], ArrowLeft: [-1, 0], ArrowDown: [0, -1], ArrowRight: [1, 0],
-};
 const RELOAD_MS = 220;
 const NEWS_LINES = 5;
 const SCORE_LINES = 6;
 
-const [canvas, join, name, status, chat, line, news, feed, scores, figures] =
-  ["canvas", "#join", "#name", "#status", "#chat", "#line", "#news", "#feed", "#scores", "#figures"]
-    .map(selector => document.querySelector(selector));
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const [canvas, name, chat, line, news, feed, scores] =
+  ["canvas", "#name", "#chat", "#line", "#news", "#feed", "#scores"].map(selector => document.querySelector(selector));
 
 await init();
 // The map and the latest scene are global, to be looked at from the console.
 window.arena = arena();
 const painter = new Painter(canvas, window.arena);
+const shell = new Shell(ticket => play(page, name.value.trim() || name.placeholder, ticket));
 const held = new Set();
-let target, said, clicked = false, firing = false, firedAt = 0, meter, standings;
+let target, said, clicked = false, firing = false, firedAt = 0, standings;
 
 /** What the game calls, in each frame. */
 const page = {
   input() {
-    const ways = [...held].map(code => WAYS[code]);
-    const run = [0, 1].map(axis => Math.sign(ways.reduce((sum, way) => sum + way[axis], 0)));
     const fire = (clicked || firing) && performance.now() - firedAt >= RELOAD_MS;
     if (fire) [clicked, firedAt] = [false, performance.now()];
-    const input = [run, target, fire, said];
+    const input = [wayOf(held), target, fire, said];
     said = undefined;
     return input;
   },
   draw(scene) {
     window.scene = scene;
-    if (scene.fighters.length) join.hidden = true;
+    if (scene.fighters.length) shell.begin();
     painter.paint(scene, performance.now());
     showScores(scene.fighters);
-    showFigures(scene);
+    shell.showFigures(scene);
   },
   tell(text) {
     // Kills come thick and fast, and would push the chat out of sight.
@@ -47,29 +41,8 @@ const page = {
     list.append(element("li", { textContent }));
     if (list.children.length > NEWS_LINES) list.firstChild.remove();
   },
-  end(reason, worthRetrying) {
-    ask(reason[0].toUpperCase() + reason.slice(1) + ".");
-    if (worthRetrying) enter();
-  },
+  end: (reason, worthRetrying) => shell.end(reason, worthRetrying),
 };
-
-function ask(message) {
-  [join.hidden, join.inert, status.textContent] = [false, false, message];
-  name.focus();
-}
-
-/** A ticket after `#` in the address leads to any server. Otherwise the site has its own, which is always fresh. */
-async function enter() {
-  [join.inert, status.textContent, meter] = [true, "Connecting…", undefined];
-  try {
-    const ticket = location.hash.slice(1) || (await fetch("ticket").then(response => response.text(), () => {
-      throw new Error("the server is not running");
-    }));
-    play(page, name.value.trim() || name.placeholder, ticket);
-  } catch (error) {
-    page.end(error.message, false);
-  }
-}
 
 /** The page knows only of the fighters in sight, so it ranks those. */
 function showScores(fighters) {
@@ -90,30 +63,21 @@ function showScores(fighters) {
   }));
 }
 
-function showFigures({ ping, received }) {
-  const now = performance.now();
-  meter ??= { now, received };
-  if (now - meter.now < 1000) return;
-  figures.value = `${ping} ms · ${((received - meter.received) / (now - meter.now)).toFixed(1)} kB/s`;
-  meter = { now, received };
-}
-
 function release() {
   held.clear();
   firing = false;
 }
 
 function aim(event) {
-  const [box, [width, height]] = [canvas.getBoundingClientRect(), window.arena.size];
-  target = [(event.clientX - box.left) / box.width * width, (box.bottom - event.clientY) / box.height * height];
+  target = pointOf(event, canvas, window.arena.size);
 }
 
 addEventListener("keydown", event => {
   if (event.code == "Escape") line.blur();
-  if (!join.hidden || event.target == line || event.ctrlKey || event.metaKey) return;
+  if (!shell.isPlaying || event.target == line || event.ctrlKey || event.metaKey) return;
   if (event.key == "Enter") line.focus();
   else if (event.code == "Space") firing = clicked = true;
-  else if (event.code in WAYS) held.add(event.code);
+  else if (isWay(event.code)) held.add(event.code);
   else return;
   event.preventDefault();
 });
@@ -125,11 +89,7 @@ addEventListener("blur", release);
 line.onfocus = release;
 canvas.onpointerdown = event => {
   aim(event);
-  if (event.button == 0 && join.hidden) firing = clicked = true;
-};
-join.onsubmit = event => {
-  event.preventDefault();
-  enter();
+  if (event.button == 0 && shell.isPlaying) firing = clicked = true;
 };
 chat.onsubmit = event => {
   event.preventDefault();
@@ -138,4 +98,3 @@ chat.onsubmit = event => {
 };
 
 painter.paint({ fighters: [], rifles: [], tracers: [] }, performance.now());
-ask("");

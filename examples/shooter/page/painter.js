@@ -1,5 +1,7 @@
 // Draws scenes on the canvas, in the map's own units. The map's y points up, so each point is flipped.
 
+import { Easel } from "./shell.js";
+
 const TURN = 2 * Math.PI;
 const SPARK_MS = 450;
 const RIFLE = "#fbbf24";
@@ -7,22 +9,19 @@ const HUES = [345, 38, 265, 205, 95, 15, 305, 55];
 
 export const colour = ({ id, own }) => (own ? "#5eead4" : `hsl(${HUES[id % HUES.length]} 90% 68%)`);
 
-export class Painter {
+export class Painter extends Easel {
   /** Each fighter's health in the last scene, by id. */
   #healths = new Map();
   #sparks = [];
   #hurtAt = -Infinity;
 
   constructor(canvas, arena) {
-    Object.assign(this, { canvas, arena, pen: canvas.getContext("2d", { alpha: false }) });
+    super(canvas, arena.size);
+    this.arena = arena;
   }
 
   paint({ fighters, rifles, tracers }, now) {
-    const { canvas, pen, arena: { size: [width, height] } } = this;
-    const pixels = Math.round(canvas.clientWidth * devicePixelRatio);
-    if (canvas.width != pixels) [canvas.width, canvas.height] = [pixels, Math.round(pixels * height / width)];
-    pen.setTransform(pixels / width, 0, 0, pixels / width, 0, 0);
-    pen.lineCap = "round";
+    this.fit();
     this.#noticeWounds(fighters, now);
     const own = fighters.find(fighter => fighter.own);
     this.#map();
@@ -40,13 +39,13 @@ export class Painter {
 
   #map() {
     const { pen, arena: { size: [width, height], walls } } = this;
-    this.#box(0, 0, width, height, "#0f1626");
-    for (let x = 4; x < width; x += 4) this.#box(x, 0, 0.07, height, "#172036");
-    for (let y = 4; y < height; y += 4) this.#box(0, y, width, 0.07, "#172036");
+    this.box(0, 0, width, height, "#0f1626");
+    for (let x = 4; x < width; x += 4) this.box(x, 0, 0.07, height, "#172036");
+    for (let y = 4; y < height; y += 4) this.box(0, y, width, 0.07, "#172036");
     for (const [low, high] of walls) {
       const shape = [...this.#flip([low[0], high[1]]), high[0] - low[0], high[1] - low[1]];
-      this.#box(shape[0] + 0.4, shape[1] + 0.5, shape[2], shape[3], "#080c16");
-      this.#box(...shape, "#2b3856");
+      this.box(shape[0] + 0.4, shape[1] + 0.5, shape[2], shape[3], "#080c16");
+      this.box(...shape, "#2b3856");
       [pen.strokeStyle, pen.lineWidth] = ["#4a5d8c", 0.12];
       pen.strokeRect(...shape);
     }
@@ -64,17 +63,17 @@ export class Painter {
 
   #rifle(pos) {
     const [x, y] = this.#flip(pos);
-    this.#line([x - 1.1, y], [x + 1.1, y - 0.3], 0.45, RIFLE);
-    this.#line([x - 0.6, y], [x - 0.7, y + 0.6], 0.4, RIFLE);
+    this.line([x - 1.1, y], [x + 1.1, y - 0.3], 0.45, RIFLE);
+    this.line([x - 0.6, y], [x - 0.7, y + 0.6], 0.4, RIFLE);
   }
 
   #tracer(path, hit, strength) {
     const [[from, to], tint] = [path.map(end => this.#flip(end)), hit ? "#fb7185" : "#fde68a"];
     this.pen.globalAlpha = 0.25 * strength;
-    this.#line(from, to, 0.6, tint);
+    this.line(from, to, 0.6, tint);
     this.pen.globalAlpha = Math.min(1, 2 * strength);
-    this.#line(from, to, 0.14, tint);
-    this.#disc(to, 0.3 + 0.5 * (1 - strength), tint);
+    this.line(from, to, 0.14, tint);
+    this.disc(to, 0.3 + 0.5 * (1 - strength), tint);
     this.pen.globalAlpha = 1;
   }
 
@@ -84,21 +83,21 @@ export class Painter {
     const ahead = distance => [x + Math.cos(fighter.aim) * distance, y - Math.sin(fighter.aim) * distance];
     if (fighter.health) {
       pen.globalAlpha = 0.16;
-      this.#disc([x, y], radius * 1.55, tint);
-      if (fighter.own) this.#line(ahead(radius * 2.2), ahead(radius * 7), 0.12, tint);
+      this.disc([x, y], radius * 1.55, tint);
+      if (fighter.own) this.line(ahead(radius * 2.2), ahead(radius * 7), 0.12, tint);
       pen.globalAlpha = 1;
-      this.#line([x, y], ahead(radius * (fighter.rifle ? 2.4 : 1.7)), 0.55, fighter.rifle ? RIFLE : "#e5eaf3");
-      this.#disc([x, y], radius, tint);
-      this.#disc([x, y], radius * 0.42, "#0f1626");
-      this.#box(x - 1.6, y + radius + 0.9, 3.2, 0.35, "#27324b");
-      this.#box(x - 1.6, y + radius + 0.9, 3.2 * fighter.health, 0.35, fighter.health > 0.3 ? "#86efac" : "#fb7185");
-      for (let round = 0; round < fighter.ammo; round++) this.#box(x - 1.55 + 0.4 * round, y + radius + 1.45, 0.28, 0.45, "#fde68a");
+      this.line([x, y], ahead(radius * (fighter.rifle ? 2.4 : 1.7)), 0.55, fighter.rifle ? RIFLE : "#e5eaf3");
+      this.disc([x, y], radius, tint);
+      this.disc([x, y], radius * 0.42, "#0f1626");
+      this.box(x - 1.6, y + radius + 0.9, 3.2, 0.35, "#27324b");
+      this.box(x - 1.6, y + radius + 0.9, 3.2 * fighter.health, 0.35, fighter.health > 0.3 ? "#86efac" : "#fb7185");
+      for (let round = 0; round < fighter.ammo; round++) this.box(x - 1.55 + 0.4 * round, y + radius + 1.45, 0.28, 0.45, "#fde68a");
     } else {
       pen.globalAlpha = 0.45;
-      for (const side of [-0.7, 0.7]) this.#line([x - 0.7, y - side], [x + 0.7, y + side], 0.35, tint);
+      for (const side of [-0.7, 0.7]) this.line([x - 0.7, y - side], [x + 0.7, y + side], 0.35, tint);
     }
     const above = y - radius - 1.1;
-    this.#text(fighter.name, [Math.min(Math.max(x, 4), size[0] - 4), above > 1.2 ? above : y + radius + 2.6], 1.05, tint);
+    this.text(fighter.name, [Math.min(Math.max(x, 4), size[0] - 4), above > 1.2 ? above : y + radius + 2.6], 1.05, tint);
     pen.globalAlpha = 1;
   }
 
@@ -118,45 +117,15 @@ export class Painter {
     for (const { from: [x, y], angle, reach, born, tint } of this.#sparks) {
       const left = 1 - (now - born) / SPARK_MS;
       const flown = reach * (1 - left * left);
-      this.#disc([x + Math.cos(angle) * flown, y + Math.sin(angle) * flown], 0.3 * left, tint);
+      this.disc([x + Math.cos(angle) * flown, y + Math.sin(angle) * flown], 0.3 * left, tint);
     }
   }
 
   #veil(own, now) {
     const [[width, height], hurt] = [this.arena.size, 1 - (now - this.#hurtAt) / 250];
-    if (hurt > 0) this.#box(0, 0, width, height, `rgb(244 63 94 / ${0.14 * hurt})`);
+    if (hurt > 0) this.box(0, 0, width, height, `rgb(244 63 94 / ${0.14 * hurt})`);
     if (own?.health !== 0) return;
-    this.#box(0, 0, width, height, "rgb(9 13 22 / 0.5)");
-    this.#text("You are down. Back in a moment…", [width / 2, height / 3], 2.2, "#e5eaf3");
-  }
-
-  #box(x, y, width, height, tint) {
-    this.pen.fillStyle = tint;
-    this.pen.fillRect(x, y, width, height);
-  }
-
-  #disc(centre, radius, tint) {
-    this.pen.fillStyle = tint;
-    this.pen.beginPath();
-    this.pen.arc(...centre, radius, 0, TURN);
-    this.pen.fill();
-  }
-
-  #line(from, to, width, tint) {
-    Object.assign(this.pen, { strokeStyle: tint, lineWidth: width }).beginPath();
-    this.pen.moveTo(...from);
-    this.pen.lineTo(...to);
-    this.pen.stroke();
-  }
-
-  /** It is set in real pixels, since browsers space the letters of a tiny font badly. */
-  #text(text, [x, y], size, tint) {
-    const { pen } = this;
-    const scale = pen.getTransform().a;
-    pen.save();
-    pen.resetTransform();
-    Object.assign(pen, { font: `600 ${Math.round(size * scale)}px system-ui, sans-serif`, textAlign: "center", fillStyle: tint });
-    pen.fillText(text, x * scale, y * scale);
-    pen.restore();
+    this.box(0, 0, width, height, "rgb(9 13 22 / 0.5)");
+    this.text("You are down. Back in a moment…", [width / 2, height / 3], 2.2, "#e5eaf3");
   }
 }

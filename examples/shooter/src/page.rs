@@ -1,5 +1,8 @@
 //! The shooter in a page. The rules are those that the terminal plays too; `../page` has the canvas and the keys.
 
+#[path = "../../common/page.rs"]
+mod shell;
+
 use crate::{FULL_HEALTH, Intent, Kind, Seat, Vec2, level};
 use lync::{
     net::{Frame, every_frame},
@@ -7,22 +10,8 @@ use lync::{
 };
 use serde::{Deserialize, Serialize};
 use serde_wasm_bindgen::{from_value, to_value};
-use std::ops::ControlFlow;
+use shell::{Outcome, Page};
 use wasm_bindgen::prelude::*;
-
-#[wasm_bindgen]
-extern "C" {
-    /// What `main.js` offers the game.
-    pub type Page;
-    #[wasm_bindgen(method)]
-    fn input(this: &Page) -> JsValue;
-    #[wasm_bindgen(method)]
-    fn draw(this: &Page, scene: JsValue);
-    #[wasm_bindgen(method)]
-    fn tell(this: &Page, news: &str);
-    #[wasm_bindgen(method)]
-    fn end(this: &Page, reason: &str, worth_retrying: bool);
-}
 
 type Point = (f32, f32);
 
@@ -77,20 +66,14 @@ pub fn play(page: Page, name: &str, ticket: &str) -> Result<(), JsError> {
     let mut seat = Seat::new(name).map_err(|_| JsError::new("that name is empty, or too long"))?;
     seat.client.connect(ticket)?;
     every_frame(move |frame| {
-        let entered = seat.client.is_connected();
-        match (play_frame(&mut seat, &page, frame), &seat.ended) {
-            (Ok(()), None) => return ControlFlow::Continue(()),
-            // This is what a page finds that has been frozen for long, or whose device has slept.
-            (_, Some(reason @ (Reason::TimedOut | Reason::Transport(_)))) => page.end(&reason.to_string(), entered),
-            (_, Some(reason)) => page.end(&reason.to_string(), false),
-            (Err(error), _) => page.end(&error.to_string(), false),
-        }
-        ControlFlow::Break(())
+        let was_connected = seat.client.is_connected();
+        let outcome = play_frame(&mut seat, &page, frame);
+        page.go_on(outcome, seat.ended.as_ref(), was_connected)
     });
     Ok(())
 }
 
-fn play_frame(seat: &mut Seat, page: &Page, frame: Frame) -> Result<(), Box<dyn std::error::Error>> {
+fn play_frame(seat: &mut Seat, page: &Page, frame: Frame) -> Outcome {
     let Input(run, target, fire, said) = from_value(page.input())?;
     seat.say(&said.unwrap_or_default())?;
     seat.frame(|_| Intent { run: Vec2::from(run), target: target.map(Vec2::from), fire })?;

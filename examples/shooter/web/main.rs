@@ -12,32 +12,29 @@ mod check;
 mod common;
 #[path = "../host.rs"]
 mod host;
+#[path = "../../common/site.rs"]
 mod site;
 
 use anyhow::Result;
 use clap::Parser;
-use common::{flags::Run, pace::Ticks};
+use common::{
+    flags::{Run, Web},
+    pace::Ticks,
+};
 use host::Host;
 use lync_shooter::TICK_HZ;
 use site::Site;
-use std::{path::PathBuf, process::ExitCode};
+use std::process::ExitCode;
 
 /// The shooter in a browser, together with native players and bots
 #[derive(Parser)]
 #[command(name = "web")]
 struct Flags {
-    /// Where the game listens; 0.0.0.0:4433 lets other machines join
-    #[arg(long, default_value = "127.0.0.1:0")]
-    listen: String,
-    /// The page's port on this machine; by default, any that is free
-    #[arg(long, default_value_t = 0, hide_default_value = true)]
-    port: u16,
+    #[command(flatten)]
+    web: Web,
     /// How many bots play
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(..=32))]
     bots: u8,
-    /// With --check, save a picture of the match in this PNG file
-    #[arg(long, requires = "check")]
-    screenshot: Option<PathBuf>,
     #[command(flatten)]
     run: Run,
 }
@@ -46,9 +43,9 @@ fn main() -> ExitCode {
     common::exit(start(Flags::parse()))
 }
 
-fn start(Flags { listen, port, bots, screenshot, run }: Flags) -> Result<()> {
+fn start(Flags { web: Web { listen, port, screenshot }, bots, run }: Flags) -> Result<()> {
     let folder = site::build("lync-shooter", "examples/shooter/page")?;
-    let kilobytes = std::fs::metadata(folder.join("game_bg.wasm.gz"))?.len().div_ceil(1000);
+    let kilobytes = site::kilobytes(&folder)?;
     if run.check {
         return check::run(folder, kilobytes, run.seconds, screenshot);
     }

@@ -16,6 +16,8 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const OUTPUT: &str = "target/web";
 /// Names the folder of another Rust toolchain, for a machine whose own cannot have the target.
 const TOOLCHAIN: &str = "LYNC_WASM_TOOLCHAIN";
+/// The script and the style that any page may use.
+const SHELL: &str = "examples/common/page";
 const TYPES: [(&str, &str); 4] = [
     ("html", "text/html; charset=utf-8"),
     ("css", "text/css"),
@@ -44,11 +46,19 @@ pub fn build(package: &str, page: &str) -> Result<PathBuf> {
     // Naming the crate type here spares native builds of the same crate a shared library.
     cargo(&["rustc", "--lib", "--crate-type", "cdylib", "--profile", "page", "--target", TARGET, "-p", package])?;
     cargo(&["run", "--quiet", "-p", "lync-bind", &module, &folder.to_string_lossy()])?;
-    for file in fs::read_dir(root()?.join(page))? {
-        let file = file?;
-        fs::copy(file.path(), folder.join(file.file_name()))?;
+    for files in [SHELL, page] {
+        for file in fs::read_dir(root()?.join(files))? {
+            let file = file?;
+            fs::copy(file.path(), folder.join(file.file_name()))?;
+        }
     }
     Ok(folder)
+}
+
+/// The size of a built page's compressed WebAssembly.
+#[allow(dead_code, reason = "only the examples report it")]
+pub fn kilobytes(folder: &Path) -> Result<u64> {
+    Ok(fs::metadata(folder.join("game_bg.wasm.gz"))?.len().div_ceil(1000))
 }
 
 /// Where [`build`] leaves the page of `package`.
@@ -57,9 +67,9 @@ pub fn folder(package: &str) -> Result<PathBuf> {
 }
 
 fn root() -> Result<&'static Path> {
-    // The benchmark includes this file from a package further down.
+    // Packages further down include this file too.
     let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
-    folders.find(|folder| folder.join("examples/shooter").is_dir()).context("the folder `examples/shooter` is missing")
+    folders.find(|folder| folder.join(SHELL).is_dir()).with_context(|| format!("the folder `{SHELL}` is missing"))
 }
 
 fn tool(name: &str) -> Result<Command> {
