@@ -225,7 +225,8 @@ impl<T: Record> Drawn<T> {
                     past.lose(id, &present.drawn);
                 }
             }
-            if !present.is_real && confirmed.records.find(id).is_none() {
+            // An add that has waited for the budget can be drawn in the past before its tick is confirmed.
+            if !present.is_real && past.peek(id).is_none() && confirmed.records.find(id).is_none() {
                 self.withdrawn.push(id);
             }
             self.released.push(id);

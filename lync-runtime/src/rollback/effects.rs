@@ -43,6 +43,8 @@ pub struct EffectEvent<E> {
 struct Remembered<E> {
     id: EffectId,
     tick: Tick,
+    /// The earliest and latest ticks that guesses have given it. The real one can be near any of them.
+    guessed: (Tick, Tick),
     effect: E,
     /// Whether the ticks that stand played have made it.
     is_claimed: bool,
@@ -86,7 +88,7 @@ impl<E: Clone + PartialEq> Effects<E> {
         let known = &mut self.remembered[index];
         known.is_claimed = true;
         if !known.is_confirmed {
-            known.tick = tick;
+            (known.tick, known.guessed) = (tick, (known.guessed.0.min(tick), known.guessed.1.max(tick)));
         }
     }
 
@@ -101,7 +103,7 @@ impl<E: Clone + PartialEq> Effects<E> {
     pub fn confirm(&mut self, tick: Tick, effect: E) {
         let index = self.find_or_fire(tick, effect, |known| !known.is_confirmed);
         let known = &mut self.remembered[index];
-        (known.is_confirmed, known.is_claimed, known.tick) = (true, true, tick);
+        (known.is_confirmed, known.is_claimed, known.tick, known.guessed) = (true, true, tick, (tick, tick));
         self.events.push(known.event(EffectStatus::Confirmed));
     }
 
@@ -127,16 +129,21 @@ impl<E: Clone + PartialEq> Effects<E> {
     }
 
     fn find_or_fire(&mut self, tick: Tick, effect: E, is_free: impl Fn(&Remembered<E>) -> bool) -> usize {
-        let is_same = |known: &Remembered<E>| known.tick.0.abs_diff(tick.0) <= self.slack && known.effect == effect;
-        // A late press is put off to the first tick that has not been played for real, however far that is.
-        let is_put_off = |known: &Remembered<E>| {
-            !known.is_confirmed && known.tick < tick && tick <= self.reached + 1 && known.effect == effect
+        let is_same = |known: &Remembered<E>| {
+            (known.guessed.0 - self.slack..=known.guessed.1 + self.slack).contains(&tick) && known.effect == effect
+        };
+        // A press can be further off than that. One that reaches the server late is put off to just after the ticks that
+        // have been played for real, and another player's is played late here if the word of it was lost.
+        let is_displaced = |known: &Remembered<E>| {
+            let is_due = tick <= self.reached + self.slack && (known.tick < tick || known.guessed.0 <= self.reached);
+            is_due && !known.is_confirmed && known.effect == effect
         };
         let find = |is_it: &dyn Fn(&_) -> bool| self.remembered.iter().position(|known| is_free(known) && is_it(known));
-        if let Some(index) = find(&is_same).or_else(|| find(&is_put_off)) {
+        if let Some(index) = find(&is_same).or_else(|| find(&is_displaced)) {
             return index;
         }
-        let fired = Remembered { id: self.next, tick, effect, is_claimed: false, is_confirmed: false };
+        let fired =
+            Remembered { id: self.next, tick, guessed: (tick, tick), effect, is_claimed: false, is_confirmed: false };
         self.next.0 += 1;
         self.events.push(fired.event(EffectStatus::Fired));
         self.remembered.push(fired);
