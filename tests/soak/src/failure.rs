@@ -86,6 +86,14 @@ pub enum Check {
     Shutdown,
     /// A lockstep match lost an input, or its players disagree on its start or its verdict.
     Match,
+    /// An effect was fired twice, or its outcome is not what the server did.
+    Effect,
+    /// A predicted spawn was drawn late or twice, or became neither the server's nor withdrawn.
+    Spawn,
+    /// A replay did not start from the state that it should.
+    Replay,
+    /// A frame made more steps than its limit.
+    Work,
     /// A game at rest costs work or bytes.
     Cost,
     /// One of the server's own structures is inconsistent.
@@ -122,6 +130,18 @@ macro_rules! trace {
     ($($text:tt)+) => {
         if *$crate::failure::IS_TRACING {
             eprintln!($($text)+);
+        }
+    };
+}
+
+/// Notes a failure unless the condition holds. The game goes on, so that one fault does not hide another.
+#[macro_export]
+macro_rules! expect {
+    ($stage:expr, $holds:expr, $check:ident, $($text:tt)+) => {
+        let holds: bool = $holds;
+        if !holds && !$stage.has_failed($crate::failure::Check::$check) {
+            let text = format!($($text)+);
+            $stage.fail($crate::failure::Check::$check, text);
         }
     };
 }

@@ -7,8 +7,6 @@
 #[macro_use]
 extern crate lync_soak;
 
-#[macro_use]
-mod stage;
 mod bodies;
 mod connections;
 mod cost;
@@ -24,6 +22,7 @@ mod planted;
 mod schema;
 mod seeds;
 mod sharing;
+mod stage;
 
 use connections::Connections;
 use lync::prelude::*;

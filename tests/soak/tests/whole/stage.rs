@@ -40,17 +40,6 @@ pub trait Layer {
     }
 }
 
-/// Notes a failure unless the condition holds. The game goes on, so that one fault does not hide another.
-macro_rules! expect {
-    ($stage:expr, $holds:expr, $check:ident, $($text:tt)+) => {
-        let holds: bool = $holds;
-        if !holds && !$stage.has_failed(lync_soak::failure::Check::$check) {
-            let text = format!($($text)+);
-            $stage.fail(lync_soak::failure::Check::$check, text);
-        }
-    };
-}
-
 pub struct Stage {
     pub plan: Plan,
     pub random: Rng,
