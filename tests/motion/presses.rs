@@ -456,3 +456,24 @@ fn old_state_that_is_sent_again_after_an_outage_makes_no_press_expire_early() {
         assert!(end.since(made[made.len() - 1]) <= 120);
     }
 }
+
+#[test]
+fn a_press_is_told_though_the_welcome_is_read_late_and_with_old_answers() {
+    let (mut sim, mut pad, mut told) = (Sim::<Range>::new(1, Config::default()), Pad::default(), 0);
+    let (mut client, (transport, cable)) = (RangeClient::new(), sim.dial(steady(20)));
+    client.attach(transport);
+    for tick in 0..150 {
+        cable.set_links(if (15..100).contains(&tick) { down() } else { steady(20) }, steady(20));
+        sim.step_server_with(|server| told += server.gunners.step().filter(|it| it.pressed(|pad| pad.fire)).count());
+        if tick == 0 || tick >= 95 {
+            client.receive();
+            assert_eq!(client.is_connected(), tick > 0);
+            if tick == 95 {
+                pad.fire.tap();
+            }
+            client.gunners.input(&pad).unwrap();
+            client.flush();
+        }
+    }
+    assert_eq!(told, 1);
+}

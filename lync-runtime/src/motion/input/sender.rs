@@ -54,6 +54,8 @@ pub struct InputSender<I> {
     complete: Tick,
     /// The latest of the server's ticks that it has told of, and where its playout then was.
     told: (Tick, Position),
+    /// The latest tick that had come in the connection's first frame.
+    first_heard: Tick,
     /// The same of the few ticks before that, in the order of their arrival.
     told_before: VecDeque<(Tick, Position)>,
 }
@@ -79,6 +81,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
             sent: Tick::ZERO,
             complete: Tick::ZERO,
             told: (Tick::ZERO, Position::default()),
+            first_heard: Tick::ZERO,
             told_before: VecDeque::new(),
         };
         sender.read(controls);
@@ -138,8 +141,8 @@ impl<I: Codec + Clone + Default> InputSender<I> {
             let tick = self.log.latest + 1;
             let present = frame.unstalled_input_time;
             let ago = if tick == present.tick() { 0.0 } else { present.since(tick.into()) / frame.rate };
-            // Until the server has answered, the clock has only the welcome to go by, which may have been held up.
-            let edge = if self.told.0 > Tick::ZERO { self.edges.pop_by(frame.now - ago) } else { None };
+            // Until a later frame has had an answer, the clock has only the first to go by, whose news may be old.
+            let edge = if self.told.0 > self.first_heard { self.edges.pop_by(frame.now - ago) } else { None };
             let has_edge = edge.is_some();
             let (encoded, seen) = match (edge, self.log.last()) {
                 (Some(edge), _) => (edge.encoded, edge.seen),
@@ -203,6 +206,7 @@ impl<I: Codec + Clone + Default> InputSender<I> {
     fn begin_connection(&mut self, newest: Tick, frame: ClockReading) {
         self.end_connection();
         self.edges.restart();
+        self.first_heard = newest;
         self.told_before.clear();
         (self.log, self.sent, self.complete) = (InputLog::starting_after(newest), newest, newest);
         (self.told, self.frame) = ((Tick::ZERO, Position::default()), Some(frame));
