@@ -4,7 +4,7 @@
 use crate::plan::ms;
 use crate::planted::Plant;
 use crate::schema::{GameClient, Keys};
-use crate::stage::Stage;
+use crate::stage::{RESUME, Stage};
 use lync::Tick;
 use lync::motion::Input;
 use std::collections::VecDeque;
@@ -39,6 +39,7 @@ struct Presses {
     owed: VecDeque<Duration>,
     /// How many more were made, which may have expired.
     old: usize,
+    made_at: Duration,
     is_down_on_server: bool,
 }
 
@@ -57,7 +58,7 @@ impl Hands {
                 trace!("{:.3?} player {player} presses button {number}", stage.now);
                 // A game learns of a press only in the frame after it, and Lync dates it to the start of that wait.
                 presses.owed.push_back(stage.now - stage.players[player].frame.min(STALL));
-                presses.is_down = stage.random.bool();
+                (presses.is_down, presses.made_at) = (stage.random.bool(), stage.now);
                 if stage.has(Plant::SwallowedPress) && stage.random.u8(..4) == 0 {
                     presses.is_down = false;
                 } else if presses.is_down {
@@ -170,7 +171,9 @@ impl Hands {
                 expect!(stage, is_held_up, Press, "player {player}'s press of {made:.3?} never came");
                 (presses.old, self.excused_at) = (presses.old + 1, stage.now);
             }
-            if stage.now > self.excused_at + EXPIRY && stage.is_undisturbed(player, EXPIRY) {
+            // An old press that is told after all is taken for the next, and so on until none is on its way.
+            let is_idle = stage.now > presses.made_at + RESUME;
+            if is_idle && stage.now > self.excused_at + EXPIRY && stage.is_undisturbed(player, EXPIRY) {
                 presses.old = 0;
             }
         }
