@@ -64,6 +64,24 @@ impl Tapped {
         tapped
     }
 
+    /// A match with rollback that is long enough for a snapshot, which the tapped guest is about to join or watch.
+    fn late(seed: u64, watches: bool) -> Self {
+        let setup = Setup { bots: 1, late_players: true, spectators: 1, ..guessing(1, 8, Some(330)) };
+        let setup = Setup { on_drop: OnDrop::Bot, timeout: 60 * FRAME, ..setup };
+        let mut table = Table::begun(seed, 1, Link::default(), setup);
+        table.until(5 * SECOND, |table| table.host().confirmed_tick() > Tick(245));
+        let mut lower = Sim::<Raw>::new(seed, Config::default());
+        let (mut upper, mut guest) = (RawClient::new(), NetClient::new());
+        upper.attach(table.sim.transport(Link::default()));
+        guest.attach(lower.transport(Link::default()));
+        if watches {
+            guest.game.spectate()
+        } else {
+            guest.game.confirm()
+        }
+        Self { table, upper, lower, guest, machine: Machine::new(seed) }
+    }
+
     /// `tamper` may change a message, and says whether it goes on.
     fn run(&mut self, frames: usize, mut tamper: impl FnMut(Bound, Way, &mut Vec<u8>) -> bool) {
         let copy =
@@ -99,6 +117,16 @@ fn complaints(sim: &mut Sim<Net>) -> Vec<String> {
     sim.server().events().filter_map(complaint).collect()
 }
 
+fn garble(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
+    let at = random.usize(..bytes.len());
+    match random.u8(..5) {
+        0 => bytes.truncate(at),
+        1 => bytes[at..].fill_with(|| random.u8(..)),
+        2 => drop(bytes.splice(at..at, [random.u8(..2) * 255; 4])),
+        _ => bytes[at] ^= 1 << random.u8(..8),
+    }
+}
+
 #[test]
 fn the_tap_alone_does_no_harm() {
     let mut tapped = Tapped::begun(1, 100);
@@ -114,13 +142,7 @@ fn no_garbled_message_panics_either_side_or_parts_the_honest_players() {
         let victim = if seed % 2 == 0 { Bound::Host } else { Bound::Guest };
         tapped.run(90, |bound, way, bytes| {
             if bound == victim && random.u8(..if way == Way::Lossy { 60 } else { 3 }) == 0 {
-                let at = random.usize(..bytes.len());
-                match random.u8(..5) {
-                    0 => bytes.truncate(at),
-                    1 => bytes[at..].fill_with(|| random.u8(..)),
-                    2 => drop(bytes.splice(at..at, [random.u8(..2) * 255; 4])),
-                    _ => bytes[at] ^= 1 << random.u8(..8),
-                }
+                garble(bytes, &mut random);
             }
             true
         });
@@ -131,6 +153,42 @@ fn no_garbled_message_panics_either_side_or_parts_the_honest_players() {
         put_out += complaints(&mut tapped.table.sim).len();
     }
     assert!(put_out > 50, "{put_out}");
+}
+
+#[test]
+fn nor_does_one_to_or_from_a_guest_that_comes_late_to_a_match_with_rollback() {
+    let mut unharmed = 0;
+    for seed in 0..120 {
+        let (mut tapped, mut random) = (Tapped::late(seed, seed % 2 == 0), fastrand::Rng::with_seed(seed));
+        let victim = if seed % 3 == 0 { Bound::Host } else { Bound::Guest };
+        tapped.run(120, |bound, way, bytes| {
+            if bound == victim && random.u8(..if way == Way::Lossy { 60 } else { 6 }) == 0 {
+                garble(bytes, &mut random);
+            }
+            true
+        });
+        tapped.table.until_ended(5 * SECOND, &[0, 1]);
+        let [host, honest] = [0, 1].map(|machine| &tapped.table.machines[machine].turns);
+        assert!(host.iter().zip(honest).all(|(ours, theirs)| ours == theirs), "seed {seed}");
+        unharmed += usize::from(tapped.guest.game.ending() == Some(&Ending::Finished));
+    }
+    assert!((1..100).contains(&unharmed), "{unharmed}");
+}
+
+#[test]
+fn a_snapshot_whose_state_lacks_its_hash_is_refused() {
+    let (mut tapped, mut messages) = (Tapped::late(1, true), 0);
+    tapped.run(20, |bound, _, bytes| {
+        messages += usize::from(bound == Bound::Guest);
+        if bound == Bound::Guest && messages == 2 {
+            // This is in the game's sum, after the snapshot's tick and hash.
+            bytes[21] ^= 1;
+        }
+        true
+    });
+    let reason = Reason::Protocol("lockstep: the state in a snapshot does not have its hash".into());
+    assert_eq!(tapped.guest.events().last(), Some(ClientEvent::Disconnected { reason }));
+    assert_eq!(tapped.guest.game.tick(), Tick::ZERO);
 }
 
 #[test]

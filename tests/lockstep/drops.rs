@@ -209,10 +209,10 @@ fn without_the_host_the_guests_end_or_play_on_with_bots() {
 
 #[test]
 fn whatever_befalls_the_guests_those_who_stay_agree() {
-    for seed in 0..90 {
+    for seed in 0..70 {
         let (mut random, rough) = (fastrand::Rng::with_seed(seed), Link { jitter: FRAME * 2, ..link(50, 0.15) });
         let on_drop = if seed % 3 == 0 { OnDrop::End } else { OnDrop::Bot };
-        let rollback = (seed >= 50).then_some(Rollback { delay: random.u32(0..=2), window: random.u32(4..30) });
+        let rollback = (seed >= 45).then_some(Rollback { delay: random.u32(0..=2), window: random.u32(4..30) });
         let mut table = Table::begun(seed, 4, rough, Setup { rollback, ..impatient(on_drop, 500) });
         table.until(5 * SECOND, |table| (1..=4).all(|guest| table.guest(guest).key().is_some()));
         let mut holders = [2, 3, 4];

@@ -1,8 +1,8 @@
 //! Confirming and beginning.
 
-use crate::game::{Duel, NetClient, Sequel, Settings, Tally};
+use crate::game::{BOT_KEYS, Duel, NetClient, Sequel, Settings, Tally};
 use crate::table::*;
-use lync::lockstep::{Delay, Ending, Event, Lockstep, Refusal, Session, Setup, Status};
+use lync::lockstep::{Delay, Ending, Event, Lockstep, OnDrop, Refusal, Session, Setup, Status};
 use lync::prelude::*;
 use lync::sim::Link;
 use std::time::Duration;
@@ -133,4 +133,32 @@ fn a_game_for_two_never_meets_another_number_of_players() {
     assert!(
         lync::lockstep::Replay::<Duel>::open(&solo).unwrap_err().to_string().contains("is 1, but must be in 2..=2")
     );
+}
+
+#[test]
+fn a_late_player_takes_a_bots_seat_if_the_setup_says_so_and_is_then_like_any_other() {
+    for (setup, played) in [(setup(Some(900)), 50), (setup(Some(900)), 400), (guessing(0, 16, Some(900)), 400)] {
+        let setup = Setup { bots: 1, late_players: true, spectators: 1, on_drop: OnDrop::Bot, ..setup };
+        let mut table = Table::begun(1, 1, link(60, 0.05), setup);
+        let [spectator, late, later] = [(); 3].map(|()| table.connect(link(60, 0.05)));
+        table.guest(spectator).spectate();
+        table.run(played);
+        table.guest(late).confirm();
+        table.run(2 * SECOND);
+        table.guest(later).confirm();
+        table.run(2 * SECOND);
+        assert_eq!(table.machines[later].events, [Event::Refused(Refusal::Full)]);
+        assert_eq!((table.guest(late).seat(), table.machines[late].first_turn > 0), (Some(seat(2)), played > 240));
+        table.guest(late).leave();
+        assert_eq!(table.finish(15 * SECOND, &[0, 1, spectator]), Ending::Finished);
+
+        let inputs = table.machines[0].turns.iter().map(|inputs| &inputs[2]);
+        let own: Vec<_> = inputs.skip(played).skip_while(|input| input.keys == BOT_KEYS).collect();
+        let given: Vec<_> = table.machines[late].given[..150].iter().collect();
+        assert!(own.windows(150).take(6).any(|played| played == given));
+        for machine in [0, 1, spectator] {
+            let news = table.machines[machine].news();
+            assert!(matches!(news, [Event::Joined(seat), Event::Replaced { .. }, _] if seat.index() == 2), "{news:?}");
+        }
+    }
 }

@@ -102,6 +102,18 @@ fn the_history_comes_again_on_a_new_connection() {
 }
 
 #[test]
+fn a_run_that_loses_its_seat_to_another_still_gets_its_history_and_ends() {
+    let mut table = long_match(7);
+    let first = restart(&mut table, link(40, 0.0));
+    table.until(SECOND, |table| table.host().status() == Status::Playing);
+    let (key, second) = (table.guest(first).key().unwrap(), table.connect(link(40, 0.0)));
+    table.guest(second).reclaim(key);
+    table.until_ended(10 * SECOND, &[first]);
+    assert!(table.guest(first).has_history());
+    assert_eq!(table.guest(first).ending(), Some(&Ending::Dropped(seat(1))));
+}
+
+#[test]
 fn a_history_that_never_comes_is_reported() {
     let mut table = long_match(6);
     let restarted = restart(&mut table, link(40, 0.0));

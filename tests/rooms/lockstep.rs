@@ -1,5 +1,5 @@
 use crate::common::{settle, until};
-use lync::lockstep::{self, Lockstep, Rules, Session, Start};
+use lync::lockstep::{self, Lockstep, Rollback, Rules, Saving, Session, Start};
 use lync::prelude::*;
 use lync::rooms::{Directory, Idle, Setup};
 use std::time::Duration;
@@ -12,6 +12,7 @@ struct Race {
 
 impl Rules for Race {
     const NAME: &'static str = "race";
+    const ROLLBACK: Option<Saving<Self>> = Some(Saving::by_clone());
     type Input = u8;
     type Settings = ();
 
@@ -36,11 +37,20 @@ struct Track {
 
 fn stride(session: &mut Session<Race>, length: u8) -> Option<Race> {
     session.advance(Duration::from_millis(16), |_, _| length).unwrap();
-    session.game().cloned()
+    session.confirmed_game().cloned()
 }
 
 #[test]
 fn a_lockstep_match_is_played_in_a_room_and_survives_a_rejoin() {
+    play_and_rejoin(None);
+}
+
+#[test]
+fn a_match_with_rollback_is_played_in_a_room_and_survives_a_rejoin() {
+    play_and_rejoin(Some(Rollback { delay: 0, ..Rollback::default() }));
+}
+
+fn play_and_rejoin(rollback: Option<Rollback>) {
     let idle = Idle::<Track>::new("race", "1").unwrap().directory(Directory::loopback());
     let mut host = settle(&mut (), idle.host(Setup::private("a race").start_with(1))).unwrap();
     let joining = idle.directory(host.directory()).join(host.code());
@@ -48,12 +58,13 @@ fn a_lockstep_match_is_played_in_a_room_and_survives_a_rejoin() {
     guest.race.confirm();
     let mut both = (host, guest);
     until(&mut both, |(host, _)| host.race.confirmed().next());
-    both.0.race.begin(lockstep::Setup::new(())).unwrap();
+    both.0.race.begin(lockstep::Setup { rollback, ..lockstep::Setup::new(()) }).unwrap();
     until(&mut both, |(host, guest)| {
         stride(&mut host.race, 1).and(stride(&mut guest.race, 2)).filter(|race| race.ticks > 30)
     });
 
     let (mut host, guest) = both;
+    assert_eq!(host.race.rollbacks().count + guest.race.rollbacks().count > 0, rollback.is_some());
     let guest = settle(&mut host, guest.rejoin()).unwrap();
     let (ours, theirs) = until(&mut (host, guest), |(host, guest)| {
         stride(&mut host.race, 1).zip(stride(&mut guest.race, 2)).filter(|(one, two)| one.is_over() && two.is_over())

@@ -41,9 +41,7 @@ impl<G: Rules> Simulation<G> {
                 break;
             }
             self.gather(self.present, ask)?;
-            // A player who has come back does not play past its own inputs while the host still has more of them.
-            let lacks_own = self.logged > 0 && self.seat().is_some_and(|seat| self.len(seat) < self.logged);
-            if self.present >= self.known() + if lacks_own { 0 } else { self.config.window } {
+            if self.present >= self.known() + self.config.window {
                 self.stall();
                 break;
             }

@@ -34,14 +34,16 @@ pub enum Event {
     Withdrew(ClientId),
     /// On a guest: the host has no seat for it, or does not let it watch.
     Refused(Refusal),
-    /// A match begins at tick 0, with its countdown if it has one. A guest that has been restarted and a late
-    /// spectator then [catch up](Status::CatchingUp).
+    /// A match begins at tick 0, with its countdown if it has one. A guest that comes late, or has been restarted,
+    /// must then [catch up](Status::CatchingUp).
     Started {
         /// This machine's first seat. A replay and a spectator have none.
         seat: Option<Seat>,
         /// On a guest: what to store, in order to [take the seat again](super::Guest::reclaim) after a restart.
         key: Option<SeatKey>,
     },
+    /// A [late player](super::Setup::late_players) has taken a bot's seat. The match waits for it as for any other.
+    Joined(Seat),
     /// A player has gone silent, and the match is paused.
     Reconnecting(Seat),
     /// That player is back, and has caught up.

@@ -4,10 +4,11 @@ use super::application::Application;
 use super::channel::{InputChannel, Packet};
 use super::countdown::Countdown;
 use super::download::Download;
-use super::message::{Begin, Checks, ToGuest, ToHost, Watch, from_bytes, to_bytes, violation};
+use super::message::{Begin, Checks, Piece, ToGuest, ToHost, Watch, from_bytes, to_bytes, violation};
 use super::setup::check_countdown;
 use super::simulation::{Role, Simulation};
 use super::snapshot::Lacks;
+use super::upload::ACK_BYTES;
 use super::watching::Watching;
 use super::{Ending, Event, MAX_TICKS, OnDrop, Rules, Seat, SeatKey, Session};
 use lync_codec::ClientId;
@@ -37,6 +38,8 @@ struct GuestState<G: Rules> {
     download: Option<Download<G>>,
     /// An ending that waits for that, so that the replay is whole when the game hears of it.
     deferred_ending: Option<Ending>,
+    /// The bytes of snapshots, history and live ticks that have come since the last acknowledgement.
+    unacknowledged: usize,
     outbox: Vec<ToHost>,
 }
 
@@ -62,13 +65,15 @@ impl<G: Rules> Guest<G> {
             watching: None,
             download: None,
             deferred_ending: None,
+            unacknowledged: 0,
             outbox: Vec::new(),
         };
         Self { pipe, state }
     }
 
     /// Asks for a seat in the host's next match, now or as soon as the client has connected. It holds for one match,
-    /// and does nothing during one.
+    /// and does nothing during one. A match that is on has a seat only if it takes
+    /// [late players](super::Setup::late_players).
     pub fn confirm(&mut self) {
         if self.state.is_free() {
             self.state.application.confirm();
@@ -131,7 +136,7 @@ impl<G: Rules> GuestState<G> {
             if let (Some(watching), Some(sim)) = (&mut self.watching, self.session.running()) {
                 watching.cut_off(sim);
             }
-            self.download = None;
+            (self.download, self.unacknowledged) = (None, 0);
             self.end_deferred();
         }
     }
@@ -171,6 +176,11 @@ impl<G: Rules> GuestState<G> {
         let (own, Some(sim)) = (self.held.as_ref().map(|held| held.seat), self.session.running()) else {
             return Ok(());
         };
+        if let ToGuest::Snapshot(Piece { bytes, .. }) | ToGuest::History(Piece { bytes, .. }) | ToGuest::Live(bytes) =
+            &message
+        {
+            self.unacknowledged += bytes.len();
+        }
         match (message, &mut self.download, &mut self.watching) {
             (ToGuest::Away { seat, .. } | ToGuest::Gone(seat), ..) if seat.index() >= sim.logs.len() => {
                 return Err(violation("the match has no such seat"));
@@ -179,6 +189,7 @@ impl<G: Rules> GuestState<G> {
                 return Err(violation("the match has no such seat"));
             }
             (ToGuest::Away { seat, silence }, ..) if Some(seat) != own => _ = sim.set_away(seat, silence),
+            (ToGuest::People(people), ..) => sim.note_people(people),
             (ToGuest::Gone(seat), ..) => sim.away[seat.index()] = None,
             (ToGuest::Snapshot(piece), Some(download), _) => {
                 download.read_snapshot(piece, sim)?;
@@ -250,6 +261,7 @@ impl<G: Rules> GuestState<G> {
         // The game may have changed its mind while the answer was on the way, which the host is about to hear.
         let Some(key) = self.application.key_of(request) else { return Ok(()) };
         let goes_on = self.held.as_ref().is_some_and(|held| (held.seat, held.key, held.epoch) == (seat, key, epoch));
+        let people = config.people;
         if !goes_on {
             let role = |other| if other == seat { Role::Local } else { Role::Remote };
             let mut sim = Simulation::new(config, role, Some(key)).map_err(violation)?;
@@ -260,6 +272,7 @@ impl<G: Rules> GuestState<G> {
         let Some(sim) = self.session.running() else { return Ok(()) };
         self.download = Download::begin(has_snapshot, sim)?;
         (sim.shared, sim.logged) = (true, logged);
+        sim.note_people(people);
         // The host goes on to tell who is still away.
         sim.seats().for_each(|seat| _ = sim.set_away(seat, None));
         let mut channel = InputChannel::new(match_id, seat, Seat::HOST, sim);
@@ -276,7 +289,7 @@ impl<G: Rules> GuestState<G> {
         if !self.application.admitted(watch.request) {
             return Ok(());
         }
-        let has_snapshot = watch.has_snapshot;
+        let (has_snapshot, people) = (watch.has_snapshot, watch.config.people);
         if let (Some(watching), Some(sim)) = (&mut self.watching, self.session.running()) {
             watching.resume(sim);
         } else {
@@ -285,6 +298,7 @@ impl<G: Rules> GuestState<G> {
             self.session.begin(sim);
         }
         if let Some(sim) = self.session.running() {
+            sim.note_people(people);
             self.download = Download::begin(has_snapshot, sim)?;
         }
         Ok(())
@@ -382,6 +396,9 @@ impl<G: Rules> ClientEntry for Guest<G> {
             while let Some(message) = application.poll(|| client.channel_binding(), progress) {
                 outbox.push(message);
             }
+        }
+        if self.state.unacknowledged >= ACK_BYTES {
+            self.state.outbox.push(ToHost::Received(std::mem::take(&mut self.state.unacknowledged) as u32));
         }
         let mut send = |way, bytes: &[u8]| {
             if let Err(error) = self.pipe.send_anyway(way, bytes) {

@@ -3,7 +3,7 @@
 use super::channel::{PIECE_BYTES, Packet};
 use super::countdown::Countdown;
 use super::key::{Challenge, Proof};
-use super::lobby::Lobby;
+use super::lobby::{Applicant, Lobby};
 use super::message::{Claim, RequestId, ToGuest, ToHost, from_bytes, to_bytes, violation};
 use super::setup::check_players;
 use super::simulation::{Role, Simulation};
@@ -34,6 +34,7 @@ struct HostState<G: Rules> {
     /// The host's own secret, from which it derives challenges. It is made when the first is needed.
     secret: Option<SeatKey>,
     table: SeatTable,
+    takes_late_players: bool,
     spectators: Spectators,
     uploads: Uploads,
     outbox: Outbox,
@@ -46,6 +47,7 @@ impl<G: Rules> Host<G> {
             lobby: Lobby::default(),
             secret: None,
             table: SeatTable::default(),
+            takes_late_players: false,
             spectators: Spectators::default(),
             uploads: Uploads::default(),
             outbox: Vec::new(),
@@ -90,6 +92,7 @@ impl<G: Rules> Host<G> {
         let mut sim = Simulation::new(config, role, None)?;
         (sim.shared, sim.countdown) = (true, Countdown::new(setup.countdown, Duration::ZERO));
         self.state.close();
+        self.state.takes_late_players = setup.late_players;
         let HostState { session, lobby, table, spectators, uploads, .. } = &mut self.state;
         if let Some(ended) = &session.sim {
             uploads.outlive(ended);
@@ -179,6 +182,13 @@ impl<G: Rules> HostState<G> {
                 self.lobby.remove(|applicant| applicant.client == client, &mut self.session);
                 self.spectators.add(client, request, bookmark);
             }
+            ToHost::Received(bytes) => {
+                if self.uploads.acknowledge(client, bytes as usize)
+                    && let (Some(guest), Some(sim)) = (self.table.guest_of(client), self.session.running())
+                {
+                    guest.channel.note_life(sim);
+                }
+            }
             ToHost::Checks(checks) => {
                 if let Some(sim) = self.session.running() {
                     self.table.report(client, checks, sim)?;
@@ -196,8 +206,13 @@ impl<G: Rules> HostState<G> {
     }
 
     fn confirm(&mut self, client: ClientId, request: RequestId, key: SeatKey) -> Result<(), Refusal> {
-        if self.session.running().is_some() {
-            return Err(Refusal::Begun);
+        match self.session.running() {
+            Some(sim) if self.takes_late_players => {
+                let applicant = Applicant { client, request, key, round_trip: Duration::ZERO };
+                return self.table.seat_late(applicant, sim, &mut self.uploads, &mut self.outbox);
+            }
+            Some(_) => return Err(Refusal::Begun),
+            None => {}
         }
         self.lobby.remove(|applicant| applicant.client == client, &mut self.session);
         if self.lobby.applicants.len() + 1 >= *G::PLAYERS.end() {
@@ -275,13 +290,9 @@ impl<G: Rules> HostState<G> {
     fn serve(&mut self, server: &Server) {
         let Self { session, table, spectators, uploads, outbox, .. } = self;
         spectators.update(session.sim.as_ref(), table, uploads, outbox);
-        let Some(sim) = &session.sim else { return };
-        let queues = (|client| server.queued_bytes(client), server.config().limits.queued_bytes / 4);
-        uploads.send(sim, queues, outbox, |client| {
-            if let Some(guest) = table.guest_of(client) {
-                guest.channel.note_life(sim);
-            }
-        });
+        if let Some(sim) = &session.sim {
+            uploads.send(sim, server, outbox);
+        }
     }
 
     /// Tells the guests of a match that has ended.

@@ -30,6 +30,8 @@ pub(super) enum ToHost {
     Resign(Claim),
     /// Asks to watch the match that is on or the next, or else to go on with the one that an earlier connection had.
     Spectate(RequestId, Option<Bookmark>),
+    /// Acknowledges so many more bytes of snapshots, history and live ticks.
+    Received(u32),
 }
 
 /// How much of which match a spectator has got.
@@ -84,6 +86,8 @@ pub(super) enum ToGuest {
     /// The host has left for good.
     HostLeft,
     Challenge(Challenge),
+    /// A late player has joined, so that this many seats have had a person.
+    People(u8),
     Watch(Watch),
     /// The next bytes of a snapshot.
     Snapshot(Piece),

@@ -20,6 +20,8 @@ pub struct Setup<S> {
     pub seed: Option<u64>,
     /// How many bots play from the start, in the last seats: none by default.
     pub bots: usize,
+    /// Whether a guest that confirms during the match takes the seat of one of those bots: not by default.
+    pub late_players: bool,
     /// How long after it is given an input is played: 5 ticks by default. A match with no network has no delay,
     /// and one with rollback has [its own](Rollback::delay).
     pub delay: Delay,
@@ -80,7 +82,7 @@ pub enum OnDrop {
 pub(super) struct MatchConfig {
     pub seed: u64,
     pub players: u8,
-    /// How many of the first seats people began in.
+    /// How many of the first seats have had a person. It rises when a late player joins.
     pub people: u8,
     pub settings: Vec<u8>,
     pub delay: u32,
@@ -99,6 +101,7 @@ impl<S> Setup<S> {
             settings,
             seed: None,
             bots: 0,
+            late_players: false,
             delay: Delay::Ticks(5),
             rollback: None,
             spectators: 0,

@@ -51,7 +51,8 @@ pub(super) struct Simulation<G: Rules> {
     pub catch_up_to: u32,
     /// What a machine that has joined late is still to get.
     pub lacks: Lacks,
-    /// How many of this machine's inputs the host held when it took its seat. They come from the log.
+    /// How many of this machine's inputs the host held when it took its seat, until they have all come back. Zero
+    /// from then on.
     pub logged: u32,
     /// The tick at which play is to halt, and why. Some log ends there, so that no machine can have passed it.
     pub stop: (u32, Ending),
@@ -176,7 +177,12 @@ impl<G: Rules> Simulation<G> {
         if self.is_catching_up() {
             self.catch_up(played);
         }
-        if self.is_catching_up() || self.lacks == Lacks::Snapshot {
+        if self.logged > 0 && self.seat().is_none_or(|seat| self.len(seat) >= self.logged) {
+            self.logged = 0;
+        }
+        // A player cannot give a new input before it has its old ones, and must not play a tick without giving one.
+        if self.is_catching_up() || self.lacks == Lacks::Snapshot || self.logged > 0 {
+            self.pace.wait();
             return Ok(());
         }
         if const { G::ROLLBACK.is_some() } && self.config.window > 0 {
@@ -258,7 +264,7 @@ impl<G: Rules> Simulation<G> {
         self.skip_missed_inputs(now)?;
         let (tick, game) = (now + self.config.delay, self.states.latest());
         for (seat, (log, role)) in self.seats().zip(self.logs.iter_mut().zip(&mut self.roles)) {
-            if *role == Role::Remote || log.len() != tick || tick < self.logged || tick >= self.stop.0 {
+            if *role == Role::Remote || log.len() != tick || tick >= self.stop.0 {
                 continue;
             }
             if *role == Role::Substitute {
@@ -269,12 +275,13 @@ impl<G: Rules> Simulation<G> {
         Ok(())
     }
 
-    /// A bot that takes a seat does nothing in the ticks that it is too late for.
+    /// A bot that takes a seat, and a player that starts from a snapshot, do nothing in the ticks that they are too late
+    /// for.
     #[inline]
     pub fn skip_missed_inputs(&mut self, now: u32) -> Result<(), Error> {
         let missed_until = (now + self.config.delay).min(self.stop.0);
         for (log, role) in self.logs.iter_mut().zip(&self.roles) {
-            while *role != Role::Remote && (self.logged..missed_until).contains(&log.len()) {
+            while *role != Role::Remote && log.len() < missed_until {
                 log.push(G::Input::default())?;
             }
         }
@@ -355,6 +362,14 @@ impl<G: Rules> Simulation<G> {
         let had_a_person = seat.0 < self.config.people && self.logs[seat.index()].handover.is_none();
         self.roles[seat.index()] = if had_a_person { Role::Substitute } else { Role::Bot };
         self.away[seat.index()] = None;
+    }
+
+    /// Notes that so many seats have had a person. Late players take the bots' seats in order.
+    pub fn note_people(&mut self, people: u8) {
+        for seat in self.seats().take(people.into()).skip(self.config.people.into()) {
+            self.events.push(Event::Joined(seat));
+        }
+        self.config.people = self.config.people.max(people);
     }
 
     /// Notes that a player has been silent for so long, or is back. Returns whether that is news.

@@ -38,9 +38,7 @@ struct Snapshot<'a> {
 pub(super) enum NoSnapshot {
     #[error(transparent)]
     Unfit(#[from] Error),
-    #[error(
-        "its state has a part, such as an `Unhashed` one, that may not be read back as it is: see `Rules::restore_unhashed`"
-    )]
+    #[error("a part of the state may not be read back as it is: see `Rules::restore_unhashed`")]
     Inexact,
 }
 

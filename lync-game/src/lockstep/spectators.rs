@@ -18,6 +18,8 @@ struct Spectator {
     client: ClientId,
     /// The seats that it has been told are reconnecting.
     away: [bool; MAX_PLAYERS],
+    /// How many seats it knows to have had a person.
+    people: u8,
 }
 
 #[derive(Default)]
@@ -73,7 +75,10 @@ impl Spectators {
             outbox.push((request.client, answer));
         }
         let Some(sim) = sim else { return };
-        for Spectator { client, away } in &mut self.watching {
+        for Spectator { client, away, people } in &mut self.watching {
+            if std::mem::replace(people, sim.config.people) != sim.config.people {
+                outbox.push((*client, ToGuest::People(*people)));
+            }
             for (seat, since) in sim.seats().zip(sim.away) {
                 if std::mem::replace(&mut away[seat.index()], since.is_some()) == since.is_some() {
                     continue;
@@ -100,7 +105,7 @@ impl Spectators {
             None => (Lacks::Snapshot, (0, 0)),
         };
         let has_snapshot = uploads.begin(request.client, lacks, Some(from), sim).has_snapshot;
-        self.watching.push(Spectator { client: request.client, away: [false; _] });
+        self.watching.push(Spectator { client: request.client, away: [false; _], people: sim.config.people });
         let (config, countdown) = (sim.config.clone(), sim.countdown.left());
         ToGuest::Watch(Watch { match_id, request: request.id, config, tick: sim.tick, countdown, has_snapshot })
     }

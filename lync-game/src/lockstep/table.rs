@@ -4,9 +4,9 @@ use super::channel::{InputChannel, Packet};
 use super::desync::{Reports, Verdict, Vote, judge};
 use super::lobby::Applicant;
 use super::message::{Begin, Checks, RequestId, ToGuest, violation};
-use super::simulation::Simulation;
+use super::simulation::{Role, Simulation};
 use super::snapshot::Lacks;
-use super::upload::Uploads;
+use super::upload::{Onset, Uploads};
 use super::{Ending, OnDrop, Refusal, Rules, Seat, SeatKey};
 use lync_codec::ClientId;
 use lync_runtime::Reason;
@@ -39,6 +39,33 @@ pub(super) struct GuestSeat {
     reports: Reports,
 }
 
+impl GuestSeat {
+    fn new<G: Rules>(seat: Seat, applicant: Applicant, match_id: u8, sim: &Simulation<G>) -> Self {
+        Self {
+            seat,
+            client: Some(applicant.client),
+            channel: InputChannel::new(match_id, Seat::HOST, seat, sim),
+            key: applicant.key,
+            request: applicant.request,
+            epoch: 0,
+            announced_seat: false,
+            has_snapshot: false,
+            reports: Reports::default(),
+        }
+    }
+
+    /// Takes up the match on a new connection, when so many checks have been compared.
+    fn resume<G: Rules>(&mut self, onset: Onset, compared: usize, sim: &Simulation<G>) {
+        self.channel.renew(sim);
+        // A guest that starts from the host's state has the host's hashes up to there.
+        let inherited = sim.checks.partition_point(|check| Some(check.tick) <= onset.tick).max(compared);
+        let latest = sim.checks[..inherited].last().map(|check| check.tick);
+        let waiting = sim.checks[compared..inherited].iter().copied().collect();
+        self.reports = Reports { waiting, latest, halted: false };
+        (self.announced_seat, self.has_snapshot) = (false, onset.has_snapshot);
+    }
+}
+
 /// The last message to a seat. Its guest may have lost the connection before it came, and is then told on the next.
 struct Farewell {
     seat: Seat,
@@ -63,19 +90,31 @@ pub(super) struct SeatTable {
 impl SeatTable {
     pub fn seat<G: Rules>(&mut self, applicants: impl Iterator<Item = Applicant>, sim: &Simulation<G>) {
         let match_id = self.match_id.wrapping_add(1);
-        let guest = |(seat, Applicant { client, request, key, .. })| GuestSeat {
-            seat,
-            client: Some(client),
-            channel: InputChannel::new(match_id, Seat::HOST, seat, sim),
-            key,
-            request,
-            epoch: 0,
-            announced_seat: false,
-            has_snapshot: false,
-            reports: Reports::default(),
-        };
+        let guest = |(seat, applicant)| GuestSeat::new(seat, applicant, match_id, sim);
         self.guests = sim.seats().skip(1).zip(applicants).map(guest).collect();
         (self.match_id, self.compared, self.announced) = (match_id, 0, None);
+    }
+
+    /// Gives a late player the first seat that has only ever had a bot, from the end of that bot's inputs.
+    pub fn seat_late<G: Rules>(
+        &mut self,
+        applicant: Applicant,
+        sim: &mut Simulation<G>,
+        uploads: &mut Uploads,
+        outbox: &mut Outbox,
+    ) -> Result<(), Refusal> {
+        let (client, is_ending) = (applicant.client, sim.halted || sim.stop.0 < super::MAX_TICKS);
+        if is_ending || self.guest_of(client).is_some() {
+            return Err(Refusal::Begun);
+        }
+        let seat = sim.seats().nth(sim.config.people.into()).ok_or(Refusal::Full)?;
+        sim.roles[seat.index()] = Role::Remote;
+        sim.note_people(seat.0 + 1);
+        self.broadcast(ToGuest::People(sim.config.people), outbox);
+        let mut guest = GuestSeat { epoch: 1, ..GuestSeat::new(seat, applicant, self.match_id, sim) };
+        guest.resume(uploads.begin(client, Lacks::Snapshot, None, sim), self.compared, sim);
+        self.guests.push(guest);
+        Ok(())
     }
 
     #[inline]
@@ -99,20 +138,12 @@ impl SeatTable {
         let guest = self.guests.iter_mut().find(|guest| proves(guest.key)).ok_or(Refusal::UnknownKey)?;
         guest.request = request;
         if let Some(older) = guest.client.replace(client).filter(|&older| older != client) {
-            uploads.cancel(older);
             outbox.push((older, ToGuest::Over(Ending::Dropped(guest.seat))));
         }
         if epoch != Some(guest.epoch) {
             (guest.epoch, lacks) = (guest.epoch.wrapping_add(1), Lacks::Snapshot);
         }
-        guest.channel.renew(sim);
-        // A guest that starts from the host's state has the host's hashes up to there.
-        let onset = uploads.begin(client, lacks, None, sim);
-        let inherited = sim.checks.partition_point(|check| Some(check.tick) <= onset.tick).max(self.compared);
-        let latest = sim.checks[..inherited].last().map(|check| check.tick);
-        let waiting = sim.checks[self.compared..inherited].iter().copied().collect();
-        guest.reports = Reports { waiting, latest, halted: false };
-        (guest.announced_seat, guest.has_snapshot) = (false, onset.has_snapshot);
+        guest.resume(uploads.begin(client, lacks, None, sim), self.compared, sim);
         Ok(())
     }
 

@@ -1,7 +1,8 @@
 //! What the host sends in bulk: snapshots, the history before them, and the confirmed ticks that spectators play.
 //!
-//! Each goes in pieces, and only while little waits for its client. So a slow or stuck client holds nothing but its
-//! place in what is being sent, and the messages of the match do not queue behind it for long.
+//! Each goes in pieces, within a window of bytes that the client has not acknowledged. So a slow or stuck client holds
+//! little but its place in what is being sent, and the messages of the match do not queue behind it for long. The size
+//! of the connection's queue would not do in place of that window, since the game's own messages can keep it high.
 
 use super::Rules;
 use super::message::{Piece, ToGuest};
@@ -10,14 +11,18 @@ use super::simulation::{MAX_CATCH_UP, Simulation};
 use super::snapshot::Lacks;
 use super::table::Outbox;
 use lync_codec::ClientId;
+use lync_runtime::Server;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 const PIECE_BYTES: usize = 8 << 10;
-/// The most that one flush queues of a snapshot, for which a match may be waiting.
-const SNAPSHOT_BURST: usize = 16 * PIECE_BYTES;
-/// The most that it queues of a history, which is in no hurry and must leave room for inputs.
-const HISTORY_BURST: usize = 2 << 10;
+/// A client acknowledges once it has this much more, which is less than any window.
+pub(super) const ACK_BYTES: usize = 1 << 10;
+/// The window for a snapshot, for which a match may be waiting, and for live ticks.
+const WINDOW: usize = 256 << 10;
+/// A history is in no hurry, and must leave room for inputs.
+const HISTORY_WINDOW: usize = 16 << 10;
+const HISTORY_PIECE_BYTES: usize = 2 << 10;
 /// How many times a second a spectator is sent the new ticks.
 const LIVE_HZ: u32 = 20;
 
@@ -82,6 +87,39 @@ struct Upload {
     snapshot: Option<(Arc<Saved>, usize)>,
     history: Option<Feed>,
     live: Option<Feed>,
+    /// The bytes that have been sent and not acknowledged, and those of the snapshot that are not acknowledged yet.
+    in_flight: usize,
+    snapshot_owed: usize,
+}
+
+impl Upload {
+    fn send<G: Rules>(&mut self, sim: &Simulation<G>, window: usize, outbox: &mut Outbox) {
+        while let Some((saved, sent)) = &mut self.snapshot {
+            if self.in_flight >= window {
+                return;
+            }
+            let bytes = saved.bytes[*sent..saved.bytes.len().min(*sent + PIECE_BYTES)].to_vec();
+            (*sent, self.in_flight) = (*sent + bytes.len(), self.in_flight + bytes.len());
+            let is_last = *sent == saved.bytes.len();
+            outbox.push((self.client, ToGuest::Snapshot(Piece { bytes, is_last })));
+            self.snapshot.take_if(|_| is_last);
+        }
+        if let Some(feed) = self.history.as_mut().filter(|_| self.in_flight < HISTORY_WINDOW.min(window)) {
+            let piece = feed.next(sim, HISTORY_PIECE_BYTES);
+            self.in_flight += piece.bytes.len();
+            self.history.take_if(|_| piece.is_last);
+            outbox.push((self.client, ToGuest::History(piece)));
+        }
+        while let Some(feed) = self.live.as_mut().filter(|_| self.in_flight < window) {
+            let Piece { bytes, is_last } = feed.next(sim, PIECE_BYTES);
+            self.live.take_if(|_| is_last);
+            if bytes.is_empty() {
+                break;
+            }
+            self.in_flight += bytes.len();
+            outbox.push((self.client, ToGuest::Live(bytes)));
+        }
+    }
 }
 
 /// Where a machine that joins takes up the match.
@@ -128,6 +166,8 @@ impl Uploads {
         let onset = Onset { has_snapshot: snapshot.is_some(), tick };
         self.uploads.push(Upload {
             client,
+            in_flight: 0,
+            snapshot_owed: snapshot.as_ref().map_or(0, |saved| saved.bytes.len()),
             snapshot: snapshot.map(|saved| (saved, 0)),
             history: tick.map(|tick| Feed::new(0, 0, Some(tick))),
             live: watches_from.map(|(tick, checks)| Feed::new(tick, checks, None)),
@@ -147,42 +187,22 @@ impl Uploads {
         (self.tried, self.has_warned) = (None, false);
     }
 
-    /// Queues the next pieces. `queued` gives the bytes that wait for a client, if it is connected, and there may be
-    /// `most`. `progressed` hears of each client that has taken more of its snapshot.
-    pub fn send<G: Rules>(
-        &mut self,
-        sim: &Simulation<G>,
-        (queued, most): (impl Fn(ClientId) -> Option<usize>, usize),
-        outbox: &mut Outbox,
-        mut progressed: impl FnMut(ClientId),
-    ) {
-        self.uploads.retain_mut(|Upload { client, snapshot, history, live }| {
-            let Some(mut queued) = queued(*client) else { return false };
-            while let Some((saved, sent)) = snapshot {
-                if queued >= SNAPSHOT_BURST.min(most) {
-                    return true;
-                }
-                let bytes = saved.bytes[*sent..saved.bytes.len().min(*sent + PIECE_BYTES)].to_vec();
-                (*sent, queued) = (*sent + bytes.len(), queued + bytes.len());
-                let is_last = *sent == saved.bytes.len();
-                outbox.push((*client, ToGuest::Snapshot(Piece { bytes, is_last })));
-                snapshot.take_if(|_| is_last);
-                progressed(*client);
-            }
-            if let Some(feed) = live.as_mut().filter(|_| queued < PIECE_BYTES) {
-                let Piece { bytes, is_last } = feed.next(sim, PIECE_BYTES);
-                if !bytes.is_empty() {
-                    outbox.push((*client, ToGuest::Live(bytes)));
-                }
-                live.take_if(|_| is_last);
-            }
-            if let Some(feed) = history.as_mut().filter(|_| queued < HISTORY_BURST) {
-                let piece = feed.next(sim, HISTORY_BURST);
-                history.take_if(|_| piece.is_last);
-                outbox.push((*client, ToGuest::History(piece)));
-            }
-            history.is_some() || live.is_some()
-        });
+    /// Takes in an acknowledgement. Returns whether the client has got further with its snapshot.
+    pub fn acknowledge(&mut self, client: ClientId, bytes: usize) -> bool {
+        let Some(upload) = self.uploads.iter_mut().find(|upload| upload.client == client) else { return false };
+        let (bytes, owed) = (bytes.min(upload.in_flight), upload.snapshot_owed);
+        (upload.in_flight, upload.snapshot_owed) = (upload.in_flight - bytes, owed.saturating_sub(bytes));
+        owed > 0 && bytes >= ACK_BYTES
+    }
+
+    /// Queues the next pieces for the clients that are still connected.
+    pub fn send<G: Rules>(&mut self, sim: &Simulation<G>, server: &Server, outbox: &mut Outbox) {
+        let window = WINDOW.min(server.config().limits.queued_bytes / 4);
+        self.uploads.retain(|upload| server.is_connected(upload.client));
+        for upload in &mut self.uploads {
+            upload.send(sim, window, outbox);
+        }
+        self.uploads.retain(|upload| upload.history.is_some() || upload.live.is_some());
     }
 
     /// A recent snapshot, unless playing every tick takes only a frame, or is the only way to get the same state.
@@ -195,7 +215,7 @@ impl Uploads {
             if let Err(cause) = &bytes
                 && !std::mem::replace(&mut self.has_warned, true)
             {
-                tracing::warn!(game = G::NAME, %cause, "there is no snapshot, so a late guest plays the match from its start");
+                tracing::warn!(game = G::NAME, %cause, "with no snapshot, a late guest plays from tick 0");
             }
             let saved = bytes.ok().map(|bytes| Arc::new(Saved { tick: sim.tick, checks: sim.checks.len(), bytes }));
             self.tried = Some((sim.tick, saved));
