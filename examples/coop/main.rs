@@ -35,6 +35,9 @@ struct Flags {
     /// The level to begin at
     #[arg(long, global = true, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=MAX_FIRST_LEVEL.into()))]
     level: u8,
+    /// As the host: play keys at once, and roll back when the partner's arrive
+    #[arg(long, global = true)]
+    rollback: bool,
     /// The UDP address that a host listens on
     #[arg(long, global = true, default_value = "0.0.0.0:0")]
     listen: String,
@@ -68,7 +71,7 @@ fn start() -> Result<()> {
     let folder = flags.saves.clone().unwrap_or(std::env::current_exe()?.with_file_name("coop-saves"));
     match (&flags.mode, flags.run.duration().filter(|_| flags.run.check)) {
         (Some(Mode::Join { ticket }), Some(seconds)) => check::guest(ticket, seconds, &Saves::open(folder)?),
-        (_, Some(seconds)) => check::host(seconds),
+        (_, Some(seconds)) => check::host(seconds, flags.rollback),
         (_, None) => {
             ensure!(flags.run.is_attended(), "coop needs a terminal; with none, use --check");
             play(&flags, &Saves::open(folder)?)
@@ -106,7 +109,7 @@ fn play(flags: &Flags, saves: &Saves) -> Result<()> {
                         pressed_by(table, code).into_iter().for_each(|(side, action)| pressed[side].push_back(action))
                     }
                     Status::Waiting | Status::Ended(_) if code == KeyCode::Enter => {
-                        table.begin(table::setup(menu.settings))?
+                        table.begin(table::setup(menu.settings, flags.rollback))?
                     }
                     _ => {}
                 },

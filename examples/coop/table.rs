@@ -3,7 +3,9 @@
 use crate::saves::Saves;
 use crate::well::{Action, Settings, Well};
 use anyhow::Result;
-use lync::lockstep::{Delay, Event, Lockstep, OnDrop, Refusal, Replay, Rules, Seat, SeatKey, Session, Setup, Status};
+use lync::lockstep::{
+    Delay, Event, Lockstep, OnDrop, Refusal, Replay, Rollback, Rules, Seat, SeatKey, Session, Setup, Status,
+};
 use lync::net::Ticket;
 use lync::prelude::*;
 use std::path::PathBuf;
@@ -33,13 +35,14 @@ pub struct Table {
     saves: Saves,
 }
 
-pub fn setup(settings: Settings) -> Setup<Settings> {
-    Setup { delay: Delay::FromRoundTrip, countdown: COUNTDOWN, on_drop: OnDrop::Bot, ..Setup::new(settings) }
+pub fn setup(settings: Settings, rolls_back: bool) -> Setup<Settings> {
+    let rollback = rolls_back.then(Rollback::default);
+    Setup { delay: Delay::FromRoundTrip, rollback, countdown: COUNTDOWN, on_drop: OnDrop::Bot, ..Setup::new(settings) }
 }
 
 impl Table {
     pub fn local(people: usize, settings: Settings, saves: &Saves) -> Result<Self> {
-        let session = Box::new(Session::local(people, Setup { bots: 2 - people, ..setup(settings) })?);
+        let session = Box::new(Session::local(people, Setup { bots: 2 - people, ..setup(settings, false) })?);
         Ok(Self::new(Place::Local { session, people }, saves))
     }
 

@@ -2,7 +2,7 @@
 
 use crate::piece::{KINDS, Kind, Piece};
 use lync::Codec;
-use lync::lockstep::{Rng, Rules, Seat, Start};
+use lync::lockstep::{Rng, Rules, Saving, Seat, Start};
 use std::ops::{Range, RangeInclusive};
 
 pub const HALF: i8 = 8;
@@ -38,7 +38,7 @@ pub struct Settings {
     pub first_level: u8,
 }
 
-#[derive(Codec, Debug)]
+#[derive(Codec, Clone, Debug)]
 pub struct Player {
     pub piece: Piece,
     pub held: Option<Kind>,
@@ -52,7 +52,7 @@ pub struct Player {
     lock_resets: u8,
 }
 
-#[derive(Codec, Debug)]
+#[derive(Codec, Clone, Debug)]
 pub struct Well {
     pub cells: [[Option<Kind>; WIDTH]; HEIGHT],
     pub players: [Player; 2],
@@ -66,6 +66,7 @@ pub struct Well {
 impl Rules for Well {
     const NAME: &'static str = "coop";
     const PLAYERS: RangeInclusive<usize> = 2..=2;
+    const ROLLBACK: Option<Saving<Self>> = Some(Saving::by_clone());
     type Input = Action;
     type Settings = Settings;
 
@@ -89,6 +90,11 @@ impl Rules for Well {
 
     fn bot(&self, seat: Seat) -> Action {
         crate::bot::act(self, seat.index())
+    }
+
+    /// An action is one press of a key, so the last says nothing about the next.
+    fn guess_input(_: &Action) -> Action {
+        Action::Nothing
     }
 }
 
