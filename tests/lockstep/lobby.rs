@@ -162,3 +162,15 @@ fn a_late_player_takes_a_bots_seat_if_the_setup_says_so_and_is_then_like_any_oth
         }
     }
 }
+
+#[test]
+fn a_late_player_that_never_gives_an_input_leaves_its_seat_to_the_bot_and_gets_no_other() {
+    let mut table = Table::begun(1, 1, Link::default(), Setup { bots: 2, late_players: true, ..setup(Some(200)) });
+    let late = table.connect(link(100, 0.0));
+    table.guest(late).confirm();
+    table.until(SECOND, |table| table.host().client(seat(2)).is_some());
+    table.guest(late).leave();
+    table.guest(late).confirm();
+    assert_eq!(table.finish(5 * SECOND, &[0, 1]), Ending::Finished);
+    assert_eq!(table.machines[late].events, [Event::Refused(Refusal::Begun)]);
+}

@@ -36,6 +36,8 @@ pub(super) struct GuestSeat {
     announced_seat: bool,
     /// Whether it is sent a snapshot after that.
     has_snapshot: bool,
+    /// For a late player, how many inputs the bot had given.
+    joined_at: Option<u32>,
     reports: Reports,
 }
 
@@ -50,6 +52,7 @@ impl GuestSeat {
             epoch: 0,
             announced_seat: false,
             has_snapshot: false,
+            joined_at: None,
             reports: Reports::default(),
         }
     }
@@ -81,6 +84,8 @@ pub(super) struct SeatTable {
     pub match_id: u8,
     /// The oldest first. They outlast their match.
     farewells: VecDeque<Farewell>,
+    /// The connections that have lost a seat in this match. Their last packets would be taken for another seat's.
+    unseated: Vec<ClientId>,
     /// How many checks everyone has agreed on.
     compared: usize,
     /// The tick at which the guests have been told to halt.
@@ -93,6 +98,7 @@ impl SeatTable {
         let guest = |(seat, applicant)| GuestSeat::new(seat, applicant, match_id, sim);
         self.guests = sim.seats().skip(1).zip(applicants).map(guest).collect();
         (self.match_id, self.compared, self.announced) = (match_id, 0, None);
+        self.unseated.clear();
     }
 
     /// Gives a late player the first seat that has only ever had a bot, from the end of that bot's inputs.
@@ -104,14 +110,18 @@ impl SeatTable {
         outbox: &mut Outbox,
     ) -> Result<(), Refusal> {
         let (client, is_ending) = (applicant.client, sim.halted || sim.stop.0 < super::MAX_TICKS);
-        if is_ending || self.guest_of(client).is_some() {
+        if is_ending || self.guest_of(client).is_some() || self.unseated.contains(&client) {
             return Err(Refusal::Begun);
         }
         let seat = sim.seats().nth(sim.config.people.into()).ok_or(Refusal::Full)?;
         sim.roles[seat.index()] = Role::Remote;
         sim.note_people(seat.0 + 1);
         self.broadcast(ToGuest::People(sim.config.people), outbox);
-        let mut guest = GuestSeat { epoch: 1, ..GuestSeat::new(seat, applicant, self.match_id, sim) };
+        let mut guest = GuestSeat {
+            epoch: 1,
+            joined_at: Some(sim.len(seat)),
+            ..GuestSeat::new(seat, applicant, self.match_id, sim)
+        };
         guest.resume(uploads.begin(client, Lacks::Snapshot, None, sim), self.compared, sim);
         self.guests.push(guest);
         Ok(())
@@ -196,10 +206,13 @@ impl SeatTable {
         // A guest that has not heard of its seat would ignore the loss of it, and go on waiting for one.
         self.announce_seats(sim, outbox);
         let guest = self.guests.remove(index);
+        self.unseated.extend(guest.client);
+        // A late player that never got as far as an input must not end the match of the others.
+        let on_drop = if guest.joined_at == Some(sim.len(seat)) { OnDrop::Bot } else { sim.config.on_drop };
         self.see_off(guest, ToGuest::Over(Ending::Dropped(seat)), outbox);
         self.broadcast(ToGuest::Gone(seat), outbox);
         sim.away[seat.index()] = None;
-        match sim.config.on_drop {
+        match on_drop {
             OnDrop::Bot => sim.hand_over(seat),
             OnDrop::End => sim.stop_at(sim.len(seat), Ending::Dropped(seat)),
         }

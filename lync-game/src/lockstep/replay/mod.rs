@@ -116,6 +116,10 @@ impl<G: Rules> Replay<G> {
     /// Plays all of it at once. If every hash is as recorded, returns the session at its end.
     pub fn verify(&self) -> Result<Session<G>, ReplayError> {
         let mut session = self.play();
+        if let Some(sim) = session.running() {
+            // Nobody is there to read the effects.
+            sim.catch_up_to = self.track.ticks();
+        }
         loop {
             match session.ending() {
                 Some(&Ending::Diverged(tick)) => return Err(ReplayError::Diverged(tick)),

@@ -24,6 +24,8 @@ pub struct Machine {
     effects: BTreeMap<EffectId, EffectStatus>,
     /// Whether it has started from a snapshot.
     pub has_skipped: bool,
+    /// Whether it has confirmed during the match.
+    pub is_late: bool,
     pub is_refused: bool,
     pub has_left: bool,
 }
@@ -40,6 +42,7 @@ impl Machine {
             next_input: None,
             effects: BTreeMap::new(),
             has_skipped: false,
+            is_late: false,
             is_refused: false,
             has_left: false,
         }

@@ -100,9 +100,10 @@ impl Run {
         Self { random, sim, now: 0, host, guests, model, endings: vec![Ending::Finished] }
     }
 
-    fn join(&mut self, client: NetClient, seat: Option<usize>) {
+    fn join(&mut self, client: NetClient, seat: Option<usize>) -> &mut Machine {
         let id = self.sim.try_connect(client, bad_link(&mut self.random)).unwrap();
         self.guests.push(Guest { id, seat, machine: Machine::new(self.now, &mut self.random), heals_at: None });
+        &mut self.guests.last_mut().expect("one has just joined").machine
     }
 
     fn mishap(&mut self) {
@@ -132,7 +133,7 @@ impl Run {
             30..32 => {
                 let mut late = NetClient::new();
                 late.game.confirm();
-                self.join(late, None);
+                self.join(late, None).is_late = true;
             }
             32..37 => {
                 let mut spectator = NetClient::new();
@@ -176,7 +177,7 @@ impl Run {
             sim.wait(1);
         }
         outcome.map_err(|failure| failure.within("the host"))?;
-        for Guest { id, seat, machine, heals_at } in guests {
+        for Guest { id, seat, machine, heals_at } in guests.iter_mut() {
             if heals_at.take_if(|at| *at <= *now).is_some() || *now == STORM {
                 sim.set_link(*id, Link { loss: 0.02, ..bad_link(random) });
             }
@@ -188,6 +189,15 @@ impl Run {
                 outcome.map_err(|failure| failure.within(format_args!("client {id} in seat {seat:?}")))?;
                 client.flush();
             }
+        }
+        // A confirmation can still arrive on a connection that its guest has given up. Nobody comes for that seat.
+        let lapsing: Vec<_> = sim.server().game.missing().filter(|(_, left)| left.as_secs() == 0).collect();
+        for (seat, _) in lapsing {
+            for Guest { id, seat: held, machine, .. } in guests.iter() {
+                let is_waiting = machine.is_late && held.is_none() && !machine.is_refused;
+                expect!(*held != Some(seat.index()) && !is_waiting, "seat: client {id} cannot get to {seat}");
+            }
+            model.left.push(seat.index());
         }
         for event in sim.server().events() {
             let is_a_fault = matches!(event, ServerEvent::Left { reason: Reason::Protocol(_) | Reason::Limit(_), .. });
