@@ -4,7 +4,7 @@ use crate::fair::{Cart, Line, Race, listing, outcome};
 use crate::relay::Relay;
 use crate::rig::{Host, Page, assert_says};
 use anyhow::Result;
-use lync::lockstep::{Ending, Replay, Setup};
+use lync::lockstep::{Ending, Replay, Rollback, Setup};
 use lync::net::ListenOptions;
 use lync::prelude::*;
 use std::time::Duration;
@@ -77,10 +77,19 @@ fn messages_larger_than_every_window_arrive_whole_both_ways() -> Result<()> {
 
 #[test]
 fn lockstep_gives_the_same_hashes_live_and_from_each_others_replays() -> Result<()> {
+    race(Setup::new(()))
+}
+
+#[test]
+fn a_page_that_rolls_back_gives_the_same_hashes() -> Result<()> {
+    race(Setup { rollback: Some(Rollback { delay: 0, ..Rollback::default() }), ..Setup::new(()) })
+}
+
+fn race(setup: Setup<()>) -> Result<()> {
     let (mut page, mut host) = joined()?;
     page.browser.eval("probe.enter_race()")?;
     page.wait_until(&mut host, "the browser has confirmed", |host| host.server.race.confirmed().len() == 1)?;
-    host.server.race.begin(Setup::new(()))?;
+    host.server.race.begin(setup)?;
     page.wait_for(&mut host, "probe.race()")?;
     page.wait_until(&mut host, "the host's match is over", |host| host.server.race.ending().is_some())?;
     let (race, native) = (&host.server.race, outcome(&host.server.race));

@@ -1,6 +1,6 @@
 //! The game of the browser tests, which both sides compile.
 
-use lync::lockstep::{Lockstep, Rng, Rules, Session, Start};
+use lync::lockstep::{Lockstep, Rng, Rules, Saving, Session, Start};
 use lync::objects::Objects;
 use lync::prelude::*;
 
@@ -25,7 +25,7 @@ pub struct Cart {
 pub struct Line(#[lync(len(0..=900_000))] pub String);
 
 /// Mixes 64-bit integers with floats, in which a 32-bit machine could differ.
-#[derive(Codec, Debug)]
+#[derive(Codec, Clone, Debug)]
 pub struct Race {
     ticks: u32,
     sum: u64,
@@ -36,6 +36,7 @@ pub struct Race {
 impl Rules for Race {
     const NAME: &'static str = "race";
     const HZ: u32 = 30;
+    const ROLLBACK: Option<Saving<Self>> = Some(Saving::by_clone());
     type Input = u8;
     type Settings = ();
 
