@@ -122,6 +122,7 @@ impl Changes {
             wide: self.wide || usual.wide,
             edit: self.edit || usual.edit,
             owned: usual.owned,
+            guesses: usual.guesses,
             history: usual.history,
             smooth: usual.smooth,
             inspected: usual.inspected,

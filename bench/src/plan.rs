@@ -57,6 +57,8 @@ pub enum Case {
     Event,
     Lockstep,
     LockstepEight,
+    LockstepRollback,
+    LockstepRollbackEight,
     Rollback,
     RollbackSmooth,
     RollbackCalm,
@@ -91,7 +93,7 @@ impl Case {
             Fog => Workload::Fog,
             Matches => Workload::Matches,
             Event => Workload::Event,
-            Lockstep | LockstepEight => Workload::Lockstep,
+            Lockstep | LockstepEight | LockstepRollback | LockstepRollbackEight => Workload::Lockstep,
             Rollback | RollbackSmooth | RollbackCalm | RollbackAll | RollbackSmall | RollbackLarge => {
                 Workload::Rollback
             }
@@ -116,6 +118,10 @@ impl Case {
             TreeLarge => Scenario { records: 100_000, ..usual },
             TreeShifting => Scenario { records: 100_000, shifting: true, ..usual },
             JoinCrowd => Scenario { clients: 100, ..usual },
+            LockstepRollback | LockstepRollbackEight => {
+                let clients = if self == LockstepRollback { 2 } else { 8 };
+                Scenario { link: Link { round_trip: (150, 150), loss: 0.02 }, clients, guesses: true, ..usual }
+            }
             Lockstep | LockstepEight => {
                 let clients = if self == Lockstep { 2 } else { 8 };
                 Scenario { link: Link { round_trip: (100, 100), loss: 0.05 }, clients, ..usual }
@@ -138,7 +144,9 @@ impl Case {
             }
             Self::ArenaBevy => &[LyncBevy],
             Self::Event => &[Lync, Replicon],
-            Self::Lockstep | Self::LockstepEight => &[Lync, Ggrs],
+            Self::Lockstep | Self::LockstepEight | Self::LockstepRollback | Self::LockstepRollbackEight => {
+                &[Lync, Ggrs]
+            }
             Self::Rollback | Self::RollbackCalm | Self::RollbackAll | Self::RollbackSmall | Self::RollbackLarge => {
                 &[Lync, Lightyear]
             }

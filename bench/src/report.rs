@@ -21,7 +21,7 @@ const TICK_COLUMNS: &[Metric] = &[
 ];
 
 const LOCKSTEP_COLUMNS: &[Metric] =
-    &[Metric::PlayerTime, Metric::PlayerBytes, Metric::HostTime, Metric::HostBytes, Metric::Ticks];
+    &[Metric::PlayerTime, Metric::PlayerBytes, Metric::HostTime, Metric::HostBytes, Metric::Ticks, Metric::Stalls];
 
 const ROLLBACK_COLUMNS: &[Metric] =
     &[Metric::FrameTime, Metric::RollbackShare, Metric::Replayed, Metric::Bytes, Metric::Ticks];
@@ -96,6 +96,7 @@ fn heading(metric: Metric) -> &'static str {
         Metric::RecordBytes => "size",
         Metric::PlayerTime => "a player",
         Metric::PlayerBytes => "a player sends",
+        Metric::Stalls => "stalls",
         Metric::HostTime => "the host",
         Metric::HostBytes => "the host sends",
         Metric::FrameTime => "a client's frame",
@@ -107,6 +108,7 @@ fn heading(metric: Metric) -> &'static str {
 
 pub fn show(metric: Metric, value: f64) -> String {
     let units: &[(f64, &str)] = match metric {
+        Metric::Stalls => return digits(value),
         Metric::Ticks => return value.to_string(),
         Metric::Replayed => return format!("{value:.1}"),
         Metric::ReadShare | Metric::RollbackShare => return format!("{:.0}%", value * 100.0),

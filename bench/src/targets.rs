@@ -52,6 +52,12 @@ const TARGETS: &[Target] = &[
     Target(Lockstep, PlayerBytes, TimesLess(2.0), &[Ggrs], Lockstep),
     Target(LockstepEight, PlayerTime, TimesLess(2.0), &[Ggrs], LockstepEight),
     Target(LockstepEight, PlayerBytes, TimesLess(2.0), &[Ggrs], LockstepEight),
+    Target(LockstepRollback, PlayerTime, TimesLess(2.0), &[Ggrs], LockstepRollback),
+    Target(LockstepRollback, PlayerBytes, TimesLess(2.0), &[Ggrs], LockstepRollback),
+    Target(LockstepRollback, Stalls, AtMost(1.0), &[Ggrs], LockstepRollback),
+    Target(LockstepRollbackEight, PlayerTime, TimesLess(2.0), &[Ggrs], LockstepRollbackEight),
+    Target(LockstepRollbackEight, PlayerBytes, TimesLess(2.0), &[Ggrs], LockstepRollbackEight),
+    Target(LockstepRollbackEight, Stalls, AtMost(1.0), &[Ggrs], LockstepRollbackEight),
     Target(Rollback, FrameTime, TimesLess(5.0), &[Lightyear], Rollback),
     Target(Rollback, FrameTime, TimesLess(5.0), &[Lightyear], RollbackSmooth),
     Target(TreeDeep, Bytes, Ceiling(8.0), &[Lync], Tree),
@@ -89,6 +95,8 @@ pub fn judge(results: &Results) -> Vec<Verdict> {
         let (rival, rival_figure) = measured.min_by(|a, b| a.1.total_cmp(&b.1))?;
         let (ratio, holds) = match goal {
             TimesLess(times) => (rival_figure / lync, rival_figure >= times * lync),
+            // Both may be zero.
+            AtMost(times) if lync == rival_figure => (1.0, times >= 1.0),
             AtMost(times) => (lync / rival_figure, lync <= times * rival_figure),
             Ceiling(most) => (lync / rival_figure, lync <= most),
         };

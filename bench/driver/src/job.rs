@@ -66,6 +66,8 @@ pub enum Metric {
     PlayerTime,
     /// The bytes that it sends in a tick, to all the others together.
     PlayerBytes,
+    /// The timed frames in which it played no new tick.
+    Stalls,
     /// The first machine's time alone.
     HostTime,
     /// The first machine's bytes alone.

@@ -15,6 +15,10 @@ const MATCHES: usize = 16;
 /// The frames for the handshake. They lose nothing, since ggrs repeats a handshake by the wall clock.
 const WARM_UP: u32 = 300;
 
+/// With rollback, every library's input delay and the most ticks that it may guess: Lync's defaults.
+const ROLLBACK_DELAY: u32 = 1;
+pub const WINDOW: u32 = 16;
+
 /// The buttons that a player holds.
 pub type Buttons = u16;
 
@@ -23,15 +27,27 @@ pub trait Machine: Sized {
     /// The machine of one of `scenario.clients` players. The first is the host, where a library has one.
     fn new(scenario: &Scenario, seat: Seat) -> Result<Self>;
 
-    /// The timed part: takes in the inbox, gives an input from `record`, shows it the ticks that are ready, and sends.
+    /// The timed part: takes in the inbox, gives an input from `record`, plays the ticks that are due, and sends.
     fn frame(&mut self, record: &mut Record, port: &mut Port) -> Result<()>;
+
+    /// The last state that rests on no guess.
+    fn confirmed(&self) -> State;
 }
 
 /// One player's script, and what its machine has played.
 pub struct Record {
     script: Vec<Buttons>,
-    ticks: usize,
-    digest: u64,
+    /// How many ticks the machine shows, guessed or not.
+    pub ticks: usize,
+}
+
+/// The game, which is no more than a digest of its inputs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct State {
+    /// How many ticks have been played.
+    pub ticks: u32,
+    /// All their inputs, mixed.
+    pub digest: u64,
 }
 
 impl Record {
@@ -40,19 +56,15 @@ impl Record {
     pub fn input(&self, tick: usize) -> Buttons {
         self.script[tick]
     }
-
-    /// Takes a tick's inputs, in the order of the seats.
-    #[inline]
-    pub fn play(&mut self, inputs: impl Iterator<Item = Buttons>) {
-        self.digest = inputs.fold(self.digest, mix);
-        self.ticks += 1;
-    }
 }
 
-/// The next state of the game, which is no more than a digest of its inputs.
-#[inline]
-pub fn mix(digest: u64, input: Buttons) -> u64 {
-    (digest.rotate_left(5) ^ u64::from(input)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+impl State {
+    /// The next state, from a tick's inputs in the order of the seats.
+    #[inline]
+    pub fn after(self, inputs: impl Iterator<Item = Buttons>) -> Self {
+        let mix = |digest: u64, input| (digest.rotate_left(5) ^ u64::from(input)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Self { ticks: self.ticks + 1, digest: inputs.fold(self.digest, mix) }
+    }
 }
 
 /// The frames from one machine to another.
@@ -60,9 +72,12 @@ fn latency(scenario: &Scenario) -> u32 {
     (scenario.link.round_trip.1 * HZ).div_ceil(2000).max(1)
 }
 
-/// The input delay of every library. Lync needs the first figure between two guests. ggrs needs the second, because
-/// in lockstep it can decode only about one packet in each round trip.
+/// The input delay of every library. Without rollback, Lync needs the first figure between two guests. ggrs needs the
+/// second, because it can then decode only about one packet in each round trip.
 pub fn delay(scenario: &Scenario) -> u32 {
+    if scenario.guesses {
+        return ROLLBACK_DELAY;
+    }
     (2 * latency(scenario) + 4).max(3 * latency(scenario) + 1)
 }
 
@@ -73,12 +88,13 @@ pub fn run<M: Machine>(scenario: &Scenario) -> Result<Figures> {
     let mut rng = Rng::with_seed(scenario.seed);
     let mut machines = Vec::new();
     for seat in scenario.seats().flat_map(|seat| [seat; MATCHES]) {
-        let record = Record { script: script(WARM_UP + scenario.ticks + 1, &mut rng), ticks: 0, digest: 0 };
+        let record = Record { script: script(WARM_UP + scenario.ticks + 1, &mut rng), ticks: 0 };
         machines.push((M::new(scenario, seat)?, record, Port::default()));
     }
 
     let mut network = Network { in_flight: Vec::new(), stream_due: vec![0; machines.len() * players], players, rng };
     let (mut times, mut bytes, mut untimed) = (vec![Duration::ZERO; players], vec![0; players], 0);
+    let (mut shown, mut stalls) = (vec![0; machines.len()], 0);
     for now in 0..WARM_UP + scenario.ticks {
         if now == WARM_UP {
             times.fill(Duration::ZERO);
@@ -96,20 +112,28 @@ pub fn run<M: Machine>(scenario: &Scenario) -> Result<Figures> {
                 bytes[seat] += network.send(scenario, now, (game, seat), port);
             }
         }
+        for ((_, record, _), shown) in machines.iter().zip(&mut shown) {
+            stalls += u32::from(std::mem::replace(shown, record.ticks) == record.ticks && now >= WARM_UP);
+        }
     }
 
     let records: Vec<_> = machines.iter().map(|(_, record, _)| record).collect();
-    for (index, record) in records.iter().enumerate() {
+    for (index, (machine, record, _)) in machines.iter().enumerate() {
         let scripts = || records[index % MATCHES..].iter().step_by(MATCHES).map(|record| &record.script);
         let given = |tick: usize| tick.checked_sub(delay(scenario) as usize);
         let inputs = |tick| scripts().map(move |script| given(tick).map_or(0, |given| script[given]));
-        ensure!((0..record.ticks).flat_map(inputs).fold(0, mix) == record.digest, "a machine played other inputs");
+        let confirmed = machine.confirmed();
+        let model = (0..confirmed.ticks as usize).fold(State::default(), |state, tick| state.after(inputs(tick)));
+        ensure!(confirmed == model, "a machine played other inputs");
+        let window = if scenario.guesses { WINDOW } else { 0 };
+        ensure!(record.ticks <= (confirmed.ticks + window) as usize, "a machine guessed too far");
     }
     let ticks = (records.iter().map(|record| record.ticks).sum::<usize>() - untimed) as f64;
     let each = ticks / records.len() as f64;
     ensure!(each >= 0.9 * f64::from(scenario.ticks), "only {each} of {} frames played a tick", scenario.ticks);
     Ok(Figures::from([
         (Metric::Ticks, each.round()),
+        (Metric::Stalls, f64::from(stalls) / records.len() as f64),
         (Metric::PlayerTime, times.iter().sum::<Duration>().as_secs_f64() / ticks),
         (Metric::PlayerBytes, bytes.iter().sum::<usize>() as f64 / ticks),
         (Metric::HostTime, times[0].as_secs_f64() * players as f64 / ticks),
@@ -166,16 +190,21 @@ mod tests {
     use crate::Workload;
 
     /// Plays at full speed without ever hearing from the others.
-    struct Loner;
+    struct Loner(State);
 
     impl Machine for Loner {
         fn new(_: &Scenario, _: Seat) -> Result<Self> {
-            Ok(Self)
+            Ok(Self(State::default()))
         }
 
         fn frame(&mut self, record: &mut Record, _: &mut Port) -> Result<()> {
-            record.play([record.input(record.ticks); 2].into_iter());
+            self.0 = self.0.after([record.input(record.ticks); 2].into_iter());
+            record.ticks += 1;
             Ok(())
+        }
+
+        fn confirmed(&self) -> State {
+            self.0
         }
     }
 

@@ -111,6 +111,9 @@ pub struct Scenario {
     /// Lync's movers are objects that clients own and write.
     #[serde(default)]
     pub owned: bool,
+    /// A lockstep match guesses the inputs that have not come, and rolls back.
+    #[serde(default)]
+    pub guesses: bool,
     /// Lync's bytes per client and flush, if not its default.
     pub budget: Option<usize>,
     /// The folder of recorded matches.
@@ -152,6 +155,7 @@ impl Scenario {
             smooth: false,
             inspected: false,
             owned: false,
+            guesses: false,
             budget: None,
             traces: None,
         }

@@ -1,18 +1,18 @@
-//! A lockstep match, with Lync's defaults but for the delay.
+//! A lockstep match, with Lync's defaults but for the delay, or with rollback.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use bench_driver::lockstep::{self, Buttons, HZ, Machine, Record};
+use bench_driver::lockstep::{self, Buttons, HZ, Machine, Record, State, WINDOW};
 use bench_driver::{Port, Scenario, Seat};
-use lync::lockstep::{Delay, Lockstep, Rules, Session, Setup, Start};
+use lync::lockstep::{Delay, Lockstep, Rollback, Rules, Saving, Session, Setup, Start};
 use lync::prelude::*;
 
 use crate::transport::{Loan, MemoryTransport};
 
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / HZ as u64);
 
-#[derive(Codec)]
+#[derive(Codec, Clone)]
 pub struct Digest {
     ticks: u32,
     digest: u64,
@@ -21,6 +21,7 @@ pub struct Digest {
 impl Rules for Digest {
     const NAME: &'static str = "digest";
     const HZ: u32 = HZ;
+    const ROLLBACK: Option<Saving<Self>> = Some(Saving::by_clone());
     type Input = Buttons;
     type Settings = ();
 
@@ -29,7 +30,8 @@ impl Rules for Digest {
     }
 
     fn step(&mut self, inputs: &[Buttons]) {
-        (self.ticks, self.digest) = (self.ticks + 1, inputs.iter().copied().fold(self.digest, lockstep::mix));
+        let State { ticks, digest } = State { ticks: self.ticks, digest: self.digest }.after(inputs.iter().copied());
+        *self = Self { ticks, digest };
     }
 }
 
@@ -39,7 +41,7 @@ pub struct Net {
 }
 
 enum Side {
-    Host { server: Box<NetServer>, guests: usize, delay: u32 },
+    Host { server: Box<NetServer>, guests: usize, setup: Setup<()> },
     Guest(Box<NetClient>),
 }
 
@@ -56,7 +58,10 @@ impl Machine for Player {
         let side = if seat.0 == 0 {
             let mut server = Box::new(NetServer::new(Config { tick_hz: HZ, ..Config::default() }));
             server.attach(transport);
-            Side::Host { server, guests: scenario.clients as usize - 1, delay: lockstep::delay(scenario) }
+            let delay = lockstep::delay(scenario);
+            let rollback = scenario.guesses.then_some(Rollback { delay, window: WINDOW });
+            let setup = Setup { delay: Delay::Ticks(delay), rollback, ..Setup::new(()) };
+            Side::Host { server, guests: scenario.clients as usize - 1, setup }
         } else {
             let mut client = Box::new(NetClient::new());
             client.attach(transport);
@@ -69,10 +74,10 @@ impl Machine for Player {
     fn frame(&mut self, record: &mut Record, port: &mut Port) -> Result<()> {
         self.loan.during(port, || {
             match &mut self.side {
-                Side::Host { server, guests, delay } => {
+                Side::Host { server, guests, setup } => {
                     server.receive();
                     if server.game.confirmed().len() == *guests {
-                        server.game.begin(Setup { delay: Delay::Ticks(*delay), ..Setup::new(()) })?;
+                        server.game.begin(setup.clone())?;
                     }
                     play(&mut server.game, record)?;
                     server.flush();
@@ -86,12 +91,19 @@ impl Machine for Player {
             Ok(())
         })
     }
+
+    fn confirmed(&self) -> State {
+        let game = match &self.side {
+            Side::Host { server, .. } => server.game.confirmed_game(),
+            Side::Guest(client) => client.game.confirmed_game(),
+        };
+        game.map(|&Digest { ticks, digest }| State { ticks, digest }).unwrap_or_default()
+    }
 }
 
 fn play(session: &mut Session<Digest>, record: &mut Record) -> Result<()> {
-    for turn in session.advance(FRAME, |game, _| record.input(game.ticks as usize))? {
-        record.play(turn.inputs.iter().copied());
-    }
+    session.advance(FRAME, |game, _| record.input(game.ticks as usize))?;
+    record.ticks = session.tick().0 as usize;
     ensure!(session.ending().is_none(), "the match ended: {:?}", session.ending());
     Ok(())
 }
