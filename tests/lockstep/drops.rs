@@ -278,3 +278,28 @@ fn a_guest_that_never_answers_the_start_still_times_out() {
     assert!((3 * SECOND..4 * SECOND).contains(&table.until_ended(10 * SECOND, &[0])));
     assert_eq!(table.host().ending(), Some(&Ending::Dropped(seat(1))));
 }
+
+#[test]
+fn a_claim_that_arrives_after_that_of_the_next_connection_does_not_take_the_seat() {
+    for frames in (0..150).step_by(5) {
+        let mut table = Table::begun(1, 1, Link::default(), setup(Some(60)));
+        table.run(20);
+        table.reconnect(1, link(600, 0.0));
+        table.run(frames);
+        table.reconnect(1, Link::default());
+        assert_eq!(table.finish(5 * SECOND, &[0, 1]), Ending::Finished, "after {frames} frames");
+    }
+}
+
+#[test]
+fn a_connection_that_is_older_than_the_holders_can_still_claim_the_seat() {
+    let mut table = Table::new(1);
+    let [older, holder] = [(); 2].map(|()| table.connect(Link::default()));
+    table.guest(holder).confirm();
+    table.run(10);
+    table.host().begin(setup(Some(100))).unwrap();
+    table.run(20);
+    let key = table.guest(holder).key().unwrap();
+    table.guest(older).reclaim(key);
+    assert_eq!(table.finish(5 * SECOND, &[0, older]), Ending::Finished);
+}

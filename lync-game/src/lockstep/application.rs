@@ -129,6 +129,12 @@ impl Application {
         !confirms_anew
     }
 
+    pub fn claim_again(&mut self, request: RequestId) {
+        if self.stands(request) && self.exchange.claimed {
+            self.exchange.applied = false;
+        }
+    }
+
     pub fn challenged(&mut self, challenge: Challenge) {
         self.exchange.challenge = Some(challenge);
     }

@@ -151,6 +151,7 @@ impl<G: Rules> GuestState<G> {
             ToGuest::Begin(begin) => self.take_seat(begin, latency(client))?,
             ToGuest::Watch(watch) => self.watch(watch, latency(client))?,
             ToGuest::Challenge(challenge) => self.application.challenged(challenge),
+            ToGuest::ClaimAgain(request) => self.application.claim_again(request),
             ToGuest::Refused(request, _) if !self.application.stands(request) => {}
             ToGuest::Refused(_, refusal) => {
                 match (self.held.take(), &mut self.watching, self.session.running()) {

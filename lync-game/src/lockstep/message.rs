@@ -86,6 +86,8 @@ pub(super) enum ToGuest {
     /// The host has left for good.
     HostLeft,
     Challenge(Challenge),
+    /// This claim may be one that a newer connection has overtaken. A guest that is still there makes it again.
+    ClaimAgain(RequestId),
     /// A late player has joined, so that this many seats have had a person.
     People(u8),
     Watch(Watch),

@@ -36,6 +36,8 @@ pub(super) struct GuestSeat {
     announced_seat: bool,
     /// Whether it is sent a snapshot after that.
     has_snapshot: bool,
+    /// An older connection that has been asked to repeat its claim.
+    doubted: Option<ClientId>,
     /// For a late player, how many inputs the bot had given.
     joined_at: Option<u32>,
     reports: Reports,
@@ -52,6 +54,7 @@ impl GuestSeat {
             epoch: 0,
             announced_seat: false,
             has_snapshot: false,
+            doubted: None,
             joined_at: None,
             reports: Reports::default(),
         }
@@ -146,7 +149,14 @@ impl SeatTable {
             return Err(Refusal::Begun);
         }
         let guest = self.guests.iter_mut().find(|guest| proves(guest.key)).ok_or(Refusal::UnknownKey)?;
-        guest.request = request;
+        // A claim can still be on its way when its guest gives up that connection, and must not take the seat from the
+        // next. Only a connection that is alive can repeat it.
+        let is_overtaken = guest.client.is_some_and(|holder| holder.raw() > client.raw());
+        if is_overtaken && guest.doubted.replace(client) != Some(client) {
+            outbox.push((client, ToGuest::ClaimAgain(request)));
+            return Ok(());
+        }
+        (guest.request, guest.doubted) = (request, None);
         if let Some(older) = guest.client.replace(client).filter(|&older| older != client) {
             outbox.push((older, ToGuest::Over(Ending::Dropped(guest.seat))));
         }
