@@ -79,7 +79,6 @@ fn an_old_value_that_comes_in_one_frame_with_a_new_one_is_not_continued() {
             let truth = 0.1 * clouds.render_time().since(Tick::ZERO.into()) as f32;
             ahead = ahead.max(clouds.get(0).map_or(f32::MIN, |drawn| drawn.x - truth));
         }
-        println!("ZZ {ahead}"); // DBG
         assert!(ahead < 0.05, "with a move {lead} ticks before the outage's end, it was drawn {ahead} m ahead");
     }
 }

@@ -340,13 +340,3 @@ fn the_ticks_that_make_up_for_a_hitch_of_the_server_each_get_their_own_step() {
     }
     assert!(held[30..].windows(2).all(|pair| (0.5..2.0).contains(&(pair[1] - pair[0]))), "{held:?}");
 }
-#[test]
-fn zz_tmp() {
-    for (hz, j, l) in [(20.0, 10, 0.05), (60.0, 10, 0.05), (24.0, 60, 0.0)] {
-        let v = Vec::from_iter((1..25).map(|seed| {
-            let (mut sim, clients, id) = lake(seed, link(j, l));
-            uneven(&sail(&mut sim, (clients, id), &[hz], |_, _| ()).0, 1.0)
-        }));
-        println!("ZZ {v:?} {}", v.iter().sum::<usize>());
-    }
-} // DBG
