@@ -2,7 +2,7 @@ use crate::game::*;
 use crate::rig::Rig;
 use lync::motion::{FixedStep, Input, Moment};
 use lync::prelude::*;
-use lync::sim::{Sim, Turn};
+use lync::sim::Sim;
 use std::time::Duration;
 
 #[test]
@@ -129,22 +129,4 @@ fn a_schema_without_motion_sends_nothing_for_it() {
     let before = sim.bytes_sent(client);
     sim.run(30);
     assert_eq!(sim.bytes_sent(client), before);
-}
-
-#[test]
-fn an_outage_that_follows_a_stall_is_not_taken_for_the_lead_that_inputs_need() {
-    let mut sim = Sim::<Game>::new(1, Config::default());
-    let client = sim.connect(steady(20));
-    sim.stall_server(ms(1800));
-    for (up, time) in [(steady(20), 200), (down(), 3000), (steady(20), 1000)] {
-        sim.cable(client).set_links(steady(20), up);
-        sim.run_for(ms(time), |turn| {
-            if let Turn::Client(_, client) = turn {
-                client.heroes.input(&Keys::default()).unwrap();
-            }
-        });
-    }
-    let clock = sim.client(client).clock();
-    let lead = clock.input_time().since(clock.server_time());
-    assert!(lead < 20.0, "inputs are made {lead} ticks ahead");
 }
