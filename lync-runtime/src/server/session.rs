@@ -276,7 +276,7 @@ impl Session {
             out.lossy_messages(|_| true, note_dropped);
             out.reliable_messages(through, |_| true);
             self.messages_first =
-                (crowded || out.peer.messages.ready_bytes(through) > 0) && state_bytes > capacity.bytes / 2;
+                state_bytes > capacity.bytes / 2 && (crowded || out.peer.messages.ready_bytes(through) > 0);
         }
         out.finish()
     }

@@ -41,6 +41,12 @@ impl Slots {
         self.0.count_ones() as usize
     }
 
+    /// Those of the slots that are lower than `end`.
+    #[inline]
+    pub fn below(self, end: Slot) -> Self {
+        Self(self.0 & !u128::MAX.unbounded_shl(end.into()))
+    }
+
     pub fn first_free(self) -> Slot {
         self.0.trailing_ones() as Slot
     }

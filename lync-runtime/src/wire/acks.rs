@@ -1,6 +1,6 @@
 //! Which datagrams have arrived, and telling the sender.
 
-use super::numbers::{ReadNumbers, WriteNumbers, widen};
+use super::numbers::{ReadNumbers, WriteNumbers, gamma, gamma_in, widen};
 use lync_codec::{BitReader, BitWriter, DecodeError, Sink, Source};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -66,10 +66,9 @@ impl ReceivedNumbers {
         out.put(self.end() & 0xffff, 16);
         let mut above = self.end();
         for run in self.runs.iter().rev().take(MAX_ACK_RUNS).take_while(|run| run.end > oldest) {
-            out.put_bool(true);
-            out.put_gamma(above - run.end, 0);
-            above = run.start.max(oldest);
-            out.put_gamma(run.end - above - 1, 3);
+            let start = run.start.max(oldest);
+            write_run(above - run.end, run.end - start - 1, out);
+            above = start;
         }
         out.put_bool(false);
     }
@@ -79,14 +78,41 @@ impl ReceivedNumbers {
 pub(crate) fn read(input: &mut BitReader, next: u64, mut acked: impl FnMut(Range<u64>)) -> Result<(), DecodeError> {
     let mut above = widen(input.take(16)?, next);
     let mut runs = 0;
-    while input.take_bool()? {
+    while let Some((gap, rest)) = read_run(input)? {
         runs += 1;
         if runs > MAX_ACK_RUNS {
             return Err(DecodeError::invalid("an acknowledgement has too many runs"));
         }
-        let end = above.saturating_sub(input.take_gamma(0)?);
-        above = end.saturating_sub(input.take_gamma(3)? + 1);
+        let end = above.saturating_sub(gap);
+        above = end.saturating_sub(rest + 1);
         acked(above..end);
     }
     Ok(())
+}
+
+/// Writes the gap above a run, and how many numbers it has besides its first. Under loss an acknowledgement has several
+/// runs, so the usual short one is written, and read, as one word.
+#[inline]
+fn write_run(gap: u64, rest: u64, out: &mut BitWriter) {
+    if gap.max(rest) < 1 << 12 {
+        let ((gap, gap_bits), (rest, rest_bits)) = (gamma(gap, 0), gamma(rest, 3));
+        out.put(1 | gap << 1 | rest << (1 + gap_bits), 1 + gap_bits + rest_bits);
+    } else {
+        out.put_bool(true);
+        out.put_gamma(gap, 0);
+        out.put_gamma(rest, 3);
+    }
+}
+
+#[inline(always)]
+fn read_run(input: &mut BitReader) -> Result<Option<(u64, u64)>, DecodeError> {
+    let (word, bits) = (input.peek(), BitReader::PEEK_BITS - 1);
+    if word & 1 == 1
+        && let Some((gap, gap_bits)) = gamma_in(word >> 1, bits, 0)
+        && let Some((rest, rest_bits)) = gamma_in(word >> (1 + gap_bits), bits - gap_bits, 3)
+    {
+        input.skip((1 + gap_bits + rest_bits) as usize)?;
+        return Ok(Some((gap, rest)));
+    }
+    Ok(if input.take_bool()? { Some((input.take_gamma(0)?, input.take_gamma(3)?)) } else { None })
 }

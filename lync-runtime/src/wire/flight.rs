@@ -98,6 +98,7 @@ impl Flight {
         self.tokens.push_back(token);
     }
 
+    #[inline]
     pub fn ack(&mut self, numbers: Range<u64>, now: Duration) {
         self.unanswered_since = None;
         let (start, end) = (numbers.start.max(self.first), numbers.end.min(self.next()));

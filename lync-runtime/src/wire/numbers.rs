@@ -16,6 +16,14 @@ pub(crate) fn gamma(value: u64, order: u32) -> (u64, u32) {
     (((shifted ^ 1 << bits) << 1 | 1) << (bits - order), 2 * bits + 1 - order)
 }
 
+/// The value and size of the gamma code that `word` starts with, if that is within its first `bits` bits.
+#[inline(always)]
+pub(crate) fn gamma_in(word: u64, bits: u32, order: u32) -> Option<(u64, u32)> {
+    let zeros = word.trailing_zeros();
+    let (width, size) = (zeros + order, 2 * zeros + 1 + order);
+    (size <= bits).then(|| ((word >> (zeros + 1) & ((1 << width) - 1) | 1 << width) - (1 << order), size))
+}
+
 /// Maps 0, -1, 1, -2 and so on to 0, 1, 2, 3.
 #[inline]
 pub fn zigzag(value: i64) -> u64 {
@@ -93,14 +101,10 @@ impl ReadNumbers for BitReader<'_> {
 
     #[inline(always)]
     fn take_gamma(&mut self, order: u32) -> Result<u64, DecodeError> {
-        let ahead = self.peek();
-        let zeros = ahead.trailing_zeros();
-        let bits = zeros + order;
-        if zeros + 1 + bits > Self::PEEK_BITS {
-            return take_long_gamma(self, order);
+        match gamma_in(self.peek(), Self::PEEK_BITS, order) {
+            Some((value, bits)) => self.skip(bits as usize).map(|()| value),
+            None => take_long_gamma(self, order),
         }
-        self.skip((zeros + 1 + bits) as usize)?;
-        Ok((ahead >> (zeros + 1) & ((1 << bits) - 1) | 1 << bits) - (1 << order))
     }
 
     #[inline(always)]

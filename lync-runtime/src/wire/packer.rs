@@ -325,6 +325,9 @@ impl<'a> Packer<'a> {
     #[inline]
     pub fn reliable_messages(&mut self, through: Tick, mut admit: impl FnMut(usize) -> bool) {
         self.spare = 0;
+        if self.peer.messages.unsent() == 0 {
+            return;
+        }
         self.limit -= self.peer.messages.headroom(self.limit.saturating_sub(self.used()));
         self.overtaking_messages(&mut admit);
         while let Some((message, sent)) = self.peer.messages.pop(through, &mut admit) {

@@ -92,7 +92,7 @@ impl Peer {
     /// A word from each of its parts that a flush uses and that [`has_unsent`](Self::has_unsent) may not read.
     #[inline]
     pub fn prefetch_word(&self) -> u64 {
-        self.writer.tick.0 ^ self.control.len() as u64 ^ self.messages.unsent() as u64
+        self.flight.next() ^ self.writer.tick.0 ^ self.control.len() as u64 ^ self.messages.unsent() as u64
     }
 
     /// Sends the reliable messages that may leave and a goodbye, whatever the capacity, and closes the connection.

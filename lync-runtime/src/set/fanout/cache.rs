@@ -16,6 +16,7 @@ use crate::set::Cause;
 use crate::set::layout::Layout;
 use crate::set::slots::{Slot, Slots};
 use crate::shrink::Shrink;
+use crate::slab::prefetch;
 use foldhash::HashMap;
 use lync_codec::__private::Target;
 use lync_codec::Fields;
@@ -180,6 +181,9 @@ impl FrameCache {
     /// Starts a flush. The pages that the last one emptied are freed, and those with values that `hz` held back get a
     /// delta again, so that this flush looks at them.
     pub fn restart(&mut self, pages: &mut Pages) {
+        let pending = |page: &Page| page.columns.first().is_some_and(|column| !column.pending().is_empty());
+        let word = |page: &Page| u64::from(page.occupied().is_empty() ^ page.delta.is_some() ^ pending(page));
+        prefetch(self.deltas().iter().map(|delta| word(&pages[delta.page])));
         let live = std::mem::take(&mut self.live);
         for old in 0..live {
             // `open` overwrites the delta at `self.live`, which is never past `old`.

@@ -204,6 +204,9 @@ impl Distributor {
     }
 
     fn assign_tasks(&mut self, pages: &Pages, cache: &FrameCache, viewers: &mut Viewers) {
+        // Where each page has a viewer of its own, as in a set of private records, none of them is in the cache.
+        let first_subscriber = |delta: &PageDelta| pages[delta.page].subscribers.first().map(|&(seat, _)| seat);
+        viewers.prefetch(cache.deltas().iter().filter_map(first_subscriber));
         for (_, index) in self.order.drain(..) {
             let delta = cache.delta(index);
             if delta.newest || delta.has_reliable() {

@@ -68,7 +68,7 @@ impl Encoder<'_> {
 
     pub fn encode(&self, changes: &SlotChanges, request: Request, arena: &mut Arena) -> Encoded {
         let (span, (done, large)) = arena.record(|out, mut tally| {
-            let (start, mut heads, mut done, mut large) = (out.len(), Heads::default(), Slots::NONE, None);
+            let (start, mut heads, mut end, mut large) = (out.len(), Heads::default(), 0, None);
             for slot in request.slots.iter() {
                 let (before, head) = (out.len(), self.head(changes, slot));
                 heads.write(head, self.layout, out);
@@ -81,7 +81,7 @@ impl Encoder<'_> {
                     out.truncate(before);
                     break;
                 }
-                done |= Slots::one(slot);
+                end = slot + 1;
                 if let Some(tally) = &mut tally {
                     let changed = changes.fields_of(slot) | head.action.implied(self.layout);
                     let is_add = matches!(head.action, Action::Add(_));
@@ -97,7 +97,7 @@ impl Encoder<'_> {
                 }
             }
             out.put_bool(false);
-            (done, large)
+            (request.slots.below(end), large)
         });
         Encoded { request, span, done, large }
     }

@@ -269,10 +269,18 @@ impl Viewers {
         self.wake(seat).tasks.tasks.push(task);
     }
 
+    /// Starts to load what [`assign`](Self::assign) reads of these viewers.
+    #[inline]
+    pub fn prefetch(&self, seats: impl Iterator<Item = Seat>) {
+        let word = |viewer: &Viewer| viewer.tasks.tasks.len() as u64 ^ u64::from(viewer.priority_ops.is_empty());
+        prefetch(seats.map(|seat| word(&self.viewers[seat])));
+    }
+
     /// Starts to load the subscriptions that this flush's tasks will read.
     pub fn prefetch_tasks(&self) {
         prefetch(self.woken.iter().map(|&seat| &self.viewers[seat]).flat_map(|viewer| {
-            viewer.tasks.tasks.iter().step_by(4).map(|task| viewer.subscriptions[task.number].opened().0)
+            let others = u64::from(viewer.priority_ops.is_idle()) ^ u64::from(viewer.deferred.is_some());
+            viewer.tasks.tasks.iter().step_by(4).map(move |task| others ^ viewer.subscriptions[task.number].opened().0)
         }));
     }
 
