@@ -36,6 +36,7 @@ pub fn layout() -> Layout {
         references: Fields::NONE,
         per_viewer: Fields::NONE,
         follows_owner: None,
+        is_in_world: false,
         laned: newest,
         columns: vec![column_layout(None)],
         page_slots: 4,
