@@ -15,6 +15,9 @@ use lync_codec::{BitReader, ClientId, Codec, Fields, Keying, Patch, Record, Sour
 /// So many of a batch's commands are decoded before any is carried out, so that their objects are fetched together.
 const READ_AHEAD: usize = 32;
 
+/// A command, with the id of its object.
+type Addressed<T, C> = (i64, Command<T, <T as Record>::Patch, C>);
+
 impl<T: Record, C: Codec + Send + 'static, K: Keys<T>, H: Rewind<T>> ServerSet<T, K, ByOwner<C>, H> {
     /// Asks `rule` about each request that has arrived, in order, and carries out those that it allows. Call it after
     /// `receive`.
@@ -121,13 +124,8 @@ where
         Ok(input.finish()?)
     }
 
-    /// Takes some commands of one batch, each with its object's id.
-    fn take_in(
-        &mut self,
-        header: Header,
-        commands: &mut Vec<(i64, Command<T, T::Patch, C>)>,
-        reliable: bool,
-    ) -> Result<(), Reason> {
+    /// Takes some commands of one batch.
+    fn take_in(&mut self, header: Header, commands: &mut Vec<Addressed<T, C>>, reliable: bool) -> Result<(), Reason> {
         let tenures = commands.iter().filter_map(|(id, _)| self.set.control.tenures.get(id));
         prefetch(tenures.map(|tenure| tenure.since ^ tenure.open_to(header).0));
         self.set.prefetch_records(commands.iter().map(|&(id, _)| id));

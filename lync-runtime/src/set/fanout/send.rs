@@ -188,12 +188,12 @@ fn write_chunk(set: u16, number: PageNumber, span: Span, arena: &mut Arena, out:
     }
     let (section, token) = (Section::Set(set), Some(number.0));
     // Each write goes through memory, so the codes of the section and the page are written as one.
-    let writer = match number.short_code() {
-        Some(code) => out.datagram_after(section, token, code, span.bits()),
-        None => out.datagram(section, token, number.bits() + span.bits()).map(|writer| {
-            number.write(writer);
-            writer
-        }),
-    };
-    writer.map(|writer| arena.copy(span, writer)).is_some()
+    let code = number.short_code();
+    let rest = span.bits() + if code.is_some() { 0 } else { number.bits() };
+    let Some(writer) = out.datagram_after(section, token, code.unwrap_or((0, 0)), rest) else { return false };
+    if code.is_none() {
+        number.write(writer);
+    }
+    arena.copy(span, writer);
+    true
 }
