@@ -47,8 +47,10 @@ const CROWDED_GAIN: f64 = 1.15;
 /// for headers and an acknowledgement.
 const MIN_WINDOW: f64 = 2400.0;
 const MIN_BURST: f64 = 1800.0;
-/// What may leave at once, and be in flight, until the path has been found to be slow. It takes 94 ms at 256 kbit/s.
+/// What may leave at once until the path has been found to be slow. It takes 94 ms at 256 kbit/s.
 const FIRST_BURST: f64 = 3000.0;
+/// What may be in flight until then, so that a backlog moves beside the room that is kept for lossy messages.
+const FIRST_WINDOW: f64 = 4000.0;
 /// What may leave now and then while a drain holds all else back, so that inputs and acknowledgements keep coming.
 const TRICKLE: usize = 300;
 /// It then stops, since on a long path it could by itself keep too much in flight for the drain to end.
@@ -401,7 +403,7 @@ impl SendLimit {
     }
 
     fn least_window(&self) -> f64 {
-        if self.has_drained { MIN_WINDOW } else { FIRST_BURST }
+        if self.has_drained { MIN_WINDOW } else { FIRST_WINDOW }
     }
 
     fn known_base(&self) -> f64 {
