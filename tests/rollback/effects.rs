@@ -1,6 +1,7 @@
 //! Sounds that a step makes.
 
 use crate::game::*;
+use lync::prelude::*;
 use lync::rollback::{EffectId, EffectStatus, EffectStatus::*};
 use lync::sim::Link;
 use std::collections::BTreeMap;
@@ -82,4 +83,24 @@ fn the_effect_of_a_press_is_fired_once_however_late_the_press_arrives() {
         listen(&mut game, 0, &mut shots);
         assert!(shots.values().eq([&[Fired, Confirmed]]), "seed {seed}: {shots:?}");
     }
+}
+
+#[test]
+fn an_effect_of_the_last_tick_before_a_shutdown_is_heard() {
+    let (mut game, mut shots) = (Match::new(1, &[far(0.0), far(0.0)]), [Shots::new(), Shots::new()]);
+    let (car, mut is_over) = (game.cars[0], false);
+    game.keys[0].fire.tap();
+    for _ in 0..60 {
+        let server = game.sim.server();
+        server.receive();
+        server.pitch.step().for_each(drop);
+        if !is_over && server.pitch.cars.get(car).is_some_and(|car| car.shots == 1) {
+            server.shut_down();
+            is_over = true;
+        }
+        game.tick();
+        shots.iter_mut().enumerate().for_each(|(place, shots)| listen(&mut game, place, shots));
+    }
+    assert!(!game.sim.client(game.players[1]).is_connected());
+    assert!(shots.iter().all(|shots| shots.values().eq([&[Fired, Confirmed]])), "{shots:?}");
 }

@@ -126,3 +126,44 @@ fn a_grid_decides_whose_inputs_are_forwarded() {
     known.dedup();
     assert_eq!(known, [1, 2, 1]);
 }
+
+#[test]
+fn a_record_that_a_step_adds_in_an_area_is_seen_and_heard_only_there() {
+    use lync::Area;
+    use lync::rollback::{Bodies, PredictedWorld, Simulate, World, WorldStep};
+
+    #[derive(World)]
+    struct House {
+        balls: Bodies<Ball>,
+    }
+    impl Simulate for House {
+        type Input = bool;
+        type Effect = ();
+        type External = ();
+
+        fn step(&mut self, step: &mut WorldStep<Self>) {
+            for input in step.inputs().iter().filter(|input| input.pressed(|&throw| throw)) {
+                let ball = step.spawn(&mut self.balls, input, Ball::default());
+                self.balls.move_to(ball, Area(1));
+                step.emit(&self.balls, ball, ());
+            }
+        }
+    }
+    #[schema]
+    struct Rooms {
+        house: PredictedWorld<House>,
+    }
+
+    let mut sim = lync::sim::Sim::<Rooms>::new(1, config());
+    let players = [(); 3].map(|()| sim.connect(far(0.0)));
+    for (player, area) in players.into_iter().zip([1, 1, 2]) {
+        sim.server().add_to_group(Area(area), player);
+    }
+    for tick in 0..100 {
+        sim.step_server();
+        sim.step_clients_with(|id, client| client.house.input(&(id == players[0] && tick == 50)).unwrap());
+    }
+    let known =
+        players.map(|player| (sim.client(player).house.balls.len(), sim.client(player).house.effects().count()));
+    assert_eq!(known, [(1, 2), (1, 2), (0, 0)]);
+}

@@ -103,3 +103,20 @@ fn the_server_rewinds_what_a_player_interpolates_and_not_what_it_predicts() {
     assert!((judged[0] - drawn[0]).abs() < 0.15, "within a tick or two: {judged:?} {drawn:?}");
     assert!((judged[1] - drawn[1]).abs() < 0.002, "{judged:?} {drawn:?}");
 }
+
+#[test]
+fn a_record_that_leaves_a_pick_as_soon_as_it_is_predicted_does_not_flicker() {
+    let mut game = Match::new(1, &[far(0.0), far(0.0)]);
+    let ball = game.add_ball([-20.0, 2.0]);
+    game.run(60);
+    game.server().balls.jump(ball, |ball| ball.pos([2.0, 2.0]).vel([20.0, 0.0])).unwrap();
+    let mut timelines = vec![false];
+    for tick in 0..120 {
+        // The other player's input keeps changing, so every frame replays.
+        game.keys[1].run = [(tick % 2) as i8, 0];
+        game.tick();
+        timelines.push(game.client(0).balls.is_predicted(ball));
+    }
+    timelines.dedup();
+    assert_eq!(timelines, [false, true, false]);
+}

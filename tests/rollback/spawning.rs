@@ -158,3 +158,56 @@ fn a_removal_that_the_server_does_not_make_is_undone() {
     }
     assert_eq!((seen.added, seen.drawn.len(), seen.withdrawn.len()), (vec![id, id], 1, 0));
 }
+
+#[test]
+fn while_no_tick_is_whole_a_predicted_spawn_and_its_removal_stand() {
+    let (mut game, mut seen) = (Match::new(1, &[far(0.0)]), Sightings::default());
+    let player = game.players[0];
+    let hold = |game: &mut Match| {
+        game.sim.server().hold(player);
+        game.add_ball([-50.0, 0.0]);
+    };
+    hold(&mut game);
+    game.run(60);
+    assert!(!game.client(0).is_whole());
+    game.keys[0].fire.tap();
+    for tick in 0..200 {
+        // The add is held back for half a second, and so is the removal.
+        match tick {
+            30 | 95 => game.sim.server().release(player),
+            35 => hold(&mut game),
+            _ => {}
+        }
+        game.tick();
+        seen.look(&mut game, 0);
+    }
+    assert_eq!((seen.added.len(), seen.withdrawn.len()), (1, 0));
+}
+
+#[test]
+fn a_players_spawn_is_still_its_own_after_a_reconnection() {
+    use lync::prelude::*;
+    let mut sim = lync::sim::Sim::<Game>::new(1, Config { approval: true, ..config() });
+    let (transport, mut client, mut keys) = (sim.transport(far(0.0)), GameClient::new(), Keys::default());
+    client.attach(transport);
+    for tick in 0..100 {
+        sim.step_server_with(|server| {
+            for event in server.events() {
+                if let ServerEvent::Requested { client, .. } = event {
+                    server.approve(client, PlayerId(7)).unwrap();
+                    let car = server.pitch.cars.spawn(PlayerId(7), Car::default()).unwrap();
+                    server.pitch.cars.audience(car, To::All);
+                }
+            }
+        });
+        client.receive();
+        if tick == 80 {
+            keys.fire.tap();
+        }
+        client.pitch.input(&keys).unwrap();
+        client.flush();
+    }
+    assert_eq!(sim.server().pitch.rockets.owned_by(PlayerId(7)).count(), 1);
+    let (id, _) = sim.server().pitch.rockets.iter().next().unwrap();
+    assert_eq!(sim.server().pitch.rockets.given_to(id), Owner::Player(PlayerId(7)));
+}

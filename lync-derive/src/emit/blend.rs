@@ -68,8 +68,10 @@ fn step(coding: &Coding) -> TokenStream {
             quote!(__codec::Tolerance::unit_step(#bits))
         }
         Coding::Each(each) => step(each),
+        // The finest axis decides, or its errors would pass for the rounding of a coarser one.
         Coding::Axes(axes) => {
-            axes.iter().map(step).fold(quote!(0.0), |all, step| quote!(::core::primitive::f64::max(#all, #step)))
+            let finer = |one, other| quote!(::core::primitive::f64::min(#one, #other));
+            axes.iter().map(step).reduce(finer).unwrap_or(quote!(0.0))
         }
         _ => quote!(0.0),
     }

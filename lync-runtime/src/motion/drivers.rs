@@ -128,7 +128,9 @@ impl<T: Record, K: Keys<T>, C: Driving<T>, H: Rewind<T>> ServerSet<T, K, C, H> {
     /// Each connected client that drives a record, and that record's id.
     pub(crate) fn driven(&self) -> impl Iterator<Item = (ClientId, i64)> {
         let driven = C::drivers(&self.control).driven.iter();
-        driven.filter_map(|(&owner, &id)| Some((self.records().owners.client(owner)?, id)))
+        let driven = driven.filter_map(|(&owner, &id)| Some((self.records().owners.client(owner)?, id)));
+        // A client that was given a record before it became a player that has one drives only its own.
+        driven.filter(|&(client, id)| self.controlled_by(client) == Some(id))
     }
 
     /// Has a record's owner drive it, unless that drives one already.

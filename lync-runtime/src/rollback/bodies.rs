@@ -4,8 +4,8 @@ use super::body::Body;
 use super::member::Member;
 use super::table::{AnyTable, Table};
 use crate::motion::Input;
-use crate::options::RecordKeys;
-use crate::{Set, SetEntry};
+use crate::options::{RecordKeys, Unkeyed};
+use crate::{Place, Set, SetEntry};
 use lync_codec::__private::{Life, Target};
 use lync_codec::{ClientId, Record, Reference};
 use std::fmt;
@@ -93,8 +93,9 @@ impl<T: Record, E> Bodies<T, E> {
 
     /// Removes a record and returns it. A client stops drawing it at once, and brings it back if the server keeps it.
     pub fn remove(&mut self, id: i64) -> Option<T> {
+        let tick = self.table.tick;
         let body = self.table.touch(id)?;
-        body.is_removed = true;
+        (body.is_removed, body.came_or_went_at) = (true, tick);
         Some(body.record.clone())
     }
 
@@ -141,6 +142,14 @@ impl<T: Record, E: SetEntry<Keys = RecordKeys>> Bodies<T, E> {
         self.table.ids = ids;
         self.table.add(id, record, None);
         id
+    }
+}
+
+impl<T: Record, E: SetEntry<Keys: Unkeyed<T>>> Bodies<T, E> {
+    /// As the server's [`move_to`](crate::ServerSet::move_to): says which areas a record is seen in. Call it in the step
+    /// that adds the record, and nobody else ever sees that. On a client it does nothing.
+    pub fn move_to(&mut self, id: i64, place: impl Into<Place>) {
+        self.table.writes.moved.push((id, place.into()));
     }
 }
 

@@ -14,6 +14,8 @@ pub(super) struct Body<T> {
     pub life: Life,
     /// A removed record stays in the table until the removal is the server's, so that it hides the confirmed one.
     pub is_removed: bool,
+    /// When a step last added or removed it, and last had it jump.
+    pub came_or_went_at: Tick,
     pub jumped_at: Tick,
     /// On a client, the last tick in which there is a reason to predict it.
     pub wanted_until: Tick,
@@ -21,7 +23,8 @@ pub(super) struct Body<T> {
 
 impl<T: Record> Body<T> {
     pub fn new(id: i64, record: T, life: Life) -> Self {
-        Self { id, record, life, is_removed: false, jumped_at: Tick::ZERO, wanted_until: Tick::ZERO }
+        let never = Tick::ZERO;
+        Self { id, record, life, is_removed: false, came_or_went_at: never, jumped_at: never, wanted_until: never }
     }
 
     /// Whether there is no way to draw between an earlier state of the record and this one.
@@ -32,7 +35,7 @@ impl<T: Record> Body<T> {
 
     /// Whether a client's step has added it under an id that the server's will not have.
     pub fn is_provisional(&self) -> bool {
-        in_worlds::PROVISIONAL.contains(&self.id)
+        self.life == Life::SPAWNING && in_worlds::PROVISIONAL.contains(&self.id)
     }
 }
 

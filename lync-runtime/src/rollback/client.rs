@@ -4,7 +4,8 @@ use super::forecast::{Forecast, Surroundings};
 use super::picks::Picks;
 use super::proof::Proof;
 use super::report::{Report, Reports, read_effect};
-use super::{Correction, Divergence, EffectEvent, Effects, PredictionStats, RecordEffect, Scorecard, Simulate};
+use super::{Correction, Divergence, EffectEvent, Effects, MAX_EFFECTS, PredictionStats, RecordEffect};
+use super::{Scorecard, Simulate};
 use crate::motion::{Clocked, InputSender, Moment};
 use crate::{Client, ClientEntry, ClientPipe, Entry, Error, Pipe, Tick, Way};
 use lync_codec::{ClientId, DecodeError};
@@ -204,9 +205,12 @@ impl<W: Simulate> WorldClient<W> {
     /// Notices a connection's beginning or end, and gives this frame's reading while there is one.
     fn follow_connection(&mut self, client: &mut Client) -> Option<Reading> {
         let Some(me) = client.id().filter(|_| client.is_connected()) else {
+            // The last tick's effects can come with the goodbye. Nothing is left to do about bytes that make no sense.
+            _ = self.read_messages();
             self.pipe.messages().for_each(drop);
-            if self.connection.take().is_some() {
-                self.effects.restart(1);
+            if self.connection.is_some() {
+                self.give_up();
+                self.connection = None;
             }
             return None;
         };
@@ -245,9 +249,12 @@ impl<W: Simulate> WorldClient<W> {
         for message in self.pipe.messages() {
             if message.reliable {
                 let ((set, record), effect) = read_effect(message.bytes, self.names.len())?;
-                connection
-                    .real_effects
-                    .push_back((message.tick, RecordEffect { set: self.names[set], record, effect }));
+                let earlier = connection.real_effects.iter().nth_back(MAX_EFFECTS - 1);
+                if earlier.is_some_and(|(tick, _)| *tick >= message.tick) {
+                    return Err(DecodeError::invalid("one tick of a world has too many effects"));
+                }
+                let effect = RecordEffect { set: self.names[set], record, effect };
+                connection.real_effects.push_back((message.tick, effect));
                 connection.effects_heard = connection.effects_heard.wrapping_add(1);
             } else {
                 connection.reports.read(message.bytes, message.tick, self.names.len(), &mut concerned)?;
@@ -288,7 +295,7 @@ impl<W: Simulate> WorldClient<W> {
         connection.reports.forget_before(tick);
         let report = connection.reports.at(tick);
         let forecast = self.forecast.get_or_insert_with(|| Forecast::new(tick, playout.clone(), &self.external));
-        forecast.confirm(report, playout, is_whole, &mut self.views, &mut self.score);
+        forecast.confirm(report, playout, is_whole, reading.hz, &mut self.views, &mut self.score);
 
         if connection.has_effects_of(report) {
             connection.effects_through = tick;
@@ -311,12 +318,18 @@ impl<W: Simulate> WorldClient<W> {
         let Some(connection) = &mut self.connection else { return };
         if reading.heard.since(connection.applied) > reading.ticks(MAX_UNCONFIRMED) {
             (connection.applied, connection.is_whole) = (reading.heard, false);
-            for (tick, effect) in connection.real_effects.drain(..) {
-                self.effects.confirm(tick, effect);
-            }
-            self.effects.restart(reading.hz);
-            self.stop();
+            self.give_up();
         }
+    }
+
+    /// Confirms the effects that have been heard of, cancels the others, and stops predicting.
+    fn give_up(&mut self) {
+        let Some(connection) = &mut self.connection else { return };
+        for (tick, effect) in connection.real_effects.drain(..) {
+            self.effects.confirm(tick, effect);
+        }
+        self.effects.restart(connection.reading.hz);
+        self.stop();
     }
 
     fn replay_if_due(&mut self, reading: Reading) {
@@ -403,7 +416,7 @@ impl<W: Simulate> ClientEntry for WorldClient<W> {
         W::views(&mut self.views).for_each(|view| view.follow_past());
         match self.follow_connection(client) {
             Some(reading) => self.predict(client, reading),
-            None => self.stop(),
+            None => W::views(&mut self.views).for_each(|view| view.draw_nothing()),
         }
         W::views(&mut self.views).for_each(|view| view.blend(client));
     }

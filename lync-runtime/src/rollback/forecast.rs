@@ -13,6 +13,9 @@ use lync_codec::ClientId;
 use std::fmt;
 use std::time::Duration;
 
+/// While no tick is whole, how long a predicted add or removal stands with no word of it from the server.
+const AWAITED_SECONDS: u64 = 1;
+
 /// The first field that came out differently when a tick was played again from the same state and inputs. The step then
 /// depends on something that is not saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,6 +166,7 @@ impl<W: Simulate> Forecast<W> {
         report: &Report<W::Input>,
         playout: Playout<W::Input>,
         is_whole: bool,
+        hz: u32,
         views: &mut W::Views,
         score: &mut Scorecard,
     ) {
@@ -175,16 +179,22 @@ impl<W: Simulate> Forecast<W> {
         }
         self.timeline.confirm(tick);
         self.first_playout = playout;
-        let is_scored = !self.needs_replay;
-        let mut check =
-            Check { tick, is_whole, score: is_scored.then_some(score), is_wrong: false, needs_replay: false };
+        let spawns = std::mem::replace(&mut self.timeline.first_mut().spawns, report.spawns);
+        let mut check = Check {
+            tick,
+            is_whole,
+            awaited_after: tick - AWAITED_SECONDS * u64::from(hz),
+            has_spawned_alike: spawns == report.spawns,
+            score: (!self.needs_replay).then_some(score),
+            is_wrong: false,
+            needs_replay: false,
+        };
         for (set, view) in W::views(views).enumerate() {
             let table = self.timeline.first_mut().world.tables_mut().nth(set).expect("each view has a table");
             let gone = view.confirm(table, &mut check);
             self.forget(set, &gone);
         }
-        let spawns = std::mem::replace(&mut self.timeline.first_mut().spawns, report.spawns);
-        self.needs_replay |= check.needs_replay || spawns != report.spawns;
+        self.needs_replay |= check.needs_replay || !check.has_spawned_alike;
         self.has_kept_wrong &= self.needs_replay;
         if let Some(Scorecard { stats, .. }) = check.score {
             stats.checked += 1;
@@ -230,6 +240,10 @@ impl<W: Simulate> Forecast<W> {
     /// Plays again every tick after the confirmed one, and has the views fade what that changes.
     pub fn replay(&mut self, around: &mut Surroundings<W>) {
         self.keep_wrong();
+        // A pick marks the latest state, which the replay is about to drop.
+        for (first, latest) in self.timeline.first_mut().world.tables_mut().zip(self.wrong.tables()) {
+            first.want_as(latest);
+        }
         self.replay_after(self.confirmed(), around);
         let tables = self.wrong.tables().zip(self.timeline.latest().world.tables());
         for (view, (wrong, right)) in W::views(around.views).zip(tables) {

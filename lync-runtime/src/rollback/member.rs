@@ -110,14 +110,17 @@ impl<T: Record> OwnerRole<T> for InWorld {
         client: ClientId,
     ) -> impl Iterator<Item = i64> {
         let mut ids = match set.control.picks.get(&client) {
-            Some(Picks::All) => set.iter().map(|(id, _)| id).collect(),
             Some(Picks::Only(ids)) => ids.clone(),
-            None => Vec::new(),
+            Some(Picks::All) | None => Vec::new(),
         };
         ids.extend(set.controlled_by(client));
         ids.sort_unstable();
         ids.dedup();
         ids.into_iter()
+    }
+
+    fn predicts_all(membership: &Membership, client: ClientId) -> bool {
+        membership.picks.get(&client) == Some(&Picks::All)
     }
 
     fn removed(membership: &mut Membership, id: i64, owner: Owner) {

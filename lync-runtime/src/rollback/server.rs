@@ -102,10 +102,7 @@ impl<W: Simulate> WorldServer<W> {
         let Some(index) = self.world.tables().position(|table| table.name() == name) else { return };
         let set = W::sets(&mut self.sets).nth(index).expect("each table has a set");
         match write_effect(index, record, &effect) {
-            Ok(message) => {
-                let witnesses = self.players.keys().copied().filter(|&client| set.sees(record, client) == Some(true));
-                self.emitted.push(Emitted { set: index, record, message, witnesses: witnesses.collect() });
-            }
+            Ok(message) => self.emitted.push(Emitted { set: index, record, message, witnesses: set.witnesses(record) }),
             Err(error) => self.undone.log(name, self.tick, &error),
         }
     }
@@ -113,9 +110,13 @@ impl<W: Simulate> WorldServer<W> {
     fn send_effects(&mut self, server: &Server) {
         let sets = Vec::from_iter(W::sets(&mut self.sets));
         for Emitted { set, record, message, witnesses } in self.emitted.drain(..) {
-            for (&client, player) in &mut self.players {
-                let sees = sets[set].sees(record, client).unwrap_or_else(|| witnesses.binary_search(&client).is_ok());
-                if sees && server.is_sent_state(client) && self.pipe.send_anyway(client, Way::Urgent, &message).is_ok()
+            // A new record's key may be new too, and have no list of viewers yet.
+            let clients = if sets[set].is_new(record) { self.players.keys().copied().collect() } else { witnesses };
+            for client in clients {
+                if let Some(player) = self.players.get_mut(&client)
+                    && sets[set].sees(record, client) != Some(false)
+                    && server.is_sent_state(client)
+                    && self.pipe.send_anyway(client, Way::Urgent, &message).is_ok()
                 {
                     player.effects = player.effects.wrapping_add(1);
                 }

@@ -29,6 +29,10 @@ pub trait WorldSet: ServerEntry {
     fn note_picks(&mut self, client: ClientId, picks: Picks);
     /// Each client that drives a record, and that record's id.
     fn driven_records(&self) -> Vec<(ClientId, i64)>;
+    /// Those who are known to see a record before the flush. For a new one that is only its owner.
+    fn witnesses(&self, id: i64) -> Vec<ClientId>;
+    /// Whether a record has been added since the last flush.
+    fn is_new(&self, id: i64) -> bool;
     /// Whether a client sees a record, or `None` if there is none.
     fn sees(&self, id: i64, client: ClientId) -> Option<bool>;
     /// The clients that see a record, but for those who have only just come to.
@@ -78,6 +82,10 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
 
     fn store_writes(&mut self, table: &mut dyn AnyTable, added: &Added, undone: &mut UndoneSteps) {
         let table = Table::<T>::of_mut(table);
+        for (id, place) in &table.writes.moved {
+            // It fails only if there is no such record, and then nobody sees one.
+            _ = self.relocate(*id, place, self.owner(*id));
+        }
         let mut indices = Vec::from_iter(table.writes.ids.iter().filter_map(|&id| table.stepped.place(id).ok()));
         indices.sort_unstable();
         indices.dedup();
@@ -102,6 +110,14 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
         self.driven().collect()
     }
 
+    fn witnesses(&self, id: i64) -> Vec<ClientId> {
+        if self.is_new(id) { Vec::from_iter(self.owner(id)) } else { self.viewers(id) }
+    }
+
+    fn is_new(&self, id: i64) -> bool {
+        self.is_unpublished(id)
+    }
+
     fn sees(&self, id: i64, client: ClientId) -> Option<bool> {
         self.contains(id).then(|| self.is_seen_by(id, client))
     }
@@ -115,7 +131,8 @@ impl<T: Record, K: Keys<T>> BodySet<T, K> {
     fn store_spawn(&mut self, id: i64, record: T, spawner: Option<ClientId>) -> Result<Target, Error> {
         self.add_at(id, &Place::Usual, spawner, record)?;
         if let Some(client) = spawner.filter(|_| !self.follows_an_owner(id)) {
-            self.transfer(id, client.into());
+            // A player's record is still its own after a reconnection.
+            self.transfer(id, self.records().owners.player_or(client));
         }
         self.target(id)
     }

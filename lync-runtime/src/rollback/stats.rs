@@ -91,7 +91,7 @@ impl UndoneSteps {
     pub(crate) fn log(&mut self, record: &'static str, tick: Tick, error: &Error) {
         if tick >= self.quiet_until {
             self.quiet_until = tick + self.quiet_ticks;
-            tracing::warn!(record, %error, "a step was undone: keep the field within its codec in `step`");
+            tracing::warn!(record, %error, "a step was undone: keep what it writes within its codec");
         }
     }
 }

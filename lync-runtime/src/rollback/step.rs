@@ -1,5 +1,6 @@
 //! What one step of a world has to go by, and what it can make beside records.
 
+use super::body::Body;
 use super::{Bodies, Simulate};
 use crate::motion::Input;
 use crate::options::RecordKeys;
@@ -67,7 +68,7 @@ impl<'a, W: Simulate> WorldStep<'a, W> {
     /// the tick is played: at once if its client predicts it, and otherwise when the server's word arrives.
     pub fn emit<T: Record, E>(&mut self, set: &Bodies<T, E>, id: i64, effect: W::Effect) {
         // The server's effect would name another id, and be fired as a second one.
-        if self.effects.len() < MAX_EFFECTS && !in_worlds::PROVISIONAL.contains(&id) {
+        if self.effects.len() < MAX_EFFECTS && !set.table.stepped.find(id).is_some_and(Body::is_provisional) {
             self.effects.push(RecordEffect { set: set.table.name, record: id, effect });
         }
     }
@@ -87,7 +88,7 @@ pub(super) struct SpawnIds {
 }
 
 impl SpawnIds {
-    /// The spawns after one press that are certain to have ids of their own.
+    /// The spawns after one press that have numbers of their own.
     const COUNT_BITS: u32 = 16;
 
     /// The ids of a client that joined at the time `now`. Whoever sees a rocket is told its id, so that must not be
@@ -106,6 +107,8 @@ impl SpawnIds {
 
     pub fn next(&mut self) -> i64 {
         self.count = self.count.wrapping_add(1);
-        in_worlds::spawned(self.base.wrapping_add(self.press.0 << Self::COUNT_BITS).wrapping_add(self.count))
+        // The number is scrambled, or two ids would tell of the presses and the hidden spawns between them.
+        let number = self.base.wrapping_add(self.press.0 << Self::COUNT_BITS).wrapping_add(self.count);
+        in_worlds::spawned(fastrand::Rng::with_seed(number).u64(..))
     }
 }

@@ -3,8 +3,8 @@
 use super::Correction;
 use super::body::{Body, BodyList};
 use super::judge::Judge;
-use crate::Tick;
 use crate::set::record_ids::IdAllocator;
+use crate::{Place, Tick};
 use lync_codec::__private::{Life, SetNumber};
 use lync_codec::{ClientId, Record};
 use std::any::Any;
@@ -21,6 +21,7 @@ pub(super) struct Writes {
     pub ids: Vec<i64>,
     /// The new records, each with the client whose input spawned it.
     pub added: Vec<(i64, Option<ClientId>)>,
+    pub moved: Vec<(i64, Place)>,
 }
 
 pub(super) struct Table<T> {
@@ -117,7 +118,8 @@ impl<T: Record> Table<T> {
     pub fn add(&mut self, id: i64, record: T, spawner: Option<ClientId>) {
         let wanted_until = if spawner.is_some() { Tick::NEVER } else { Tick::ZERO };
         let index = self.stepped.partition_point(|body| body.id < id);
-        self.stepped.insert(index, Body { wanted_until, ..Body::new(id, record, Life::SPAWNING) });
+        self.stepped
+            .insert(index, Body { wanted_until, came_or_went_at: self.tick, ..Body::new(id, record, Life::SPAWNING) });
         self.writes.added.push((id, spawner));
     }
 
@@ -138,6 +140,8 @@ pub trait AnyTable: Any {
     fn want_own(&mut self, me: ClientId);
     /// Picks every record.
     fn want_all(&mut self);
+    /// Wants each record for at least as long as another table does.
+    fn want_as(&mut self, other: &dyn AnyTable);
     /// Whether it steps this record.
     fn steps(&self, id: i64) -> bool;
     /// The ids that it steps and `other` does not.
@@ -163,6 +167,7 @@ impl<T: Record> AnyTable for Table<T> {
         (self.tick, self.hz, self.writes.may_be_all) = (tick, hz, false);
         self.writes.ids.clear();
         self.writes.added.clear();
+        self.writes.moved.clear();
         self.drivers.clear();
         self.drivers.extend(drivers);
         self.drivers.sort_unstable();
@@ -176,6 +181,15 @@ impl<T: Record> AnyTable for Table<T> {
 
     fn want_all(&mut self) {
         self.want_where(|_, _| true);
+    }
+
+    fn want_as(&mut self, other: &dyn AnyTable) {
+        let other = &Self::of(other).stepped;
+        for (index, body) in self.stepped.iter_mut().enumerate() {
+            if let Some(twin) = other.find_near(body.id, index) {
+                body.wanted_until = body.wanted_until.max(twin.wanted_until);
+            }
+        }
     }
 
     fn steps(&self, id: i64) -> bool {

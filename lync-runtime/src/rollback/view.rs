@@ -9,7 +9,7 @@ use super::picks::Picks;
 use super::table::{AnyTable, Table};
 use super::{Correction, Scorecard};
 use crate::{Client, ClientEntry, Tick};
-use lync_codec::__private::SetNumber;
+use lync_codec::__private::{Life, SetNumber};
 use lync_codec::Record;
 use std::time::Duration;
 
@@ -70,6 +70,10 @@ pub struct Check<'a> {
     pub(super) tick: Tick,
     /// If not, only the records of which something has arrived are known to be right.
     pub(super) is_whole: bool,
+    /// In a tick that is not whole, word of a step's adds and removals after this tick may still be on its way.
+    pub(super) awaited_after: Tick,
+    /// Whether the server has made as many spawns for this client as were predicted.
+    pub(super) has_spawned_alike: bool,
     /// `None` if the prediction is known to be out of date, so that its errors say nothing.
     pub(super) score: Option<&'a mut Scorecard>,
     pub(super) is_wrong: bool,
@@ -107,6 +111,8 @@ pub trait WorldView: ClientEntry {
     fn follow_past(&mut self);
     /// Predicts nothing, and takes the latest values for the confirmed ones.
     fn stop(&mut self);
+    /// Draws a frame in which nothing is predicted.
+    fn draw_nothing(&mut self);
     /// Moves the confirmed records on to the tick of the check, and corrects `table`, the predicted state of that tick.
     /// Returns the records whose removal is now final.
     fn confirm(&mut self, table: &mut dyn AnyTable, check: &mut Check) -> Vec<i64>;
@@ -145,6 +151,10 @@ impl<T: Record> WorldView for BodyView<T> {
 
     fn stop(&mut self) {
         (self.control.confirmed, self.control.own) = (Confirmed::of(&self.replica), None);
+        self.draw_nothing();
+    }
+
+    fn draw_nothing(&mut self) {
         self.control.drawn.stop(&self.control.confirmed, &mut self.drawing);
     }
 
@@ -157,8 +167,11 @@ impl<T: Record> WorldView for BodyView<T> {
         confirmed.advance(check.tick, |id, change| drawn.confirm(id, change));
         let (name, mut gone, mut next) = (table.name, Vec::new(), 0);
         table.stepped.retain_mut(|body| {
+            let is_awaited = !check.is_whole && body.came_or_went_at > check.awaited_after;
             let Some(index) = confirmed.records.place_near(body.id, next) else {
-                if body.is_removed {
+                if is_awaited && check.has_spawned_alike && body.life == Life::SPAWNING && !body.is_provisional() {
+                    return true;
+                } else if body.is_removed {
                     gone.push(body.id);
                 } else if body.is_provisional() {
                     check.needs_replay = true;
@@ -168,7 +181,9 @@ impl<T: Record> WorldView for BodyView<T> {
                 return false;
             };
             next = index + 1;
-            if heard_of.as_ref().is_none_or(|ids| ids.contains(&body.id)) || body.is_removed {
+            let is_heard_of = heard_of.as_ref().is_none_or(|ids| ids.contains(&body.id));
+            let is_known = if body.is_removed { !is_awaited } else { is_heard_of };
+            if is_known {
                 correct(body, &confirmed.records[index], name, judge, check);
             }
             true

@@ -136,6 +136,12 @@ pub trait OwnerRole<T: Record>: Sized + 'static {
         std::iter::empty()
     }
 
+    /// Whether a client sees none of the records in the past.
+    #[doc(hidden)]
+    fn predicts_all(control: &Self::Server, client: ClientId) -> bool {
+        false
+    }
+
     #[doc(hidden)]
     fn removed(control: &mut Self::Server, id: i64, owner: Owner) {}
 

@@ -86,6 +86,12 @@ impl Owners {
         std::iter::once(owner).chain(alias)
     }
 
+    /// A client's player, or the client itself if it has none.
+    #[cfg(feature = "game")]
+    pub fn player_or(&self, client: ClientId) -> Owner {
+        self.groups.lock().player_of(client).map_or(Owner::Client(client), Owner::Player)
+    }
+
     /// Returns the owner before.
     pub fn set(&mut self, id: i64, owner: Owner) -> Owner {
         let before = self.by_id.remove(&id).unwrap_or_default();

@@ -64,10 +64,15 @@ impl<T: Record> Forecast<T> {
         }
     }
 
-    /// Whether a tick that has been predicted was exactly as the server says.
+    /// Whether a tick that has been predicted was as the server says: exactly, but for the fields that have asked for a
+    /// tolerance. A report has every bit, so the codec's rounding excuses nothing.
     pub fn is_right(&self, tick: Tick, truth: &T) -> bool {
-        let predicted = self.state(tick);
-        predicted.is_some_and(|predicted| (0..T::FIELDS.len()).all(|field| predicted.same_field(truth, field)))
+        let Some(predicted) = self.state(tick) else { return false };
+        (0..T::FIELDS.len()).all(|field| {
+            let is_tolerant = T::TOLERANCES.get(field).is_some_and(|it| it.allowed > 2.0 * it.rounding);
+            predicted.same_field(truth, field)
+                || is_tolerant && !matches!(Judge::default().compare(predicted, truth, field), Agreement::Wrong(_))
+        })
     }
 
     /// Whether what the steps work out was wrong here, given the forecast that was replayed in its place. A field that

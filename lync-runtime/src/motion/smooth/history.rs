@@ -208,6 +208,11 @@ impl<T: Record> History<T> {
         Rewound { viewer: Some(input.client()), is_cut, ..self.at(moment) }
     }
 
+    /// The records that this input's player could see, as the last flush left them.
+    pub(super) fn latest_for<I>(&self, input: &Input<I>) -> Rewound<'_, T> {
+        Rewound { viewer: Some(input.client()), ..self.at((input.tick() - 1).into()) }
+    }
+
     /// How many times [`seen_by`](Self::seen_by) has given a view that [is cut](Rewound::is_cut).
     pub fn cut_rewinds(&self) -> u64 {
         self.cut_rewinds.load(Ordering::Relaxed)

@@ -107,7 +107,11 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         H: KeepsHistory<T>,
     {
         let own = C::moved_by(self, input.client()).filter(|&id| self.is_seen_by(id, input.client()));
-        self.history().seen_by(input).with_own(own.filter_map(|id| Some((id, self.get(id)?))))
+        let others = match C::predicts_all(&self.control, input.client()) {
+            true => self.history().latest_for(input),
+            false => self.history().seen_by(input),
+        };
+        others.with_own(own.filter_map(|id| Some((id, self.get(id)?))))
     }
 
     /// What the set has published lately.

@@ -230,6 +230,11 @@ impl Fanout {
         &self.distributor.changes
     }
 
+    #[cfg(feature = "game")]
+    pub fn is_published(&self, row: Row) -> bool {
+        self.writes.address(row).is_some()
+    }
+
     /// The clients that saw a record at the last flush, or if it is new, the key that it is under.
     #[cfg(feature = "game")]
     pub fn last_viewers(&self, row: Row) -> &[Seat] {

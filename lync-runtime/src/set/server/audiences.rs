@@ -64,6 +64,12 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         self.row(id).is_ok_and(|row| self.placement.is_seen_by(row, client, &self.interest))
     }
 
+    /// Whether a record has been added since the last flush.
+    #[cfg(feature = "game")]
+    pub(crate) fn is_unpublished(&self, id: i64) -> bool {
+        self.row(id).is_ok_and(|row| !self.interest.fanout.is_published(row))
+    }
+
     /// The clients that see a record now and did at the last flush.
     #[cfg(feature = "game")]
     pub(crate) fn lasting_viewers(&self, id: i64) -> impl Iterator<Item = ClientId> {

@@ -99,7 +99,7 @@ impl<T: Record, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, K, C, H>
         self.relocate(id, place, origin)
     }
 
-    pub(super) fn relocate(&mut self, id: i64, place: &Place, owner: Option<ClientId>) -> Result<(), Error> {
+    pub(crate) fn relocate(&mut self, id: i64, place: &Place, owner: Option<ClientId>) -> Result<(), Error> {
         let (row, site) = (self.row(id)?, self.site(place, owner, self.record(id)?));
         if let Site::Key = site {
             self.file_under_own_key(row);
