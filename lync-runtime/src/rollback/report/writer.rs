@@ -10,13 +10,19 @@ use lync_codec::{BitWriter, ClientId, Codec, Sink};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+#[derive(PartialEq)]
+struct EncodedInput {
+    bytes: Vec<u8>,
+    bits: usize,
+}
+
 /// What a client is told of one player in one tick.
 #[derive(Clone)]
 pub(in crate::rollback) struct Forwarded {
     client: ClientId,
     driven: Driven,
-    /// The input's encoding and its length in bits, which all its viewers share. A client is not told its own.
-    input: Option<Arc<(Vec<u8>, usize)>>,
+    /// All its viewers share this. A client is not told its own.
+    input: Option<Arc<EncodedInput>>,
 }
 
 impl Forwarded {
@@ -30,7 +36,7 @@ impl Forwarded {
             let mut out = BitWriter::default();
             input.encode(&mut out).ok().filter(|()| out.len() <= 8 * MAX_INPUT)?;
             let bits = out.len();
-            Some(Arc::new((out.into_bytes(), bits)))
+            Some(Arc::new(EncodedInput { bytes: out.into_bytes(), bits }))
         };
         Self { client, driven: driven.into(), input: encode(input).or_else(|| encode(&I::default())) }
     }
@@ -55,7 +61,7 @@ impl<T: PartialEq> Dated<T> {
 #[derive(Default)]
 struct Told {
     driven: Dated<Driven>,
-    input: Dated<Option<Arc<(Vec<u8>, usize)>>>,
+    input: Dated<Option<Arc<EncodedInput>>>,
 }
 
 impl Told {
@@ -68,7 +74,7 @@ impl Told {
             self.driven.value.iter().for_each(|&record| write_record(out, record));
         }
         out.put_bool(self.input.value.is_some());
-        if let Some((bytes, bits)) = self.input.value.as_deref() {
+        if let Some(EncodedInput { bytes, bits }) = self.input.value.as_deref() {
             out.put_bits(bytes, *bits);
         }
     }
