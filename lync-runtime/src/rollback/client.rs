@@ -62,6 +62,8 @@ struct Connection<W: Simulate> {
     /// The confirmed records have no value of a later tick than this.
     applied: Tick,
     is_whole: bool,
+    /// The latest tick when the client was first synced. Records of an earlier connection can be there until then.
+    synced_at: Tick,
     /// The server's effects of ticks that are not confirmed yet, and how many have come in all.
     real_effects: VecDeque<(Tick, RecordEffect<W::Effect>)>,
     effects_heard: u16,
@@ -228,6 +230,7 @@ impl<W: Simulate> WorldClient<W> {
                     proof: Proof::default(),
                     applied: heard,
                     is_whole: false,
+                    synced_at: Tick::NEVER,
                     real_effects: VecDeque::new(),
                     effects_heard: 0,
                     effects_through: Tick::ZERO,
@@ -266,6 +269,9 @@ impl<W: Simulate> WorldClient<W> {
     /// The tick to confirm in this frame, and whether it is whole.
     fn next_to_confirm(&mut self, client: &Client) -> Option<(Tick, bool)> {
         let connection = self.connection.as_mut()?;
+        if client.is_synced() {
+            connection.synced_at = connection.synced_at.min(client.tick());
+        }
         let complete = W::views(&mut self.views).map(|view| view.complete_through()).min().unwrap_or_default();
         connection.proof.update(client, W::views(&mut self.views).map(|view| view.set_number()), complete);
 
@@ -273,7 +279,8 @@ impl<W: Simulate> WorldClient<W> {
         // A replay must know which of this client's inputs the server had used, which another message of the tick tells.
         let later = connection.reports.latest_first().take_while(|report| report.tick > confirmed);
         let mut usable = later.filter(|report| self.sender.has_playout_after(report.tick));
-        let earliest = W::views(&mut self.views).map(|view| view.unmerged_from()).fold(connection.applied, Tick::max);
+        let earliest = connection.applied.max(connection.synced_at);
+        let earliest = W::views(&mut self.views).map(|view| view.unmerged_from()).fold(earliest, Tick::max);
         let is_whole = |report: &&Report<_>| {
             report.tick >= earliest && connection.proof.is_whole(report.tick) && connection.has_effects_of(report)
         };

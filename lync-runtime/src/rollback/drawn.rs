@@ -8,6 +8,7 @@ use super::body::Body;
 use super::confirmed::{Confirmed, LifeChange};
 use super::fade::{Fade, pose};
 use super::table::Table;
+use crate::motion::attach::changes_parent;
 use crate::motion::{Appearance, Interpolator};
 use crate::options::Draw;
 use crate::shrink::Shrink;
@@ -44,6 +45,18 @@ pub(super) struct Frame<'a, T> {
     /// Whether a record can leave the past. Only `receive` blends the two timelines, so a record that is touched later
     /// in a frame waits for the next.
     pub may_gain: bool,
+}
+
+impl<T: Record> Frame<'_, T> {
+    /// Poses the record at `index` of the latest state. Returns whether it jumps in this frame's tick.
+    #[inline(always)]
+    fn pose(&self, drawn: &mut T, latest: &Body<T>, index: usize) -> bool {
+        let to = self.to.stepped.find_near(latest.id, index).unwrap_or(latest);
+        let from = self.from.stepped.find_near(latest.id, index).unwrap_or(to);
+        let has_jumped = to.leaps_from(from);
+        pose(drawn, &latest.record, &from.record, &to.record, if has_jumped { 1.0 } else { self.share });
+        has_jumped
+    }
 }
 
 pub(super) struct Drawn<T> {
@@ -122,9 +135,10 @@ impl<T: Record> Drawn<T> {
         latest.stepped.iter().filter(is_unwanted).map(|body| body.id).collect()
     }
 
-    /// Keeps what is drawn from leaping, after a replay has made `right` of a tick that was `wrong`.
-    pub fn fade(&mut self, wrong: &Table<T>, right: &Table<T>, confirmed: &Confirmed<T>, now: Duration) {
-        for (index, body) in right.stepped.iter().enumerate() {
+    /// Keeps what is drawn from leaping, after a replay has replaced a latest state that was `wrong`. `right` is the last
+    /// frame as it should have been drawn.
+    pub fn fade(&mut self, wrong: &Table<T>, right: &Frame<T>, confirmed: &Confirmed<T>) {
+        for (index, body) in right.latest.stepped.iter().enumerate() {
             let Some(before) = wrong.stepped.find_near(body.id, index) else { continue };
             if (0..T::FIELDS.len()).all(|field| before.record.same_field(&body.record, field)) {
                 continue;
@@ -134,11 +148,10 @@ impl<T: Record> Drawn<T> {
                 present.fade = None;
                 continue;
             }
-            let mut drawn = before.record.clone();
-            if let Some(fade) = &present.fade {
-                fade.apply(&mut drawn, now);
-            }
-            present.fade = Fade::between(&body.record, &drawn, now);
+            let mut posed = body.record.clone();
+            right.pose(&mut posed, body, index);
+            let is_in_one_frame = !changes_parent(&posed, &present.drawn);
+            present.fade = Fade::between(&posed, &present.drawn, right.now).filter(|_| is_in_one_frame);
         }
     }
 
@@ -245,12 +258,9 @@ impl<T: Record> Drawn<T> {
 impl<T: Record> Present<T> {
     #[inline]
     fn draw(&mut self, latest: &Body<T>, index: usize, frame: &Frame<T>) {
-        let to = frame.to.stepped.find_near(latest.id, index).unwrap_or(latest);
-        let from = frame.from.stepped.find_near(latest.id, index).unwrap_or(to);
-        let has_jumped = to.leaps_from(from);
+        let has_jumped = frame.pose(&mut self.drawn, latest, index);
         self.fade.take_if(|fade| has_jumped || fade.is_over(frame.now));
         self.predicted.clone_from(&latest.record);
-        pose(&mut self.drawn, &latest.record, &from.record, &to.record, if has_jumped { 1.0 } else { frame.share });
         if let Some(fade) = &self.fade {
             fade.apply(&mut self.drawn, frame.now);
         }

@@ -8,6 +8,8 @@ use crate::{Events, Tick};
 
 /// The most events that wait to be read.
 const MAX_UNREAD: usize = 4096;
+/// The most effects that are remembered, which bounds the search for one. Past that the oldest are given up.
+const MAX_REMEMBERED: usize = 8192;
 /// The seconds by which a replay can move an effect and still make the same one.
 const SLACK: f64 = 0.1;
 
@@ -141,6 +143,10 @@ impl<E: Clone + PartialEq> Effects<E> {
         let find = |is_it: &dyn Fn(&_) -> bool| self.remembered.iter().position(|known| is_free(known) && is_it(known));
         if let Some(index) = find(&is_same).or_else(|| find(&is_displaced)) {
             return index;
+        }
+        if self.remembered.len() == MAX_REMEMBERED {
+            let oldest = self.remembered[MAX_REMEMBERED / 4].id;
+            self.forget(|known| known.id < oldest);
         }
         let fired =
             Remembered { id: self.next, tick, guessed: (tick, tick), effect, is_claimed: false, is_confirmed: false };

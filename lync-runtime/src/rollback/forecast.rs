@@ -101,6 +101,8 @@ pub(super) struct Forecast<W: Simulate> {
     /// The latest state as it was drawn, if a correction has overwritten it or a replay is about to.
     wrong: W,
     has_kept_wrong: bool,
+    /// The input time and the client's own time of the last drawing.
+    drawn_at: (Moment, Duration),
     // These two are kept only for their memory.
     inputs: Vec<Input<W::Input>>,
     emitted: Vec<RecordEffect<W::Effect>>,
@@ -118,6 +120,7 @@ impl<W: Simulate> Forecast<W> {
             needs_replay: true,
             wrong: W::empty(),
             has_kept_wrong: false,
+            drawn_at: (tick.into(), Duration::ZERO),
             inputs: Vec::new(),
             emitted: Vec::new(),
         }
@@ -245,9 +248,8 @@ impl<W: Simulate> Forecast<W> {
             first.want_as(latest);
         }
         self.replay_after(self.confirmed(), around);
-        let tables = self.wrong.tables().zip(self.timeline.latest().world.tables());
-        for (view, (wrong, right)) in W::views(around.views).zip(tables) {
-            view.replayed(wrong, right, around.now);
+        for ((view, wrong), right) in W::views(around.views).zip(self.wrong.tables()).zip(self.last_frames()) {
+            view.replayed(wrong, right);
         }
         (self.needs_replay, self.has_kept_wrong) = (false, false);
     }
@@ -280,13 +282,26 @@ impl<W: Simulate> Forecast<W> {
     }
 
     /// Draws the predicted records at the input time `at`.
-    pub fn draw(&self, at: Moment, may_gain: bool, around: &mut Surroundings<W>) {
+    pub fn draw(&mut self, at: Moment, may_gain: bool, around: &mut Surroundings<W>) {
+        self.drawn_at = (at, around.now);
+        let report = around.reports.at(self.end());
+        for (set, (view, frame)) in W::views(around.views).zip(self.last_frames()).enumerate() {
+            let own = report.drivers(set).find(|&(client, _)| client == around.me).map(|(_, id)| id);
+            view.draw(AnyFrame { own, may_gain, ..frame });
+        }
+    }
+
+    /// Each set's states at the moment of the last drawing.
+    fn last_frames(&self) -> impl Iterator<Item = AnyFrame<'_>> {
+        let (at, now) = self.drawn_at;
         let (from, to, share) = frame_within(&self.timeline, at);
         let tables = self.timeline.latest().world.tables().zip(from.world.tables()).zip(to.world.tables());
-        let report = around.reports.at(self.end());
-        for (set, (view, ((latest, from), to))) in W::views(around.views).zip(tables).enumerate() {
-            let own = report.drivers(set).find(|&(client, _)| client == around.me).map(|(_, id)| id);
-            view.draw(AnyFrame { tables: [latest, from, to], own, share, now: around.now, may_gain });
-        }
+        tables.map(move |((latest, from), to)| AnyFrame {
+            tables: [latest, from, to],
+            own: None,
+            share,
+            now,
+            may_gain: false,
+        })
     }
 }

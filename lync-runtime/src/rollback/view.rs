@@ -99,6 +99,13 @@ pub struct AnyFrame<'a> {
     pub(super) may_gain: bool,
 }
 
+impl<'a> AnyFrame<'a> {
+    fn typed<T: Record>(&self) -> Frame<'a, T> {
+        let [latest, from, to] = self.tables.map(Table::of);
+        Frame { latest, from, to, share: self.share, now: self.now, may_gain: self.may_gain }
+    }
+}
+
 /// The view of a set of any record, for the code that works on a whole world.
 pub trait WorldView: ClientEntry {
     /// The set's place in the schema.
@@ -124,8 +131,8 @@ pub trait WorldView: ClientEntry {
     fn unwanted(&self, latest: &dyn AnyTable, tick: Tick) -> Vec<i64>;
     /// The records of the confirmed state.
     fn picks(&self, table: &dyn AnyTable) -> Picks;
-    /// Notes that a replay has made `right` of a tick that was `wrong`.
-    fn replayed(&mut self, wrong: &dyn AnyTable, right: &dyn AnyTable, now: Duration);
+    /// Notes that a replay has replaced a latest state that was `wrong`, and what the last frame should have been.
+    fn replayed(&mut self, wrong: &dyn AnyTable, right: AnyFrame);
     /// Draws the predicted records.
     fn draw(&mut self, frame: AnyFrame);
     /// Ends a `receive`, by blending the records that have changed timelines.
@@ -212,17 +219,15 @@ impl<T: Record> WorldView for BodyView<T> {
         Picks::new(Table::<T>::of(table).stepped.iter().map(|body| body.id), self.control.confirmed.records.len())
     }
 
-    fn replayed(&mut self, wrong: &dyn AnyTable, right: &dyn AnyTable, now: Duration) {
-        self.control.drawn.fade(Table::of(wrong), Table::of(right), &self.control.confirmed, now);
+    fn replayed(&mut self, wrong: &dyn AnyTable, right: AnyFrame) {
+        self.control.drawn.fade(Table::of(wrong), &right.typed(), &self.control.confirmed);
         self.control.confirmed.jumped.clear();
     }
 
-    fn draw(&mut self, AnyFrame { tables, own, share, now, may_gain }: AnyFrame) {
-        let [latest, from, to] = tables.map(Table::<T>::of);
-        let frame = Frame { latest, from, to, share, now, may_gain };
-        self.control.own = own;
-        self.control.drawn.draw(&frame, &self.control.confirmed, &mut self.drawing);
-        if !may_gain {
+    fn draw(&mut self, frame: AnyFrame) {
+        self.control.own = frame.own;
+        self.control.drawn.draw(&frame.typed(), &self.control.confirmed, &mut self.drawing);
+        if !frame.may_gain {
             for id in self.drawing.handed_over() {
                 self.redraw_local(id);
             }

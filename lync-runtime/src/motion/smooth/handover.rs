@@ -19,6 +19,8 @@ pub(super) struct Handover<T> {
     pub since: Tick,
     /// When the record teleports, if it is about to.
     pub jumps_at: Option<Moment>,
+    /// Whether its removal had arrived by the last frame.
+    pub is_dying: bool,
     /// For each interpolated field. It is empty until the record has been drawn on its new timeline.
     fields: Vec<FieldError>,
     /// The ticks until the error starts to fade, and those that fading then takes.
@@ -38,7 +40,7 @@ impl<T: Record> Handover<T> {
         // A record that is lost is ahead of its new timeline, where fading would move it backwards. It waits for the
         // past to catch up, and only what is left then was a wrong guess.
         let (patience, fading) = if is_gained { (0.0, (2.0 * gap).max(shortest)) } else { (gap, shortest) };
-        Self { drawn, is_gained, since, jumps_at: None, fields: Vec::new(), patience, fading }
+        Self { drawn, is_gained, since, jumps_at: None, is_dying: false, fields: Vec::new(), patience, fading }
     }
 
     pub fn is_over(&self) -> bool {

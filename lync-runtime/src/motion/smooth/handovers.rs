@@ -91,18 +91,23 @@ impl<T: Record> Handovers<T> {
         for (&id, handover) in &mut self.running {
             handover.wait(elapsed, is_moving(id, handover));
         }
+        self.ended.clear();
         let gap = frame.input_time.since(frame.render_time);
         for (id, (drawn, is_gained)) in self.beginning.drain(..) {
-            if let Some(drawn) = drawn.or_else(|| past.peek(id).cloned()) {
+            if past.is_dying(id) {
+                self.ended.extend(self.running.swap_remove(&id).map(|_| id));
+            } else if let Some(drawn) = drawn.or_else(|| past.peek(id).cloned()) {
                 self.running.insert(id, Handover::new(drawn, is_gained, frame.newest, gap, SHORTEST_FADE * hz));
             }
         }
-        self.ended.clear();
         self.running.retain(|&id, handover| {
             // A teleport is never drawn as a movement. The present has had one that the past has still to draw.
             handover.jumps_at = handover.jumps_at.or_else(|| past.next_jump(id));
             let has_jumped = handover.jumps_at.is_some_and(|at| handover.is_gained || at <= frame.render_time);
-            let goes_on = frame.is_connected && !has_jumped && !handover.is_over() && !past.is_dying(id);
+            // A record that is going back to the past is blended to its end there, and no further, since its id may pass on.
+            let was_dying = std::mem::replace(&mut handover.is_dying, past.is_dying(id));
+            let is_gone = if handover.is_gained { handover.is_dying } else { was_dying && !handover.is_dying };
+            let goes_on = frame.is_connected && !has_jumped && !handover.is_over() && !is_gone;
             let record = if handover.is_gained { local(id) } else { past.peek(id) };
             let Some(record) = record.filter(|record| goes_on && !changes_parent(&handover.drawn, record)) else {
                 self.ended.push(id);
