@@ -2,7 +2,7 @@
 
 use super::{Pose, Pose3, Posed};
 use crate::{Error, MAX_FOLLOW_DEPTH};
-use lync_codec::__private::Target;
+use lync_codec::__private::{Life, Target};
 use lync_codec::{BitCounter, Record};
 
 /// Where a rider's parents are to be found: a reference to a set, a view, a [`Rewound`](crate::motion::Rewound) view or
@@ -73,9 +73,7 @@ impl<'a> Line<'a> {
     /// The world pose of a parent, or the world's own for none.
     pub(super) fn frame(self, parent: Option<Target>) -> Result<Pose3, Break> {
         let Some(parent) = parent else { return Ok(Pose3::default()) };
-        // A record that a step has just spawned is named with another life than it will have.
-        let is_boarding = self.boarding.is_some_and(|rider| (rider.set, rider.id) == (parent.set, parent.id));
-        if self.depth == MAX_FOLLOW_DEPTH || is_boarding {
+        if self.depth == MAX_FOLLOW_DEPTH || self.boarding.is_some_and(|rider| is_same(rider, parent)) {
             return Err(Break::Circle);
         }
         self.sets.frame_of(parent, Self { depth: self.depth + 1, ..self }).unwrap_or(Err(Break::SetNotGiven))
@@ -112,4 +110,10 @@ impl<'a> Line<'a> {
         }
         Ok(reseated)
     }
+}
+
+/// A record that a step has spawned is named with another life until the server's has come.
+fn is_same(one: Target, other: Target) -> bool {
+    let is_spawn = one.life == Life::SPAWNING || other.life == Life::SPAWNING;
+    (one.set, one.id) == (other.set, other.id) && (one.life == other.life || is_spawn)
 }

@@ -9,6 +9,7 @@ use crate::motion::{Clocked, InputSender, Moment};
 use crate::options::Draw;
 use crate::rollback::{Correction, PredictionStats, Scorecard};
 use crate::{Client, ClientEntry, ClientParts, ClientPipe, Entry, Error, Pipe, Reference, Replica, Tick, View};
+use lync_codec::__private::Target;
 use lync_codec::{Codec, DecodeError, Record};
 use std::time::Duration;
 
@@ -75,6 +76,8 @@ pub struct Prediction<T, I> {
     earlier: Option<i64>,
     /// The record that has the reported id, and the latest tick when it was found to have it.
     holder: Option<(Reference<T>, Tick)>,
+    /// What the set has that record riding on, and the latest tick when it was found to.
+    parent: (Option<Target>, Tick),
     score: Scorecard,
     epoch: u64,
     /// The tick rate, the input time and the client's own time, at the last `receive`.
@@ -93,6 +96,7 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
             former: None,
             earlier: None,
             holder: None,
+            parent: (None, Tick::ZERO),
             score: Scorecard::default(),
             epoch: 0,
             hz: 1,
@@ -131,7 +135,7 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         (self.hz, self.now, self.at) = (client.tick_hz(), client.now(), client.clock().input_time());
         if std::mem::replace(&mut self.epoch, client.clock().epoch()) != self.epoch {
             (self.reported, self.driven, self.former) = (Reported::default(), None, None);
-            self.holder = None;
+            (self.holder, self.parent) = (None, (None, Tick::ZERO));
         }
         if !client.is_connected() {
             // No input will count any more, so the record is as the server last had it.
@@ -188,14 +192,15 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
     where
         T: Predict<W, Input = I>,
     {
-        // The two timelines are blended only if the past knows of every jump that the present has had, since a report
-        // can overtake the set, and the blend would then be a glide across that jump.
+        // The two timelines are blended only if they know of the same jumps, since either of the reports and the set can
+        // overtake the other, and the blend would then be a glide across a jump.
         let knows_of = |id, jumped_at| replica.heard_of(id).is_none_or(|heard| heard >= jumped_at);
-        let jumped_at = self.reported.jumped_at;
+        let Reported { jumps: last_jumps, jumped_at, .. } = self.reported;
         self.reports.messages().try_for_each(|report| self.reported.read::<T>(report.bytes, report.tick))?;
         let subject = self.reported.id.and_then(|id| Some((id, replica.get(id)?)));
-        if let Some(Driven { forecast, .. }) =
+        if let Some(Driven { forecast, jumps, .. }) =
             self.driven.take_if(|driven| subject.is_none_or(|(id, _)| id != driven.forecast.id))
+            && jumps == last_jumps
             && knows_of(forecast.id, jumped_at)
         {
             drawing.lose(forecast.id, &forecast.drawn);
@@ -209,6 +214,16 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
         let &mut (_, found_at) = self.holder.get_or_insert((reference, now));
         if self.reported.tick < found_at || replica.heard_of(id) < Some(self.reported.added_at) {
             self.driven = None;
+            return Ok(());
+        }
+        // So too for a rider's parent. A report names it only by its id, which another parent may have had or taken.
+        if record.ridden() != self.parent.0 {
+            self.parent = (record.ridden(), now);
+        }
+        if self.reported.tick < self.parent.1
+            || replica.heard_of(id) < Some(self.reported.reseated_at)
+            || !self.reported.has_parent_of(record)
+        {
             return Ok(());
         }
         let was_driving = self.driven.is_some();
@@ -230,10 +245,6 @@ impl<T: Record, I: Codec + Clone + Default + Send + 'static> Prediction<T, I> {
             if forecast.confirmed() == tick {
                 return Ok(());
             }
-        }
-        // The report and the set travel apart, so either can be the first to tell of a new parent.
-        if !self.reported.has_parent_of(record) {
-            return Ok(());
         }
         // A replay must know which inputs the server had used by then, which another message of that tick tells.
         let Some(playout) = self.inputs.playout_after(tick) else { return Ok(()) };

@@ -12,6 +12,7 @@ mod server;
 use super::attach::changes_parent;
 use super::drivers::{Drivers, Driving, IsDriving};
 use super::{History, Input, Inputs, Interpolator, Smooth, numbers};
+use crate::Tick;
 use crate::options::{Draw, Keys, OwnerRole, RecordKeys, Rewind};
 use crate::{Client, ClientParts, Config, Entry, Owner, Replica, Server, ServerParts, ServerSet, Set, SetEntry, View};
 use client::Prediction;
@@ -125,6 +126,9 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
 
     fn added<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64) {
         set.control.added_at.insert(id, set.tick());
+        if T::RIDES.is_some() {
+            set.control.parents.insert(id, (set.get(id).and_then(T::ridden), Tick::ZERO));
+        }
     }
 
     fn written<K: Keys<T>, H: Rewind<T>>(set: &mut ServerSet<T, K, Self, H>, id: i64, _: Fields, jump: bool) {
@@ -152,6 +156,7 @@ impl<T: Predict<W>, W: Default + Send + 'static> OwnerRole<T> for ByInput<W> {
         stepping.drivers.disown(id, owner);
         stepping.added_at.remove(&id);
         stepping.jumped_at.remove(&id);
+        stepping.parents.remove(&id);
     }
 
     fn client() -> Self::Client {

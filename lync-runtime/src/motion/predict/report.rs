@@ -23,12 +23,14 @@ pub(super) struct Reporter<T> {
     fields: Vec<(Vec<u8>, Tick)>,
     pub jumps: u8,
     pub jumped_at: Tick,
+    /// When a rider last changed its parent, which is one of its jumps.
+    pub reseated_at: Tick,
 }
 
 impl<T: Record> Reporter<T> {
     pub fn new() -> Self {
         let fields = vec![Default::default(); T::FIELDS.len()];
-        Self { subject: None, since: Tick::ZERO, fields, jumps: 0, jumped_at: Tick::ZERO }
+        Self { subject: None, since: Tick::ZERO, fields, jumps: 0, jumped_at: Tick::ZERO, reseated_at: Tick::ZERO }
     }
 
     /// The report of `tick`, unless the client knows that it drives nothing. It has that of `acked`.
@@ -52,6 +54,9 @@ impl<T: Record> Reporter<T> {
         out.put_bool(self.since.max(self.jumped_at) > acked);
         if self.since.max(self.jumped_at) > acked {
             out.put(self.jumped_at.0, 64);
+            if T::RIDES.is_some() {
+                out.put(self.reseated_at.0, 64);
+            }
         }
         let mut total: usize = self.fields.iter().map(|(bytes, _)| bytes.len()).sum();
         for (field, (bytes, changed)) in self.fields.iter_mut().enumerate() {
@@ -114,6 +119,8 @@ pub(super) struct Reported {
     pub added_at: Tick,
     pub jumps: u8,
     pub jumped_at: Tick,
+    /// When a rider last changed its parent, which is one of its jumps.
+    pub reseated_at: Tick,
     fields: Vec<Vec<u8>>,
 }
 
@@ -136,6 +143,9 @@ impl Reported {
         self.jumps = input.take(JUMP_BITS)? as u8;
         if input.take_bool()? {
             self.jumped_at = Tick(input.take(64)?);
+            if T::RIDES.is_some() {
+                self.reseated_at = Tick(input.take(64)?);
+            }
         }
         self.fields.resize(T::FIELDS.len(), Vec::new());
         for field in &mut self.fields {

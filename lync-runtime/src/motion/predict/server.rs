@@ -10,6 +10,7 @@ use crate::shrink::Shrink;
 use crate::{Config, Entry, Error, Pipe, Reason, Tick, Way};
 use crate::{Server, ServerEntry, ServerParts, ServerPipe, ServerSet};
 use foldhash::HashMap;
+use lync_codec::__private::Target;
 use lync_codec::ClientId;
 use std::collections::BTreeMap;
 
@@ -28,6 +29,8 @@ pub struct Stepping<T, I> {
     pub(super) added_at: HashMap<i64, Tick>,
     /// The tick of the last jump of each record that has had one.
     pub(super) jumped_at: HashMap<i64, Tick>,
+    /// In a set of riders, each record's parent as of the last flush, and the flush in which that changed.
+    pub(super) parents: HashMap<i64, (Option<Target>, Tick)>,
     reports: BTreeMap<ClientId, Reports<T>>,
     hz: u32,
     undone: UndoneSteps,
@@ -41,6 +44,7 @@ impl<T, I: lync_codec::Codec + Clone + Default + Send + 'static> Stepping<T, I> 
             drivers: Drivers::default(),
             added_at: HashMap::default(),
             jumped_at: HashMap::default(),
+            parents: HashMap::default(),
             reports: BTreeMap::new(),
             hz: config.tick_hz,
             undone: UndoneSteps::new(config),
@@ -63,6 +67,7 @@ impl<T, I: lync_codec::Codec + Clone + Default + Send + 'static> Stepping<T, I> 
         self.inputs.flushed(server);
         self.added_at.shrink(0);
         self.jumped_at.shrink(0);
+        self.parents.shrink(0);
     }
 }
 
@@ -94,8 +99,20 @@ impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> Serve
         }
     }
 
+    fn follow_parents(&mut self, tick: Tick) {
+        let mut parents = std::mem::take(&mut self.control.parents);
+        for (&id, last) in &mut parents {
+            let parent = self.get(id).and_then(T::ridden);
+            if parent != last.0 {
+                *last = (parent, tick);
+            }
+        }
+        self.control.parents = parents;
+    }
+
     /// Tells each player the state of the record that it drives.
     pub(super) fn report(&mut self, server: &Server) {
+        self.follow_parents(server.tick());
         let mut all = std::mem::take(&mut self.control.reports);
         all.retain(|&client, _| server.is_connected(client));
         for (client, _) in self.driven().filter(|&(client, _)| server.is_connected(client)) {
@@ -113,6 +130,8 @@ impl<T: Predict<W>, W: Default + Send + 'static, K: Keys<T>, H: Rewind<T>> Serve
             let added_at = seen.map_or(Tick::ZERO, |id| self.control.added_at[&id]);
             let jumped_at = seen.and_then(|id| self.control.jumped_at.get(&id));
             reports.reporter.jumped_at = jumped_at.copied().unwrap_or_default();
+            let parent = seen.and_then(|id| self.control.parents.get(&id));
+            reports.reporter.reseated_at = parent.map_or(Tick::ZERO, |&(_, since)| since);
             if let Some(report) = reports.reporter.write(subject, added_at, server.tick(), reports.sent.acked()) {
                 let receipt = self.control.pipe.send(client, Way::Tracked, &report).expect("a report is cut to fit");
                 reports.sent.add(receipt, server.tick());
