@@ -50,6 +50,8 @@ pub enum Check {
     Dangling,
     /// A client holds an `owner_only` value that was never its own.
     Secret,
+    /// A rider's pose is read in another frame than it was written in.
+    Frame,
     /// A press or release was lost, doubled or made up.
     Press,
     PressOrder,

@@ -34,6 +34,8 @@ mod objects;
 #[cfg(test)]
 mod planted;
 #[cfg(test)]
+mod riding;
+#[cfg(test)]
 mod run;
 #[cfg(test)]
 mod scenario;
