@@ -68,6 +68,7 @@ fn a_call_that_cannot_find_the_world_says_why_and_changes_nothing() {
     says(server.cars.board(1, lift, ()), "not given");
     says(server.cars.board(2, lift, &server.lifts), "2");
     server.lifts.remove(1).unwrap();
+    says(server.cars.board(1, lift, &server.lifts), "gone");
     sim.step();
     let server = sim.server();
     says(server.cars.board(1, lift, &server.lifts), "gone");
@@ -219,4 +220,86 @@ fn a_rider_that_follows_its_parents_audience_is_still_dropped_and_is_told_apart_
     sim.step();
     assert!(!sim.client(bob).cats.contains(1));
     assert_eq!(sim.client(ann).cats.get(1).unwrap().pos, [101.0, 0.0]);
+}
+
+#[replicate(key = id)]
+#[derive(Clone)]
+struct Cart {
+    pos: [f32; 2],
+    #[lync(follows(audience))]
+    owner: Reference<Walker>,
+}
+
+#[replicate(key = id)]
+#[derive(Clone)]
+struct Walker {
+    pos: [f32; 2],
+    #[lync(rides)]
+    on: Reference<Cart>,
+}
+
+macro_rules! posed {
+    ($($record:ty),*) => {$(
+        impl Posed for $record {
+            type Pose = Pose2;
+
+            fn pose(&self) -> Pose2 {
+                Pose2::at(self.pos)
+            }
+
+            fn set_pose(&mut self, pose: Pose2) {
+                self.pos = pose.position;
+            }
+        }
+    )*};
+}
+posed!(Cart, Walker);
+
+#[schema]
+struct Fair {
+    carts: Set<Cart>,
+    walkers: Set<Walker>,
+    bangs: ToClients<u8>,
+}
+
+/// A fair with a cart that nobody sees.
+fn fair() -> (Sim<Fair>, ClientId, Reference<Cart>) {
+    let mut sim = Sim::<Fair>::new(1, Config::default());
+    let player = sim.connect(Link::default());
+    let carts = &mut sim.server().carts;
+    carts.add(0, Cart { pos: [0.0; 2], owner: Reference::NONE }).unwrap();
+    let hidden = carts.reference(0).unwrap();
+    (sim, player, hidden)
+}
+
+#[test]
+fn a_flush_ends_though_riders_and_followers_take_their_viewers_from_each_other() {
+    let (mut sim, player, hidden) = fair();
+    let server = sim.server();
+    for (id, on) in [(1, hidden), (2, Reference::NONE)] {
+        server.walkers.add(id, Walker { pos: [0.0; 2], on }).unwrap();
+        server.walkers.audience(id, To::All);
+        server.carts.add(id, Cart { pos: [0.0; 2], owner: server.walkers.reference(id).unwrap() }).unwrap();
+    }
+    sim.run(2);
+    assert_eq!(sim.client(player).walkers.len(), 1);
+    let server = sim.server();
+    for (walker, cart) in [(1, 2), (2, 1)] {
+        server.walkers.board(walker, server.carts.reference(cart).unwrap(), &server.carts).unwrap();
+    }
+    sim.run(2);
+    assert!(sim.client(player).walkers.is_empty());
+}
+
+#[test]
+fn a_rider_that_comes_and_goes_on_a_hidden_parent_has_no_viewers() {
+    let (mut sim, player, hidden) = fair();
+    let server = sim.server();
+    server.walkers.audience(1, To::All);
+    server.walkers.add(1, Walker { pos: [0.0; 2], on: hidden }).unwrap();
+    assert!(!server.walkers.is_seen_by(1, player));
+    server.bangs.send(server.walkers.viewers_of_record(1).unwrap(), &7).unwrap();
+    server.walkers.remove(1).unwrap();
+    sim.run(2);
+    assert_eq!(sim.client(player).bangs.messages().count(), 0);
 }

@@ -16,6 +16,8 @@ const OVERTIME_SECONDS: u32 = 30;
 struct Witness {
     fired: BTreeSet<EffectId>,
     settled: BTreeSet<EffectId>,
+    /// The rockets whose blasts have been confirmed. A rocket bursts only once.
+    burst: BTreeSet<i64>,
     /// The rockets that it predicted before the server had them, and that the server does not have yet.
     awaited: BTreeSet<i64>,
     /// How many such the server then made under the same id.
@@ -30,11 +32,15 @@ impl Witness {
     fn watch(&mut self, client: &mut RumbleClient, real_rockets: &BTreeSet<i64>) -> Result<()> {
         for event in client.pitch.effects() {
             if event.status == EffectStatus::Fired {
-                ensure!(self.fired.insert(event.id), "an effect was fired twice");
+                ensure!(self.fired.insert(event.id), "two effects had one id");
+                let is_late = event.effect.effect == Effect::Blast && self.burst.contains(&event.effect.record);
+                ensure!(!is_late, "a blast was fired again after it had been confirmed");
             } else {
                 ensure!(self.fired.contains(&event.id) && self.settled.insert(event.id), "an effect ended out of turn");
             }
             if event.status == EffectStatus::Confirmed {
+                let is_new = event.effect.effect != Effect::Blast || self.burst.insert(event.effect.record);
+                ensure!(is_new, "a blast was confirmed twice");
                 self.blasts += usize::from(event.effect.effect == Effect::Blast);
                 self.kicks += usize::from(event.effect.effect == Effect::Kick);
             }

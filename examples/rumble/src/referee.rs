@@ -1,5 +1,6 @@
 //! The server's own part of the game: who has which number, and who sits where.
 
+use crate::RELOAD_TICKS;
 use crate::{Ball, Car, Crate, Gunner, MAX_PLAYERS, RumbleServer, TICK_HZ, Team, Vector, arena};
 use lync::{Error, prelude::*};
 
@@ -78,7 +79,7 @@ fn change_seat(server: &mut RumbleServer, client: ClientId, number: u8) -> Resul
     let seat = mates.into_iter().filter_map(|(id, _)| pitch.cars.reference(id).ok()).find(is_free);
     if let Some(seat) = seat {
         pitch.cars.remove(own)?;
-        pitch.gunners.spawn(client, Gunner { number, seat, pos: TURRET, angle: 0.0, reload: 0 })?;
+        pitch.gunners.spawn(client, Gunner { number, seat, pos: TURRET, angle: 0.0, reload: RELOAD_TICKS })?;
     }
     Ok(())
 }
@@ -94,7 +95,9 @@ fn keep_seated(server: &mut RumbleServer, client: ClientId, number: u8) -> Resul
     }
     if pitch.cars.controlled_by(client).is_none() {
         let angle = Vector::new(Team::of(number).attack(), 0.0).to_angle();
-        pitch.cars.spawn(client, Car { number, pos: arena::car_place(number), angle, ..Car::default() })?;
+        // A new seat starts unloaded, or changing seats would be a way to fire without pause.
+        let (pos, reload) = (arena::car_place(number), RELOAD_TICKS);
+        pitch.cars.spawn(client, Car { number, pos, angle, reload, ..Car::default() })?;
     }
     Ok(())
 }

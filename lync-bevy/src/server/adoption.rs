@@ -9,10 +9,11 @@ use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashSet;
 use lync::ServerSet;
 use lync::options::{OwnerRole, RecordKeys, Rewind};
+use std::marker::PhantomData;
 
-/// Marks an entity that was made for a record, and despawns when that is removed.
+/// Marks an entity that was made for a record of this type, and despawns when that is removed.
 #[derive(Component)]
-pub(super) struct Adopted;
+pub(super) struct Adopted<T: Mirrored>(PhantomData<fn() -> T>);
 
 /// The ids below this are those that the plugin gives to entities.
 const FIRST_OF_SETS: i64 = 1 << 32;
@@ -41,7 +42,7 @@ pub(super) fn install<Server: 'static, T: Mirrored, C: OwnerRole<T>, H: Rewind<T
         for (id, record) in new {
             let entity = match ids.entity(id) {
                 Some(entity) => commands.entity(entity).try_insert(record.clone()).id(),
-                None => commands.spawn((NetId(id), Adopted, record.clone())).id(),
+                None => commands.spawn((NetId(id), Adopted::<T>(PhantomData), record.clone())).id(),
             };
             ledger.hold(entity, id);
         }

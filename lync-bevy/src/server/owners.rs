@@ -41,7 +41,7 @@ pub(super) fn install<Server: 'static, T: Mirrored, K: Keys<T>, C: OwnerRole<T>,
                           ids: Res<ServerIds>,
                           mut ledger: ResMut<Ledger<T>>,
                           mut components: Query<&mut T, Original>,
-                          adopted: Query<(), (With<Adopted>, Original)>,
+                          adopted: Query<(), (With<Adopted<T>>, Original)>,
                           mut commands: Commands| {
         let set = set(&mut server);
         // The game may have replaced the server since the last time.
@@ -56,8 +56,8 @@ pub(super) fn install<Server: 'static, T: Mirrored, K: Keys<T>, C: OwnerRole<T>,
                 }
                 Change::Removed { cause, .. } => {
                     ledger.release(entity);
-                    // A set that is cleared is filled again from the components, as one with no owners is.
-                    if adopted.contains(entity) && cause != Cause::Cleared {
+                    // A set that is cleared is filled again from the game's own entities, as one with no owners is.
+                    if adopted.contains(entity) {
                         commands.entity(entity).try_despawn();
                     } else if cause == Cause::Removed {
                         commands.entity(entity).try_remove::<T>();

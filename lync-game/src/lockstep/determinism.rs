@@ -105,6 +105,9 @@ pub fn check_rollback<G: Rules + Debug>(
 
 /// Plays each tick from a snapshot too, if the game says that it can rebuild what one leaves out.
 fn check_snapshots<G: Rules + Debug>(replay: &Replay<G>) -> Result<(), Nondeterminism> {
+    if !G::SNAPSHOTS {
+        return Ok(());
+    }
     let session = replay.play();
     let start = session.start().expect("a replay's match has begun");
     let mut plain = G::new(start);

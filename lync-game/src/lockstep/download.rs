@@ -4,8 +4,11 @@ use super::message::{Piece, violation};
 use super::replay::{Block, BlockError, Track};
 use super::simulation::Simulation;
 use super::snapshot::Lacks;
-use super::{MAX_SNAPSHOT_BYTES, Rules};
+use super::{MAX_INPUT_BYTES, MAX_PLAYERS, MAX_SNAPSHOT_BYTES, Rules};
 use lync_runtime::{Error, Reason};
+
+/// A block has at most 1,000 ticks, in each of which every seat's input can change. A change has a few bytes beside it.
+const MAX_BLOCK_BYTES: usize = 1000 * MAX_PLAYERS * (MAX_INPUT_BYTES + 32);
 
 /// Bytes of a replay's blocks, which arrive cut anywhere.
 #[derive(Default)]
@@ -26,6 +29,9 @@ impl BlockStream {
             }
         }
         self.unread.drain(..self.unread.len() - rest.len());
+        if self.unread.len() > MAX_BLOCK_BYTES {
+            return Err(violation("a block of ticks is larger than any can be"));
+        }
         Ok(())
     }
 }

@@ -186,7 +186,7 @@ impl<G: Rules> HostState<G> {
                 if self.uploads.acknowledge(client, bytes as usize)
                     && let (Some(guest), Some(sim)) = (self.table.guest_of(client), self.session.running())
                 {
-                    guest.channel.note_life(sim);
+                    guest.note_loading(sim);
                 }
             }
             ToHost::Checks(checks) => {

@@ -83,7 +83,7 @@ impl<G: Rules> Simulation<G> {
     /// Goes on from a snapshot, in a match that has played no tick.
     pub(super) fn load_snapshot(&mut self, bytes: &[u8]) -> Result<(), Reason> {
         let Snapshot { at, state, seats, check, skipped_checks } = from_bytes(bytes)?;
-        if !(1..=MAX_TICKS).contains(&at.tick)
+        if !(self.config.delay.max(1)..=MAX_TICKS).contains(&at.tick)
             || check.tick > at.tick
             || skipped_checks > check.tick
             || seats.len() != self.logs.len()

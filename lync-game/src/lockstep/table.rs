@@ -11,6 +11,7 @@ use super::{Ending, OnDrop, Refusal, Rules, Seat, SeatKey};
 use lync_codec::ClientId;
 use lync_runtime::Reason;
 use std::collections::VecDeque;
+use std::time::Duration;
 
 /// A guest whose hashes lag by this many seconds of play counts as silent, or it could hide a desync for ever.
 const MAX_HASH_LAG: u32 = 20;
@@ -32,6 +33,8 @@ pub(super) struct GuestSeat {
     /// That connection's request for the seat.
     request: RequestId,
     epoch: u32,
+    /// How many inputs the guest had given when it began to load a snapshot, and when that was.
+    loading_since: Option<(u32, Duration)>,
     /// Whether that connection has been told of its seat.
     announced_seat: bool,
     /// Whether it is sent a snapshot after that.
@@ -44,6 +47,18 @@ pub(super) struct GuestSeat {
 }
 
 impl GuestSeat {
+    /// Notes that the guest has got further with a snapshot. That is a sign of life, but only for so long with no new
+    /// input, or a guest could hold up the match for ever by loading slowly or again and again.
+    pub fn note_loading<G: Rules>(&mut self, sim: &Simulation<G>) {
+        const MAX_LOADING: Duration = Duration::from_secs(120);
+        let given = sim.len(self.seat);
+        self.loading_since.take_if(|(given_then, _)| *given_then != given);
+        let (_, since) = *self.loading_since.get_or_insert((given, sim.clock));
+        if sim.clock.saturating_sub(since) <= MAX_LOADING {
+            self.channel.note_life(sim);
+        }
+    }
+
     fn new<G: Rules>(seat: Seat, applicant: Applicant, match_id: u8, sim: &Simulation<G>) -> Self {
         Self {
             seat,
@@ -52,6 +67,7 @@ impl GuestSeat {
             key: applicant.key,
             request: applicant.request,
             epoch: 0,
+            loading_since: None,
             announced_seat: false,
             has_snapshot: false,
             doubted: None,

@@ -206,8 +206,9 @@ impl Uploads {
     }
 
     /// A recent snapshot, unless playing every tick takes only a frame, or is the only way to get the same state.
+    /// The ticks of the delay are always played, since every log starts with their inputs.
     fn snapshot<G: Rules>(&mut self, sim: &Simulation<G>) -> Option<Arc<Saved>> {
-        if !G::SNAPSHOTS || sim.tick <= MAX_CATCH_UP {
+        if !G::SNAPSHOTS || sim.tick <= MAX_CATCH_UP.max(sim.config.delay) {
             return None;
         }
         if self.tried.as_ref().is_none_or(|(tick, _)| sim.tick - tick > MAX_CATCH_UP) {

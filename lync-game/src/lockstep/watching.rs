@@ -38,7 +38,8 @@ impl Watching {
         let config = MatchConfig { delay: 0, window: 0, ..config };
         let mut sim = Simulation::new(config, |_| Role::Remote, None).map_err(violation)?;
         (sim.shared, sim.expected, sim.lacks) = (true, Some(Default::default()), Lacks::Snapshot);
-        sim.catch_up_to = tick.min(MAX_TICKS);
+        // A spectator that is there from the start hears every effect, though the host has played a tick or two by now.
+        sim.catch_up_to = if tick <= MAX_LAG * G::HZ { 0 } else { tick.min(MAX_TICKS) };
         sim.countdown = Countdown::new(countdown, latency);
         let least_reserve = (u32::MAX, Duration::ZERO);
         Ok((

@@ -218,9 +218,12 @@ impl WebConnection {
         self.phase.set(DialState::Over);
         self.receive(&mut |_| {});
         let Some(writers) = self.writers.take() else { return self.hang_up() };
-        let finished = JsFuture::from(writers.stream.close());
-        spawn_local(async move { _ = finished.await });
-        self.hang_up_soon();
+        let (finished, conn) = (JsFuture::from(writers.stream.close()), self.clone());
+        // A backlog can take any time to cross a slow link, so the wait for the server starts once it has.
+        spawn_local(async move {
+            _ = finished.await;
+            conn.hang_up_soon();
+        });
     }
 
     /// Ends it now, and tells the game why.

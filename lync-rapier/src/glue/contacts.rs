@@ -37,10 +37,12 @@ impl Engine {
     /// The pairs of the step that has just been made.
     pub fn pairs(&self) -> Vec<Pair> {
         let mut owners =
-            Vec::from_iter((0..).zip(&self.bodies).map(|(index, body)| (body.collider.into_raw_parts(), index)));
+            Vec::from_iter((0..).zip(&self.bodies).map(|(index, body)| (body.handle.into_raw_parts(), index)));
         owners.sort_unstable();
         let owner = |collider: ColliderHandle| {
-            owners.binary_search_by_key(&collider.into_raw_parts(), |owner| owner.0).ok().map(|found| owners[found].1)
+            // The game may have given a body more colliders than its first.
+            let body = self.world.colliders.get(collider)?.parent()?;
+            owners.binary_search_by_key(&body.into_raw_parts(), |owner| owner.0).ok().map(|found| owners[found].1)
         };
         let solid = self.world.narrow_phase.contact_pairs().filter(|pair| pair.has_any_active_contact());
         let solid = solid.filter_map(|pair| self.solid_pair(pair, [pair.collider1, pair.collider2].map(owner)));

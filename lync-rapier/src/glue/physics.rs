@@ -92,7 +92,8 @@ impl<L> Physics<L> {
 
     /// The record of a collider that a query has found, or `None` if that is a part of the level.
     pub fn record(&self, collider: ColliderHandle) -> Option<BodyId> {
-        self.engine.bodies.iter().find(|body| body.collider == collider).map(|body| body.id)
+        let handle = self.engine.world.colliders.get(collider)?.parent()?;
+        self.engine.bodies.iter().find(|body| body.handle == handle).map(|body| body.id)
     }
 }
 

@@ -43,7 +43,8 @@ impl<T: Record + Posed, E> Bodies<T, E> {
 impl<T: Record + Posed, E> Parents for Bodies<T, E> {
     fn frame_of(&self, target: Target, line: Line) -> Option<Result<Pose3, Break>> {
         let found = || self.resolve(Reference::to(Some(target))).map(|(_, record)| record);
-        (target.set == self.table.set).then(|| line.frame_of(found().or_else(|| removed(&self.table, target))))
+        (target.set == self.table.set)
+            .then(|| line.frame_of(found().or_else(|| removed(&self.table, target).filter(|_| !line.is_boarding()))))
     }
 }
 

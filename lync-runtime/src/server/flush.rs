@@ -119,6 +119,8 @@ impl Server {
     /// which passes to another player with all that follows it, and shows that player its surroundings.
     fn settle(&mut self, entries: &mut [&mut dyn ServerEntry]) {
         let mut sets = ServerParts::whole_sets(entries, None);
+        #[cfg(feature = "game")]
+        let mut rider_passes = crate::motion::attach::settle::RiderPasses::default();
         loop {
             #[cfg(feature = "game")]
             crate::motion::attach::settle::place_riders(&mut sets);
@@ -131,7 +133,7 @@ impl Server {
             has_changed |= self.relations.update(&mut sets);
             #[cfg(feature = "game")]
             if !has_changed {
-                has_changed = crate::motion::attach::settle::show_riders(&mut sets, &self.roster);
+                has_changed = crate::motion::attach::settle::show_riders(&mut sets, &self.roster, &mut rider_passes);
             }
             // An owner is judged only by audiences that are final, or it could lose what it is about to see.
             if !has_changed {

@@ -7,7 +7,8 @@
 use super::Server;
 use super::transports::Transports;
 use crate::ids::Seat;
-use crate::{Reason, ServerParts};
+use crate::pipe::OVERHEAD;
+use crate::{Limits, Reason, ServerParts};
 use lync_codec::ClientId;
 use std::time::Duration;
 
@@ -18,6 +19,8 @@ pub(super) struct Leaver {
     unread: usize,
     /// When the server last had anything of it to read.
     heard_at: Duration,
+    /// When even the largest backlog of an honest client would have been read.
+    deadline: Duration,
     /// Why its connection closed, once it has.
     closed_by: Option<Reason>,
 }
@@ -25,7 +28,9 @@ pub(super) struct Leaver {
 impl Server {
     pub(super) fn start_leaving(&mut self, seat: Seat) {
         let client = self.sessions[seat].client;
-        self.leavers.push(Leaver { client, unread: 0, heard_at: self.now, closed_by: None });
+        let deadline =
+            self.now.saturating_add(longest_backlog(&self.config.limits)).saturating_add(self.config.timeout);
+        self.leavers.push(Leaver { client, unread: 0, heard_at: self.now, deadline, closed_by: None });
     }
 
     /// Takes a leaving session off its closed connection, whose number the transport may give to a new one.
@@ -61,6 +66,16 @@ impl Server {
         if let Some(reason) = leaver.closed_by.take_if(|_| !is_held_back) {
             return Err(reason);
         }
-        if self.now > leaver.heard_at.saturating_add(self.config.timeout) { Err(Reason::TimedOut) } else { Ok(()) }
+        let deadline = leaver.deadline.min(leaver.heard_at.saturating_add(self.config.timeout));
+        if self.now > deadline { Err(Reason::TimedOut) } else { Ok(()) }
     }
+}
+
+/// How long it takes to read all that Lync's own client lets wait, in messages of any size.
+fn longest_backlog(limits: &Limits) -> Duration {
+    // Before its welcome, a client has accepted messages by the default limit.
+    let bytes = 2.0 * limits.queued_bytes.max(Limits::default().queued_bytes) as f64;
+    let messages = bytes / OVERHEAD as f64;
+    let seconds = messages / f64::from(limits.messages_per_second) + bytes / limits.bytes_per_second as f64;
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
 }

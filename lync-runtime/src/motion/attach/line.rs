@@ -70,6 +70,12 @@ impl<'a> Line<'a> {
         Self { sets, depth: 0, boarding: None }
     }
 
+    /// Whether the line is that of a new parent. A record that has just been removed still carries its riders until the
+    /// flush, but takes no new one.
+    pub(crate) fn is_boarding(self) -> bool {
+        self.boarding.is_some() && self.depth == 1
+    }
+
     /// The world pose of a parent, or the world's own for none.
     pub(super) fn frame(self, parent: Option<Target>) -> Result<Pose3, Break> {
         let Some(parent) = parent else { return Ok(Pose3::default()) };

@@ -7,6 +7,7 @@ use crate::set::AnySet;
 use crate::{MAX_FOLLOW_DEPTH, To};
 use lync_codec::__private::{RawPose, Target};
 use std::any::{Any, TypeId};
+use std::collections::BTreeSet;
 
 /// A rider's reference, and how to read the pose of the record that it names.
 #[derive(Clone, Copy)]
@@ -55,18 +56,32 @@ pub(crate) fn place_riders(sets: Sets) {
     }
 }
 
+/// The calls of [`show_riders`] in one flush.
+#[derive(Default)]
+pub(crate) struct RiderPasses {
+    count: usize,
+    /// The riders whose audiences never settled, by set and id. They are in a circle that leads through followers.
+    circling: BTreeSet<(usize, i64)>,
+}
+
 /// Narrows each rider's own audience to those who see its parent. Returns whether any has changed, in which case
 /// another rider's may have to.
-pub(crate) fn show_riders(sets: Sets, roster: &Roster) -> bool {
+pub(crate) fn show_riders(sets: Sets, roster: &Roster, passes: &mut RiderPasses) -> bool {
     let mut has_changed = false;
+    passes.count += 1;
     for index in 0..sets.len() {
         for (id, mount) in sets[index].riding().riders() {
             let Some(own) = sets[index].riding().own_audience(id) else { continue };
             let audience = match frame_of(mount, sets).and(audience_of(mount.parent, sets)) {
-                Some(of_parent) => intersection(own, of_parent, roster),
-                None => To::Nobody,
+                Some(of_parent) if !passes.circling.contains(&(index, id)) => intersection(own, of_parent, roster),
+                _ => To::Nobody,
             };
-            has_changed |= sets[index].riding_mut().show_rider(id, audience);
+            if sets[index].riding_mut().show_rider(id, audience) {
+                has_changed = true;
+                if passes.count > 2 * MAX_FOLLOW_DEPTH {
+                    passes.circling.insert((index, id));
+                }
+            }
         }
     }
     has_changed

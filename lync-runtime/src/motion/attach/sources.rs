@@ -40,7 +40,8 @@ impl<T: Record + Posed, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> ServerSet<T, 
 
 impl<T: Record + Posed, K: Keys<T>, C: OwnerRole<T>, H: Rewind<T>> Parents for ServerSet<T, K, C, H> {
     fn frame_of(&self, target: Target, line: Line) -> Option<Result<Pose3, Break>> {
-        (target.set == self.set_number()).then(|| line.frame_of(self.as_parent(target)))
+        let is_there = || !line.is_boarding() || self.resolve(Reference::to(Some(target))).is_some();
+        (target.set == self.set_number()).then(|| line.frame_of(self.as_parent(target).filter(|_| is_there())))
     }
 }
 

@@ -230,7 +230,7 @@ impl Fanout {
         &self.distributor.changes
     }
 
-    #[cfg(feature = "game")]
+    /// Whether a record was there at the last flush.
     pub fn is_published(&self, row: Row) -> bool {
         self.writes.address(row).is_some()
     }

@@ -161,7 +161,9 @@ impl Interest {
     pub fn ride(&mut self, row: Row, parent: Option<Target>) {
         let Some(parent) = parent else { return self.follow(row, None) };
         let before = self.fanout.key(row);
-        let audience = self.fanout.audience(Some(before)).clone();
+        // A new rider may be removed before the flush has looked at who sees its parent.
+        let audience =
+            if self.fanout.is_published(row) { self.fanout.audience(Some(before)).clone() } else { To::Nobody };
         if !self.own_keys.contains_key(&row) {
             self.keep_own_key(row, before);
         }
