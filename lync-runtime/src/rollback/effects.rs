@@ -62,6 +62,8 @@ pub struct Effects<E> {
     slack: u64,
     /// The latest tick that has been played for real.
     reached: Tick,
+    /// The last tick of the latest replay.
+    replayed_through: Tick,
 }
 
 impl<E: Clone + PartialEq> Effects<E> {
@@ -73,6 +75,7 @@ impl<E: Clone + PartialEq> Effects<E> {
             next: EffectId(0),
             slack: 0,
             reached: Tick::ZERO,
+            replayed_through: Tick::ZERO,
         };
         effects.restart(hz);
         effects
@@ -81,6 +84,7 @@ impl<E: Clone + PartialEq> Effects<E> {
     /// Cancels all that is not confirmed, and starts on ticks that have nothing to do with the earlier ones.
     pub fn restart(&mut self, hz: u32) {
         self.forget(|_| true);
+        self.replayed_through = Tick::ZERO;
         (self.slack, self.reached) = ((SLACK * f64::from(hz)).ceil() as u64, Tick::ZERO);
     }
 
@@ -99,6 +103,13 @@ impl<E: Clone + PartialEq> Effects<E> {
         for known in &mut self.remembered {
             known.is_claimed &= known.tick <= tick;
         }
+    }
+
+    /// As [`rewind`](Self::rewind), for a replay through `end` in which presses can be put off. An effect that is new to
+    /// it is taken for an earlier one that it has not made.
+    pub(super) fn replay(&mut self, tick: Tick, end: Tick) {
+        self.rewind(tick);
+        self.replayed_through = end;
     }
 
     /// Notes an effect that really happened. One that was not predicted is fired now.
@@ -138,7 +149,8 @@ impl<E: Clone + PartialEq> Effects<E> {
         // have been played for real, and another player's is played late here if the word of it was lost.
         let is_displaced = |known: &Remembered<E>| {
             let is_due = tick <= self.reached + self.slack && (known.tick < tick || known.guessed.0 <= self.reached);
-            is_due && !known.is_confirmed && known.effect == effect
+            let is_put_off = known.tick < tick && tick <= self.replayed_through;
+            (is_due || is_put_off) && !known.is_confirmed && known.effect == effect
         };
         let find = |is_it: &dyn Fn(&_) -> bool| self.remembered.iter().position(|known| is_free(known) && is_it(known));
         if let Some(index) = find(&is_same).or_else(|| find(&is_displaced)) {

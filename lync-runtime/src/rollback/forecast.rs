@@ -257,7 +257,7 @@ impl<W: Simulate> Forecast<W> {
     fn replay_after(&mut self, tick: Tick, around: &mut Surroundings<W>) {
         let end = self.end();
         self.timeline.rewind(tick);
-        around.effects.rewind(tick);
+        around.effects.replay(tick, end);
         around.external.load(&self.timeline.latest().external);
         self.playout = self.first_playout.clone();
         for kept in self.confirmed().0 + 1..=tick.0 {

@@ -110,11 +110,8 @@ impl<W: Simulate> WorldServer<W> {
     fn send_effects(&mut self, server: &Server) {
         let sets = Vec::from_iter(W::sets(&mut self.sets));
         for Emitted { set, record, message, witnesses } in self.emitted.drain(..) {
-            // A new record's key may be new too, and have no list of viewers yet.
-            let clients = if sets[set].is_new(record) { self.players.keys().copied().collect() } else { witnesses };
-            for client in clients {
+            for client in sets[set].viewers(record, server).unwrap_or(witnesses) {
                 if let Some(player) = self.players.get_mut(&client)
-                    && sets[set].sees(record, client) != Some(false)
                     && server.is_sent_state(client)
                     && self.pipe.send_anyway(client, Way::Urgent, &message).is_ok()
                 {
@@ -139,13 +136,13 @@ impl<W: Simulate> WorldServer<W> {
         let mut told = BTreeMap::<ClientId, Vec<Forwarded>>::new();
         for input in self.played.iter().flatten() {
             let Some(records) = driven.get(&input.client()) else { continue };
-            let sees = |client, &(set, id): &(usize, i64)| sets[set].sees(id, client) == Some(true);
+            let sees = |client, &(set, id): &(usize, i64)| sets[set].sees(id, client);
             let own = records.iter().copied().filter(|record| sees(input.client(), record));
             told.entry(input.client()).or_default().push(Forwarded::own(input.client(), own.collect()));
 
             let forwarded = Forwarded::new(input.client(), records, &W::forwarded(input));
             let (set, id) = records[0];
-            for viewer in sets[set].viewers(id) {
+            for viewer in sets[set].viewers(id, server).unwrap_or_default() {
                 let sees_all = records[1..].iter().all(|record| sees(viewer, record));
                 if sees_all && viewer != input.client() && server.is_sent_state(viewer) {
                     told.entry(viewer).or_default().push(forwarded.clone());

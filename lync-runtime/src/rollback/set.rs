@@ -9,7 +9,7 @@ use super::member::BodySet;
 use super::picks::Picks;
 use super::table::{AnyTable, Table};
 use crate::options::Keys;
-use crate::{Error, Place, ServerEntry};
+use crate::{Error, Place, Server, ServerEntry};
 use foldhash::HashMap;
 use lync_codec::__private::{Life, Target};
 use lync_codec::{ClientId, Record};
@@ -31,12 +31,10 @@ pub trait WorldSet: ServerEntry {
     fn driven_records(&self) -> Vec<(ClientId, i64)>;
     /// Those who are known to see a record before the flush. For a new one that is only its owner.
     fn witnesses(&self, id: i64) -> Vec<ClientId>;
-    /// Whether a record has been added since the last flush.
-    fn is_new(&self, id: i64) -> bool;
-    /// Whether a client sees a record, or `None` if there is none.
-    fn sees(&self, id: i64, client: ClientId) -> Option<bool>;
-    /// The clients that see a record, but for those who have only just come to.
-    fn viewers(&self, id: i64) -> Vec<ClientId>;
+    /// Whether a client sees a record.
+    fn sees(&self, id: i64, client: ClientId) -> bool;
+    /// Once the audiences are settled, the clients that see a record, or `None` if there is none.
+    fn viewers(&self, id: i64, server: &Server) -> Option<Vec<ClientId>>;
 }
 
 impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
@@ -111,19 +109,15 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
     }
 
     fn witnesses(&self, id: i64) -> Vec<ClientId> {
-        if self.is_new(id) { Vec::from_iter(self.owner(id)) } else { self.viewers(id) }
+        if self.is_unpublished(id) { Vec::from_iter(self.owner(id)) } else { self.lasting_viewers(id).collect() }
     }
 
-    fn is_new(&self, id: i64) -> bool {
-        self.is_unpublished(id)
+    fn sees(&self, id: i64, client: ClientId) -> bool {
+        self.is_seen_by(id, client)
     }
 
-    fn sees(&self, id: i64, client: ClientId) -> Option<bool> {
-        self.contains(id).then(|| self.is_seen_by(id, client))
-    }
-
-    fn viewers(&self, id: i64) -> Vec<ClientId> {
-        self.lasting_viewers(id).collect()
+    fn viewers(&self, id: i64, server: &Server) -> Option<Vec<ClientId>> {
+        Some(server.clients_in(self.audience_of_record(id).ok()?).collect())
     }
 }
 
