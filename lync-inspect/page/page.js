@@ -117,7 +117,10 @@ async function poll() {
 }
 
 $("find").oninput = show;
-$("pause").onclick = () => ($("pause").textContent = (paused = !paused) ? "Resume" : "Pause");
+$("pause").onclick = () => {
+  paused = !paused;
+  $("pause").textContent = paused ? "Resume" : "Pause";
+};
 for (;;) {
   const trouble = paused ? "" : await poll().catch((error) => `No figures: ${error.message}`);
   Object.assign($("trouble"), { textContent: trouble ?? "", hidden: !trouble });
