@@ -70,8 +70,10 @@ fn check_setup(rolls_back: bool) -> Setup<Settings> {
 
 /// Plays one match with the bot at the keys. Returns the bytes that a host has sent. Only the host chooses rollback.
 fn play(table: &mut Table, seconds: u32, rolls_back: bool) -> Result<u64> {
-    for _ in Ticks::new(Well::HZ * HASTE, Some(seconds.saturating_add(PATIENCE_SECONDS))) {
-        table.frame(Duration::from_secs(1) / Well::HZ, Well::bot)?;
+    // Loopback is quicker than the input delay, so there is something to guess only if the host's frames are longer.
+    let ticks_per_frame = if rolls_back { 6 } else { 1 };
+    for _ in Ticks::new(Well::HZ * HASTE / ticks_per_frame, Some(seconds.saturating_add(PATIENCE_SECONDS))) {
+        table.frame(Duration::from_secs(1) / Well::HZ * ticks_per_frame, Well::bot)?;
         match (table.session().status() == Status::Waiting, &mut table.place) {
             (true, Place::Host { .. }) => table.begin(check_setup(rolls_back))?,
             (_, Place::Host { server, .. }) if server.well.ending().is_some() => {
