@@ -38,7 +38,7 @@ pub struct WorldServer<W: Simulate> {
     inputs: PlayerInputs<W::Input>,
     pipe: ServerPipe,
     players: BTreeMap<ClientId, Player>,
-    /// This tick's inputs and effects, once it has been stepped.
+    /// This tick's inputs, once it has been stepped.
     played: Option<Vec<Input<W::Input>>>,
     emitted: Vec<Emitted>,
     tick: Tick,

@@ -84,12 +84,8 @@ impl<T: Record, K: Keys<T>> WorldSet for BodySet<T, K> {
             // It fails only if there is no such record, and then nobody sees one.
             _ = self.relocate(*id, place, self.owner(*id));
         }
-        let mut indices = Vec::from_iter(table.writes.ids.iter().filter_map(|&id| table.stepped.place(id).ok()));
-        indices.sort_unstable();
-        indices.dedup();
-        let all = if table.writes.may_be_all { 0..table.stepped.len() } else { 0..0 };
         self.control.is_stepping = true;
-        for index in all.chain(indices.into_iter().filter(|_| !table.writes.may_be_all)) {
+        for index in table.written_places() {
             let body = &mut table.stepped[index];
             bind_references(&mut body.record, added);
             if let Err(error) = self.store_body(body, body.jumped_at == table.tick) {

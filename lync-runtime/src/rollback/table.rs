@@ -110,6 +110,17 @@ impl<T: Record> Table<T> {
         self.stepped.merge(picked);
     }
 
+    /// Where the records are that the step may have written, in rising order.
+    pub fn written_places(&self) -> Vec<usize> {
+        if self.writes.may_be_all {
+            return (0..self.stepped.len()).collect();
+        }
+        let mut places = Vec::from_iter(self.writes.ids.iter().filter_map(|&id| self.stepped.place(id).ok()));
+        places.sort_unstable();
+        places.dedup();
+        places
+    }
+
     pub fn is_taken(&self, id: i64) -> bool {
         self.stepped.place(id).is_ok() || self.confirmed.find(id).is_some()
     }
